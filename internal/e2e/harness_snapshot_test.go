@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/yaml"
+)
+
+// takeSnapshot describes what kubectl gets for the invocation's arguments.
+func takeSnapshot(in invocation) (string, error) {
+	in.args = append([]string{"kubectl", "get", "-o", "json", "--show-managed-fields"}, in.args...)
+	got, err := runChild(in)
+	if err != nil {
+		return "", err
+	}
+	if got.code != 0 {
+		return "", fmt.Errorf("%s: %s", in.args, got)
+	}
+	var found unstructured.Unstructured
+	if err := found.UnmarshalJSON([]byte(got.stdout)); err != nil {
+		return "", err
+	}
+	if !found.IsList() {
+		return snapshotOf(found)
+	}
+	list, err := found.ToList()
+	if err != nil {
+		return "", err
+	}
+	if len(list.Items) == 0 {
+		return "", fmt.Errorf("%s found nothing, so a comparison would prove nothing", in.args)
+	}
+	return snapshotOf(list.Items...)
+}
+
+// snapshotOf gives two objects the same text if they have the same content and the same owners.
+func snapshotOf(objects ...unstructured.Unstructured) (string, error) {
+	var documents []string
+	for _, object := range objects {
+		content, err := yaml.Marshal(snapshotContent(object.DeepCopy()))
+		if err != nil {
+			return "", err
+		}
+		owners, err := snapshotOwners(object.GetManagedFields())
+		if err != nil {
+			return "", err
+		}
+		documents = append(documents, string(content)+"owners:\n"+owners)
+	}
+	return strings.Join(documents, "---\n"), nil
+}
+
+// rolloutCounters are the annotations that change with each rollout, and that no revert could put back.
+func rolloutCounters() []string {
+	return []string{
+		"deployment.kubernetes.io/revision",
+		"deployment.kubernetes.io/revision-history",
+		"deprecated.daemonset.template.generation",
+	}
+}
+
+func snapshotContent(object *unstructured.Unstructured) map[string]any {
+	delete(object.Object, "status")
+	for _, field := range []string{"resourceVersion", "generation", "managedFields", "uid", "creationTimestamp"} {
+		unstructured.RemoveNestedField(object.Object, "metadata", field)
+	}
+	for _, key := range rolloutCounters() {
+		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", key)
+	}
+	if len(object.GetAnnotations()) == 0 {
+		object.SetAnnotations(nil)
+	}
+	return object.Object
+}
+
+// snapshotOwners has one line for each manager and field, so that a diff names both.
+func snapshotOwners(entries []metav1.ManagedFieldsEntry) (string, error) {
+	var lines []string
+	for _, entry := range entries {
+		if entry.Subresource == "status" {
+			continue
+		}
+		owner := strings.TrimSpace(fmt.Sprintf("%s %s %s %s", entry.Manager, entry.Operation, entry.APIVersion, entry.Subresource))
+		var fields fieldpath.Set
+		if entry.FieldsV1 != nil {
+			if err := fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())); err != nil {
+				return "", err
+			}
+		}
+		if fields.Empty() {
+			lines = append(lines, "- "+owner+": nothing\n")
+		}
+		fields.Iterate(func(path fieldpath.Path) {
+			if !slices.Contains(rolloutCounters(), strings.TrimPrefix(path.String(), ".metadata.annotations.")) {
+				lines = append(lines, "- "+owner+": "+path.String()+"\n")
+			}
+		})
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, ""), nil
+}

@@ -1,0 +1,70 @@
+package testcluster
+
+import (
+	"context"
+	"errors"
+)
+
+const apiServer = "kube-apiserver"
+
+func (c *Cluster) etcdURL() string { return "http://127.0.0.1:" + c.etcdPort }
+
+func (c *Cluster) startEtcd(peerPort string) error {
+	peer := "http://127.0.0.1:" + peerPort
+	return c.launch("etcd",
+		"--data-dir=etcd",
+		"--unsafe-no-fsync",
+		"--listen-client-urls="+c.etcdURL(),
+		"--advertise-client-urls="+c.etcdURL(),
+		"--listen-peer-urls="+peer,
+		"--initial-advertise-peer-urls="+peer,
+		"--initial-cluster=default="+peer,
+		"--heartbeat-interval=20", // The only member still waits for an election.
+		"--election-timeout=100",
+	)
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context) error {
+	err := c.launch(apiServer,
+		"--etcd-servers="+c.etcdURL(),
+		"--secure-port="+c.apiPort,
+		"--tls-cert-file="+certFile,
+		"--tls-private-key-file="+keyFile,
+		"--token-auth-file="+tokenFile,
+		"--authorization-mode=RBAC",
+		"--service-account-issuer="+c.Config.Host,
+		"--service-account-key-file="+signingKeyFile,
+		"--service-account-signing-key-file="+signingKeyFile,
+		"--allow-privileged",
+		// These keep every address that the server listens on or dials on loopback.
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=127.96.0.0/16",
+		"--kubelet-preferred-address-types=InternalIP",
+	)
+	if err != nil {
+		return err
+	}
+	return c.await(ctx, "the API server", func(ctx context.Context) error {
+		return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+}
+
+func (c *Cluster) startControllers() error {
+	launch := func(name string, args ...string) error {
+		return c.launch(name, append(args, "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
+			"--kube-api-qps=2000", "--kube-api-burst=4000")...)
+	}
+	return errors.Join(
+		launch("kube-scheduler"),
+		launch("kube-controller-manager",
+			// Nodes send no heartbeats and change only when a test changes them.
+			// The server refuses endpoints on loopback, where every pod is.
+			"--controllers=*,-node-lifecycle-controller,-ttl-controller,-endpoints-controller,-endpointslice-controller",
+			"--root-ca-file="+certFile,
+			"--service-account-private-key-file="+signingKeyFile,
+			"--flex-volume-plugin-dir="+c.path("volume-plugins"),
+		),
+	)
+}
