@@ -3,6 +3,7 @@ package kinds
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -35,6 +36,8 @@ type Verdict struct {
 	SettlesAt time.Duration
 	// Stale says that the status describes an earlier generation, so it proves neither success nor failure.
 	Stale bool
+	// Pods lists what is wrong with the object's pods, worst first.
+	Pods []PodProblem
 }
 
 // Subject is everything that a rule may look at.
@@ -42,6 +45,8 @@ type Subject struct {
 	Object *unstructured.Unstructured
 	// Before is the object before this run's write, and Written the write's response. Both are nil if nothing was written.
 	Before, Written *unstructured.Unstructured
+	// First is the snapshot that the wait began with, or nil.
+	First *unstructured.Unstructured
 	// Applying is true for apply and revert, and false for a plain wait.
 	Applying bool
 	// Local means that the object is judged once, with no timers: settle times are over and obstacles have lasted.
@@ -52,17 +57,6 @@ type Subject struct {
 	Elapsed time.Duration
 	// Related holds the other objects that could be read. Rules work without them, in less detail.
 	Related Related
-}
-
-// Related holds objects that bear on a subject's verdict.
-type Related struct {
-	// Pods may include pods of other owners. PodsKnown tells "none" from "not read".
-	Pods      []*unstructured.Unstructured
-	PodsKnown bool
-	// Revisions are a Deployment's ReplicaSets or a DaemonSet's ControllerRevisions, and may include those of others.
-	Revisions []*unstructured.Unstructured
-	// StorageClass is a claim's class.
-	StorageClass *unstructured.Unstructured
 }
 
 func ready(format string, args ...any) Verdict       { return verdict(Ready, format, args...) }
@@ -85,6 +79,10 @@ func failing(obstacle, format string, args ...any) Verdict {
 // stale is the verdict on a status that was written for an earlier generation.
 func stale(observed, generation int64) Verdict {
 	v := progressing("waiting for the controller to observe generation %d (it has seen %d)", generation, observed)
+	return v.asStale()
+}
+
+func (v Verdict) asStale() Verdict {
 	v.Stale = true
 	return v
 }
@@ -110,4 +108,15 @@ func (s Subject) settle(period time.Duration, meanwhile string, then Verdict) Ve
 // raisedGeneration reports whether this run's write gave the controller something new to do.
 func (s Subject) raisedGeneration() bool {
 	return s.Before != nil && s.Written != nil && s.Written.GetGeneration() > s.Before.GetGeneration()
+}
+
+// changed reports whether this run's write changed the field at path.
+func (s Subject) changed(path ...string) bool {
+	return s.Before != nil && s.Written != nil &&
+		!reflect.DeepEqual(fieldsOf(s.Before).value(path...), fieldsOf(s.Written).value(path...))
+}
+
+// inherited reports whether the object has had this very condition since the wait began.
+func (s Subject) inherited(c condition) bool {
+	return reflect.DeepEqual(c.fields, fieldsOf(s.First).child("status").condition(c.Type).fields)
 }
