@@ -1,0 +1,91 @@
+// Package cluster talks to the API server: connection, discovery, batched reads and retries.
+package cluster
+
+import (
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+)
+
+const (
+	// DefaultConcurrency is how many objects are in flight at once.
+	DefaultConcurrency = 64
+	dialTimeout        = 5 * time.Second
+)
+
+// Client is a connection to one cluster. It is safe for concurrent use.
+type Client struct {
+	// Concurrency bounds each fan-out of requests.
+	Concurrency int
+
+	host      string
+	rest      *rest.RESTClient
+	dynamic   *dynamic.DynamicClient
+	discovery *discovery.DiscoveryClient
+	reached   atomic.Bool
+
+	groupVersions memo[string, []Resource]
+	schemas       memo[Resource, typed.ParseableType]
+	everything    memo[struct{}, Catalog]
+}
+
+// New prepares a client. It sends nothing.
+func New(config *rest.Config) (*Client, error) {
+	config = dynamic.ConfigFor(config)
+	config.GroupVersion = nil
+	// The server's priority and fairness does the throttling.
+	config.QPS = -1
+	if config.Dial == nil {
+		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
+	}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("set up the connection: %w", err)
+	}
+	restClient, err := rest.UnversionedRESTClientForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, fmt.Errorf("set up the connection: %w", err)
+	}
+	discoveryClient, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, fmt.Errorf("set up the connection: %w", err)
+	}
+	return &Client{
+		Concurrency: DefaultConcurrency,
+		host:        config.Host,
+		rest:        restClient,
+		dynamic:     dynamic.New(restClient),
+		discovery:   discoveryClient,
+	}, nil
+}
+
+// Each calls work for 0..n-1, at most Concurrency at a time, and returns when all are done.
+func (c *Client) Each(n int, work func(i int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(n, max(c.Concurrency, 1)) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				work(i)
+			}
+		})
+	}
+	workers.Wait()
+}
+
+// memo loads each key once, however many ask at the same time.
+type memo[K comparable, V any] struct{ entries sync.Map }
+
+func (m *memo[K, V]) get(key K, load func() (V, error)) (V, error) {
+	entry, _ := m.entries.LoadOrStore(key, sync.OnceValues(load))
+	return entry.(func() (V, error))()
+}
+
+func (m *memo[K, V]) forget() { m.entries.Clear() }

@@ -1,0 +1,169 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// ErrNotServed marks a kind that the cluster does not have, which may only mean that its CRD is yet to come.
+var ErrNotServed = errors.New("the cluster does not serve")
+
+// Catalog is every resource that can be listed and patched, at its preferred version.
+type Catalog struct {
+	Resources []Resource
+	// Unreachable names the API groups that did not answer.
+	Unreachable []string
+}
+
+// Resolve finds the resource for a kind. It asks about that kind's API group alone.
+func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
+	if r, ok := StableKind(gvk); ok {
+		return r, nil
+	}
+	served, err := c.resourcesIn(ctx, gvk.GroupVersion())
+	if err != nil {
+		return Resource{}, err
+	}
+	var kinds []string
+	for _, r := range served {
+		if r.Kind == gvk.Kind {
+			return r, nil
+		}
+		kinds = append(kinds, r.Kind)
+	}
+	remedy := cmp.Or(problem.DidYouMean(gvk.Kind, kinds), "; check apiVersion and kind, or pass --wait-for-target if its CRD is yet to come")
+	return Resource{}, problem.New(problem.NotFound, "%w kind %s in %s%s", ErrNotServed, gvk.Kind, gvk.GroupVersion(), remedy)
+}
+
+// ResolveName finds a resource by a name as kubectl takes it: deploy, Deployment, widgets.example.com, widgets.v1.example.com.
+func (c *Client) ResolveName(ctx context.Context, name string) (Resource, error) {
+	if r, ok := ResolveStable(name); ok {
+		return r, nil
+	}
+	plain, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
+	candidates, err := c.resourcesQualified(ctx, qualifier)
+	if err != nil {
+		return Resource{}, err
+	}
+	var names []string
+	for _, r := range candidates {
+		if r.answersTo(plain) {
+			return r, nil
+		}
+		names = append(names, r.Resource, strings.ToLower(r.Kind))
+	}
+	remedy := cmp.Or(problem.DidYouMean(plain, names), "; see kubectl api-resources")
+	return Resource{}, problem.New(problem.NotFound, "%w a resource type %q%s", ErrNotServed, name, remedy)
+}
+
+// Rediscover forgets what the cluster serves, so that a new CRD is seen.
+func (c *Client) Rediscover() {
+	c.groupVersions.forget()
+	c.everything.forget()
+}
+
+func (c *Client) resourcesQualified(ctx context.Context, qualifier string) ([]Resource, error) {
+	if qualifier == "" {
+		catalog, err := c.Catalog(ctx)
+		return catalog.Resources, err
+	}
+	var group metav1.APIGroup
+	err := c.getJSON(ctx, &group, "/apis", qualifier)
+	if apierrors.IsNotFound(err) {
+		version, name, _ := strings.Cut(qualifier, ".")
+		return c.resourcesIn(ctx, schema.GroupVersion{Group: name, Version: version})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("look up API group %s: %w", qualifier, err)
+	}
+	var all []Resource
+	for _, version := range group.Versions {
+		served, err := c.resourcesIn(ctx, schema.GroupVersion{Group: qualifier, Version: version.Version})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, served...)
+	}
+	return all, nil
+}
+
+func (c *Client) resourcesIn(ctx context.Context, gv schema.GroupVersion) ([]Resource, error) {
+	return c.groupVersions.get(gv.String(), func() ([]Resource, error) {
+		var list metav1.APIResourceList
+		if err := c.getJSON(ctx, &list, groupVersionPath(gv)); err != nil && !apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("look up API %s: %w", gv, err)
+		}
+		return resourcesOf(gv, list.APIResources, "get"), nil
+	})
+}
+
+// Catalog asks about every API group. One that is down is named, and is no error.
+func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
+	return c.everything.get(struct{}{}, func() (catalog Catalog, err error) {
+		var lists []*metav1.APIResourceList
+		var groups []*metav1.APIGroup
+		err = c.retry(ctx, func() (err error) {
+			groups, lists, err = c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+			if failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err); partly {
+				for gv := range failed {
+					catalog.Unreachable = append(catalog.Unreachable, gv.String())
+				}
+				return nil
+			}
+			return err
+		})
+		slices.Sort(catalog.Unreachable)
+		catalog.Resources = preferred(groups, lists)
+		return catalog, err
+	})
+}
+
+// preferred keeps each resource once. The server lists groups, and their versions, by priority.
+func preferred(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) []Resource {
+	byVersion := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		byVersion[list.GroupVersion] = list.APIResources
+	}
+	var all []Resource
+	seen := map[schema.GroupResource]bool{}
+	for _, group := range groups {
+		for _, version := range group.Versions {
+			gv := schema.GroupVersion{Group: group.Name, Version: version.Version}
+			for _, r := range resourcesOf(gv, byVersion[version.GroupVersion], "list", "patch") {
+				if !seen[r.GroupResource()] {
+					seen[r.GroupResource()] = true
+					all = append(all, r)
+				}
+			}
+		}
+	}
+	return all
+}
+
+func resourcesOf(gv schema.GroupVersion, served []metav1.APIResource, verbs ...string) []Resource {
+	var all []Resource
+	for _, r := range served {
+		if strings.Contains(r.Name, "/") || !(discovery.SupportsAllVerbs{Verbs: verbs}).Match(gv.String(), &r) {
+			continue
+		}
+		all = append(all, Resource{
+			GroupVersionResource: gv.WithResource(r.Name),
+			Kind:                 r.Kind,
+			Namespaced:           r.Namespaced,
+			HasStatus:            slices.ContainsFunc(served, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" }),
+			shortNames:           strings.Join(append(slices.Clone(r.ShortNames), r.SingularName), ","),
+		})
+	}
+	return all
+}

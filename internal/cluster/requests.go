@@ -1,0 +1,134 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+)
+
+const maxLogBytes = 64 << 10
+
+// WriteOptions go with every write.
+type WriteOptions struct {
+	Manager string
+	DryRun  bool
+}
+
+// Get reads one object.
+func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (*unstructured.Unstructured, error) {
+	return c.object(ctx, c.rest.Get().AbsPath(r.path(namespace, name)...))
+}
+
+// Watch opens a watch. It tries once: the caller knows best where to resume.
+func (c *Client) Watch(ctx context.Context, r Resource, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+	if !r.Namespaced {
+		namespace = ""
+	}
+	return c.dynamic.Resource(r.GroupVersionResource).Namespace(namespace).Watch(ctx, options)
+}
+
+// Logs returns the end of a container's log. It tries once, since logs are only detail.
+func (c *Client) Logs(ctx context.Context, namespace, pod, container string, previous bool, tailLines int) (string, error) {
+	body, err := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, "pods", pod, "log").MaxRetries(0).
+		SetHeader("Accept", "*/*").
+		Param("container", container).
+		Param("previous", strconv.FormatBool(previous)).
+		Param("tailLines", strconv.Itoa(tailLines)).
+		Param("limitBytes", strconv.Itoa(maxLogBytes)).
+		DoRaw(ctx)
+	if err != nil {
+		return "", err
+	}
+	return string(body), nil
+}
+
+// Apply sends a server-side apply that takes the fields it names. The caller has judged the conflicts.
+func (c *Client) Apply(ctx context.Context, r Resource, config *unstructured.Unstructured, options WriteOptions) (*unstructured.Unstructured, error) {
+	request := c.rest.Patch(types.ApplyPatchType).AbsPath(r.path(config.GetNamespace(), config.GetName())...).Param("force", "true")
+	return c.write(ctx, request, config.Object, options)
+}
+
+// Operation is one step of a JSON patch.
+type Operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// Patch sends a JSON patch, which never creates an object.
+func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, operations []Operation, options WriteOptions) (*unstructured.Unstructured, error) {
+	return c.write(ctx, c.rest.Patch(types.JSONPatchType).AbsPath(r.path(namespace, name)...), operations, options)
+}
+
+// Create makes an object.
+func (c *Client) Create(ctx context.Context, r Resource, obj *unstructured.Unstructured, options WriteOptions) (*unstructured.Unstructured, error) {
+	request := c.rest.Post().AbsPath(r.path(obj.GetNamespace())...).SetHeader("Content-Type", "application/json")
+	return c.write(ctx, request, obj.Object, options)
+}
+
+// Delete removes an object, and afterwards what it owns.
+func (c *Client) Delete(ctx context.Context, r Resource, namespace, name string, only *metav1.Preconditions, dryRun bool) error {
+	options := metav1.DeleteOptions{Preconditions: only, PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	if dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	body, err := json.Marshal(options)
+	if err != nil {
+		return err
+	}
+	_, err = c.send(ctx, c.rest.Delete().AbsPath(r.path(namespace, name)...).SetHeader("Content-Type", "application/json").Body(body))
+	return err
+}
+
+func (c *Client) write(ctx context.Context, request *rest.Request, content any, options WriteOptions) (*unstructured.Unstructured, error) {
+	body, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	request.Param("fieldManager", options.Manager).Body(body)
+	if options.DryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	return c.object(ctx, request)
+}
+
+func (c *Client) object(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
+	obj := &unstructured.Unstructured{}
+	if err := c.decode(ctx, request, &obj.Object); err != nil {
+		return nil, err
+	}
+	return obj, nil
+}
+
+func (c *Client) getJSON(ctx context.Context, into any, path ...string) error {
+	return c.decode(ctx, c.rest.Get().AbsPath(path...), into)
+}
+
+func (c *Client) decode(ctx context.Context, request *rest.Request, into any) error {
+	body, err := c.send(ctx, request)
+	if err != nil {
+		return err
+	}
+	if err := utiljson.Unmarshal(body, into); err != nil {
+		return fmt.Errorf("the answer from %s is not Kubernetes JSON: %w", c.host, err)
+	}
+	return nil
+}
+
+func (c *Client) send(ctx context.Context, request *rest.Request) (body []byte, err error) {
+	request.MaxRetries(0)
+	err = c.retry(ctx, func() error {
+		result := request.Do(ctx)
+		body, _ = result.Raw()
+		return result.Error()
+	})
+	return body, err
+}
