@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // judgePod looks at the phase before freshness, because the kubelet stops reporting on a finished pod.
@@ -71,12 +72,19 @@ func containerOnOldImage(s Subject) (string, bool) {
 	for _, container := range lastingContainers(fieldsOf(s.Written)) {
 		name := container.text("name")
 		was, is := entryNamed(containerStatuses(before), name), entryNamed(containerStatuses(now), name)
-		if was != nil && container.text("image") != entryNamed(lastingContainers(before), name).text("image") &&
-			was.text("containerID") == is.text("containerID") && was.text("image") == is.text("image") {
+		image := container.text("image")
+		if was != nil && image != entryNamed(lastingContainers(before), name).text("image") && !reactedTo(image, was, is) {
 			return name, true
 		}
 	}
 	return "", false
+}
+
+// reactedTo compares two statuses of a container. One that cannot get its new image keeps the old ID, but names the image.
+func reactedTo(image string, was, is fields) bool {
+	complaint := is.text("state", "waiting", "message")
+	return was.text("containerID") != is.text("containerID") || was.text("image") != is.text("image") ||
+		strings.Contains(complaint, image) && complaint != was.text("state", "waiting", "message")
 }
 
 // lastingContainers returns the containers and sidecars. Other init containers do not run again for a new image.

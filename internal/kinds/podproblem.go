@@ -100,12 +100,11 @@ func containerProblem(container fields) (PodProblem, bool) {
 		return p, true
 	case state.has("waiting"):
 		return waitingProblem(state.text("waiting", "reason"), state.text("waiting", "message"))
+	case state.count("terminated", "exitCode") != 0 && container.count("restartCount") > 0:
+		// Only the first restart is immediate, so this one is backing off, whether or not the kubelet has said so yet.
+		return crashProblem("CrashLoopBackOff", state.child("terminated"), Lasting), true
 	case state.count("terminated", "exitCode") != 0:
-		severity := Passing
-		if container.count("restartCount") > 0 {
-			severity = Lasting
-		}
-		return crashProblem(cmp.Or(state.text("terminated", "reason"), "Error"), state.child("terminated"), severity), true
+		return crashProblem(cmp.Or(state.text("terminated", "reason"), "Error"), state.child("terminated"), Passing), true
 	case state.has("running") && !container.flag("ready"):
 		return runningProblem(container.child("lastState", "terminated")), true
 	}

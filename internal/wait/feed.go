@@ -1,0 +1,137 @@
+package wait
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"kpatch.io/kpatch/internal/cluster"
+)
+
+const (
+	// A watch that has died looks like one with no news, so silence leads to a fresh read, less often as it goes on.
+	firstSilence   = 4 * time.Second
+	longestSilence = 30 * time.Second
+	// The pause between rounds grows up to longestPoll, or up to longestRetry while reads fail.
+	pauseStep    = 100 * time.Millisecond
+	longestPoll  = 2 * time.Second
+	longestRetry = 30 * time.Second
+
+	readTime       = time.Minute
+	concurrentGets = 16
+)
+
+// feed keeps a mirror up to date: by watch if it may, else by list, else by GET.
+type feed struct {
+	mirror *mirror
+	client *cluster.Client
+	// version is where the next watch starts. When it is empty, a read comes first.
+	version         string
+	noWatch, noList bool
+	silence, pause  time.Duration
+}
+
+func (f *feed) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		longestPause := longestPoll
+		if f.version == "" || f.noWatch {
+			err := f.read(ctx)
+			if f.mirror.finishRead(err); err != nil {
+				longestPause = longestRetry
+			}
+		}
+		if f.version != "" && !f.noWatch {
+			f.watch(ctx)
+		}
+		select {
+		case <-time.After(min(f.pause, longestPause)):
+		case <-ctx.Done():
+		}
+		f.pause = min(2*f.pause+pauseStep, longestPause)
+	}
+}
+
+func (f *feed) read(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	f.version = ""
+	if f.noList || f.noWatch && f.mirror.name != "" {
+		return f.getEach(ctx)
+	}
+	list, err := f.client.List(ctx, f.mirror.resource, f.mirror.namespace, f.mirror.options())
+	switch {
+	case err == nil:
+		f.version = list.ResourceVersion
+		f.mirror.replace(list.Items)
+	case f.mirror.index == byName:
+		f.noList = isRefusal(err)
+		return f.getEach(ctx)
+	}
+	return err
+}
+
+func (f *feed) getEach(ctx context.Context) error {
+	var gets errgroup.Group
+	gets.SetLimit(concurrentGets)
+	for _, name := range f.mirror.wantedKeys() {
+		gets.Go(func() error {
+			obj, err := f.client.Get(ctx, f.mirror.resource, f.mirror.namespace, name)
+			if apierrors.IsNotFound(err) {
+				f.mirror.remove(name)
+				return nil
+			}
+			if err == nil {
+				f.mirror.update(obj, false)
+			}
+			return err
+		})
+	}
+	return gets.Wait()
+}
+
+// watch follows one watch to its end. The next resumes only after one that brought news and was then cut off.
+func (f *feed) watch(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	silence := time.AfterFunc(f.silence, cancel)
+	defer silence.Stop()
+	options, opened := f.mirror.options(), time.Now()
+	options.ResourceVersion, f.version = f.version, ""
+	stream, err := f.client.Watch(ctx, f.mirror.resource, f.mirror.namespace, options)
+	if err != nil {
+		f.noWatch = isRefusal(err)
+		return
+	}
+	defer stream.Stop()
+	f.consume(stream, func() { silence.Reset(f.silence) })
+	if ctx.Err() != nil {
+		f.version, f.silence = "", min(2*f.silence, longestSilence)
+	}
+	if time.Since(opened) > longestPoll {
+		f.pause = 0
+	}
+}
+
+func (f *feed) consume(stream watch.Interface, heard func()) {
+	for event := range stream.ResultChan() {
+		obj, ok := event.Object.(*unstructured.Unstructured)
+		if !ok || event.Type == watch.Error {
+			f.version = ""
+			return
+		}
+		heard()
+		f.version = obj.GetResourceVersion()
+		if event.Type != watch.Bookmark {
+			f.mirror.update(obj, event.Type == watch.Deleted)
+		}
+	}
+}
+
+// isRefusal reports whether asking again in the same way is pointless.
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || apierrors.IsBadRequest(err)
+}

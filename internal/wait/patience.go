@@ -1,0 +1,137 @@
+package wait
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"kpatch.io/kpatch/internal/kinds"
+)
+
+// shortestMemory is how long, at least, a pod's problem must stay away before its timer starts afresh.
+// A container in a crash loop looks healthy for a moment after each restart.
+const shortestMemory = 30 * time.Second
+
+// patience times the problems that fail a wait if they last.
+type patience struct {
+	grace time.Duration
+	// podsCount is false when no pod may fail the wait.
+	podsCount bool
+
+	obstacle      string
+	obstacleSince time.Time
+	histories     map[problemKey]*history
+	// headline is the problem to show. It stays while its cause does, so that alternating states are not news.
+	headline *kinds.PodProblem
+}
+
+type problemKey struct{ podUID, container, cause string }
+
+type history struct {
+	last kinds.PodProblem
+	// since is when the problem was first serious, and absentSince when it was first missed. Either may be zero.
+	since, absentSince time.Time
+}
+
+func keyOf(p kinds.PodProblem) problemKey { return problemKey{p.PodUID, p.Container, p.Cause} }
+
+// observe starts and stops timers. It returns the verdict's pod problems, worst first, with vague ones replaced by what is known.
+func (p *patience) observe(v kinds.Verdict, now time.Time) []kinds.PodProblem {
+	if v.Obstacle != p.obstacle {
+		p.obstacle, p.obstacleSince = v.Obstacle, now
+	}
+	p.forget(now)
+	problems := make([]kinds.PodProblem, len(v.Pods))
+	for i, problem := range v.Pods {
+		problems[i] = p.remember(problem, now)
+	}
+	slices.SortStableFunc(problems, func(a, b kinds.PodProblem) int { return cmp.Compare(b.Severity, a.Severity) })
+	p.pickHeadline(problems)
+	return problems
+}
+
+// forget marks every problem absent, for remember to undo, and drops those that have long been so.
+func (p *patience) forget(now time.Time) {
+	for key, h := range p.histories {
+		if h.absentSince.IsZero() {
+			h.absentSince = now
+		} else if now.Sub(h.absentSince) > max(p.grace, shortestMemory) {
+			delete(p.histories, key)
+		}
+	}
+}
+
+func (p *patience) remember(problem kinds.PodProblem, now time.Time) kinds.PodProblem {
+	h, known := p.histories[keyOf(problem)]
+	if !known {
+		if p.histories == nil {
+			p.histories = map[problemKey]*history{}
+		}
+		h = &history{}
+		p.histories[keyOf(problem)] = h
+	}
+	if known && problem.Vague {
+		problem.Reason, problem.Message, problem.Severity = h.last.Reason, h.last.Message, min(problem.Severity, h.last.Severity)
+	}
+	if problem.Severity >= kinds.Lasting && h.since.IsZero() {
+		h.since = now
+	}
+	h.last, h.absentSince = problem, time.Time{}
+	return problem
+}
+
+func (p *patience) pickHeadline(problems []kinds.PodProblem) {
+	isHeadline := func(problem kinds.PodProblem) bool { return keyOf(problem) == keyOf(*p.headline) }
+	if p.headline == nil || !slices.ContainsFunc(problems, isHeadline) || problems[0].Severity > p.headline.Severity {
+		p.headline = worthShowing(problems)
+	}
+}
+
+func worthShowing(problems []kinds.PodProblem) *kinds.PodProblem {
+	if len(problems) == 0 || problems[0].Severity == kinds.Starting {
+		return nil
+	}
+	return &problems[0]
+}
+
+// next returns when the first of the observed verdict's problems fails the wait, and which. A nil problem stands for the obstacle.
+func (p *patience) next(v kinds.Verdict) (due time.Time, culprit *kinds.PodProblem, ok bool) {
+	if v.Obstacle != "" {
+		due, ok = p.obstacleSince.Add(p.grace), true
+	}
+	for i, problem := range v.Pods {
+		if !p.podsCount || problem.Severity < kinds.Lasting {
+			break
+		}
+		at := p.histories[keyOf(problem)].since
+		if problem.Severity == kinds.Lasting {
+			at = at.Add(p.grace)
+		}
+		if !ok || at.Before(due) {
+			due, culprit, ok = at, &v.Pods[i], true
+		}
+	}
+	return due, culprit, ok
+}
+
+// overdue returns the failure that the observed verdict has become, if it has.
+func (p *patience) overdue(v kinds.Verdict, now time.Time) (kinds.Verdict, bool) {
+	due, culprit, ok := p.next(v)
+	if !ok || now.Before(due) {
+		return v, false
+	}
+	v = withProblem(v, culprit)
+	v.State = kinds.Failed
+	if culprit == nil || culprit.Severity == kinds.Lasting {
+		v.Message += fmt.Sprintf(" (did not recover within the grace of %s)", p.grace)
+	}
+	return v, true
+}
+
+func withProblem(v kinds.Verdict, problem *kinds.PodProblem) kinds.Verdict {
+	if problem != nil {
+		v.Message += "; " + problem.String()
+	}
+	return v
+}
