@@ -1,14 +1,13 @@
 package kinds
 
 import (
+	"cmp"
 	"embed"
 	"io/fs"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
-
-	"kpatch.io/kpatch/internal/object"
 )
 
 const (
@@ -16,6 +15,8 @@ const (
 	firstStatusWait = 15 * time.Second
 	// reactionWait is how long a controller that reports no generation gets to react to a new one.
 	reactionWait = 5 * time.Second
+
+	noStatusYet = "waiting for a controller to write its status"
 )
 
 //go:embed families/*.yaml
@@ -44,15 +45,14 @@ var shippedRules = sync.OnceValues(func() (*Rules, error) {
 
 // judgeCustom judges a kind that has neither a built-in rule nor one of the user's.
 func judgeCustom(s Subject) Verdict {
-	kind := object.RefOf(s.Object).GroupKind()
-	if v, ok := judgeGatewayAPI(s, kind); ok {
+	if v, ok := judgeGatewayAPI(s); ok {
 		return v
 	}
 	families, err := shippedRules()
 	if err != nil {
 		return failed("%v", err)
 	}
-	if rule := families.find(kind); rule != nil {
+	if rule := families.find(s.groupKind()); rule != nil {
 		return judgeByFamily(s, rule)
 	}
 	return s.allowForLeftovers(judgeByConventions(s))
@@ -60,7 +60,7 @@ func judgeCustom(s Subject) Verdict {
 
 // judgeByFamily adds what the conventions know and a rule cannot say: the words for a status, and the errors that fail if they last.
 func judgeByFamily(s Subject, rule *celRule) Verdict {
-	v := rule.judge(s, func(*expression) string { return describeCustom(s) })
+	v := rule.judge(s, func(state State, _ *expression) string { return describeCustom(s, state) })
 	if v.State == Progressing && !v.Stale {
 		if conventional := judgeByConventions(s); conventional.Obstacle != "" {
 			return conventional
@@ -110,21 +110,26 @@ func hasCustomStatus(s Subject) bool {
 }
 
 // describeCustom sums up a status for a family's rule that has no message of its own.
-func describeCustom(s Subject) string {
+func describeCustom(s Subject, state State) string {
 	status := s.status()
-	if pause := pauseInSpec(s); pause != "" {
-		return pause
-	}
-	if !hasCustomStatus(s) {
-		return "it has no status"
+	summary := describeSignals(status)
+	switch {
+	case state == Held && pauseInSpec(s) != "":
+		return pauseInSpec(s)
+	case state == Ready:
+		return cmp.Or(summary, "nothing to wait for")
+	case !hasCustomStatus(s):
+		return noStatusYet
+	case summary == "":
+		return "status is " + showValue(status)
 	}
 	var cause string
 	if i := slices.IndexFunc(status.conditions(), isBadNews); i >= 0 {
 		cause = status.conditions()[i].cause()
 	}
-	summary := joinText(", ", describePhases(phasesOf(status)), listConditions(status.conditions()))
-	if summary == "" {
-		return "status is " + showValue(status)
-	}
-	return joinText(": ", summary, cause, status.text("message"))
+	return joinText(": ", summary, cmp.Or(cause, status.text("message"), status.text("reason")))
+}
+
+func describeSignals(status fields) string {
+	return joinText(", ", describePhases(phasesOf(status)), listConditions(status.conditions()))
 }

@@ -32,8 +32,7 @@ func firstConvention(s Subject, conventions ...convention) Verdict {
 			return v
 		}
 	}
-	seen := joinText(", ", describePhases(phasesOf(s.status())), listConditions(s.status().conditions()))
-	v := unverified("%s", clipSeen(joinText(": ", "its status has no signal that kpatch knows", seen))).
+	v := unverified("%s", joinText(": ", "its status has no signal that kpatch knows", describeSignals(s.status()))).
 		withNote("say what ready means with --for or --rules")
 	if s.Applying && !s.raisedGeneration() {
 		return v
@@ -51,15 +50,14 @@ func pauseInSpec(s Subject) string {
 }
 
 func withoutStatus(s Subject) Verdict {
-	const waiting = "waiting for a controller to write its status"
 	switch {
 	case !s.HasStatus:
-		return ready("it has no status to wait for")
+		return nothingToWaitFor()
 	case s.Local:
 		// Only time can show that no status is coming, and a file has none.
-		return progressing(waiting)
+		return progressing(noStatusYet)
 	}
-	return s.settle(firstStatusWait, waiting, unverified("no controller wrote a status in %s", firstStatusWait))
+	return s.settle(firstStatusWait, noStatusYet, unverified("no controller wrote a status in %s", firstStatusWait))
 }
 
 // byAlarm reads the well-known conditions that overrule a good summary.
@@ -79,8 +77,10 @@ func byAlarm(s Subject) (Verdict, bool) {
 	if c := status.condition("NotReady"); c.isTrue() {
 		return s.notYet(c), true
 	}
-	if c := status.condition("Synced"); c.isFalse() {
-		return s.notYet(c), true
+	for _, name := range []string{"Synced", "Reconciled"} {
+		if c := status.condition(name); c.isFalse() {
+			return s.notYet(c), true
+		}
 	}
 	if c := status.condition("Progressing"); c.isFalse() && c.Reason == "ProgressDeadlineExceeded" {
 		return s.ifFresh(c, obstacleOf(c)), true
@@ -126,12 +126,22 @@ func byHealthOfParts(s Subject) (Verdict, bool) {
 	if slices.ContainsFunc(phasesOf(s.status()), func(p phase) bool { return endedWords.in(p.value) }) {
 		return Verdict{}, false
 	}
+	if !slices.ContainsFunc(s.status().conditions(), func(c condition) bool {
+		return isBadNews(c) && (errorWords.in(c.Type) || healthWords.in(c.Type))
+	}) {
+		return Verdict{}, false
+	}
+	return worstNews(s), true
+}
+
+func worstNews(s Subject) Verdict {
+	var faults []Verdict
 	for _, c := range s.status().conditions() {
-		if isBadNews(c) && (errorWords.in(c.Type) || healthWords.in(c.Type)) {
-			return s.notYet(c), true
+		if isBadNews(c) {
+			faults = append(faults, s.notYet(c))
 		}
 	}
-	return Verdict{}, false
+	return worstOf(Verdict{}, faults)
 }
 
 func byOtherConditions(s Subject) (Verdict, bool) {
@@ -141,8 +151,8 @@ func byOtherConditions(s Subject) (Verdict, bool) {
 			return s.ifFresh(c, ready("%s=True", c.Type)), true
 		}
 	}
-	if i := slices.IndexFunc(conditions, isBadNews); i >= 0 {
-		return s.notYet(conditions[i]), true
+	if slices.ContainsFunc(conditions, isBadNews) {
+		return worstNews(s), true
 	}
 	// One old condition among new ones may be a record of something that happened once.
 	if len(conditions) > 0 && !namesGeneration(s) {
@@ -158,9 +168,9 @@ func (s Subject) ifFresh(c condition, v Verdict) Verdict {
 	return v
 }
 
-// notYet is the verdict on a condition that stands in the way. Only one that speaks of an error can fail the wait.
+// notYet is the verdict on a condition that stands in the way. Only an error in its reason can fail the wait: its type is a guess.
 func (s Subject) notYet(c condition) Verdict {
-	if errorWords.in(c.Type) || errorWords.in(c.Reason) || c.fields.text("severity") == "Error" {
+	if errorWords.in(c.Reason) || c.fields.text("severity") == "Error" {
 		return s.ifFresh(c, obstacleOf(c))
 	}
 	return s.ifFresh(c, progressing("%s", c))

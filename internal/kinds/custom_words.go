@@ -11,7 +11,7 @@ type vocabulary string
 
 // The words that controllers use in phases, condition types and reasons.
 const (
-	errorWords vocabulary = `error errors errored err failed failure failures failing fail fatal invalid rejected`
+	errorWords vocabulary = `error errors errored err failed failure failures fatal exception invalid rejected`
 	// unwellWords are bad news that often passes.
 	unwellWords vocabulary = `not unready unhealthy unavailable unreachable degraded unknown missing orphan orphaned
 		lost offline down red yellow warning`

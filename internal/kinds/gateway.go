@@ -3,14 +3,13 @@ package kinds
 import (
 	"cmp"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 const gatewayGroup = "gateway.networking.k8s.io"
 
 // judgeGatewayAPI judges the kinds of Gateway API, where only conditions name a generation and many are nested.
-func judgeGatewayAPI(s Subject, kind schema.GroupKind) (Verdict, bool) {
+func judgeGatewayAPI(s Subject) (Verdict, bool) {
+	kind := s.groupKind()
 	if kind.Group != gatewayGroup && kind.Group != "gateway.networking.x-k8s.io" {
 		return Verdict{}, false
 	}
@@ -27,7 +26,7 @@ func judgeGatewayAPI(s Subject, kind schema.GroupKind) (Verdict, bool) {
 		}
 		return progressing("waiting for a Gateway to accept it"), true
 	case "ReferenceGrant":
-		return ready("it has no status to wait for"), true
+		return nothingToWaitFor(), true
 	}
 	return Verdict{}, false
 }

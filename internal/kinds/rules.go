@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // Rules holds readiness rules written in CEL. A nil *Rules has none. It is safe for concurrent use.
@@ -19,7 +20,7 @@ type Rules struct {
 type celRule struct {
 	// kind has no Kind if the rule is for a whole group, and its Group may start with "*.".
 	kind     schema.GroupKind
-	line     int
+	at       problem.Position
 	compiled func() (compiledRule, error)
 }
 
@@ -57,42 +58,43 @@ func (r *Rules) find(kind schema.GroupKind) *celRule {
 
 // judgeByUser applies the user's rule for the subject's kind, if there is one.
 func (r *Rules) judgeByUser(s Subject) (Verdict, bool) {
-	rule := r.find(object.RefOf(s.Object).GroupKind())
+	rule := r.find(s.groupKind())
 	if rule == nil {
 		return Verdict{}, false
 	}
-	return s.allowForLeftovers(rule.judge(s, func(decider *expression) string { return decider.seen(s.Object.Object) })), true
+	v := rule.judge(s, func(_ State, decider *expression) string {
+		return joinText(": ", "by the rule at "+rule.at.String(), decider.seen(s.Object.Object))
+	})
+	return s.allowForLeftovers(v), true
 }
 
 // judge words its verdict with the rule's message, or else with what describe makes of the expression that decided.
-func (r *celRule) judge(s Subject, describe func(decider *expression) string) Verdict {
+func (r *celRule) judge(s Subject, describe func(state State, decider *expression) string) Verdict {
 	rule, err := r.compiled()
 	if err != nil {
 		return failed("%v", err)
 	}
-	if old, isOld := s.customBehind(s.status()); isOld && !rule.heldWhateverTheStatus(s) {
-		return old
+	obj := s.Object.Object
+	old, isOld := s.customBehind(s.status())
+	if isOld {
+		// A paused controller may never catch up, so a pause in the spec counts. One in an old status does not.
+		obj = maps.Clone(obj)
+		delete(obj, "status")
 	}
-	state, decider, err := rule.decide(s.Object.Object)
+	state, decider, err := rule.decide(obj)
 	switch {
+	case isOld && state != Held:
+		return old
 	case object.RefOf(s.Object).IsSecret():
 		return verdict(state, secretNotShown)
 	case err != nil:
 		return progressing("%s", clipSeen(err.Error()))
 	}
-	message := rule.ownMessage(s.Object.Object)
+	message := rule.ownMessage(obj)
 	if message == "" {
-		message = describe(decider)
+		message = describe(state, decider)
 	}
 	return verdict(state, "%s", clipSeen(message))
-}
-
-// heldWhateverTheStatus lets a pause in the spec count although its controller has stopped, but not a pause in an old status.
-func (r compiledRule) heldWhateverTheStatus(s Subject) bool {
-	withoutStatus := maps.Clone(s.Object.Object)
-	delete(withoutStatus, "status")
-	holds, err := r.held.holds(withoutStatus)
-	return holds && err == nil
 }
 
 // decide takes the expressions in Flux's order, after held. One that cannot be evaluated ends the search, so that it lets nothing pass.

@@ -36,7 +36,7 @@ func ParseRules(file string, data []byte) (*Rules, error) {
 		return nil, err
 	}
 	var faults []error
-	for _, rule := range slices.SortedFunc(maps.Values(rules.byKind), func(a, b *celRule) int { return a.line - b.line }) {
+	for _, rule := range slices.SortedFunc(maps.Values(rules.byKind), func(a, b *celRule) int { return a.at.Line - b.at.Line }) {
 		_, err := rule.compiled()
 		faults = append(faults, err)
 	}
@@ -75,7 +75,7 @@ func (f rulesFile) read(data []byte) (*Rules, error) {
 			return nil, err
 		}
 		if earlier := rules.byKind[rule.kind]; earlier != nil {
-			return nil, f.errorAt(rule.line, "line %d already has a rule for this group and kind; keep one, which serves every version", earlier.line)
+			return nil, f.errorAt(entry.Line, "line %d already has a rule for this group and kind; keep one, which serves every version", earlier.at.Line)
 		}
 		rules.byKind[rule.kind] = rule
 	}
@@ -125,7 +125,7 @@ func (f rulesFile) rule(entry *yaml.Node) (*celRule, error) {
 	}
 	return &celRule{
 		kind:     schema.GroupKind{Group: group[1], Kind: values["kind"].Value},
-		line:     entry.Line,
+		at:       problem.Position{File: string(f), Line: entry.Line},
 		compiled: sync.OnceValues(func() (compiledRule, error) { return f.compile(values) }),
 	}, nil
 }

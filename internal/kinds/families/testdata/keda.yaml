@@ -1,0 +1,13 @@
+# Model-labelled objects, all at generation 2.
+- apiVersion: keda.sh/v1alpha1
+  kind: ScaledObject
+  cases:
+    idle:
+      status: {conditions: [Ready=True, Active=False, Fallback=False]}
+      want: ready
+    falling back:
+      status: {conditions: [Ready=True, Fallback=True]}
+      want: progressing
+    paused:
+      status: {conditions: [Ready=True, Paused=True]}
+      want: held
