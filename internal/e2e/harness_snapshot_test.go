@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -104,4 +105,14 @@ func snapshotOwners(entries []metav1.ManagedFieldsEntry) (string, error) {
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, ""), nil
+}
+
+func TestSnapshotText(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	manifest := "apiVersion: v1\ndata:\n  mode: fast\nkind: ConfigMap\nmetadata:\n  name: settings\n  namespace: " + s.namespace + "\n"
+	s.kubectl("apply", "--server-side", "--field-manager=first", "-f", s.write("in/settings.yaml", manifest))
+	if got, want := s.snapshot("configmap/settings"), manifest+"owners:\n- first Apply v1: .data.mode\n"; got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
 }
