@@ -18,7 +18,7 @@ test: ## Run every test, on a real control plane (KPATCH_TEST_VERSION=1.30, 1.34
 	KPATCH_TEST_REQUIRED=1 go test -count=1 -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
 lint: ## Run golangci-lint on the code and its tests
-	sh tools/golangci-lint.sh run
+	sh tools/golangci-lint.sh run --allow-serial-runners
 
 # Not through build: without cgo, every library would be compiled a second time.
 demo: ## Patch the examples on a throwaway cluster

@@ -1,0 +1,164 @@
+version: "2"
+
+run:
+  timeout: 20m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - revive
+    - unconvert
+    - unparam
+  exclusions:
+    presets:
+      - std-error-handling # Close, Flush and printing
+  settings:
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-declaration
+        - name: var-naming
+    # Imports go one way:
+    #   cmd → report → run → {apply, wait} → {manifest, cluster} → kinds → object → problem
+    #   apply → undo → manifest → fields → kinds
+    # Each rule denies the whole module, then allows the layers below: the longest prefix wins.
+    depguard:
+      rules:
+        libraries:
+          deny:
+            - {pkg: k8s.io/kubectl, desc: too large a dependency}
+            - {pkg: k8s.io/kubernetes, desc: it needs replace lines}
+        product:
+          files: ["!$test", "!**/internal/testcluster/**", "!**/bench/**"]
+          deny:
+            - {pkg: kpatch.io/kpatch/internal/testcluster, desc: only for tests}
+        problem:
+          list-mode: lax
+          files: ["**/internal/problem/**"]
+          deny: &upward [{pkg: kpatch.io/kpatch/, desc: imports go one way}]
+          allow:
+            - kpatch.io/kpatch/internal/problem
+        object:
+          list-mode: lax
+          files: ["**/internal/object/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+        kinds:
+          list-mode: lax
+          files: ["**/internal/kinds/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+        fields:
+          list-mode: lax
+          files: ["**/internal/fields/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/fields
+        cluster:
+          list-mode: lax
+          files: ["**/internal/cluster/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/cluster
+        manifest:
+          list-mode: lax
+          files: ["**/internal/manifest/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/manifest
+        undo:
+          list-mode: lax
+          files: ["**/internal/undo/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/manifest
+        wait:
+          list-mode: lax
+          files: ["**/internal/wait/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/wait
+        apply:
+          list-mode: lax
+          files: ["**/internal/apply/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/apply
+        run:
+          list-mode: lax
+          files: ["**/internal/run/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/wait
+            - kpatch.io/kpatch/internal/apply
+            - kpatch.io/kpatch/internal/run
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [kpatch.io/kpatch]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
