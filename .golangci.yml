@@ -18,6 +18,8 @@ linters:
   exclusions:
     presets:
       - std-error-handling # Close, Flush and printing
+    rules:
+      - {linters: [unparam], path: _test\.go, text: always receives}
   settings:
     revive:
       rules:
