@@ -35,7 +35,7 @@ func judgeMissedDeadline(s Subject, v Verdict, missed condition) Verdict {
 	blocked := v.withReplicaFailure(s.status()).blockedBy(missed)
 	switch {
 	case !s.inherited(missed):
-		blocked.State = Failed
+		blocked.State, blocked.Obstacle = Failed, ""
 	case s.changed("spec"):
 		deadline := time.Duration(s.spec().count("progressDeadlineSeconds")) * time.Second
 		return s.settle(deadline, v.Message, blocked).withProgress(v.Done, v.Total)

@@ -1,0 +1,92 @@
+package wait
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+func parse(t *testing.T, text string) *unstructured.Unstructured {
+	t.Helper()
+	obj := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte("{"+text+"}"), &obj.Object); err != nil {
+		t.Fatal(err)
+	}
+	return obj
+}
+
+// A nil client shows that nothing is asked of the cluster.
+func TestReadyTargetsCostNoRequest(t *testing.T) {
+	targets := make([]Target, 5000)
+	verified, reported := 0, 0
+	for i := range targets {
+		targets[i].Live = parse(t, "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 0}, status: {observedGeneration: 1}")
+		targets[i].Verify = func(*unstructured.Unstructured) error { verified++; return nil }
+	}
+	for _, result := range Until(t.Context(), nil, targets, Options{OnChange: func(int, kinds.Verdict) { reported++ }}) {
+		if result.Err != nil || result.Verdict.State != kinds.Ready {
+			t.Fatalf("got %+v", result)
+		}
+	}
+	if verified != len(targets) || reported != len(targets) {
+		t.Errorf("%d were verified and %d reported", verified, reported)
+	}
+}
+
+func TestOnce(t *testing.T) {
+	const paused = "apiVersion: apps/v1, kind: Deployment, spec: {paused: true}, status: {observedGeneration: 1}"
+	for _, c := range []struct {
+		object string
+		strict bool
+		want   problem.Class
+	}{
+		{"apiVersion: v1, kind: ConfigMap", true, problem.None},
+		{paused, false, problem.None},
+		{paused, true, problem.Failed},
+		{"apiVersion: batch/v1, kind: Job", false, problem.TimedOut},
+		{"apiVersion: v1, kind: Pod, status: {phase: Failed}", false, problem.Failed},
+	} {
+		if got := Once(parse(t, c.object), nil, nil, Options{Strict: c.strict}); problem.ClassOf(got.Err) != c.want {
+			t.Errorf("%s: got %v, want class %d", c.object, got.Err, c.want)
+		}
+	}
+}
+
+func TestPodsWithOneCauseAreOneFinding(t *testing.T) {
+	var problems []kinds.PodProblem
+	for i := range 50 {
+		reason := []string{"ErrImagePull", "ImagePullBackOff"}[i%2]
+		problems = append(problems, kinds.PodProblem{Pod: fmt.Sprint("web-", i), Container: "app", Cause: "pull", Reason: reason})
+	}
+	problems = append(problems, kinds.PodProblem{Pod: "web-0", Container: "proxy", Cause: "crash", ExitCode: new(int64(2))})
+	want := []Finding{
+		{Pods: []string{"web-0", "web-1", "web-2"}, PodCount: 50, Container: "app", Reason: "ErrImagePull"},
+		{Pods: []string{"web-0"}, PodCount: 1, Container: "proxy", ExitCode: new(int64(2))},
+	}
+	if diff := cmp.Diff(want, groupProblems(problems)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestMirrorIgnoresWhatIsOlderThanItsSeed(t *testing.T) {
+	at := func(name, version string) *unstructured.Unstructured {
+		return parse(t, "metadata: {name: "+name+", resourceVersion: '"+version+"'}")
+	}
+	m := newMirror(nil, query{index: byName})
+	for _, seed := range []*unstructured.Unstructured{at("a", "100"), at("b", "9")} {
+		m.addReader(seed.GetName(), make(chan struct{}, 1))
+		m.seed(seed)
+	}
+	m.update(at("a", "99"), true)
+	m.update(at("b", "10"), true)
+	m.update(at("unwanted", "101"), false)
+	if a, b := m.entries["a"], m.entries["b"]; a.deleted || !b.deleted || len(m.entries) != 2 || m.oldestSeed.GetName() != "b" {
+		t.Errorf("got %+v, starting from %v", m.entries, m.oldestSeed)
+	}
+}
