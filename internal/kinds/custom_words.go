@@ -71,7 +71,8 @@ func isBadNews(c condition) bool {
 	case errorWords.in(c.Type) || unwellWords.in(c.Type):
 		return c.isTrue()
 	case achievedWords.ends(c.Type):
-		return !c.isTrue() && !(offerWords.in(c.Type) && strings.HasSuffix(c.Type, "Available"))
+		isOffer := offerWords.in(c.Type) && strings.HasSuffix(c.Type, "Available")
+		return !c.isTrue() && !isOffer
 	case busyWords.in(c.Type):
 		return c.isTrue()
 	}

@@ -96,7 +96,7 @@ func TestBadPredicates(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                "write condition=",
 		"Ready":                           "write condition=",
-		"conditon=Ready":                  `did you mean "condition"`,
+		"conditions=Ready":                `did you mean "condition"`,
 		"condition=":                      "such as condition=Ready",
 		"condition=Ready=":                "such as condition=Ready",
 		"jsonpath={}":                     "empty",
