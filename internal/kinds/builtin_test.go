@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/object"
 )
 
 // ruleCase is an object's fields, the outcome as checkOutcome takes it, a part of the notes, and what else the subject holds.
@@ -89,14 +91,21 @@ func amongPods(texts ...string) subjectOption {
 	return func(t *testing.T, s *Subject) { s.Related.Pods = listingOf(t, "v1 Pod", texts...) }
 }
 
-func amongClasses(texts ...string) subjectOption {
-	return func(t *testing.T, s *Subject) {
-		s.Related.StorageClasses = listingOf(t, "storage.k8s.io/v1 StorageClass", texts...)
+// findingNamed gives the same answer for each single object that the rule asks for.
+func findingNamed(texts ...string) subjectOption {
+	return func(t *testing.T, s *Subject) { answerNamed(s, listingOf(t, "v1 Any", texts...)) }
+}
+
+func answerNamed(s *Subject, answer Listing) {
+	s.Related.Named = map[object.Ref]Listing{}
+	for _, ref := range NeedsOf(*s).Named {
+		s.Related.Named[ref] = answer
 	}
 }
 
 func withNoAccess(_ *testing.T, s *Subject) {
-	s.Related.Pods.Unreadable, s.Related.StorageClasses.Unreadable = true, true
+	s.Related.Pods.Unreadable = true
+	answerNamed(s, Listing{Unreadable: true})
 }
 
 func TestKindsWithNoRule(t *testing.T) {
@@ -132,9 +141,15 @@ func TestNetworkRules(t *testing.T) {
 		"new selector, no pods":     on(green, "ready", fromBlue, amongPods()).noting("no ready pod matches the new selector app=green"),
 		"new selector, a ready pod": on(green, "ready", fromBlue, amongPods("status: {conditions: [Ready=True]}")),
 	})
+	const routed = "spec: {rules: [{http: {paths: [{backend: {service: {name: api}}}]}}]}" + addressed
 	checkKind(t, "networking.k8s.io/v1 Ingress", map[string]ruleCase{
-		"no address":  on("", "progressing").noting("never publish"),
-		"empty entry": on("status: {loadBalancer: {ingress: [{}]}}", "ready"),
+		"no such class":          on("spec: {ingressClassName: edge}", "progressing", findingNamed()).noting("IngressClass edge does not exist"),
+		"old backend":            on(routed, "ready", patchedFrom(routed)),
+		"new backend, unread":    on(routed, "progressing: looking for Service api", patchedFrom("")),
+		"new backend, missing":   on(routed, "ready", patchedFrom(""), findingNamed()).noting("Service api does not exist"),
+		"new backend, no access": on(routed, "ready", patchedFrom(""), withNoAccess),
+		"no address":             on("", "progressing").noting("never publish"),
+		"empty entry":            on("status: {loadBalancer: {ingress: [{}]}}", "ready"),
 	})
 }
 
@@ -149,10 +164,10 @@ func TestClaimRule(t *testing.T) {
 	)
 	checkKind(t, "v1 PersistentVolumeClaim", map[string]ruleCase{
 		"lost":                 on("status: {phase: Lost}", "failed: lost"),
-		"pending":              on(pending, "progressing", amongClasses("volumeBindingMode: Immediate")),
-		"no such class":        on(pending, "progressing: fast does not exist", amongClasses()),
-		"awaits a consumer":    on(pending, "held: when a pod uses it", amongClasses(late)),
-		"has its consumer":     on(pending+", metadata: {annotations: {volume.kubernetes.io/selected-node: a}}", "progressing", amongClasses(late)),
+		"pending":              on(pending, "progressing", findingNamed("volumeBindingMode: Immediate")),
+		"no such class":        on(pending, "progressing: fast does not exist", findingNamed()),
+		"awaits a consumer":    on(pending, "held: when a pod uses it", findingNamed(late)),
+		"has its consumer":     on(pending+", metadata: {annotations: {volume.kubernetes.io/selected-node: a}}", "progressing", findingNamed(late)),
 		"unreadable, at first": on(pending, "progressing", withNoAccess),
 		"unreadable, later":    on(pending, "held", withNoAccess, elapsed(time.Minute)),
 		"unreadable, provisioning": on(pending+", metadata: {annotations: {volume.kubernetes.io/storage-provisioner: p}}",

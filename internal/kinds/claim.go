@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"kpatch.io/kpatch/internal/object"
 )
 
 // provisioningStart is how long the volume controller gets to hand a claim to its provisioner.
@@ -23,9 +25,13 @@ func judgeClaim(s Subject) Verdict {
 
 func claimNeeds(s Subject) Needs {
 	if mayAwaitConsumer(s) {
-		return Needs{StorageClass: s.spec().text("storageClassName")}
+		return Needs{Named: []object.Ref{storageClassOf(s)}}
 	}
 	return Needs{AnyPods: s.status().condition("FileSystemResizePending").isTrue()}
+}
+
+func storageClassOf(s Subject) object.Ref {
+	return object.Ref{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass", Name: s.spec().text("storageClassName")}
 }
 
 func mayAwaitConsumer(s Subject) bool {
@@ -35,14 +41,14 @@ func mayAwaitConsumer(s Subject) bool {
 
 func judgePendingClaim(s Subject) Verdict {
 	const pending, forConsumer = "waiting for a volume", "the claim is bound only when a pod uses it"
-	classes := s.Related.StorageClasses
+	classes := s.Related.Named[storageClassOf(s)]
 	// The controller sets this annotation at once, unless the class binds late.
 	provisioning := fieldsOf(s.Object).has("metadata", "annotations", "volume.kubernetes.io/storage-provisioner")
 	switch {
 	case !mayAwaitConsumer(s):
 	case len(classes.Items) > 0 && fieldsOf(classes.Items[0]).text("volumeBindingMode") == "WaitForFirstConsumer":
 		return held("%s (WaitForFirstConsumer)", forConsumer)
-	case classes.Known && len(classes.Items) == 0:
+	case classes.isEmpty():
 		return progressing("%s; StorageClass %s does not exist", pending, s.spec().text("storageClassName"))
 	case classes.Unreadable && !provisioning:
 		return s.settle(provisioningStart, pending, held("it seems that %s: nothing is provisioning it, and its StorageClass cannot be read", forConsumer))

@@ -37,7 +37,7 @@ var builtinRules = map[schema.GroupKind]builtinRule{
 	{Kind: "Secret"}:                {judge: judgeSecret, gone: judgeGoneSecret},
 	{Kind: "ResourceQuota"}:         {judge: judgeQuota},
 
-	{Group: "networking.k8s.io", Kind: "Ingress"}:                              {judge: judgeIngress},
+	{Group: "networking.k8s.io", Kind: "Ingress"}:                              {judge: judgeIngress, needs: ingressNeeds},
 	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:                    {judge: judgeAutoscaler},
 	{Group: "policy", Kind: "PodDisruptionBudget"}:                             {judge: judgeDisruptionBudget},
 	{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}:          {judge: judgeDefinition},

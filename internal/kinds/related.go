@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+
+	"kpatch.io/kpatch/internal/object"
 )
 
 // Needs says which related objects a subject's rule can use, as the subject stands.
@@ -20,13 +22,14 @@ type Needs struct {
 	// PodsOf asks for the pods that this uid controls, and AnyPods for all that match Selector.
 	PodsOf  types.UID
 	AnyPods bool
-	// StorageClass asks for the class of this name.
-	StorageClass string
+	// Named asks for single objects of built-in kinds.
+	Named []object.Ref
 }
 
 // Related holds the answers to Needs.
 type Related struct {
-	ReplicaSets, Pods, StorageClasses Listing
+	ReplicaSets, Pods Listing
+	Named             map[object.Ref]Listing
 }
 
 // Listing is the result of one optional read. The zero value is one that has no answer yet.
@@ -43,6 +46,8 @@ func NeedsOf(s Subject) Needs {
 	}
 	return Needs{}
 }
+
+func (l Listing) isEmpty() bool { return l.Known && len(l.Items) == 0 }
 
 // awaiting reports whether a listing is still to come.
 func (s Subject) awaiting(l Listing) bool { return !s.Local && !l.Known && !l.Unreadable }

@@ -42,8 +42,8 @@ func TestNewReplicaSetIsFoundByTemplate(t *testing.T) {
 	}
 	others := []string{set("old", "", "old"), set("restarted", ", annotations: {at: noon}", "new")}
 	s.Related.ReplicaSets = listingOf(t, "apps/v1 ReplicaSet", others...)
-	if got, want := NeedsOf(s), (Needs{Selector: "app=a,b", ReplicaSets: true}); got != want {
-		t.Errorf("before the new ReplicaSet exists: got %+v, want %+v", got, want)
+	if got := NeedsOf(s); got.Selector != "app=a,b" || !got.ReplicaSets || got.PodsOf != "" {
+		t.Errorf("before the new ReplicaSet exists: got %+v", got)
 	}
 	s.Related.ReplicaSets = listingOf(t, "apps/v1 ReplicaSet", append(others, set("new", "", "new"))...)
 	if got := NeedsOf(s).PodsOf; got != "new" {

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+
+	"kpatch.io/kpatch/internal/object"
 )
 
 const recentEvents = 4
@@ -21,8 +23,8 @@ type Event struct {
 // warnings returns the latest distinct warnings about an object, oldest first.
 func (w *waiter) warnings(ctx context.Context, uid string) []Event {
 	selector := fields.Set{"involvedObject.uid": uid, "type": "Warning"}.String()
-	namespace := cmp.Or(w.target.Ref.Namespace, metav1.NamespaceDefault)
-	list, err := w.client.List(ctx, stable("", "Event"), namespace, metav1.ListOptions{FieldSelector: selector})
+	all := queryFor(object.Ref{APIVersion: "v1", Kind: "Event", Namespace: cmp.Or(w.target.Ref.Namespace, metav1.NamespaceDefault)}, "", together)
+	list, err := w.client.List(ctx, all.resource, all.namespace, metav1.ListOptions{FieldSelector: selector})
 	if err != nil {
 		return nil
 	}

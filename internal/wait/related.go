@@ -4,20 +4,23 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
 )
 
 // reader answers a rule's need for related objects.
 type reader func(interest) kinds.Listing
 
-// stable returns a v1 resource that every supported server has.
-func stable(group, kind string) cluster.Resource {
-	resource, _ := cluster.StableKind(schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind})
-	return resource
+// queryFor names built-in objects, all of a kind or just one, without asking discovery.
+func queryFor(ref object.Ref, labels string, by index) query {
+	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
+	resource := cluster.Resource{GroupVersionResource: plural, Kind: ref.Kind, Namespaced: ref.Namespace != ""}
+	return query{resource: resource, namespace: ref.Namespace, name: ref.Name, labels: labels, index: by}
 }
 
 func (w *waiter) withRelated(s kinds.Subject, read reader) kinds.Subject {
@@ -26,20 +29,19 @@ func (w *waiter) withRelated(s kinds.Subject, read reader) kinds.Subject {
 	}
 	needs, namespace := kinds.NeedsOf(s), s.Object.GetNamespace()
 	if needs.ReplicaSets {
-		sets := query{resource: stable("apps", "ReplicaSet"), namespace: namespace, labels: needs.Selector, index: byOwner}
-		s.Related.ReplicaSets = read(interest{sets, string(s.Object.GetUID())})
+		sets := object.Ref{APIVersion: "apps/v1", Kind: "ReplicaSet", Namespace: namespace}
+		s.Related.ReplicaSets = read(interest{queryFor(sets, needs.Selector, byOwner), string(s.Object.GetUID())})
 		needs = kinds.NeedsOf(s)
 	}
-	pods := query{resource: stable("", "Pod"), namespace: namespace, labels: needs.Selector}
-	if needs.AnyPods {
-		s.Related.Pods = read(interest{query: pods})
-	} else if needs.PodsOf != "" {
-		pods.index = byOwner
-		s.Related.Pods = read(interest{pods, string(needs.PodsOf)})
+	switch pods := (object.Ref{APIVersion: "v1", Kind: "Pod", Namespace: namespace}); {
+	case needs.AnyPods:
+		s.Related.Pods = read(interest{query: queryFor(pods, needs.Selector, together)})
+	case needs.PodsOf != "":
+		s.Related.Pods = read(interest{queryFor(pods, needs.Selector, byOwner), string(needs.PodsOf)})
 	}
-	if name := needs.StorageClass; name != "" {
-		class := query{resource: stable("storage.k8s.io", "StorageClass"), name: name, index: byName}
-		s.Related.StorageClasses = read(interest{class, name})
+	s.Related.Named = make(map[object.Ref]kinds.Listing, len(needs.Named))
+	for _, ref := range needs.Named {
+		s.Related.Named[ref] = read(interest{queryFor(ref, "", byName), ref.Name})
 	}
 	return s
 }

@@ -1,0 +1,170 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/testcluster/proxy"
+	"kpatch.io/kpatch/internal/wait"
+)
+
+// waitTargets reads every object of a resource in the sandbox, for tests that decide what happens between the read and the wait.
+func waitTargets(s *sandbox, resourceName string) []wait.Target {
+	s.t.Helper()
+	resource, _ := cluster.ResolveStable(resourceName)
+	list, err := s.dynamic.Resource(resource.GroupVersionResource).Namespace(s.namespace).List(s.t.Context(), metav1.ListOptions{})
+	check(s.t, err)
+	var targets []wait.Target
+	for _, live := range list.Items {
+		targets = append(targets, wait.Target{
+			Resource: resource, Ref: resource.Ref(s.namespace, live.GetName()), Live: &live, Deadline: time.Now().Add(90 * time.Second),
+		})
+	}
+	return targets
+}
+
+func waitThrough(ctx context.Context, t *testing.T, config *rest.Config, targets []wait.Target) []wait.Result {
+	t.Helper()
+	client, err := cluster.New(config)
+	check(t, err)
+	return wait.Until(ctx, client, targets, wait.Options{Grace: time.Minute, FailFast: true})
+}
+
+func expectAllReady(t *testing.T, results []wait.Result) {
+	t.Helper()
+	for i, result := range results {
+		if result.Err != nil || result.Verdict.State != kinds.Ready {
+			t.Errorf("target %d: got %+v", i, result)
+		}
+	}
+}
+
+func deploymentsRunning(image string, count int) string {
+	var manifest strings.Builder
+	for i := range count {
+		fmt.Fprintf(&manifest, `---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web-%[1]d}
+spec:
+  selector: {matchLabels: {app: web-%[1]d}}
+  template: {metadata: {labels: {app: web-%[1]d}}, spec: {containers: [{name: app, image: %[2]q}]}}
+`, i, image)
+	}
+	return manifest.String()
+}
+
+func TestWaitSharesWatches(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("web:slow-3", 30))
+	_, p := s.proxied(nil)
+	expectAllReady(t, waitThrough(t.Context(), t, p.Config, waitTargets(s, "deployments")))
+	for _, r := range p.Requests() {
+		if r.Query.Has("fieldSelector") || r.Query.Has("labelSelector") || strings.Contains(r.Path, "/web-") {
+			t.Errorf("a request for one of 30 targets: %s", r)
+		}
+	}
+	if requests := p.Requests(); len(requests) >= 30 {
+		t.Errorf("30 targets took %d requests: %s", len(requests), requests)
+	}
+}
+
+func TestWaitForAFewNeverListsTheirCollection(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("web:slow-2", 2))
+	_, p := s.proxied(nil)
+	expectAllReady(t, waitThrough(t.Context(), t, p.Config, waitTargets(s, "deployments")))
+	for _, r := range p.Requests() {
+		if !r.Query.Has("fieldSelector") && !r.Query.Has("labelSelector") {
+			t.Errorf("a request with no selector: %s", r)
+		}
+	}
+}
+
+func TestWaitPollsManyTargetsWithGetAlone(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("web:slow-2", 20))
+	_, p := s.proxied(func(r proxy.Request) proxy.Fault {
+		if strings.Contains(r.Path, "/deployments/") {
+			return proxy.Pass()
+		}
+		return proxy.Status(http.StatusForbidden)
+	})
+	targets := waitTargets(s, "deployments")
+	expectAllReady(t, waitThrough(t.Context(), t, p.Config, targets))
+	if time.Now().After(targets[0].Deadline) {
+		t.Error("only the look at the deadline saw the change")
+	}
+}
+
+func TestWaitSeesTheOutcomeOfAJobThatIsAlreadyGone(t *testing.T) {
+	t.Parallel()
+	for image, want := range map[string]problem.Class{"task:1": problem.None, "task:fail": problem.Failed} {
+		s := newSandbox(t)
+		s.create("test", `{apiVersion: batch/v1, kind: Job, metadata: {name: brief}, spec: {suspend: true, backoffLimit: 0,
+  ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: task, image: "`+image+`"}]}}}}`)
+		targets := waitTargets(s, "jobs")
+		_, err := shared.Client.BatchV1().Jobs(s.namespace).Patch(t.Context(), "brief", types.MergePatchType, []byte(`{"spec": {"suspend": false}}`), metav1.PatchOptions{})
+		check(t, err)
+		s.eventually(`^\[\]$`, "get", "jobs", "-o", "jsonpath={.items}")
+		got := waitThrough(t.Context(), t, shared.Config, targets)[0]
+		if problem.ClassOf(got.Err) != want || strings.Contains(got.Verdict.Message, "deleted") {
+			t.Errorf("%s: got %+v", image, got)
+		}
+	}
+}
+
+func TestWaitFailsOnANewUID(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("web:unready", 1))
+	targets := waitTargets(s, "deployments")
+	s.kubectl("delete", "deploy/web-0")
+	s.create("test", deploymentsRunning("web:1", 1))
+	// With no history to replay, only the uid tells the two apart.
+	_, p := s.proxied(proxy.Once(proxy.Request.IsWatch, proxy.ExpireWatch(nil)))
+	if got := waitThrough(t.Context(), t, p.Config, targets)[0]; problem.ClassOf(got.Err) != problem.Failed || !strings.Contains(got.Err.Error(), "created again") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWaitWithNoServerAtTheDeadline(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("web:unready", 1))
+	targets := waitTargets(s, "deployments")
+	targets[0].Deadline = time.Now().Add(time.Second)
+	_, p := s.proxied(func(proxy.Request) proxy.Fault { return proxy.Status(http.StatusServiceUnavailable) })
+	if got := waitThrough(t.Context(), t, p.Config, targets)[0]; problem.ClassOf(got.Err) != problem.Cluster {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWaitKeepsItsFailureWhenCancelledInTheDiagnosis(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("Invalid:1", 1))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	isEvents := func(r proxy.Request) bool { return strings.HasSuffix(r.Path, "/events") }
+	_, p := s.proxied(proxy.Once(isEvents, proxy.Before(cancel)))
+	got := waitThrough(ctx, t, p.Config, waitTargets(s, "deployments"))[0]
+	if problem.ClassOf(got.Err) != problem.Failed || !slices.ContainsFunc(got.Diagnosis, func(f wait.Finding) bool { return f.Reason == "InvalidImageName" }) {
+		t.Errorf("got %+v", got)
+	}
+}
