@@ -1,0 +1,158 @@
+package fields
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Shape is what is known of an object's structure. Field sets tell enough, so a plain patch needs no schema.
+type Shape map[Path]branch
+
+type branch struct {
+	hasChildren bool
+	keys        []string
+}
+
+// Learn adds the members of a field set.
+func (s Shape) Learn(paths ...Path) Shape {
+	for _, path := range paths {
+		if _, known := s[path]; known {
+			continue
+		}
+		s[path] = branch{}
+		for ; path != ""; path = path.Parent() {
+			parent, known := s[path.Parent()]
+			parent.hasChildren = true
+			if path.IsEntry() {
+				parent.keys = slices.Compact(slices.Sorted(slices.Values(append(keyNames(path.Last()), parent.keys...))))
+			}
+			if s[path.Parent()] = parent; known {
+				break
+			}
+		}
+	}
+	return s
+}
+
+func (s Shape) formOf(path Path, before, after side) Form {
+	branch, known := s[path]
+	switch {
+	case isA[map[string]any](before) && isA[map[string]any](after):
+		if !known || branch.hasChildren || IsEmpty(before.value) && IsEmpty(after.value) {
+			return Map
+		}
+	case isA[[]any](before) && isA[[]any](after) && branch.hasChildren:
+		return List
+	}
+	return Leaf
+}
+
+// Difference is one field in two versions of an object.
+type Difference struct {
+	Path Path
+	Form Form
+	// Keys names the fields that identify the entries of a list.
+	Keys          []string
+	Before, After Cell
+}
+
+// Changed reports whether the two versions differ here.
+func (d Difference) Changed() bool { return !d.Before.Equal(d.After) }
+
+// In returns this field's cell in an object.
+func (d Difference) In(obj map[string]any) Cell { return Read(obj, d.Path, d.Form, d.Keys) }
+
+// DuplicateError reports a change to a list entry whose key is not unique, which no path can address.
+type DuplicateError struct{ Path Path }
+
+func (e *DuplicateError) Error() string {
+	return fmt.Sprintf("the live object has %s more than once, and the server would collapse them; remove the duplicate with kubectl edit first", e.Path)
+}
+
+type side struct {
+	value   any
+	present bool
+}
+
+func isA[T any](s side) bool {
+	_, ok := s.value.(T)
+	return ok || !s.present
+}
+
+type differ struct {
+	shape Shape
+	named Shape
+	also  map[Path]bool
+	found []Difference
+	err   error
+}
+
+// Diff lists the fields that differ, and those named in also, parents first. The list is complete even with an error.
+func Diff(before, after map[string]any, shape Shape, also []Path) ([]Difference, error) {
+	d := differ{shape: shape, named: Shape{}.Learn(also...), also: map[Path]bool{}}
+	for _, path := range also {
+		d.also[path] = true
+	}
+	d.children("", Map, side{before, true}, side{after, true})
+	// What is left is in neither version: the server leaves out zero values.
+	for path := range d.also {
+		d.found = append(d.found, Difference{Path: path, Form: Leaf})
+	}
+	slices.SortFunc(d.found, func(a, b Difference) int { return cmp.Compare(a.Path, b.Path) })
+	return d.found, d.err
+}
+
+func (d *differ) visit(path Path, before, after side) {
+	if _, named := d.named[path]; !named && before.present == after.present && Equal(before.value, after.value) {
+		return
+	}
+	found := Difference{Path: path, Form: d.shape.formOf(path, before, after), Keys: d.shape[path].keys}
+	found.Before = cellOf(before.value, before.present, found.Form, found.Keys)
+	found.After = cellOf(after.value, after.present, found.Form, found.Keys)
+	if d.also[path] || found.Changed() {
+		d.found = append(d.found, found)
+		delete(d.also, path)
+	}
+	d.children(path, found.Form, before, after)
+}
+
+func (d *differ) children(path Path, form Form, before, after side) {
+	if form == Leaf {
+		return
+	}
+	from, to := d.split(path, before.value), d.split(path, after.value)
+	all := maps.Clone(from)
+	maps.Copy(all, to)
+	for below := range all {
+		if len(from[below]) <= 1 && len(to[below]) <= 1 {
+			d.visit(below, only(from[below]), only(to[below]))
+		} else if !Equal(from[below], to[below]) {
+			d.err = &DuplicateError{below}
+		}
+	}
+}
+
+func (d *differ) split(path Path, v any) map[Path][]any {
+	children := map[Path][]any{}
+	switch v := v.(type) {
+	case map[string]any:
+		for name, content := range v {
+			children[path.Field(name)] = []any{content}
+		}
+	case []any:
+		for _, entry := range v {
+			below := path.step(entryStep(entry, d.shape[path].keys))
+			children[below] = append(children[below], entry)
+		}
+	}
+	return children
+}
+
+func only(values []any) side {
+	if len(values) == 0 {
+		return side{}
+	}
+	return side{values[0], true}
+}

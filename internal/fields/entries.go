@@ -1,0 +1,197 @@
+package fields
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Carry returns onto with the change from old to changed made in it, entry by entry. Where onto has
+// its own value for an entry, that stays. keys, if any, name the fields that identify a list's entries.
+func Carry(old, changed, onto Cell, keys []string) Cell {
+	switch {
+	case old.Equal(changed):
+		return onto
+	case old.Equal(onto):
+		return changed
+	case allAre[[]any](old, changed, onto):
+		return collection(carryEntries(old.Entries(), changed.Entries(), onto.Entries(), keys), changed, onto)
+	case allAre[map[string]any](old, changed, onto):
+		return collection(carryKeys(old, changed, onto), changed, onto)
+	}
+	return onto
+}
+
+func allAre[T any](cells ...Cell) bool {
+	return !slices.ContainsFunc(cells, func(c Cell) bool { return !isA[T](side{c.Value, c.Present}) })
+}
+
+func collection(v any, changed, onto Cell) Cell {
+	if IsEmpty(v) && (!changed.Present || !onto.Present) {
+		return Cell{}
+	}
+	return Holding(v)
+}
+
+func carryKeys(old, changed, onto Cell) map[string]any {
+	result := map[string]any{}
+	for _, version := range []Cell{changed, onto} {
+		content, _ := version.Value.(map[string]any)
+		for key := range content {
+			if carried := Carry(old.key(key), changed.key(key), onto.key(key), nil); carried.Present {
+				result[key] = carried.Value
+			}
+		}
+	}
+	return result
+}
+
+func (c Cell) key(name string) Cell {
+	content, _ := c.Value.(map[string]any)
+	v, present := content[name]
+	return Cell{Present: present, Value: v}
+}
+
+func carryEntries(old, changed, onto []any, keys []string) []any {
+	result := Subtract(onto, Subtract(old, changed))
+	for _, entry := range Subtract(Subtract(changed, old), Subtract(onto, old)) {
+		if len(keys) == 0 || indexByKeys(result, entry, keys) < 0 {
+			result = InsertAsIn(result, entry, changed)
+		}
+	}
+	if Reordered(old, changed) {
+		result = OrderLike(result, fingerprints(result), fingerprints(changed))
+	}
+	return result
+}
+
+// InsertAsIn adds an entry to a list, after the nearest entry that precedes it in model.
+func InsertAsIn(list []any, entry any, model []any) []any {
+	for i := indexOf(model, entry) - 1; i >= 0; i-- {
+		if j := indexOf(list, model[i]); j >= 0 {
+			return slices.Insert(slices.Clone(list), j+1, entry)
+		}
+	}
+	return slices.Insert(slices.Clone(list), 0, entry)
+}
+
+// Subtract returns list without one occurrence, the last, of each of the others.
+func Subtract(list, others []any) []any {
+	count := map[string]int{}
+	for _, print := range fingerprints(others) {
+		count[print]++
+	}
+	rest := []any{}
+	for i, print := range slices.Backward(fingerprints(list)) {
+		if count[print]--; count[print] < 0 {
+			rest = append(rest, list[i])
+		}
+	}
+	slices.Reverse(rest)
+	return rest
+}
+
+// Reordered reports whether the entries that two lists share stand in another order.
+func Reordered(a, b []any) bool {
+	return !Equal(Subtract(a, Subtract(a, b)), Subtract(b, Subtract(b, a)))
+}
+
+// OrderLike sorts the entries that model knows into its order. The others keep their places.
+func OrderLike(list []any, ids, model []string) []any {
+	ranks := map[string][]int{}
+	for rank, id := range model {
+		ranks[id] = append(ranks[id], rank)
+	}
+	var places []int
+	ranked := map[int]any{}
+	for place, id := range ids {
+		if len(ranks[id]) > 0 {
+			places, ranked[ranks[id][0]], ranks[id] = append(places, place), list[place], ranks[id][1:]
+		}
+	}
+	result := slices.Clone(list)
+	for i, rank := range slices.Sorted(maps.Keys(ranked)) {
+		result[places[i]] = ranked[rank]
+	}
+	return result
+}
+
+// Reorder sorts the list at a path by the steps in order.
+func Reorder(obj map[string]any, path Path, keys []string, order []any) {
+	if v, _ := Lookup(obj, path); !IsEmpty(v) {
+		if list, ok := v.([]any); ok {
+			copy(list, OrderLike(list, fingerprints(cellOf(list, true, List, keys).Entries()), fingerprints(order)))
+		}
+	}
+}
+
+func indexOf(list []any, entry any) int {
+	return slices.IndexFunc(list, func(other any) bool { return Equal(other, entry) })
+}
+
+func indexByKeys(list []any, entry any, keys []string) int {
+	return slices.IndexFunc(list, func(other any) bool { return entryStep(other, keys) == entryStep(entry, keys) })
+}
+
+func fingerprints(list []any) []string {
+	prints := make([]string, len(list))
+	for i, entry := range list {
+		prints[i] = JSON(entry)
+	}
+	return prints
+}
+
+// JSON spells a decoded value compactly, with sorted keys.
+func JSON(v any) string {
+	// A value that came from JSON always encodes.
+	text, _ := json.Marshal(v)
+	return string(text)
+}
+
+// Dropped lists what a map or list held before and lacks after: list entries, and the keys of maps.
+// An entry that only gains fields, or that keeps its name and fields, is edited rather than dropped.
+func Dropped(before, after any) []string {
+	var dropped []string
+	switch before := before.(type) {
+	case map[string]any:
+		kept, _ := after.(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(before)) {
+			if v, ok := kept[key]; ok {
+				dropped = append(dropped, Dropped(before[key], v)...)
+			} else if !IsEmpty(before[key]) {
+				dropped = append(dropped, key+": "+JSON(before[key]))
+			}
+		}
+	case []any:
+		kept, _ := after.([]any)
+		candidates := Subtract(kept, before)
+		for _, entry := range Subtract(before, kept) {
+			if i := slices.IndexFunc(candidates, func(other any) bool { return isEditOf(other, entry) }); i >= 0 {
+				candidates = slices.Delete(candidates, i, i+1)
+			} else {
+				dropped = append(dropped, JSON(entry))
+			}
+		}
+	}
+	return dropped
+}
+
+func isEditOf(edited, entry any) bool {
+	name := Holding(entry).key("name")
+	return holds(edited, entry) || name.Present && name.Equal(Holding(edited).key("name")) && len(Dropped(entry, edited)) == 0
+}
+
+// holds reports whether v has all the given fields, with the given values.
+func holds(v, given any) bool {
+	wanted, isMap := given.(map[string]any)
+	content, alsoMap := v.(map[string]any)
+	if !isMap || !alsoMap {
+		return Equal(v, given)
+	}
+	for key, expected := range wanted {
+		if !holds(content[key], expected) {
+			return false
+		}
+	}
+	return true
+}
