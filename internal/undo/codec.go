@@ -1,0 +1,194 @@
+package undo
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"kpatch.io/kpatch/internal/fields"
+)
+
+const (
+	// FormatVersion is the version of the records that this release writes.
+	FormatVersion = 1
+	// MaxRecordSize is the size of a Secret, the larger of the two places where a record is kept.
+	MaxRecordSize = 1 << 20
+	// A patched string longer than this is stored as a hash: it has to be recognised, never restored.
+	longString = 512
+)
+
+type storedRecord struct {
+	Version    int            `json:"version"`
+	Name       string         `json:"name"`
+	Manager    string         `json:"manager"`
+	APIVersion string         `json:"apiVersion"`
+	Sequence   int64          `json:"sequence"`
+	Time       time.Time      `json:"time"`
+	Digest     string         `json:"digest,omitempty"`
+	Open       bool           `json:"open,omitempty"`
+	NoUndo     bool           `json:"noUndo,omitempty"`
+	Companion  string         `json:"companion,omitempty"`
+	Owners     []fields.Owner `json:"owners,omitempty"`
+	Fields     []storedField  `json:"fields"`
+}
+
+type storedField struct {
+	Path    []string    `json:"path"`
+	Intent  Intent      `json:"intent"`
+	Form    fields.Form `json:"form,omitempty"`
+	Keys    []string    `json:"keys,omitempty"`
+	Before  *storedCell `json:"before,omitempty"`
+	After   *storedCell `json:"after,omitempty"`
+	Edit    any         `json:"edit,omitempty"`
+	Owners  []int       `json:"owners,omitempty"`
+	Unknown bool        `json:"unknown,omitempty"`
+}
+
+type storedCell struct {
+	Value  any    `json:"value,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// Annotation returns the record as its object carries it: with no values if they are elsewhere, or not to be kept.
+func (r *Record) Annotation() string {
+	stored := r.store(!r.NoUndo && !r.Blind && r.Companion == "")
+	stored.NoUndo, stored.Companion = r.NoUndo || r.Blind && r.Companion == "", r.Companion
+	return encode(stored)
+}
+
+// WithValues returns the whole record, as a companion Secret holds it.
+func (r *Record) WithValues() string { return encode(r.store(true)) }
+
+func (r *Record) store(values bool) storedRecord {
+	stored := storedRecord{
+		Version: FormatVersion, Name: r.Name, Manager: r.Manager, APIVersion: r.APIVersion,
+		Sequence: r.Sequence, Time: r.Time, Open: r.Open, Fields: []storedField{},
+	}
+	if values {
+		stored.Digest = r.Digest
+	}
+	for _, f := range r.Fields {
+		field := storedField{Path: f.Path.Steps(), Intent: f.Intent, Keys: f.Keys}
+		if f.Form != fields.Leaf {
+			field.Form = f.Form
+		}
+		for _, owner := range f.Owners {
+			stored.Owners = fields.Group(stored.Owners).With(owner)
+			field.Owners = append(field.Owners, slices.IndexFunc(stored.Owners, owner.Is))
+		}
+		if values {
+			field.Before, field.After = storeCell(f.Before, !f.Changed()), storeCell(f.After, true)
+			field.Edit, field.Unknown = f.Edit, f.Unknown
+		}
+		stored.Fields = append(stored.Fields, field)
+	}
+	return stored
+}
+
+func storeCell(cell fields.Cell, hashIsEnough bool) *storedCell {
+	if !cell.Present {
+		return nil
+	}
+	if text, _ := cell.Value.(string); hashIsEnough && len(text) > longString {
+		cell = cell.Summed()
+	}
+	return &storedCell{Value: cell.Value, SHA256: cell.Sum}
+}
+
+func encode(v any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	// Everything in a record came from JSON, so it encodes.
+	_ = encoder.Encode(v)
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// decodeVersioned reads the version first, since a newer format may not fit today's types.
+func decodeVersioned(text string, into any) error {
+	if len(text) > MaxRecordSize {
+		return fmt.Errorf("is larger than %d bytes", MaxRecordSize)
+	}
+	var header struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal([]byte(text), &header) != nil || header.Version < 1 {
+		return errors.New("is damaged: it is not JSON with a format version")
+	}
+	if header.Version > FormatVersion {
+		return fmt.Errorf("has format version %d, and this kpatch reads up to %d: use a newer kpatch", header.Version, FormatVersion)
+	}
+	// The decoder's own message could quote a Secret's value.
+	if utiljson.Unmarshal([]byte(text), into) != nil {
+		return errors.New("is damaged: a value has the wrong type")
+	}
+	return nil
+}
+
+// Decode reads a record. Anybody who can edit an object can edit its record, so nothing in it is taken on trust.
+func Decode(text, manager string) (*Record, error) {
+	var stored storedRecord
+	if err := decodeVersioned(text, &stored); err != nil {
+		return nil, err
+	}
+	if stored.Manager != manager {
+		return nil, errors.New("is damaged: it names another field manager")
+	}
+	r := &Record{
+		Name: stored.Name, Manager: manager, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
+		Digest: stored.Digest, Open: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
+		Blind: stored.NoUndo || stored.Companion != "",
+	}
+	for i, field := range stored.Fields {
+		f, err := field.load(stored.Owners)
+		if err == nil && i > 0 && f.Path <= r.Fields[i-1].Path {
+			err = errors.New("it is out of order")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("is damaged at field %d: %w", i+1, err)
+		}
+		f.Unknown = f.Unknown || r.Blind
+		r.Fields = append(r.Fields, f)
+	}
+	return r, nil
+}
+
+func (s storedField) load(owners []fields.Owner) (Field, error) {
+	path, err := fields.ParsePath(s.Path)
+	if err != nil {
+		return Field{}, err
+	}
+	f := Field{
+		Difference: fields.Difference{Path: path, Form: cmp.Or(s.Form, fields.Leaf), Keys: s.Keys, Before: s.Before.load(), After: s.After.load()},
+		Intent:     s.Intent, Edit: s.Edit, Unknown: s.Unknown,
+	}
+	for _, i := range s.Owners {
+		if i < 0 || i >= len(owners) {
+			return Field{}, errors.New("it names an owner that is not listed")
+		}
+		f.Owners = f.Owners.With(owners[i])
+	}
+	switch {
+	case !isContent(path):
+		return Field{}, fmt.Errorf("no patch can change %q", path)
+	case !slices.Contains([]Intent{Set, Merge, Remove, Implied, Displace}, f.Intent),
+		!slices.Contains([]fields.Form{fields.Leaf, fields.Map, fields.List}, f.Form):
+		return Field{}, errors.New("its intent or form is unknown")
+	case f.Before.Sum != "" && f.Changed():
+		return Field{}, errors.New("it has only a hash of the earlier value")
+	}
+	return f, nil
+}
+
+func (s *storedCell) load() fields.Cell {
+	if s == nil {
+		return fields.Cell{}
+	}
+	return fields.Cell{Present: true, Value: s.Value, Sum: s.SHA256}
+}

@@ -1,0 +1,167 @@
+package undo
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+)
+
+// Effect is what a patch does to an object, as a dry run shows it.
+type Effect struct {
+	fields.Intent
+	// Content is the object's content with the patch in it.
+	Content map[string]any
+	Shape   fields.Shape
+	// Displaced is the ownership that the server took away.
+	Displaced fields.Owners
+}
+
+// Apply returns the state with a patch on top. base is s with the patch's earlier version reverted,
+// so the record keeps the values from before the patch, however often it is edited.
+// header has everything of the new record but its fields and its sequence.
+func (s State) Apply(base State, header Record, effect Effect) (State, error) {
+	differences, err := fields.Diff(base.Content, effect.Content, effect.Shape, effect.Set)
+	if err != nil {
+		return State{}, err
+	}
+	record, set := &header, sets.New(effect.Set...)
+	next := base
+	next.Content, next.Owners = effect.Content, maps.Clone(base.Owners)
+	for _, difference := range differences {
+		if isContent(difference.Path) {
+			f := effect.explain(difference, set.Has(difference.Path))
+			s.transfer(&f, next.Owners, record.Owner())
+			record.Fields = append(record.Fields, f)
+		}
+	}
+	s.displace(record, next.Owners, effect.Displaced)
+	record.inheritUnknowns(s.Recover(record.Manager, record.APIVersion), effect.Content)
+	record.Open = effect.Open || record.hasResets(effect.Removed)
+	if len(s.Records) > 0 {
+		record.Sequence = s.Records[len(s.Records)-1].Sequence
+	}
+	if record.Sequence++; len(record.Fields) == 0 {
+		record = nil
+	}
+	return next.With(header.Manager, record), nil
+}
+
+func (e Effect) explain(difference fields.Difference, isSet bool) Field {
+	f := Field{Difference: difference, Intent: Implied}
+	edit, edited := e.Edits[f.Path]
+	switch {
+	case edited && f.Form == fields.Leaf:
+		f.Intent, f.Edit, f.Keys = Merge, edit.Patch, edit.Keys
+	case isSet:
+		f.Intent = Set
+	case f.Before.Present && (f.Form == fields.Leaf || !f.After.Present) && (f.Path.WithinAny(e.Removed) || f.Path.WithinAny(e.Replaced)):
+		f.Intent = Remove
+	}
+	return f
+}
+
+// transfer moves a field to the patch. An owner keeps it only if the value that it has now stays as it is.
+func (s State) transfer(f *Field, owners fields.Owners, patch fields.Owner) {
+	kept := owners[f.Path].Among(s.Owners[f.Path]).Without(patch)
+	now := f.In(s.Content)
+	if now.Present != f.After.Present || f.Asked() && f.Form == fields.Leaf && !now.Equal(f.After) {
+		kept = nil
+	}
+	f.Owners = owners[f.Path].Without(kept...)
+	if f.owned() {
+		kept = kept.With(patch)
+	}
+	owners.Set(f.Path, kept)
+}
+
+// displace records ownership that is lost with no change to show for it: under another API version, or inside a value that changed type.
+func (s State) displace(record *Record, owners, displaced fields.Owners) {
+	replaced := map[fields.Path]bool{}
+	for _, f := range record.Fields {
+		replaced[f.Path] = f.Form == fields.Leaf && f.Changed()
+	}
+	for path, group := range displaced {
+		lost := slices.DeleteFunc(group.Among(owners[path]).Among(s.Owners[path]), func(owner fields.Owner) bool {
+			return owner.APIVersion == record.APIVersion && !path.WithinAny(replaced)
+		})
+		if len(lost) > 0 && record.Field(path) == nil {
+			record.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Displace, Owners: lost})
+			owners.Set(path, owners[path].Without(lost...))
+		}
+	}
+}
+
+// inheritUnknowns keeps a patched value from passing for the original when the original was not kept.
+func (r *Record) inheritUnknowns(earlier *Record, content map[string]any) {
+	if earlier == nil {
+		return
+	}
+	for _, old := range earlier.Fields {
+		switch f := r.Field(old.Path); {
+		case !old.Unknown:
+		case f != nil:
+			f.Unknown = true
+		case old.Intent == Remove && !old.In(content).Present:
+			old.Before, old.After = fields.Cell{}, fields.Cell{}
+			r.insert(old)
+		}
+	}
+}
+
+// hasResets reports whether a removal left something that can change again without any recorded field showing it.
+func (r *Record) hasResets(removed map[fields.Path]bool) bool {
+	for path := range removed {
+		if f := r.Field(path); f == nil || f.After.Present && f.Form != fields.Leaf {
+			return true
+		}
+	}
+	return false
+}
+
+// Recover returns a manager's record, completed by the fields that a generated manager owns with no record of them.
+// It is nil if the patch is not on the object.
+func (s State) Recover(manager, apiVersion string) *Record {
+	record := &Record{Name: manager, Manager: manager, APIVersion: apiVersion, Lost: true}
+	if stored := s.Record(manager); stored != nil {
+		record = stored.clone()
+	}
+	if unrecorded := s.unrecorded(record); len(unrecorded) > 0 {
+		// The two versions are one, so no key is ambiguous.
+		differences, _ := fields.Diff(s.Content, s.Content, fields.Shape{}.Learn(s.Owners.Paths()...), unrecorded)
+		for _, difference := range differences {
+			record.insert(Field{Difference: difference, Intent: Set, Unknown: true})
+		}
+	}
+	if record.Lost && len(record.Fields) == 0 {
+		return nil
+	}
+	return record
+}
+
+// Somebody else's manager, named with --field-manager, owns fields that are none of the patch's business.
+func (s State) unrecorded(record *Record) []fields.Path {
+	if !object.IsGenerated(record.Manager) {
+		return nil
+	}
+	return slices.DeleteFunc(s.Owners.HeldBy(record.Owner()), func(path fields.Path) bool { return record.Field(path) != nil })
+}
+
+// Amend returns the state with a record's patched values replaced by those that the object really has, and whether any differed.
+// A webhook may answer a write otherwise than its dry run.
+func (s State) Amend(manager string) (State, bool) {
+	record, amended := s.Record(manager), false
+	if record == nil || record.Blind {
+		return s, false
+	}
+	record = record.clone()
+	for i := range record.Fields {
+		if f := &record.Fields[i]; f.Intent == Set && f.Form == fields.Leaf && !f.In(s.Content).Equal(f.After) {
+			f.After, amended = f.In(s.Content), true
+		}
+	}
+	return s.With(manager, record), amended
+}

@@ -1,0 +1,140 @@
+// Package undo is the pure core of kpatch. From an object, its owners, its undo records and a patch's effect,
+// it works out the wanted object, the wanted owners and the new records. Nothing in it uses the network.
+package undo
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+)
+
+// Intent says why a field is in a record.
+type Intent string
+
+// The intents. Their spelling is stored.
+const (
+	// Set is a field that the patch gives a value.
+	Set Intent = "set"
+	// Merge is a value that the server treats as one, and in which the patch adds or removes entries.
+	Merge Intent = "merge"
+	// Remove is a field that the patch removes, or resets to its default.
+	Remove Intent = "remove"
+	// Implied is a side effect: a default, a parent, a list's order, or what a reverted patch left to this one.
+	Implied Intent = "implied"
+	// Displace is a field of which only the owners changed, such as its twin in another API version.
+	Displace Intent = "displace"
+)
+
+// Field is what a patch did to one field.
+type Field struct {
+	fields.Difference
+	Intent Intent
+	// Edit is the part of the patch that made a Merge.
+	Edit any
+	// Owners are those from whom the patch took the field.
+	Owners fields.Group
+	// Unknown is set when the value from before the patch was not kept.
+	Unknown bool
+}
+
+// Asked reports whether the patch itself names the field.
+func (f *Field) Asked() bool { return f.Intent == Set || f.Intent == Merge || f.Intent == Remove }
+
+func (f *Field) owned() bool { return f.Intent == Set || f.Intent == Merge }
+
+// Record is all that is needed to verify and undo one patch on one object.
+type Record struct {
+	Name       string
+	Manager    string
+	APIVersion string
+	// Sequence orders the records of an object: a higher one was applied later.
+	Sequence int64
+	Time     time.Time
+	// Digest identifies the content of the patch.
+	Digest string
+	// Open is set when the fields alone cannot show that the patch is in place.
+	Open bool
+	// NoUndo keeps all values out of the stored record.
+	NoUndo bool
+	// Companion names the Secret that holds the values, when the object is a Secret.
+	Companion string
+	// Fields is sorted by path.
+	Fields []Field
+
+	// Blind is set when the record was read without its values.
+	Blind bool
+	// Lost is set when the record is gone, and was rebuilt from what its manager still owns.
+	Lost bool
+}
+
+// AnnotationKey returns the annotation that holds the record of a field manager.
+func AnnotationKey(manager string) string { return object.UndoPrefix + object.UUID(manager).String() }
+
+// Owner returns the entry of managedFields that belongs to the patch.
+func (r *Record) Owner() fields.Owner { return fields.Applier(r.Manager, r.APIVersion) }
+
+// Field returns what the patch did at a path, or nil.
+func (r *Record) Field(path fields.Path) *Field {
+	if i, found := r.search(path); found {
+		return &r.Fields[i]
+	}
+	return nil
+}
+
+// SameRun reports whether two records, either of which may be nil, come from the same apply.
+func (r *Record) SameRun(other *Record) bool {
+	if r == nil || other == nil {
+		return r == other
+	}
+	return r.Sequence == other.Sequence && r.Time.Equal(other.Time)
+}
+
+// SharesFieldWith reports whether both records name some field. The steps that lead to a field do not count.
+func (r *Record) SharesFieldWith(other *Record) bool {
+	return slices.ContainsFunc(r.Fields, func(f Field) bool {
+		theirs := other.Field(f.Path)
+		return f.Asked() && theirs != nil && theirs.Asked() && !f.Path.IsKey() && (f.Form == fields.Leaf || f.Intent == Remove)
+	})
+}
+
+// Irreversible lists the fields whose earlier values are not known.
+func (r *Record) Irreversible() []fields.Path {
+	var paths []fields.Path
+	for _, f := range r.Fields {
+		if f.Unknown && f.Asked() && f.Form == fields.Leaf && !f.Path.IsKey() {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths
+}
+
+func (r *Record) search(path fields.Path) (int, bool) {
+	return slices.BinarySearchFunc(r.Fields, path, func(f Field, path fields.Path) int { return cmp.Compare(f.Path, path) })
+}
+
+func (r *Record) beneath(root fields.Path) []Field {
+	start, found := r.search(root)
+	if found {
+		start++
+	}
+	end := start
+	for end < len(r.Fields) && r.Fields[end].Path.Within(root) {
+		end++
+	}
+	return r.Fields[start:end]
+}
+
+func (r *Record) insert(f Field) *Field {
+	i, _ := r.search(f.Path)
+	r.Fields = slices.Insert(r.Fields, i, f)
+	return &r.Fields[i]
+}
+
+func (r *Record) clone() *Record {
+	copied := *r
+	copied.Fields = slices.Clone(r.Fields)
+	return &copied
+}

@@ -1,0 +1,72 @@
+package undo
+
+import (
+	"slices"
+
+	"kpatch.io/kpatch/internal/fields"
+)
+
+// RollBack takes back one write, which led from before to after, on an object that is now in state s.
+// Unlike a revert it brings back a patch's earlier version, and it needs no stored values.
+func (s State) RollBack(before, after State) Reverted {
+	released, owed := after.Owners.Minus(before.Owners), before.Owners.Minus(after.Owners)
+	// The plan for the write has already refused ambiguous keys.
+	differences, _ := fields.Diff(before.Content, after.Content, ShapeOf(before, after), append(released.Paths(), owed.Paths()...))
+	write := &Record{}
+	for _, record := range slices.Concat(before.Records, after.Records) {
+		write.Sequence = max(write.Sequence, record.Sequence)
+	}
+	for _, difference := range differences {
+		f := Field{Difference: difference, Intent: Set, Owners: owed[difference.Path]}
+		for _, record := range slices.Concat(before.Records, after.Records) {
+			if recorded := record.Field(f.Path); recorded != nil && recorded.Intent == Merge {
+				f.Intent, f.Keys = Merge, recorded.Keys
+			}
+		}
+		write.Fields = append(write.Fields, f)
+	}
+	r := s.reversalOf(write)
+	r.holders = func(path fields.Path) fields.Group { return released[path] }
+	r.sharers = func(path fields.Path) fields.Group { return after.Owners[path] }
+	reverted := r.run()
+	for _, record := range slices.Concat(before.Records, after.Records) {
+		if s.Record(record.Manager).SameRun(after.Record(record.Manager)) && !sameRecord(before, after, record.Manager) {
+			reverted.State = reverted.With(record.Manager, before.Record(record.Manager))
+		}
+	}
+	return reverted
+}
+
+// Carries reports whether the object still has the records that a write gave it, which tells that the write landed.
+func (s State) Carries(before, after State) bool {
+	return !slices.ContainsFunc(slices.Concat(before.Records, after.Records), func(record *Record) bool {
+		written := after.Record(record.Manager)
+		return !written.SameRun(before.Record(record.Manager)) && !written.SameRun(s.Record(record.Manager))
+	})
+}
+
+// OtherRecordsChanged reports whether any record but one manager's differs between two states.
+func (s State) OtherRecordsChanged(other State, manager string) bool {
+	return slices.ContainsFunc(s.Records, func(r *Record) bool { return r.Manager != manager && !sameRecord(s, other, r.Manager) })
+}
+
+func sameRecord(a, b State, manager string) bool {
+	first, second := a.Record(manager), b.Record(manager)
+	return first == second || first != nil && second != nil && first.WithValues() == second.WithValues()
+}
+
+// ShapeOf returns what the owners and records of some states tell of their object's structure.
+func ShapeOf(states ...State) fields.Shape {
+	shape := fields.Shape{}
+	for _, s := range states {
+		shape.Learn(s.Owners.Paths()...)
+		for _, record := range s.Records {
+			for _, f := range record.Fields {
+				if f.Intent != Displace {
+					shape.Learn(f.Path)
+				}
+			}
+		}
+	}
+	return shape
+}
