@@ -1,0 +1,63 @@
+// Package manifest turns files into patches: content, directives, settings, line numbers and identity.
+package manifest
+
+import (
+	"io"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// MaxTargets bounds the documents of a run, and the objects that they match.
+const MaxTargets = 100_000
+
+// Input says where the patches are.
+type Input struct {
+	// Files are files, folders, or - for Stdin.
+	Files     []string
+	Recursive bool
+	// Inline holds the values of -p.
+	Inline []string
+	Stdin  io.Reader
+	// Fragments lets a document leave out apiVersion, kind and name, since the command line has targets.
+	Fragments bool
+	// Whole takes documents as manifests that are only looked at, so their content need not be a valid patch.
+	Whole bool
+}
+
+// Patch is one document, or one item of a list.
+type Patch struct {
+	// Ref is as written, but for a removed API version. Name and Namespace may be empty, and in a fragment the rest too.
+	Ref object.Ref
+	// Selector is the label selector of a patch with no name.
+	Selector string
+	// Body is what to change, with directives as package fields reads them. It has no apiVersion, kind, name or namespace,
+	// and no metadata or annotations key with nothing in it. It is empty if the patch changes nothing.
+	Body map[string]any
+	// Object is the document as it stands. Only Input.Whole sets it.
+	Object   *unstructured.Unstructured
+	Settings Settings
+	// Identity comes from the file, or from the field paths. Settings may name another.
+	Identity object.Identity
+	At       problem.Position
+	Warnings []Warning
+}
+
+// Warning is a remark on a patch.
+type Warning struct {
+	At   problem.Position
+	Text string
+}
+
+// Read returns the patches in input order. With an error, which joins all that it found, it still returns the good ones.
+func Read(in Input) ([]*Patch, error) { return nil, nil }
+
+// As returns the patch as it applies to a kind, which a fragment learns only from its target.
+func (p *Patch) As(kind schema.GroupKind) (*Patch, error) { return p, nil }
+
+// Locate returns the place of a field, or of the nearest field above it that the patch has. The field is spelt as
+// fields.Path or the server spells it; an index in it counts the entries of merged, if that is not nil.
+func (p *Patch) Locate(field string, merged map[string]any) problem.Position { return p.At }

@@ -1,0 +1,34 @@
+package run
+
+import (
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// Observer follows a run as it goes. Its methods may be called concurrently.
+type Observer interface {
+	Warn(Warning)
+	// WaitBegan and WaitEnded enclose each wait: for missing targets, for readiness, and after a rollback.
+	WaitBegan([]Awaited)
+	// Progress gives each awaited object's first verdict, and every change of its state or message.
+	Progress(index int, verdict kinds.Verdict)
+	WaitEnded()
+	// RollingBack gives the results so far, with their errors and diagnoses, before they are taken back.
+	RollingBack([]*Result)
+}
+
+// Warning is something that the user should know, and that does not stop the run.
+type Warning struct {
+	// At and Ref are zero where they do not apply.
+	At   problem.Position
+	Ref  object.Ref
+	Text string
+}
+
+// Awaited is one object of a wait.
+type Awaited struct {
+	object.Ref
+	// Action is what the run has just done to the object, or empty.
+	Action Action
+}

@@ -1,0 +1,72 @@
+// Package run puts the steps of a command in order: find the targets, plan, write, wait, verify, roll back.
+// It returns results and sends events; it never prints.
+package run
+
+import (
+	"time"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/object"
+)
+
+// The defaults of --timeout and --grace.
+const (
+	DefaultTimeout = 10 * time.Minute
+	DefaultGrace   = time.Minute
+)
+
+// Env is what a command runs in.
+type Env struct {
+	// Connect is called at most once, and not at all by a command that needs no cluster.
+	Connect func() (Connection, error)
+	// Namespace is the value of -n, or empty.
+	Namespace string
+	// Secrets learns the values of every Secret that the run sees. It is nil under --show-secrets.
+	Secrets  *object.Redactor
+	Observer Observer
+	// Began is when the command started. Timeouts count from it.
+	Began time.Time
+}
+
+// Connection is a cluster, and what the kubeconfig says about it.
+type Connection struct {
+	Client *cluster.Client
+	// Context is empty inside a cluster.
+	Context   string
+	Namespace string
+}
+
+// DryRun is a value of --dry-run.
+type DryRun string
+
+// The dry runs.
+const (
+	NoDryRun     DryRun = ""
+	ServerDryRun DryRun = "server"
+	ClientDryRun DryRun = "client"
+)
+
+// Request holds a command's arguments and flags. Each command reads those that it has.
+type Request struct {
+	Input manifest.Input
+	// Targets are the arguments: deploy/web, or deployment web api.
+	Targets            []string
+	Selector           string
+	All, AllNamespaces bool
+	// Flags holds the flags that were given and that win over a patch's annotations.
+	Flags manifest.Settings
+
+	DryRun            DryRun
+	WaitForTarget     bool
+	RollbackOnFailure bool
+	NoUndo            bool
+	KeepValues        bool
+
+	Grace    time.Duration
+	FailFast bool
+	Strict   bool
+	Rules    *kinds.Rules
+	Local    bool
+}

@@ -1,0 +1,106 @@
+package run
+
+import (
+	"time"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/wait"
+)
+
+// Action is what a run did to an object, or under a dry run would do.
+type Action string
+
+// The actions. Their spelling is part of the output.
+const (
+	Patched    Action = "patched"
+	Unchanged  Action = "unchanged"
+	Replaced   Action = "replaced"
+	Reverted   Action = "reverted"
+	RolledBack Action = "rolled-back"
+	Skipped    Action = "skipped"
+	Errored    Action = "error"
+)
+
+// Standing is what status says of a patch.
+type Standing string
+
+// The standings. Their spelling is part of the output.
+const (
+	InPlace    Standing = "in-place"
+	Drifted    Standing = "drifted"
+	NotApplied Standing = "not-applied"
+	// RecordLost is a patch that still owns fields, but whose undo record is gone or cannot be read.
+	RecordLost Standing = "record-lost"
+)
+
+// Outcome is how a command ended.
+type Outcome struct {
+	// Results are in input order.
+	Results []*Result
+	// Err holds the errors that belong to no object, joined, and the signal that stopped the run.
+	Err error
+	// Differs is set when diff found changes, or status a patch that is not in place.
+	Differs bool
+}
+
+// Class returns the exit code.
+func (o Outcome) Class() problem.Class {
+	class := problem.ClassOf(o.Err)
+	if o.Differs {
+		class = problem.Worst(class, problem.Differs)
+	}
+	for _, result := range o.Results {
+		class = problem.Worst(class, problem.ClassOf(result.Err))
+	}
+	return class
+}
+
+// Result is what became of one patch on one object. A Secret's values are masked in its cells and objects,
+// but its texts are as they came: whoever prints them redacts and escapes them.
+type Result struct {
+	object.Ref
+	// Patch and FieldManager are empty for a plain wait.
+	Patch, FieldManager string
+	// At is where the patch or manifest starts, if it has a file.
+	At     problem.Position
+	Action Action
+	// State is empty if the run did not wait for the object.
+	State   kinds.State
+	Message string
+	Notes   []string
+
+	Changes   []Change
+	Conflicts []Conflict
+	// Before and After are set by diff and revert --dry-run, if they differ. They hold no bookkeeping.
+	Before, After map[string]any
+
+	// Standing, Applied and Drifted are set by status. Applied is zero if it is not known.
+	Standing Standing
+	Applied  time.Time
+	Drifted  []Drift
+
+	Diagnosis []wait.Finding
+	// Err does not name the object. It may be several errors, joined, each with a position of its own.
+	Err error
+}
+
+// Change is one field before and after.
+type Change struct {
+	Path     string
+	From, To fields.Cell
+}
+
+// Conflict is a change to a field that another manager owns.
+type Conflict struct {
+	Change
+	Manager string
+}
+
+// Drift is a field that no longer holds what a patch asked for. Manager is empty if nobody can be named.
+type Drift struct {
+	Path    string
+	Manager string
+}
