@@ -1,0 +1,99 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/run"
+)
+
+// addGroup adds flags that help shows under one heading, in the order of their definition.
+func (r *runner) addGroup(group string, definitions ...func(*pflag.FlagSet)) {
+	flags := pflag.NewFlagSet(group, pflag.ContinueOnError)
+	flags.SortFlags = false
+	for _, define := range definitions {
+		define(flags)
+	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		putInGroup(flag, group)
+		flag.Hidden = flag.Hidden || group == unlistedGroup
+	})
+	r.cmd.Flags().AddFlagSet(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { addValueCompletion(r.cmd, flag) })
+}
+
+func (r *runner) targetFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&r.request.Input.Files, "filename", "f", nil, "Read a `FILE`, a folder, or - for stdin (repeatable)")
+	flags.BoolVarP(&r.request.Input.Recursive, "recursive", "R", false, "Read the folders inside a folder too")
+	flags.VarP(checked(&r.request.Selector, checkSelector), "selector", "l", "Take the objects that match a label `SELECTOR`")
+	flags.BoolVar(&r.request.All, "all", false, "Take every object of the kind")
+	flags.BoolVarP(&r.request.AllNamespaces, "all-namespaces", "A", false, "Look in every namespace")
+}
+
+func (r *runner) patchFlags(flags *pflag.FlagSet) {
+	settings := &r.request.Flags
+	flags.StringArrayVarP(&r.request.Input.Inline, "patch", "p", nil, "The `PATCH` itself, in YAML or JSON (repeatable)")
+	flags.Var(checked(&settings.Name, checkName), "name", "The `NAME` that identifies the patch (default: its file's path, or the fields that it sets)")
+	flags.Var(checked(&settings.FieldManager, checkFieldManager), "field-manager", "Use this `MANAGER`, and identify the patch by it")
+}
+
+func (r *runner) forceFlag(flags *pflag.FlagSet) {
+	optionalBool(flags, &r.request.Flags.Force, "force-conflicts", "Take, or remove, fields that others own (also --force)")
+	optionalBool(flags, &r.request.Flags.Force, "force", "")
+	flags.Lookup("force").Hidden = true
+}
+
+func (r *runner) planFlags(flags *pflag.FlagSet) {
+	optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Replace a Job that has failed, or that has this patch and has not completed")
+	flags.BoolVar(&r.request.NoUndo, "no-undo", false, "Record only paths, not the earlier values that revert restores")
+}
+
+func (r *runner) rollbackFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&r.request.RollbackOnFailure, "rollback-on-failure", false, "Undo this run after an error, a failure, a timeout or a signal")
+}
+
+func (r *runner) dryRunFlag(flags *pflag.FlagSet) {
+	flags.Var(parsed(&r.request.DryRun, parseDryRun), "dry-run", "Write nothing. `MODE` is server, client (needs no cluster) or none")
+	flags.Lookup("dry-run").NoOptDefVal = string(run.ServerDryRun)
+}
+
+func (r *runner) waitFlag(flags *pflag.FlagSet) {
+	optionalBool(flags, &r.request.Flags.Wait, "wait", "Wait until ready; --wait=false ends after the write (default true)")
+}
+
+func (r *runner) timeoutFlag(flags *pflag.FlagSet) {
+	flags.Var(parsed(&r.request.Flags.Timeout, parseTimeout), "timeout", "Give up this `DURATION` after the start; 0 looks once (default 10m)")
+}
+
+func (r *runner) waitForTargetFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&r.request.WaitForTarget, "wait-for-target", false, "First wait for a missing target, or its CRD, to appear")
+}
+
+func (r *runner) verdictFlags(flags *pflag.FlagSet) {
+	forms, onlyWaits := "condition=TYPE[=VALUE], jsonpath={.path}[=VALUE] or cel=EXPRESSION", r.cmd.Name() == "wait"
+	if onlyWaits {
+		forms = "create, delete, " + forms
+	}
+	flags.Var(predicates(&r.request.Flags.For, onlyWaits), "for", "Wait for a `CONDITION`: "+forms+" (repeatable: all must hold)")
+	flags.Var(predicates(&r.request.Flags.FailOn, false), "fail-on", "Fail when a `CONDITION` holds (repeatable)")
+	flags.Var(parsed(&r.request.Grace, parseGrace), "grace", "Fail after this `DURATION` of a crash loop, a missing image or missing configuration (default 60s)")
+	flags.BoolVar(&r.request.FailFast, "fail-fast", true, "Let pods fail a wait early, and one failure stop the other waits")
+	flags.BoolVar(&r.request.Strict, "strict", false, "Fail on an object that is held or unverified")
+	flags.StringArrayVar(&r.ruleFiles, "rules", nil, "Read readiness rules in CEL from a `FILE` (repeatable)")
+}
+
+// addCommonFlags ends the flags of every command that runs.
+func (r *runner) addCommonFlags(layout report.Layout) {
+	r.output.Layout = layout
+	r.addGroup("Output", func(flags *pflag.FlagSet) {
+		flags.VarP(parsed(&r.output.Format, parseFormat), "output", "o", "Print the results in a `FORMAT`: json, yaml or name")
+		flags.BoolVarP(&r.output.Quiet, "quiet", "q", false, "Print only errors, and what -o asks for")
+		flags.BoolVar(&r.showSecrets, "show-secrets", false, "Do not mask the values of Secrets")
+	})
+	r.addGroup(connectionGroup, func(flags *pflag.FlagSet) {
+		flags.Var(parsed(&r.concurrency, parseConcurrency), "concurrency", "Work on `N` objects at once (default "+strconv.Itoa(cluster.DefaultConcurrency)+")")
+	})
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/report"
+)
+
+// explainFlagError rewords pflag's errors, with a remedy.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		name, cause := bad.GetFlag().Name, bad.Unwrap()
+		if _, isBool := errors.AsType[*strconv.NumError](cause); isBool {
+			cause = errors.New("write true or false")
+		}
+		if _, quotesValue := errors.AsType[*problem.Error](cause); quotesValue {
+			return fmt.Errorf("--%s: %w", name, cause)
+		}
+		return fmt.Errorf("bad --%s %q: %w", name, bad.GetValue(), cause)
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if unknown.GetSpecifiedShortnames() != "" {
+			// pflag would repeat the rest of the argument, which may be a patch for a Secret.
+			err = fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedName())
+		} else {
+			err = fmt.Errorf("%w%s", err, suggestFlag(cmd, unknown.GetSpecifiedName()))
+		}
+	}
+	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+}
+
+func suggestFlag(cmd *cobra.Command, typed string) string {
+	var elsewhere, names []string
+	for _, other := range cmd.Root().Commands() {
+		if flag := other.Flags().Lookup(typed); flag != nil {
+			elsewhere = append(elsewhere, other.Name())
+		}
+	}
+	if len(elsewhere) > 0 {
+		return " (it belongs to " + strings.Join(elsewhere, ", ") + ")"
+	}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, "--"+typed) }); i >= 0 {
+		return fmt.Sprintf(" (did you mean %q?)", names[i])
+	}
+	return problem.DidYouMean("--"+typed, names)
+}
+
+// checkDetachedValues refuses --wait false and --dry-run client, whose second word would be taken for a target.
+func checkDetachedValues(flags *pflag.FlagSet, args []string) error {
+	for i, arg := range args[:max(len(args)-1, 0)] {
+		name, isLong := strings.CutPrefix(arg, "--")
+		flag, values := flags.Lookup(name), []string{"true", "false"}
+		if name == "dry-run" {
+			values = dryRunModes()
+		}
+		if isLong && flag != nil && flag.NoOptDefVal != "" && slices.Contains(values, args[i+1]) {
+			return fmt.Errorf("%s takes its value after an equals sign: write %[1]s=%s", arg, args[i+1])
+		}
+	}
+	return nil
+}
+
+// formatAskedFor finds -o in a command line that cannot be parsed as a whole.
+func formatAskedFor(args []string) report.Format {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	text := flags.StringP("output", "o", "", "")
+	_ = flags.Parse(args)
+	format, _ := parseFormat(*text)
+	return format
+}

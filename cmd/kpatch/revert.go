@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/run"
+)
+
+func newRevertCommand(in *invocation) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:        "revert (-f FILE | -p PATCH | --name NAME) [TARGET...]",
+		Short:      "Undo a patch, then wait until the objects are ready",
+		SuggestFor: []string{"undo", "rollback", "delete"},
+		Long: `Restore the values and owners from before a patch, then wait until the objects
+are ready. The record is on the object, so any machine can do it. A field that
+somebody has changed since stays, and is reported.`,
+		Example: `  # Undo a patch by its file
+  kpatch revert -f patches/coredns.yaml
+
+  # See what undoing a patch would change, by the name that status shows
+  kpatch revert deploy/web --name scale --dry-run`,
+	}
+	r := newRunner(in, cmd, run.Revert)
+	r.addGroup("Targets", r.targetFlags)
+	r.addGroup("Patch", r.patchFlags, r.dryRunFlag, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&r.request.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
+	})
+	r.addGroup("Waiting", r.waitFlag, r.timeoutFlag, r.verdictFlags)
+	r.addGroup(unlistedGroup, r.forceFlag)
+	r.addCommonFlags(report.Lines)
+	return cmd
+}

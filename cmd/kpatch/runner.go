@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/run"
+)
+
+// runner turns a command's flags into a request, runs it, and reports the outcome.
+type runner struct {
+	*invocation
+	cmd  *cobra.Command
+	verb func(context.Context, run.Env, run.Request) run.Outcome
+
+	request     run.Request
+	output      report.Options
+	ruleFiles   []string
+	concurrency int
+	showSecrets bool
+}
+
+// newRunner makes cmd run verb.
+func newRunner(in *invocation, cmd *cobra.Command, verb func(context.Context, run.Env, run.Request) run.Outcome) *runner {
+	r := &runner{invocation: in, cmd: cmd, verb: verb, concurrency: cluster.DefaultConcurrency}
+	r.request = run.Request{Grace: run.DefaultGrace, FailFast: true}
+	cmd.RunE, cmd.ValidArgsFunction = r.run, in.connection.completeTargets
+	cmd.Flags().SortFlags = false
+	return r
+}
+
+func (r *runner) run(cmd *cobra.Command, args []string) error {
+	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), r.readRules()); err != nil {
+		return err
+	}
+	r.request.Targets = args
+	if r.readsStdin() {
+		r.request.Input.Stdin = interruptible(cmd.Context(), r.In)
+	}
+	reporter := r.newReporter()
+	env := run.Env{Namespace: *r.connection.Namespace, Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
+	env.Connect = func() (run.Connection, error) { return r.connect(reporter) }
+	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))
+}
+
+func (r *runner) readsStdin() bool { return slices.Contains(r.request.Input.Files, "-") }
+
+func (r *runner) newReporter() *report.Reporter {
+	options := r.output
+	options.DryRun, options.AllNamespaces = r.request.DryRun, r.request.AllNamespaces
+	options.Began, options.GitHub = r.began, report.DetectGitHub()
+	if !r.showSecrets {
+		options.Secrets = &object.Redactor{}
+	}
+	return report.New(r.Out, r.ErrOut, options)
+}
+
+func (r *runner) connect(observer run.Observer) (run.Connection, error) {
+	connected, err := r.connection.connect(func(config *rest.Config) {
+		config.WarningHandlerWithContext = serverWarnings{observer}
+		if r.readsStdin() {
+			denyStdin(config, "used by -f -")
+		}
+	})
+	if err == nil {
+		connected.Client.Concurrency = r.concurrency
+	}
+	return connected, err
+}
+
+// denyStdin keeps a credential plugin from prompting.
+func denyStdin(config *rest.Config, reason string) {
+	if config.ExecProvider != nil {
+		config.ExecProvider.StdinUnavailable, config.ExecProvider.StdinUnavailableMessage = true, reason
+	}
+}

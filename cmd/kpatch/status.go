@@ -1,0 +1,28 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/run"
+)
+
+func newStatusCommand(in *invocation) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:        "status [-f FILE | TARGET...]",
+		Short:      "Show which patches are live, and which have drifted",
+		SuggestFor: []string{"list", "get", "ls"},
+		Long: `List the patches on objects, and whether each is still in place. With no file and
+no target, it scans the namespace. The exit code is 1 if one is not in place.`,
+		Example: `  # Every patch in the cluster
+  kpatch status -A
+
+  # Check in CI that nothing has overwritten a folder of patches
+  kpatch status -f patches/`,
+	}
+	r := newRunner(in, cmd, run.Status)
+	r.addGroup("Targets", r.targetFlags, r.timeoutFlag)
+	r.addGroup("Patch", r.patchFlags)
+	r.addCommonFlags(report.Table)
+	return cmd
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/run"
+)
+
+func newWaitCommand(in *invocation) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:        "wait (-f FILE | TARGET...)",
+		Short:      "Wait until objects are ready",
+		SuggestFor: []string{"rollout", "await", "watch"},
+		Long: `Wait until objects are ready by the rule for their kind, or until the conditions
+of --for hold. A failure comes early, with its cause. Files may hold patches or
+whole manifests. Nothing is written.`,
+		Example: `  # Wait for a rollout and a Job
+  kpatch wait deploy/web job/migrate --timeout 5m
+
+  # Wait as kubectl wait does
+  kpatch wait pods -l app=web --for condition=Ready
+
+  # Try a rule on saved objects
+  kpatch wait --local --rules rules.yaml -f databases.yaml`,
+	}
+	r := newRunner(in, cmd, run.Wait)
+	r.addGroup("Targets", r.targetFlags)
+	r.addGroup("Waiting", r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&r.request.Local, "local", false, "Judge the objects in the files as they stand, once, with no cluster")
+	})
+	r.addCommonFlags(report.Lines)
+	return cmd
+}

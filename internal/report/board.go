@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/run"
+)
+
+const tickInterval = 100 * time.Millisecond
+
+// board is the state of the wait that is under way.
+type board struct {
+	rows  []*row
+	began time.Time
+	view  view
+	ended chan struct{}
+}
+
+type row struct {
+	label  string
+	action run.Action
+	// verdict has no state until the first has come.
+	verdict  kinds.Verdict
+	finished time.Time
+}
+
+func (r *row) isOpen() bool { return r.verdict.State == "" || r.verdict.State == kinds.Progressing }
+
+// view shows a board, in a log or on a terminal. Its methods run under the reporter's lock.
+type view interface {
+	changed(b *board, changed *row)
+	tick(b *board)
+	end(b *board)
+}
+
+// WaitBegan starts to show progress.
+func (r *Reporter) WaitBegan(awaited []run.Awaited) {
+	r.WaitEnded()
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.Quiet || len(awaited) == 0 {
+		return
+	}
+	r.severalNamespaces = r.severalNamespaces || spansNamespaces(awaited, func(a run.Awaited) string { return a.Namespace })
+	rows := mapped(awaited, func(a run.Awaited) *row { return &row{label: r.label(a.Ref), action: a.Action} })
+	r.waited, r.board = true, &board{rows: rows, began: r.now(), view: newLogView(r), ended: make(chan struct{})}
+	if r.stderr.size != nil {
+		r.board.view = liveView{r}
+	}
+	go r.keepTicking(r.board.ended)
+}
+
+func (r *Reporter) keepTicking(ended <-chan struct{}) {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ended:
+			return
+		case <-ticker.C:
+			r.tick()
+		}
+	}
+}
+
+func (r *Reporter) tick() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.board != nil {
+		r.board.view.tick(r.board)
+	}
+}
+
+// Progress takes a new verdict on an object of the wait.
+func (r *Reporter) Progress(index int, verdict kinds.Verdict) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.board == nil {
+		return
+	}
+	changed := r.board.rows[index]
+	wasOpen := changed.isOpen()
+	if changed.verdict = verdict; wasOpen && !changed.isOpen() {
+		changed.finished = r.now()
+	}
+	r.board.view.changed(r.board, changed)
+}
+
+// WaitEnded stops showing progress.
+func (r *Reporter) WaitEnded() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.board != nil {
+		close(r.board.ended)
+		r.board.view.end(r.board)
+		r.board = nil
+	}
+}
+
+func (b *board) where(keep func(*row) bool) []*row {
+	var rows []*row
+	for _, candidate := range b.rows {
+		if keep(candidate) {
+			rows = append(rows, candidate)
+		}
+	}
+	return rows
+}
+
+// totals reads "2 ready, 1 progressing".
+func (b *board) totals() string {
+	counts := map[kinds.State]int{}
+	for _, counted := range b.rows {
+		counts[counted.state()]++
+	}
+	var parts []string
+	for _, state := range []kinds.State{kinds.Ready, kinds.Held, kinds.Unverified, kinds.Failed, kinds.Progressing} {
+		if counts[state] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (r *row) state() kinds.State { return cmp.Or(r.verdict.State, kinds.Progressing) }

@@ -1,0 +1,91 @@
+package report
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/charmbracelet/x/ansi"
+
+	"kpatch.io/kpatch/internal/run"
+)
+
+// diff returns a result's unified diff, safe to print, or "" if it has none.
+func (r *Reporter) diff(result *run.Result) (string, error) {
+	if result.Before == nil && result.After == nil {
+		return "", nil
+	}
+	before, err := lineByLineYAML(result.Before)
+	if err != nil {
+		return "", err
+	}
+	after, err := lineByLineYAML(result.After)
+	if err != nil {
+		return "", err
+	}
+	_, hunks, differs := strings.Cut(udiff.Unified("old", "new", before, after), "+++ new\n")
+	if !differs {
+		return "", nil
+	}
+	label, with := r.label(result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch))
+	return "--- " + label + " (live)\n+++ " + label + " (" + with + ")\n" + r.block(hunks) + "\n", nil
+}
+
+// lineByLineYAML gives every line of a multi-line value a line of its own. The encoder would quote the whole value for one
+// trailing space, carriage return or emoji, so it gets each line in hex.
+func lineByLineYAML(obj map[string]any) (string, error) {
+	marker := rand.Text()
+	encoded, err := toYAML(mapStrings(obj, func(text string) string {
+		lines := strings.Split(text, "\n")
+		for i, line := range lines {
+			if len(lines) > 1 && line != "" {
+				lines[i] = marker + hex.EncodeToString([]byte(line))
+			}
+		}
+		return strings.Join(lines, "\n")
+	}))
+	lines := strings.Split(encoded, "\n")
+	for i, line := range lines {
+		if indent, digits, found := strings.Cut(line, marker); found {
+			plain, _ := hex.DecodeString(digits)
+			lines[i] = indent + string(plain)
+		}
+	}
+	return strings.Join(lines, "\n"), err
+}
+
+// mapStrings copies a part of an object, changing its string values.
+func mapStrings(value any, change func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return change(value)
+	case []any:
+		list := make([]any, len(value))
+		for i, entry := range value {
+			list[i] = mapStrings(entry, change)
+		}
+		return list
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, entry := range value {
+			copied[key] = mapStrings(entry, change)
+		}
+		return copied
+	}
+	return value
+}
+
+func (p palette) diff(text string) string {
+	const headerLines = 2
+	colours := map[byte]ansi.BasicColor{'-': ansi.Red, '+': ansi.Green, '@': ansi.Cyan}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines[:len(lines)-1] {
+		if i < headerLines {
+			lines[i] = p.paint(ansi.Yellow, line)
+		} else if colour, marked := colours[line[0]]; marked {
+			lines[i] = p.paint(colour, line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,59 @@
+package report
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// maxAnnotations is how many errors GitHub shows for a step.
+const maxAnnotations = 10
+
+// GitHub is the GitHub Actions step that kpatch runs in.
+type GitHub struct {
+	// Workspace is the folder to which an annotation's file is relative.
+	Workspace   string
+	SummaryFile string
+}
+
+// DetectGitHub returns nil outside GitHub Actions.
+func DetectGitHub() *GitHub {
+	if os.Getenv("GITHUB_ACTIONS") != "true" {
+		return nil
+	}
+	return &GitHub{Workspace: os.Getenv("GITHUB_WORKSPACE"), SummaryFile: os.Getenv("GITHUB_STEP_SUMMARY")}
+}
+
+func (r *Reporter) annotate(at problem.Position, safeText string) {
+	if r.GitHub == nil || r.annotations == maxAnnotations {
+		return
+	}
+	r.annotations++
+	var properties []string
+	if file := r.GitHub.locate(at.File); file != "" {
+		properties = append(properties, "file="+strings.NewReplacer(":", "%3A", ",", "%2C").Replace(commandData(escape(file))))
+		if at.Line > 0 {
+			properties = append(properties, "line="+strconv.Itoa(at.Line))
+		}
+	}
+	r.stderr.println(joinParts(" ", "::error", strings.Join(properties, ",")) + "::" + commandData(safeText))
+}
+
+func commandData(text string) string {
+	return strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A").Replace(text)
+}
+
+// locate returns a file's path from the workspace, or "" for what is not a file, such as stdin or -p.
+func (g *GitHub) locate(file string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	absolute, _ := filepath.Abs(file)
+	if relative, err := filepath.Rel(g.Workspace, absolute); err == nil && filepath.IsLocal(relative) {
+		file = relative
+	}
+	return filepath.ToSlash(file)
+}

@@ -1,0 +1,140 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"kpatch.io/kpatch/internal/kinds"
+)
+
+const (
+	barWidth   = 10
+	stateWidth = len(kinds.Progressing)
+	// A narrower window drops the bars, and a yet narrower one the word for the state, which the symbol also gives.
+	widthForBars   = 90
+	widthForStates = 60
+)
+
+// liveView redraws a line for each object on a terminal. A wait that ends before the first tick shows nothing.
+type liveView struct{ *Reporter }
+
+func (v liveView) changed(*board, *row) {}
+
+func (v liveView) tick(b *board) { v.stderr.draw(v.frame(b, false)) }
+
+func (v liveView) end(b *board) {
+	if v.stderr.framed {
+		v.stderr.println(strings.Join(v.frame(b, true), "\n"))
+	}
+}
+
+// frame leaves the last column and row free, so that nothing wraps or scrolls.
+func (v liveView) frame(b *board, final bool) []string {
+	width, height := v.stderr.size()
+	rows, hidden := b.fitting(max(height-2, 0))
+	heading := "waiting "
+	if final {
+		heading = "waited "
+	}
+	lines := []string{"  " + heading + clock(v.now().Sub(b.began)) + ": " + b.totals()}
+	layout := columnsFor(rows, width)
+	for _, one := range rows {
+		lines = append(lines, v.rowLine(b, one, layout, final))
+	}
+	if hidden > 0 && height > 2 {
+		lines = append(lines, fmt.Sprintf("  and %d more", hidden))
+	}
+	return mapped(lines, func(line string) string { return ansi.Truncate(strings.TrimRight(line, " "), width-1, "…") })
+}
+
+// fitting returns all rows if there is room, or else the failed and the unfinished, with how many of those do not fit.
+func (b *board) fitting(room int) (rows []*row, hidden int) {
+	if len(b.rows) <= room {
+		return b.rows, 0
+	}
+	rows = slices.Concat(b.where(func(r *row) bool { return r.state() == kinds.Failed }), b.where((*row).isOpen))
+	if len(rows) <= room {
+		return rows, 0
+	}
+	room = max(room-1, 0)
+	return rows[:room], len(rows) - room
+}
+
+// columns holds widths. A column that is not shown has none.
+type columns struct{ label, state, count int }
+
+func columnsFor(rows []*row, width int) columns {
+	var c columns
+	for _, one := range rows {
+		c.label = max(c.label, min(ansi.StringWidth(one.label), width*2/5))
+		if width >= widthForBars {
+			c.count = max(c.count, len(count(one.verdict)))
+		}
+	}
+	if width >= widthForStates {
+		c.state = stateWidth
+	}
+	return c
+}
+
+func (v liveView) rowLine(b *board, one *row, c columns, final bool) string {
+	until := one.finished
+	if one.isOpen() {
+		until = v.now()
+	}
+	symbol, colour := look(one, v.now().Sub(b.began), final)
+	cells := []string{v.stderr.paint(colour, symbol), fit(one.label, c.label)}
+	if c.state > 0 {
+		cells = append(cells, v.stderr.paint(colour, fit(string(one.state()), c.state)))
+	}
+	if c.count > 0 {
+		cells = append(cells, v.stderr.paint(colour, bar(one.verdict)), fit(count(one.verdict), c.count))
+	}
+	return strings.Join(append(cells, clock(until.Sub(b.began)), v.line(one.verdict.Message)), " ")
+}
+
+func look(one *row, elapsed time.Duration, final bool) (symbol string, colour ansi.BasicColor) {
+	switch one.state() {
+	case kinds.Ready:
+		return "✓", ansi.Green
+	case kinds.Failed:
+		return "✗", ansi.Red
+	case kinds.Held, kinds.Unverified:
+		return "!", ansi.Yellow
+	}
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	if symbol, colour = string(spinner[int(elapsed/tickInterval)%len(spinner)]), ansi.Cyan; final {
+		symbol = "-"
+	}
+	if one.verdict.Obstacle != "" {
+		colour = ansi.Yellow
+	}
+	return symbol, colour
+}
+
+func bar(verdict kinds.Verdict) string {
+	if verdict.Total <= 0 {
+		return strings.Repeat(" ", barWidth)
+	}
+	filled := int(min(max(barWidth*verdict.Done/verdict.Total, 0), barWidth))
+	return strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled)
+}
+
+func count(verdict kinds.Verdict) string {
+	if verdict.Total <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", verdict.Done, verdict.Total)
+}
+
+// fit pads a text to a width, or cuts its start: names differ at their ends.
+func fit(text string, width int) string {
+	if excess := ansi.StringWidth(text) - width; excess > 0 {
+		text = ansi.TruncateLeft(text, excess+1, "…")
+	}
+	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
+}

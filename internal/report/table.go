@@ -1,0 +1,66 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"kpatch.io/kpatch/internal/run"
+)
+
+// namedDrifts is how many drifted fields a row names for each manager.
+const namedDrifts = 3
+
+func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
+	rows := [][]string{{"NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS"}}
+	for _, result := range outcome.Results {
+		if result.Standing != "" {
+			rows = append(rows, []string{result.Namespace, result.String(), result.Patch, r.age(result), standing(result)})
+		}
+	}
+	if len(rows) == 1 {
+		if !isFailure(outcome) {
+			r.stderr.println("no patches found")
+		}
+		return
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		if !r.severalNamespaces {
+			row = row[1:]
+		}
+		for i, cell := range row {
+			row[i] = cmp.Or(oneLine(cell), "-")
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	table.Flush()
+}
+
+func (r *Reporter) age(result *run.Result) string {
+	if result.Applied.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(max(r.now().Sub(result.Applied), 0))
+}
+
+// standing reads "in place", or "drifted: spec.replicas by helm".
+func standing(result *run.Result) string {
+	var drifts []string
+	for _, same := range groupBy(result.Drifted, func(drift run.Drift) string { return drift.Manager }) {
+		var paths []string
+		for _, drift := range same[:min(len(same), namedDrifts)] {
+			paths = append(paths, drift.Path)
+		}
+		text := strings.Join(paths, ", ")
+		if len(same) > namedDrifts {
+			text += fmt.Sprintf(" and %d more", len(same)-namedDrifts)
+		}
+		drifts = append(drifts, joinParts(" by ", text, same[0].Manager))
+	}
+	return joinParts(": ", strings.ReplaceAll(string(result.Standing), "-", " "), strings.Join(drifts, "; "))
+}

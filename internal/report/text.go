@@ -1,0 +1,88 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/run"
+)
+
+func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
+	colours := paletteFor(r.stdout)
+	for _, result := range results {
+		diff, err := r.diff(result)
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(out, colours.diff(diff))
+		if r.Layout == Lines && result.Kind != "" {
+			fmt.Fprintln(out, oneLine(result.String()), outcomeWord(result)+r.dryRunSuffix())
+		}
+	}
+	return nil
+}
+
+// outcomeWord is the action, or for a plain wait the state.
+func outcomeWord(result *run.Result) string {
+	word := cmp.Or(string(result.Action), string(result.State))
+	if word == "" && result.Err != nil {
+		return string(run.Errored)
+	}
+	return cmp.Or(word, string(run.Skipped))
+}
+
+func (r *Reporter) dryRunSuffix() string {
+	return map[run.DryRun]string{run.ClientDryRun: " (dry run)", run.ServerDryRun: " (server dry run)"}[r.DryRun]
+}
+
+// writeNames names once each object with which all went well. For diff, those are the ones that differ.
+func (r *Reporter) writeNames(out io.Writer, results []*run.Result) {
+	named := map[object.Ref]bool{}
+	for _, result := range results {
+		left := result.Action == run.Skipped || r.Layout == Diffs && result.After == nil
+		if result.Err == nil && result.Name != "" && !left && !named[result.Ref] {
+			named[result.Ref] = true
+			fmt.Fprintln(out, oneLine(result.String()))
+		}
+	}
+}
+
+// printSummary closes the log of a run that waited, or that failed for some of several objects.
+func (r *Reporter) printSummary(outcome run.Outcome) {
+	failedAmongMany := len(outcome.Results) > 1 && isFailure(outcome) && r.Layout == Lines
+	if !r.Quiet && len(outcome.Results) > 0 && (r.waited || failedAmongMany) {
+		r.stderr.println(r.summary(outcome))
+	}
+}
+
+// summary reads "done in 12s: 2 patched, 1 unchanged; 3 ready".
+func (r *Reporter) summary(outcome run.Outcome) string {
+	var actions, states []string
+	for _, result := range outcome.Results {
+		actions, states = append(actions, string(result.Action)), append(states, cmp.Or(string(result.State), string(result.Standing)))
+	}
+	ending := "done in "
+	if isFailure(outcome) {
+		ending = fmt.Sprintf("exit %d after ", outcome.Class())
+	}
+	ending += r.now().Sub(r.Began).Round(100*time.Millisecond).String() + r.dryRunSuffix()
+	return joinParts(": ", ending, joinParts("; ", tally(actions), tally(states)))
+}
+
+func isFailure(outcome run.Outcome) bool { return outcome.Class() > problem.Differs }
+
+// tally reads "2 ready, 1 failed".
+func tally(words []string) string {
+	var parts []string
+	for _, same := range groupBy(words, func(word string) string { return word }) {
+		if same[0] != "" {
+			parts = append(parts, fmt.Sprintf("%d %s", len(same), same[0]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
