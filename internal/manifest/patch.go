@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
@@ -44,6 +43,12 @@ type Patch struct {
 	Identity object.Identity
 	At       problem.Position
 	Warnings []Warning
+
+	// The patch stands at the end of this route through a chunk.
+	chunk *chunk
+	route route
+	// encoded is set once the patch has been read as a Secret.
+	encoded bool
 }
 
 // Warning is a remark on a patch.
@@ -51,13 +56,3 @@ type Warning struct {
 	At   problem.Position
 	Text string
 }
-
-// Read returns the patches in input order. With an error, which joins all that it found, it still returns the good ones.
-func Read(in Input) ([]*Patch, error) { return nil, nil }
-
-// As returns the patch as it applies to a kind, which a fragment learns only from its target.
-func (p *Patch) As(kind schema.GroupKind) (*Patch, error) { return p, nil }
-
-// Locate returns the place of a field, or of the nearest field above it that the patch has. The field is spelt as
-// fields.Path or the server spells it; an index in it counts the entries of merged, if that is not nil.
-func (p *Patch) Locate(field string, merged map[string]any) problem.Position { return p.At }

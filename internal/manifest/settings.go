@@ -2,9 +2,19 @@ package manifest
 
 import (
 	"cmp"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+const (
+	// maxManagerBytes is the API server's limit.
+	maxManagerBytes = 128
+	maxNameBytes    = 1024
 )
 
 // Settings steer kpatch for one patch. They come from annotations or from flags; what is not given is zero.
@@ -27,4 +37,24 @@ func (s Settings) Over(weaker Settings) Settings {
 		s.FailOn = weaker.FailOn
 	}
 	return s
+}
+
+// CheckFieldManager refuses a field manager that the server would refuse.
+func CheckFieldManager(manager string) error {
+	return checkLabel("a field manager", manager, maxManagerBytes)
+}
+
+// CheckName refuses a name for a patch that could not be stored and shown.
+func CheckName(name string) error { return checkLabel("a patch's name", name, maxNameBytes) }
+
+func checkLabel(what, text string, limit int) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return problem.New(problem.Invalid, "%s cannot be empty", what)
+	case len(text) > limit:
+		return problem.New(problem.Invalid, "%s may have at most %d bytes, and this has %d", what, limit, len(text))
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return problem.New(problem.Invalid, "%s may hold only printable characters", what)
+	}
+	return nil
 }

@@ -1,0 +1,188 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+const (
+	ownPrefix    = "kpatch.io/"
+	pulumiPrefix = "pulumi.com/"
+	selectorKey  = ownPrefix + "selector"
+)
+
+// A setter reads an annotation's value as it was typed, so that quotes make no difference.
+type setter func(p *Patch, text string) error
+
+var setters = map[string]setter{
+	ownPrefix + "name":            setName,
+	ownPrefix + "field-manager":   setFieldManager,
+	ownPrefix + "force":           setForce,
+	ownPrefix + "wait":            setWait,
+	ownPrefix + "timeout":         setTimeout,
+	ownPrefix + "wait-for":        setWaitFor,
+	ownPrefix + "fail-on":         setFailOn,
+	ownPrefix + "replace-unready": setReplaceUnready,
+	selectorKey:                   setSelector,
+
+	pulumiPrefix + "patchFieldManager": setFieldManager,
+	pulumiPrefix + "patchForce":        setForce,
+	pulumiPrefix + "skipAwait":         setSkipWait,
+	pulumiPrefix + "timeoutSeconds":    setTimeout,
+	pulumiPrefix + "waitFor":           setWaitFor,
+	pulumiPrefix + "replaceUnready":    setReplaceUnready,
+}
+
+func isSetting(key string) bool { return strings.HasPrefix(key, ownPrefix) && setters[key] != nil }
+
+// readAnnotations moves the annotations that steer kpatch into the patch's settings. kpatch's own spelling wins.
+func (d *document) readAnnotations(annotations map[string]any) {
+	for _, prefix := range []string{pulumiPrefix, ownPrefix} {
+		for _, key := range sortedKeys(annotations) {
+			if strings.HasPrefix(key, prefix) {
+				d.readSetting(keys("metadata", "annotations", key), annotations[key])
+				delete(annotations, key)
+			}
+		}
+	}
+	if d.Selector != "" && d.Ref.Name != "" {
+		d.fail(keys("metadata", "annotations", selectorKey), "a patch takes a name or a selector, not both; remove one")
+	}
+}
+
+func (d *document) readSetting(at route, v any) {
+	key := at.up(0)
+	set := setters[key]
+	switch {
+	case set == nil && strings.HasPrefix(key, ownPrefix):
+		d.fail(at, "unknown annotation%s; kpatch knows %s", suggestSetting(key), strings.Join(settingNames(ownPrefix), ", "))
+	case set == nil:
+		d.remark(at, "ignored, as it means nothing to kpatch%s", suggestSetting(key))
+	default:
+		node, _ := d.node(at)
+		text, err := settingText(key, node, v)
+		if err == nil {
+			err = set(d.Patch, text)
+		}
+		if err != nil {
+			d.fail(at, "%v", err)
+		} else if takesConditions(key) && slices.ContainsFunc(slices.Concat(d.Settings.For, d.Settings.FailOn), isAboutExistence) {
+			d.refuse(at, "create and delete are only for kpatch wait; write condition=, jsonpath= or cel=")
+		}
+	}
+}
+
+func settingNames(prefix string) []string {
+	var names []string
+	for _, key := range slices.Sorted(maps.Keys(setters)) {
+		if name, ok := strings.CutPrefix(key, prefix); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// suggestSetting compares without the prefix, which would make any two keys look alike.
+func suggestSetting(key string) string {
+	domain, name, _ := strings.Cut(key, "/")
+	return strings.Replace(problem.DidYouMean(name, settingNames(domain+"/")), `"`, `"`+domain+"/", 1)
+}
+
+func settingText(key string, node *yaml.Node, v any) (string, error) {
+	switch list, isList := v.([]any); {
+	case isNothing(v):
+		return "", errors.New("has no value; give it one, or remove the line")
+	case isScalar(v) && node.Kind == yaml.ScalarNode:
+		return node.Value, nil
+	case isList && takesConditions(key):
+		text, err := json.Marshal(list)
+		return string(text), err
+	}
+	return "", errors.New("must be one value, not a map or list")
+}
+
+func takesConditions(key string) bool {
+	return key == ownPrefix+"wait-for" || key == ownPrefix+"fail-on" || key == pulumiPrefix+"waitFor"
+}
+
+func isAboutExistence(p kinds.Predicate) bool { return p.IsCreate() || p.IsDelete() }
+
+func setName(p *Patch, text string) error {
+	p.Settings.Name = text
+	return CheckName(text)
+}
+
+func setFieldManager(p *Patch, text string) error {
+	p.Settings.FieldManager = text
+	return CheckFieldManager(text)
+}
+
+func setForce(p *Patch, text string) error { return setTruth(&p.Settings.Force, text, true) }
+func setWait(p *Patch, text string) error  { return setTruth(&p.Settings.Wait, text, true) }
+
+func setSkipWait(p *Patch, text string) error { return setTruth(&p.Settings.Wait, text, false) }
+
+func setReplaceUnready(p *Patch, text string) error {
+	return setTruth(&p.Settings.ReplaceUnready, text, true)
+}
+
+// setTruth stores whether the text stands for the given truth.
+func setTruth(setting **bool, text string, truth bool) error {
+	given, ok := booleanOf(text)
+	if !ok {
+		return errors.New("must be true or false")
+	}
+	*setting = new(given == truth)
+	return nil
+}
+
+func setTimeout(p *Patch, text string) error {
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout < 0 {
+		return errors.New("must be a number of seconds or a duration, such as 300 or 5m")
+	}
+	p.Settings.Timeout = &timeout
+	return nil
+}
+
+func setWaitFor(p *Patch, text string) error { return setConditions(&p.Settings.For, text) }
+func setFailOn(p *Patch, text string) error  { return setConditions(&p.Settings.FailOn, text) }
+
+func setConditions(setting *[]kinds.Predicate, text string) error {
+	texts := []string{text}
+	if strings.HasPrefix(strings.TrimSpace(text), "[") && (json.Unmarshal([]byte(text), &texts) != nil || len(texts) == 0) {
+		return errors.New(`must be one condition or a JSON array of them, such as ["condition=Ready", "condition=Synced"]`)
+	}
+	*setting = nil
+	for _, one := range texts {
+		predicate, err := kinds.ParsePredicate(one)
+		if err != nil {
+			return err
+		}
+		*setting = append(*setting, predicate)
+	}
+	return nil
+}
+
+func setSelector(p *Patch, text string) error {
+	if selector, err := labels.Parse(text); err != nil {
+		return errors.New("must be a label selector, such as app=web,tier!=db: " + err.Error())
+	} else if selector.Empty() {
+		return errors.New("is empty, which would match every object; write a label selector such as app=web, or use --all")
+	}
+	p.Selector = text
+	return nil
+}

@@ -1,0 +1,108 @@
+package manifest
+
+import (
+	"strings"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+)
+
+// readBody takes content from which the target and the settings are gone.
+func (d *document) readBody(content map[string]any) {
+	hadStatus := !isNothing(content["status"]) && !fields.IsEmpty(content["status"])
+	exported := d.dropServerFields(content)
+	d.checkFrame(content)
+	d.Body = content
+	d.readMap(content, nil)
+	dropIfEmpty(mapOf(content["metadata"]), "annotations")
+	dropIfEmpty(content, "metadata")
+	if d.Ref.IsSecret() {
+		d.encodeSecret()
+	}
+	switch {
+	case hadStatus && len(d.Body) == 0 && !exported:
+		d.refuse(keys("status"), "kpatch does not patch status, and the patch sets nothing else; use kubectl patch --subresource=status")
+	case hadStatus && !exported:
+		d.remark(keys("status"), "ignored, as kpatch does not patch status")
+	case len(d.Body) == 0:
+		d.remark(nil, "the patch sets no field, so it changes nothing")
+	}
+}
+
+// dropServerFields reports whether the document came from a server, in which case nobody meant to set them.
+func (d *document) dropServerFields(content map[string]any) (exported bool) {
+	delete(content, "status")
+	metadata := mapOf(content["metadata"])
+	exported = metadata["uid"] != nil || metadata["creationTimestamp"] != nil
+	for key := range metadata {
+		if object.IsServerMetadata(key) {
+			delete(metadata, key)
+		}
+	}
+	annotations := mapOf(metadata["annotations"])
+	for _, key := range sortedKeys(annotations) {
+		if key == object.LastApplied || object.IsControllerAnnotation(key) || strings.HasPrefix(key, object.UndoPrefix) {
+			if delete(annotations, key); !exported {
+				d.remark(keys("metadata", "annotations", key), "ignored, as it is bookkeeping that a patch cannot change")
+			}
+		}
+	}
+	return exported
+}
+
+// checkFrame refuses to remove or replace the object itself, or its metadata.
+func (d *document) checkFrame(content map[string]any) {
+	if _, given := content[fields.Directive]; given {
+		d.refuse(keys(fields.Directive), "kpatch never deletes or replaces a whole object; put the directive inside the field that it is for")
+		delete(content, fields.Directive)
+	}
+	switch metadata, given := content["metadata"]; metadata := metadata.(type) {
+	case blank:
+	case map[string]any:
+		if _, given := metadata[fields.Directive]; given {
+			d.refuse(keys("metadata", fields.Directive), "metadata cannot be changed as a whole; put the directive inside labels or annotations")
+			delete(metadata, fields.Directive)
+		}
+	default:
+		if given {
+			d.refuse(keys("metadata"), "must be a map, such as metadata: {name: web}")
+			delete(content, "metadata")
+		}
+	}
+}
+
+// isObjectMetadata reports whether a route leads to the metadata of the object, or of a template in it.
+func isObjectMetadata(at route) bool {
+	return at.up(0) == "metadata" && (len(at) == 1 || strings.HasSuffix(strings.ToLower(at.up(1)), "template"))
+}
+
+func (d *document) checkMetadata(metadata map[string]any, at route) {
+	for _, name := range []string{"labels", "annotations"} {
+		entries, isMap := metadata[name].(map[string]any)
+		if !isMap && metadata[name] != nil && len(at) == 1 {
+			d.refuse(at.key(name), "must be a map of strings, such as {team: shop}")
+		}
+		for _, key := range sortedKeys(entries) {
+			if _, isText := entries[key].(string); isSetting(key) && entries[key] != nil {
+				d.refuse(at.key(name).key(key), "steers kpatch only in the patch's own metadata.annotations; move it there")
+			} else if !isText && entries[key] != nil {
+				d.refuse(at.key(name).key(key), "%s", notText(entries[key]))
+			}
+		}
+	}
+}
+
+// dropNullTimestamp takes out the creationTimestamp: null that Go clients write into templates, which is no removal.
+func dropNullTimestamp(parent map[string]any) {
+	metadata := mapOf(parent["metadata"])
+	if v, given := metadata["creationTimestamp"]; given && v == nil {
+		delete(metadata, "creationTimestamp")
+		dropIfEmpty(parent, "metadata")
+	}
+}
+
+func dropIfEmpty(parent map[string]any, key string) {
+	if content, isMap := parent[key].(map[string]any); isMap && len(content) == 0 {
+		delete(parent, key)
+	}
+}

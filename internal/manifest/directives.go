@@ -1,0 +1,154 @@
+package manifest
+
+import (
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// deleteValues starts the key that strategic merge uses to delete from a list of scalars.
+const deleteValues = "$deleteFromPrimitiveList"
+
+var verbs = []string{fields.VerbMerge, fields.VerbReplace, fields.VerbDelete}
+
+// readMap checks the directives in and beneath a map, and respells them in place as package fields reads them.
+func (d *document) readMap(content map[string]any, at route) {
+	dropNullTimestamp(content)
+	names := sortedKeys(content)
+	for _, key := range names {
+		if d.isData(content, at.key(key)) {
+			content[key] = d.readField(content[key], at.key(key))
+		}
+	}
+	for _, key := range names {
+		if directive, list, _ := strings.Cut(key, "/"); directive == deleteValues {
+			d.readValueDeletions(content, list, at.key(key))
+		}
+	}
+	if isObjectMetadata(at) {
+		d.checkMetadata(content, at)
+	}
+}
+
+// isData reports whether the last key of a route is a field. If it is a directive that will not do, it is refused.
+func (d *document) isData(content map[string]any, at route) bool {
+	key := at.up(0)
+	verb, _ := content[key].(string)
+	switch directive, _, _ := strings.Cut(key, "/"); {
+	case key == fields.Directive:
+		if !slices.Contains(verbs, verb) {
+			d.refuse(at, "must be merge, replace or delete%s", problem.DidYouMean(verb, verbs))
+			delete(content, key)
+		}
+	case directive == deleteValues:
+	case directive == "$setElementOrder":
+		d.refuse(at, "kpatch does not take this directive; remove it, or set the whole list in order with $patch: replace")
+	case key == "$retainKeys":
+		d.refuse(at, "kpatch does not take this directive; set the keys to remove to null, or use $patch: replace")
+	case key == "" && slices.Contains(verbs, verb):
+		d.refuse(at[:len(at)-1], "has an empty key; if the shell swallowed $patch, put the patch in single quotes")
+	default:
+		if strings.HasPrefix(key, "$") && slices.Contains(verbs, verb) && problem.DidYouMean(key, []string{fields.Directive}) != "" {
+			d.remark(at, "is sent as data (did you mean %q?)", fields.Directive)
+		}
+		return true
+	}
+	return false
+}
+
+func (d *document) readField(v any, at route) any {
+	switch v := v.(type) {
+	case blank:
+		d.refuseBlank(v, at)
+		return nil
+	case []any:
+		d.readList(v, at)
+	case map[string]any:
+		if v[fields.Directive] != fields.VerbDelete {
+			d.readMap(v, at)
+			break
+		}
+		if len(v) > 1 {
+			d.refuse(at.key(fields.Directive), "would delete the whole map, so it cannot stand beside other keys; to remove single keys, set them to null")
+		}
+		return nil
+	}
+	return v
+}
+
+func (d *document) refuseBlank(v blank, at route) {
+	if v.inBraces {
+		d.errs = append(d.errs[:min(len(d.errs), maxErrors)], invalid(d.place(at), "%s", about(at[:len(at)-1],
+			"a key between braces has nothing after it; write null to remove the field, put a space after each colon, and quote a value that holds a comma")))
+		return
+	}
+	d.refuse(at, `has nothing after it; write null to remove the field, give it a value ("" or {} for an empty one), or delete the line`)
+}
+
+func (d *document) readList(list []any, at route) {
+	var verb any
+	for i, entry := range list {
+		switch content, isMap := entry.(map[string]any); {
+		case isNothing(entry):
+			d.refuse(at.entry(i), "a list entry cannot be empty or null; delete the line, or remove an entry with $patch: delete")
+		case !isMap:
+			d.readField(entry, at.entry(i))
+		case content[fields.Directive] == fields.VerbDelete:
+			d.readDeletion(content, at.entry(i))
+		default:
+			d.readMap(content, at.entry(i))
+			if given := content[fields.Directive]; given != nil && len(content) == 1 {
+				if verb != nil && verb != given {
+					d.refuse(at.entry(i), "a list cannot be both merged and replaced; keep one directive")
+				}
+				verb = given
+			}
+		}
+	}
+}
+
+// readDeletion refuses an entry that would match more than it seems to.
+func (d *document) readDeletion(entry map[string]any, at route) {
+	before := len(d.errs)
+	delete(entry, fields.Directive)
+	d.readMap(entry, at)
+	switch _, byValue := entry[fields.DeletedValue]; {
+	case len(d.errs) > before:
+	case len(entry) == 0:
+		d.refuse(at, "$patch: delete does not say which entry; add fields that it has, such as its name, or set the list to null to remove it all")
+	case fields.HasDirective(entry):
+		d.refuse(at, "an entry to delete is matched by its fields, so it cannot hold null or another directive")
+	case byValue && len(entry) > 1:
+		d.refuse(at, "%s cannot stand beside other fields", fields.DeletedValue)
+	}
+	entry[fields.Directive] = fields.VerbDelete
+}
+
+func (d *document) readValueDeletions(content map[string]any, name string, at route) {
+	values, isList := content[at.up(0)].([]any)
+	delete(content, at.up(0))
+	if name == "" || !isList || slices.ContainsFunc(values, func(v any) bool { return !isScalar(v) }) {
+		d.refuse(at, "takes the name of a list and plain values, such as %s/args: [--old]", deleteValues)
+		return
+	}
+	existing, given := content[name]
+	list, isList := existing.([]any)
+	if given && !isList {
+		d.refuse(at, "needs %s to be a list, or to be left out", clip(name))
+		return
+	}
+	for _, v := range values {
+		list = append(list, map[string]any{fields.Directive: fields.VerbDelete, fields.DeletedValue: v})
+		content[name] = list
+	}
+}
+
+func isScalar(v any) bool {
+	switch v.(type) {
+	case string, bool, int64, float64:
+		return true
+	}
+	return false
+}

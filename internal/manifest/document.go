@@ -1,0 +1,221 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// document is a patch while it is being read.
+type document struct {
+	*Patch
+	in *Input
+	// tree is the parsed chunk. If it is nil, the chunk is parsed again when a line is needed.
+	tree *yaml.Node
+	errs []error
+}
+
+// read fills in the patch, or returns the items if the document is a list. It takes the content apart.
+func (d *document) read(v any) (items []any, isList bool) {
+	d.At = d.place(nil)
+	content, isMap := v.(map[string]any)
+	if !isMap {
+		d.refuseShape(v)
+		return nil, false
+	}
+	if d.readType(content); d.isList(content) {
+		return d.items(content), true
+	}
+	if d.in.Whole {
+		d.keepObject(content)
+	}
+	d.readTarget(content)
+	d.updateVersion()
+	d.readBody(content)
+	d.identify()
+	slices.SortStableFunc(d.errs, func(a, b error) int { return problem.PositionOf(a).Line - problem.PositionOf(b).Line })
+	return nil, false
+}
+
+func (d *document) refuseShape(v any) {
+	list, _ := v.([]any)
+	switch {
+	case len(list) > 0 && mapOf(list[0])["op"] != nil:
+		d.fail(nil, "this is a JSON patch, which kpatch does not take; write the fields as they should be, such as spec: {replicas: 3}")
+	case list != nil:
+		d.fail(nil, "a patch is a map of fields, not a list; put --- between patches, or put them in the items of a List")
+	default:
+		d.fail(nil, "a patch is a map of fields, such as spec: {replicas: 3}; check for a missing space after a colon, and give a file with -f")
+	}
+}
+
+// readType keeps the apiVersion and kind that an item inherits, unless it has its own.
+func (d *document) readType(content map[string]any) {
+	d.Ref.APIVersion = cmp.Or(d.text(content, keys("apiVersion")), d.Ref.APIVersion)
+	d.Ref.Kind = cmp.Or(d.text(content, keys("kind")), d.Ref.Kind)
+	if version, err := schema.ParseGroupVersion(d.Ref.APIVersion); err != nil || d.Ref.APIVersion != "" && version.Version == "" {
+		d.fail(keys("apiVersion"), "write a version or group/version, such as v1 or apps/v1")
+	}
+	if len(d.errs) > 0 || d.in.Fragments || d.Ref.Kind == "List" {
+		return
+	}
+	if missing := missingType(d.Ref.APIVersion, d.Ref.Kind); missing != "" {
+		d.fail(nil, "the document has no %s%s; add it, or name a target such as deployment/web", missing, misspelt(content, missing))
+	}
+}
+
+func missingType(apiVersion, kind string) string {
+	switch {
+	case apiVersion == "" && kind == "":
+		return "apiVersion and kind"
+	case apiVersion == "":
+		return "apiVersion"
+	case kind == "":
+		return "kind"
+	}
+	return ""
+}
+
+func misspelt(content map[string]any, wanted string) string {
+	for _, key := range sortedKeys(content) {
+		if key != wanted && problem.DidYouMean(key, []string{wanted}) != "" {
+			return fmt.Sprintf(" (is %q misspelt?)", key)
+		}
+	}
+	return ""
+}
+
+func (d *document) keepObject(content map[string]any) {
+	d.Object = &unstructured.Unstructured{Object: runtime.DeepCopyJSON(content)}
+	if d.Ref.APIVersion != "" && d.Ref.Kind != "" {
+		d.Object.SetAPIVersion(d.Ref.APIVersion)
+		d.Object.SetKind(d.Ref.Kind)
+	}
+}
+
+func (d *document) readTarget(content map[string]any) {
+	metadata := mapOf(content["metadata"])
+	if metadata["name"] == "" {
+		// An unset variable must not turn a patch for one object into one for every match of -l.
+		d.refuse(keys("metadata", "name"), "is empty; give a name, or leave the key out to use a selector")
+	}
+	d.Ref.Name = d.pathSegment(metadata, keys("metadata", "name"))
+	d.Ref.Namespace = d.pathSegment(metadata, keys("metadata", "namespace"))
+	d.readAnnotations(mapOf(metadata["annotations"]))
+	delete(content, "apiVersion")
+	delete(content, "kind")
+	delete(metadata, "name")
+	delete(metadata, "namespace")
+}
+
+func (d *document) pathSegment(metadata map[string]any, at route) string {
+	text := d.text(metadata, at)
+	if text == "." || text == ".." || strings.ContainsAny(text, "/%") {
+		d.refuse(at, "%q cannot be a name in Kubernetes; give the bare name, with no / or %%", clip(text))
+	}
+	return text
+}
+
+// text returns the string under the route's last key, or "" if there is none.
+func (d *document) text(parent map[string]any, at route) string {
+	switch v := parent[at.up(0)].(type) {
+	case string:
+		return v
+	case nil:
+	case blank:
+		d.fail(at, "has nothing after it; give it a value, or remove the line")
+	default:
+		d.fail(at, "%s", notText(v))
+	}
+	return ""
+}
+
+func (d *document) updateVersion() {
+	removal, removed := kinds.Removed(d.Ref.APIVersion, d.Ref.Kind)
+	at, old := keys("apiVersion"), d.Ref.APIVersion+" "+d.Ref.Kind
+	switch {
+	case !removed:
+	case removal.Successor == "":
+		d.refuse(at, "Kubernetes no longer serves %s: %s", old, removal.Change)
+	case removal.Change != "" && !d.in.Whole:
+		d.fail(at, "Kubernetes no longer serves %s; rewrite the patch for %s, where %s", old, removal.Successor, removal.Change)
+	default:
+		d.warn(at, "Kubernetes no longer serves %s; using %s", old, removal.Successor)
+		d.Ref.APIVersion = removal.Successor
+	}
+}
+
+// node returns what is written at the end of a route, or the nearest above it, and where.
+func (d *document) node(at route) (*yaml.Node, problem.Position) {
+	if d.tree == nil {
+		d.tree = d.chunk.parsed()
+	}
+	node, line := at.follow(d.route.follow(d.tree, 1))
+	return node, d.chunk.at(line)
+}
+
+func (d *document) place(at route) problem.Position {
+	_, position := d.node(at)
+	return position
+}
+
+func (d *document) fail(at route, format string, args ...any) {
+	if len(d.errs) < maxErrors {
+		d.errs = append(d.errs, invalid(d.place(at), "%s", about(at, format, args...)))
+	}
+}
+
+// refuse is fail for what is wrong only in a patch, not in a manifest that is merely looked at.
+func (d *document) refuse(at route, format string, args ...any) {
+	if !d.in.Whole {
+		d.fail(at, format, args...)
+	}
+}
+
+func (d *document) warn(at route, format string, args ...any) {
+	if len(d.Warnings) < maxErrors {
+		d.Warnings = append(d.Warnings, Warning{d.place(at), about(at, format, args...)})
+	}
+}
+
+// remark is warn for what matters only in a patch.
+func (d *document) remark(at route, format string, args ...any) {
+	if !d.in.Whole {
+		d.warn(at, format, args...)
+	}
+}
+
+func about(at route, format string, args ...any) string {
+	if len(at) == 0 {
+		return fmt.Sprintf(format, args...)
+	}
+	return at.String() + ": " + fmt.Sprintf(format, args...)
+}
+
+// notText explains a value that should be a string, without showing it.
+func notText(v any) string {
+	switch v.(type) {
+	case bool:
+		return "must be a string, but YAML reads this as a boolean; put it in quotes"
+	case int64, float64:
+		return "must be a string, but YAML reads this as a number; put it in quotes"
+	}
+	return "must be a string, not a map or list; put it in quotes, or on the next lines after |"
+}
+
+func mapOf(v any) map[string]any {
+	content, _ := v.(map[string]any)
+	return content
+}
+
+func sortedKeys(content map[string]any) []string { return slices.Sorted(maps.Keys(content)) }

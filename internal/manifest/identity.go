@@ -1,0 +1,129 @@
+package manifest
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+)
+
+// Clusters store identities, so nothing in this file may ever give another result for the same patch.
+
+// folders remembers, for each folder as it was spelt, where it really is.
+type folders map[string]folder
+
+type folder struct {
+	path string
+	// workTree is empty outside git.
+	workTree string
+}
+
+// identityOf resolves links to folders, but not a link to the file: in a mounted ConfigMap that leads somewhere new each time.
+func (f folders) identityOf(file string) (object.Identity, error) {
+	spelt, base := filepath.Split(file)
+	in, known := f[spelt]
+	if !known {
+		path, err := realPath(spelt + ".")
+		if err != nil {
+			return object.Identity{}, err
+		}
+		in = folder{path: path, workTree: workTreeOf(path)}
+		f[spelt] = in
+	}
+	path := filepath.Join(in.path, base)
+	if in.workTree == "" {
+		return object.Derived(base, filepath.ToSlash(path)), nil
+	}
+	name, err := filepath.Rel(in.workTree, path)
+	return object.Derived(filepath.ToSlash(name), filepath.ToSlash(name)), err
+}
+
+// realPath is absolute and free of links. filepath.Abs would resolve .. against $PWD, which may lead through one.
+func realPath(path string) (string, error) {
+	if filepath.IsLocal(path) || strings.HasPrefix(path, ".") {
+		current, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		path = current + string(filepath.Separator) + path
+	}
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+func workTreeOf(path string) string {
+	for {
+		// In a linked work tree or a submodule, .git is a file.
+		if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil {
+			return path
+		}
+		if filepath.Dir(path) == path {
+			return ""
+		}
+		path = filepath.Dir(path)
+	}
+}
+
+// isDescriptor reports whether a path such as /dev/stdin says nothing of the file behind it.
+func isDescriptor(path string) bool {
+	path = filepath.Clean(path)
+	return strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/")
+}
+
+func (p *Patch) identify() {
+	if p.Identity = p.chunk.source.identity; p.Identity.Manager == "" {
+		digest := digestOf(p.Body)
+		name := "inline-" + hex.EncodeToString(digest[:6])
+		p.Identity = object.Derived(name, name)
+	}
+}
+
+// digestOf hashes the tree of paths beneath a value. A scalar, a null and an empty map all have none.
+func digestOf(v any) [sha256.Size]byte {
+	return sha256.Sum256([]byte(strings.Join(slices.Compact(slices.Sorted(slices.Values(branchesOf(v)))), "\n")))
+}
+
+func branchesOf(v any) []string {
+	var branches []string
+	switch v := v.(type) {
+	case map[string]any:
+		for key, part := range v {
+			if key != fields.Directive {
+				branches = append(branches, branch("field", key, part))
+			}
+		}
+	case []any:
+		list := fields.ReadList(v)
+		for _, given := range list.Deletions {
+			branches = append(branches, branch("delete", given, nil))
+		}
+		for _, entry := range list.Entries {
+			branches = append(branches, entryBranches(entry, list.Verb)...)
+		}
+	}
+	return branches
+}
+
+func entryBranches(entry any, verb string) []string {
+	content, _ := entry.(map[string]any)
+	if verb == fields.VerbMerge {
+		return []string{branch("merge", fields.Plain(entry), nil)}
+	}
+	if name, named := content["name"].(string); named {
+		return []string{branch("entry", name, entry)}
+	}
+	return branchesOf(entry)
+}
+
+func branch(sort string, label, below any) string {
+	digest := digestOf(below)
+	return sort + " " + fields.JSON(label) + " " + hex.EncodeToString(digest[:])
+}

@@ -1,0 +1,128 @@
+package manifest
+
+import (
+	"errors"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"kpatch.io/kpatch/internal/problem"
+)
+
+const (
+	maxInputBytes    = 64 << 20
+	maxDocumentBytes = 3 << 20
+	maxDepth         = 200
+	// maxCopies bounds memory, which tiny values use up long before their bytes reach a limit.
+	maxCopies = 2_000_000
+)
+
+// limitError marks input that is refused as a whole.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+func isPastLimit(err error) bool { return errors.As(err, new(limitError)) }
+
+func pastLimit(at problem.Position, text limitError) error { return invalid(at, "%w", text) }
+
+func tooMuchInput(at problem.Position) error {
+	return pastLimit(at, "the input passes the limit of 64 MiB; split it over several runs")
+}
+
+func tooManyDocuments(at problem.Position) error {
+	return pastLimit(at, "the input passes the limit of 100,000 documents; split it over several runs")
+}
+
+func tooDeep(at problem.Position) error {
+	return pastLimit(at, "the document passes the limit of 200 levels of nesting; flatten it")
+}
+
+// splitWithinLimits checks all that it can before a value is built: sizes first, then what aliases add.
+func splitWithinLimits(sources []*source) ([]*chunk, error) {
+	var chunks []*chunk
+	var total extent
+	for _, s := range sources {
+		total.bytes += len(s.text)
+		for c := range s.chunks {
+			if len(c.text) > maxDocumentBytes {
+				return nil, pastLimit(c.at(1), "the document passes the limit of 3 MiB; leave out what does not change, or split a List into documents")
+			}
+			if chunks = append(chunks, c); len(chunks) > MaxTargets {
+				return nil, tooManyDocuments(c.at(1))
+			}
+		}
+	}
+	return chunks, checkAliases(chunks, total)
+}
+
+func checkAliases(chunks []*chunk, total extent) error {
+	for _, c := range chunks {
+		if c.isJSON || !strings.Contains(c.text, "&") || !strings.Contains(c.text, "*") {
+			continue
+		}
+		_, copied, err := c.parse()
+		switch total.add(copied); {
+		case isPastLimit(err):
+			return err
+		case copied.nodes > 0 && total.bytes > maxInputBytes:
+			return pastLimit(c.at(1), "the input passes the limit of 64 MiB once its aliases expand; split it over several runs")
+		case total.nodes > maxCopies:
+			return pastLimit(c.at(1), "aliases pass the limit of 2,000,000 copied keys and values; split the input over several runs")
+		}
+	}
+	return nil
+}
+
+// extent is the size of a node once its aliases expand.
+type extent struct{ bytes, nodes, levels int }
+
+func (e *extent) add(other extent) {
+	e.bytes, e.nodes, e.levels = e.bytes+other.bytes, e.nodes+other.nodes, max(e.levels, other.levels)
+}
+
+// ruler measures a document without expanding it.
+type ruler struct {
+	chunk   *chunk
+	anchors map[*yaml.Node]extent
+	copied  extent
+}
+
+// measure takes a node that lies inside depth maps and lists.
+func (r *ruler) measure(node *yaml.Node, depth int) (extent, error) {
+	if node.Kind == yaml.AliasNode {
+		return r.measureAlias(node, depth)
+	}
+	if node.Kind != yaml.ScalarNode && depth >= maxDepth {
+		return extent{}, tooDeep(r.chunk.at(node.Line))
+	}
+	size := extent{bytes: len(node.Value) + len(", "), nodes: 1}
+	for _, child := range node.Content {
+		part, err := r.measure(child, depth+1)
+		if err != nil {
+			return extent{}, err
+		}
+		size.add(part)
+	}
+	if node.Kind != yaml.ScalarNode {
+		size.levels++
+	}
+	if node.Anchor != "" {
+		r.anchors[node] = size
+	}
+	return size, nil
+}
+
+func (r *ruler) measureAlias(node *yaml.Node, depth int) (extent, error) {
+	at := r.chunk.at(node.Line)
+	size, complete := r.anchors[node.Alias]
+	switch r.copied.add(size); {
+	case !complete:
+		return size, invalid(at, "this alias stands inside its own anchor; move it out")
+	case depth+size.levels > maxDepth:
+		return size, tooDeep(at)
+	case len(r.chunk.text)+r.copied.bytes > maxDocumentBytes:
+		return size, pastLimit(at, "the document passes the limit of 3 MiB once its aliases expand; use fewer aliases")
+	}
+	return size, nil
+}

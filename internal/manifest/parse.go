@@ -1,0 +1,99 @@
+package manifest
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxSearchedBytes bounds the documents in which the line of a syntax error is worth parsing them a dozen times.
+const maxSearchedBytes = 64 << 10
+
+var syntaxErrorText = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+// parse returns a sequence of the chunk's documents, and what their aliases copy.
+// There is one document, unless lines end in something other than LF or CRLF.
+func (c *chunk) parse() (tree *yaml.Node, copied extent, err error) {
+	parse := parseYAML
+	if c.isJSON {
+		parse = parseJSON
+	}
+	roots, err := parse(c.text)
+	if err != nil {
+		return nil, extent{}, c.syntaxError(err)
+	}
+	r := ruler{chunk: c, anchors: map[*yaml.Node]extent{}}
+	for _, root := range roots {
+		if _, err := r.measure(root, 0); err != nil {
+			return nil, extent{}, err
+		}
+	}
+	return &yaml.Node{Kind: yaml.SequenceNode, Content: roots}, r.copied, nil
+}
+
+func parseYAML(text string) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, err
+		}
+		roots = append(roots, document.Content...)
+	}
+}
+
+// syntaxError never repeats the input, which may be a Secret. Of the parser's messages only the one on anchors does.
+func (c *chunk) syntaxError(err error) error {
+	parts := syntaxErrorText.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	reason := parts[2]
+	if strings.HasPrefix(reason, "exceeded max depth") {
+		return tooDeep(c.at(max(line, 1)))
+	}
+	if strings.HasPrefix(reason, "unknown anchor") {
+		reason = "this alias has no anchor before it in its document"
+	}
+	if len(c.text) <= maxSearchedBytes {
+		line = faultyLine(c.text)
+	}
+	return invalid(c.at(max(line, 1)), "not valid YAML or JSON: %s; %s", reason, syntaxRemedy(reason))
+}
+
+// faultyLine finds the first line with which the text fails as the whole does.
+// The parser itself names the start of the enclosing block, or no line at all.
+func faultyLine(text string) int {
+	failure := func(lines []string) string {
+		// On the very first line the parser words its errors differently.
+		if _, err := parseYAML("\n" + strings.Join(lines, "")); err != nil {
+			return err.Error()
+		}
+		return ""
+	}
+	lines := slices.Collect(strings.Lines(text))
+	whole := failure(lines)
+	return 1 + sort.Search(len(lines)-1, func(i int) bool { return failure(lines[:i+1]) == whole })
+}
+
+func syntaxRemedy(reason string) string {
+	switch has := func(part string) bool { return strings.Contains(reason, part) }; {
+	case has("alias"):
+		return "quote a value that starts with *"
+	case has("control characters"):
+		return "remove them, and save the file as UTF-8"
+	case has("tab character"), has("cannot start any token"):
+		return "indent with spaces, and quote a value that starts with @, % or `"
+	case has("escape"), has("hexdecimal"):
+		return `inside double quotes write \\ for a backslash`
+	case has("end of stream"), has("','"), has("node content"), has("document indicator"):
+		return "check the quotes, commas and brackets"
+	}
+	return `check the indentation, and quote a value that holds ": "`
+}

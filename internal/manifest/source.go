@@ -1,0 +1,204 @@
+package manifest
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+const (
+	stdinName  = "<stdin>"
+	inlineName = "<-p>"
+)
+
+var (
+	urlScheme = regexp.MustCompile(`^(?i)https?://`)
+	// clutter matches what git, a mounted ConfigMap, macOS and Emacs leave in a folder.
+	clutter = regexp.MustCompile(`^\.(git$|[._#])`)
+)
+
+// source is the text of one file, of stdin, or of one -p.
+type source struct {
+	name, text string
+	// identity is zero if there is no regular file to take it from.
+	identity object.Identity
+}
+
+// loader gathers the sources of an Input.
+type loader struct {
+	recursive bool
+	sources   []*source
+	errs      []error
+	// room is how many more bytes may be read. It is negative once the input has passed the limit.
+	room    int
+	visited map[string]bool
+	folders folders
+}
+
+func load(in Input) ([]*source, []error) {
+	l := loader{recursive: in.Recursive, room: maxInputBytes, visited: map[string]bool{}, folders: folders{}}
+	for i, path := range in.Files {
+		switch {
+		case path == "":
+			l.fail("", "-f has an empty value; give a file, a folder, or - for stdin")
+		case path == "-" && slices.Contains(in.Files[:i], "-"):
+			l.fail(stdinName, "stdin can be read only once; give -f - once")
+		case path == "-" && in.Stdin == nil:
+			l.fail(stdinName, "there is no stdin to read; give a file")
+		case path == "-":
+			l.add(&source{name: stdinName}, in.Stdin)
+		case urlScheme.MatchString(path):
+			// The URL is left out, as it may hold a token.
+			l.fail("", "-f does not fetch URLs; pipe it in: curl -fsSL URL | kpatch ... -f -")
+		default:
+			l.addArgument(path)
+		}
+	}
+	for _, text := range in.Inline {
+		l.add(&source{name: inlineName}, strings.NewReader(text))
+	}
+	return l.sources, l.errs
+}
+
+// names lists the input as messages spell it.
+func (in Input) names() []string {
+	names := slices.Clone(in.Files)
+	if i := slices.Index(names, "-"); i >= 0 {
+		names[i] = stdinName
+	}
+	if len(in.Inline) > 0 {
+		names = append(names, inlineName)
+	}
+	return names
+}
+
+func (l *loader) addArgument(path string) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		l.cannotRead(path, err)
+	case !info.IsDir():
+		l.addFile(path, info)
+	case !l.addFolder(path):
+		l.fail(path, "the folder holds no patch; only .yaml, .yml and .json files are read, and subfolders only with -R")
+	}
+}
+
+// addFolder reports whether it has dealt with anything in the folder.
+func (l *loader) addFolder(folder string) (found bool) {
+	if !l.isNew(folder) {
+		return true
+	}
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		l.cannotRead(folder, err)
+		return true
+	}
+	for _, entry := range entries {
+		// filepath.Join would resolve .. without regard to symbolic links.
+		path := strings.TrimSuffix(folder, string(filepath.Separator)) + string(filepath.Separator) + entry.Name()
+		found = !clutter.MatchString(entry.Name()) && l.addEntry(path) || found
+	}
+	return found
+}
+
+func (l *loader) addEntry(path string) bool {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return l.recursive && l.addFolder(path)
+	case !slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(path))):
+		return false
+	case err != nil:
+		l.cannotRead(path, err)
+	default:
+		l.addFile(path, info)
+	}
+	return true
+}
+
+func (l *loader) addFile(path string, info fs.FileInfo) {
+	if l.room < 0 || !l.isNew(path) {
+		return
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		l.cannotRead(path, err)
+		return
+	}
+	defer file.Close()
+	s := &source{name: path}
+	if info.Mode().IsRegular() && !isDescriptor(path) {
+		if s.identity, err = l.folders.identityOf(path); err != nil {
+			l.cannotRead(path, err)
+			return
+		}
+	}
+	l.add(s, file)
+}
+
+// isNew reports whether a file or folder is met for the first time, under any spelling.
+func (l *loader) isNew(path string) bool {
+	if resolved, err := realPath(path); err == nil {
+		path = resolved
+	}
+	met := l.visited[path]
+	l.visited[path] = true
+	return !met
+}
+
+func (l *loader) add(s *source, from io.Reader) {
+	if l.room < 0 {
+		return
+	}
+	raw, err := io.ReadAll(io.LimitReader(from, int64(l.room)+1))
+	if l.room -= len(raw); l.room < 0 {
+		l.errs = append(l.errs, tooMuchInput(problem.Position{File: s.name}))
+		return
+	}
+	if err == nil {
+		raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	}
+	if err != nil {
+		l.cannotRead(s.name, err)
+		return
+	}
+	if s.text = string(raw); !utf8.ValidString(s.text) {
+		l.errs = append(l.errs, invalid(problem.Position{File: s.name, Line: firstInvalidLine(s.text)}, "this is not UTF-8 text; save the file as UTF-8"))
+		return
+	}
+	l.sources = append(l.sources, s)
+}
+
+func firstInvalidLine(text string) int {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; !utf8.ValidString(line) {
+			break
+		}
+	}
+	return number
+}
+
+func (l *loader) cannotRead(path string, err error) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	l.fail(path, "cannot be read: %w", err)
+}
+
+func (l *loader) fail(file, format string, args ...any) {
+	l.errs = append(l.errs, invalid(problem.Position{File: file}, format, args...))
+}

@@ -1,0 +1,89 @@
+package manifest
+
+import (
+	"encoding/json"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"kpatch.io/kpatch/internal/problem"
+)
+
+const space = " \t\r\n"
+
+// chunk is the text of one document. Nodes take many times the memory of their text, so only Locate keeps them.
+type chunk struct {
+	source *source
+	text   string
+	// line is where the text starts in its source.
+	line   int
+	isJSON bool
+
+	reparse sync.Once
+	tree    *yaml.Node
+}
+
+// at turns a line of the chunk into a place in the input.
+func (c *chunk) at(line int) problem.Position {
+	return problem.Position{File: c.source.name, Line: c.line + line - 1}
+}
+
+// chunks yields the documents of a source without parsing their YAML, which lets limits be checked first.
+func (s *source) chunks(yield func(*chunk) bool) {
+	start, startLine, offset, number := -1, 0, 0, 0
+	for line := range strings.Lines(s.text) {
+		number++
+		offset += len(line)
+		rest, isMarker := cutMarker(line)
+		if isMarker && start >= 0 {
+			if !s.splitJSON(s.text[start:offset-len(line)], startLine, yield) {
+				return
+			}
+			start = -1
+		}
+		if start < 0 && isContent(rest) {
+			start, startLine = offset-len(rest), number
+		}
+	}
+	if start >= 0 {
+		s.splitJSON(s.text[start:], startLine, yield)
+	}
+}
+
+// cutMarker returns what follows --- or ... on a line that starts or ends a document, and any other line whole.
+func cutMarker(line string) (rest string, isMarker bool) {
+	if !strings.HasPrefix(line, "---") && !strings.HasPrefix(line, "...") {
+		return line, false
+	}
+	if rest = line[len("---"):]; rest == "" || strings.ContainsAny(rest[:1], space) || rest[0] == '#' && line[0] == '-' {
+		return rest, true
+	}
+	return line, false
+}
+
+func isContent(line string) bool {
+	text := strings.Trim(line, space)
+	isRemark := strings.HasPrefix(text, "#") || strings.HasPrefix(line, "%YAML ")
+	// To YAML a comment also ends at these, and what follows it must not be lost.
+	return text != "" && (!isRemark || strings.ContainsAny(text, "\r\u0085\u2028\u2029"))
+}
+
+// splitJSON yields each JSON object at the start of a text, then what remains as YAML.
+func (s *source) splitJSON(text string, line int, yield func(*chunk) bool) bool {
+	for {
+		trimmed := strings.TrimLeft(text, space)
+		if trimmed == "" {
+			return true
+		}
+		var object json.RawMessage
+		if trimmed[0] != '{' || json.NewDecoder(strings.NewReader(trimmed[:min(len(trimmed), maxDocumentBytes)])).Decode(&object) != nil {
+			return yield(&chunk{source: s, text: text, line: line})
+		}
+		line += strings.Count(text[:len(text)-len(trimmed)], "\n")
+		if !yield(&chunk{source: s, text: trimmed[:len(object)], line: line, isJSON: true}) {
+			return false
+		}
+		text, line = trimmed[len(object):], line+strings.Count(trimmed[:len(object)], "\n")
+	}
+}

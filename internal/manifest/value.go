@@ -1,0 +1,129 @@
+package manifest
+
+import (
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// blank is the value of a key with nothing after it. It never leaves this package.
+type blank struct {
+	// inBraces is set where the key may be the tail of a value with a comma in it, and so must not be shown.
+	inBraces bool
+}
+
+func isNothing(v any) bool {
+	_, isBlank := v.(blank)
+	return isBlank || v == nil
+}
+
+// decoder builds values from nodes that have been measured. Each alias gets a copy of its own.
+type decoder struct {
+	chunk *chunk
+	// lenient reads a blank as null and lets the last of two equal keys win, as kubectl does.
+	lenient  bool
+	errs     []error
+	warnings []Warning
+	// faulty keeps an anchor's fault from being reported for each of its aliases.
+	faulty map[*yaml.Node]bool
+}
+
+func (d *decoder) value(node *yaml.Node) any {
+	node = resolved(node)
+	switch {
+	case node.Kind == yaml.MappingNode && node.Tag == tagMap:
+		return d.mapping(node)
+	case node.Kind == yaml.SequenceNode && node.Tag == tagList:
+		list := make([]any, len(node.Content))
+		for i, entry := range node.Content {
+			list[i] = d.value(entry)
+		}
+		return list
+	case node.Kind != yaml.ScalarNode:
+		d.fail(node, "%w", errUnknownTag)
+		return nil
+	case node.Tag == tagNull && node.Value == "" && node.Style == 0 && !d.lenient:
+		return blank{}
+	}
+	v, err := scalarOf(node)
+	if err != nil {
+		d.fail(node, "%w", err)
+	}
+	return v
+}
+
+func (d *decoder) mapping(node *yaml.Node) map[string]any {
+	content := make(map[string]any, len(node.Content)/2)
+	var merges []*yaml.Node
+	for i := 0; i < len(node.Content); i += 2 {
+		key, v := resolved(node.Content[i]), node.Content[i+1]
+		switch _, repeated := content[key.Value]; {
+		case key.Kind != yaml.ScalarNode:
+			d.fail(key, "a key must be text; if this is a template, render it first, or quote a value that starts with {{")
+		case key.Style&yaml.TaggedStyle != 0 && key.Tag != tagString && key.Tag != tagMerge:
+			d.fail(key, "%w", errUnknownTag)
+		case key.Tag == tagMerge && len(merges) > 0:
+			d.fail(key, "duplicate key <<; write one, as <<: [*a, *b]")
+		case key.Tag == tagMerge:
+			merges = mergedBy(v)
+		default:
+			if repeated {
+				d.repeat(node, node.Content[i])
+			}
+			if content[key.Value] = d.value(v); content[key.Value] == (blank{}) {
+				content[key.Value] = blank{inBraces: node.Style&yaml.FlowStyle != 0}
+			}
+		}
+	}
+	for _, merged := range merges {
+		d.merge(content, merged)
+	}
+	return content
+}
+
+// merge adds the keys that a map does not have yet.
+func (d *decoder) merge(content map[string]any, node *yaml.Node) {
+	defaults, isMap := d.value(node).(map[string]any)
+	if !isMap {
+		d.fail(node, "<< takes a map or a list of maps, such as <<: *defaults")
+	}
+	for key, v := range defaults {
+		if _, given := content[key]; !given {
+			content[key] = v
+		}
+	}
+}
+
+func (d *decoder) repeat(node, key *yaml.Node) {
+	if len(d.warnings) >= maxErrors || !d.isNewFault(key) {
+		return
+	}
+	name := resolved(key).Value
+	first, _ := member(node, name)
+	at, text := d.chunk.at(key.Line), fmt.Sprintf("duplicate key %q, first on line %d", clip(name), d.chunk.at(first.Line).Line)
+	switch {
+	case d.lenient:
+		d.warnings = append(d.warnings, Warning{at, text + "; the last one counts"})
+	case name == "apiVersion" || name == "kind":
+		d.errs = append(d.errs, invalid(at, "%s; put a line with --- between documents", text))
+	default:
+		d.errs = append(d.errs, invalid(at, "%s; keep one", text))
+	}
+}
+
+func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
+	if d.isNewFault(node) {
+		d.errs = append(d.errs, invalid(d.chunk.at(node.Line), format, args...))
+	}
+}
+
+func (d *decoder) isNewFault(node *yaml.Node) bool {
+	if d.faulty[node] || len(d.errs) >= maxErrors {
+		return false
+	}
+	if d.faulty == nil {
+		d.faulty = map[*yaml.Node]bool{}
+	}
+	d.faulty[node] = true
+	return true
+}
