@@ -30,28 +30,42 @@ func (s State) RollBack(before, after State) Reverted {
 	r.sharers = func(path fields.Path) fields.Group { return after.Owners[path] }
 	reverted := r.run()
 	for _, record := range slices.Concat(before.Records, after.Records) {
-		if s.Record(record.Manager).SameRun(after.Record(record.Manager)) && !sameRecord(before, after, record.Manager) {
+		if s.Record(record.Manager).SameRun(after.Record(record.Manager)) && !before.HasSameRecord(after, record.Manager) {
 			reverted.State = reverted.With(record.Manager, before.Record(record.Manager))
 		}
 	}
 	return reverted
 }
 
-// Carries reports whether the object still has the records that a write gave it, which tells that the write landed.
+// Carries reports whether the object has the records that a write gave it, which tells that the write landed.
 func (s State) Carries(before, after State) bool {
-	return !slices.ContainsFunc(slices.Concat(before.Records, after.Records), func(record *Record) bool {
-		written := after.Record(record.Manager)
-		return !written.SameRun(before.Record(record.Manager)) && !written.SameRun(s.Record(record.Manager))
-	})
+	carries := false
+	for _, record := range slices.Concat(before.Records, after.Records) {
+		written := after.annotationOf(record.Manager)
+		if written != before.annotationOf(record.Manager) {
+			if carries = written == s.annotationOf(record.Manager); !carries {
+				return false
+			}
+		}
+	}
+	return carries
+}
+
+func (s State) annotationOf(manager string) string {
+	if record := s.Record(manager); record != nil {
+		return record.Annotation()
+	}
+	return ""
 }
 
 // OtherRecordsChanged reports whether any record but one manager's differs between two states.
 func (s State) OtherRecordsChanged(other State, manager string) bool {
-	return slices.ContainsFunc(s.Records, func(r *Record) bool { return r.Manager != manager && !sameRecord(s, other, r.Manager) })
+	return slices.ContainsFunc(s.Records, func(r *Record) bool { return r.Manager != manager && !s.HasSameRecord(other, r.Manager) })
 }
 
-func sameRecord(a, b State, manager string) bool {
-	first, second := a.Record(manager), b.Record(manager)
+// HasSameRecord reports whether a manager's record is the same in two states, values included.
+func (s State) HasSameRecord(other State, manager string) bool {
+	first, second := s.Record(manager), other.Record(manager)
 	return first == second || first != nil && second != nil && first.WithValues() == second.WithValues()
 }
 

@@ -160,6 +160,25 @@ func (s State) Record(manager string) *Record {
 	return nil
 }
 
+// Patches lists the patches on the object: those with a record, oldest first, and then those that have lost theirs.
+func (s State) Patches() []object.Identity {
+	var patches []object.Identity
+	for _, record := range s.Records {
+		patches = append(patches, object.Identity{Name: record.Name, Manager: record.Manager})
+	}
+	lost := slices.Collect(maps.Keys(s.damaged))
+	for _, owner := range s.Owners.Within("") {
+		if owner.Applies() && object.IsGenerated(owner.Manager) && s.Record(owner.Manager) == nil {
+			lost = append(lost, owner.Manager)
+		}
+	}
+	slices.Sort(lost)
+	for _, manager := range slices.Compact(lost) {
+		patches = append(patches, object.ManagedBy(manager))
+	}
+	return patches
+}
+
 // Damage says why a manager's record cannot be read, or is nil.
 func (s State) Damage(manager string) error { return s.damaged[manager] }
 

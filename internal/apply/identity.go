@@ -1,0 +1,92 @@
+package apply
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+var repeatSuffix = regexp.MustCompile(`#\d+$`)
+
+// identify makes every name and manager that kpatch prints work as --name, also where the manager came from more than the name.
+func identify(state undo.State, given object.Identity) (object.Identity, error) {
+	if record := state.Record(given.Manager); record != nil && given.Name == given.Manager {
+		given.Name = record.Name
+	}
+	if !given.Explicit || given.Name == given.Manager || carries(state, given.Manager) {
+		return given, nil
+	}
+	switch managers := managersNamed(state, given.Name); len(managers) {
+	case 0:
+		return given, nil
+	case 1:
+		return object.Identity{Name: given.Name, Manager: managers[0], Explicit: true}, nil
+	default:
+		return given, problem.New(problem.Invalid, "several patches on the object are called %s; give --name one of their managers: %s",
+			given.Name, strings.Join(managers, ", "))
+	}
+}
+
+func carries(state undo.State, manager string) bool {
+	return state.Damage(manager) != nil || state.Recover(manager, "") != nil
+}
+
+// standsFor reports whether an identity may mean a patch that an object carries.
+func standsFor(identity object.Identity, name, manager string) bool {
+	return manager == identity.Manager || identity.Explicit && (name == identity.Name || repeatSuffix.ReplaceAllString(name, "") == identity.Name)
+}
+
+func managersNamed(state undo.State, name string) []string {
+	var managers []string
+	for _, record := range state.Records {
+		if record.Name == name {
+			managers = append(managers, record.Manager)
+		}
+	}
+	return managers
+}
+
+// repeats returns the patches that shared a name with the given one in a run, and so got #2, #3 and so on.
+func repeats(state undo.State, of object.Identity) []object.Identity {
+	var found []object.Identity
+	for _, record := range state.Records {
+		if record.Name != of.Name && repeatSuffix.ReplaceAllString(record.Name, "") == of.Name {
+			found = append(found, object.Identity{Name: record.Name, Manager: record.Manager, Explicit: true})
+		}
+	}
+	return found
+}
+
+// nameToContinue returns what --name takes for another patch's manager, or "" if the manager is no patch.
+func nameToContinue(state undo.State, manager string) string {
+	record := state.Record(manager)
+	switch {
+	case record != nil && slices.Equal(managersNamed(state, record.Name), []string{manager}):
+		return record.Name
+	case record != nil || object.IsGenerated(manager):
+		return manager
+	}
+	return ""
+}
+
+func (p *Plan) damage(manager string) error {
+	if err := p.before.Damage(manager); err != nil {
+		return problem.New(problem.Failed, "%w; to give up the earlier values instead, remove that annotation", err)
+	}
+	return nil
+}
+
+// checkIdentity keeps one repository's patch.yaml from undoing another's.
+func (l *layer) checkIdentity(record *undo.Record) error {
+	earlier := l.earlier
+	if earlier == nil || l.step.Identity.Explicit || l.patch.Force || earlier.Digest == record.Digest ||
+		record.SharesFieldWith(earlier) || record.AsksTheSameAs(earlier) {
+		return nil
+	}
+	return l.errorAt("", problem.Conflict, "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "+
+		"pass another --name to keep both, or --force-conflicts to replace it and restore its fields", l.step.Identity.Name)
+}

@@ -1,0 +1,112 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// Inspect looks some patches up on an object, or with none all that it carries. The plan has a step for each, and writes nothing.
+func (e *Engine) Inspect(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*Patch) *Plan {
+	resource, live = e.asRecorded(ctx, resource, live, patches)
+	return e.plan(ctx, resource, live, func(_ context.Context, p *Plan) {
+		p.addRecordedSteps(patches)
+		if len(patches) == 0 {
+			for _, identity := range p.before.Patches() {
+				p.addStep(nil).Identity = identity
+			}
+		}
+		for _, step := range p.Steps {
+			if step.Err == nil {
+				step.record = p.before.Recover(step.Identity.Manager, p.Ref.APIVersion)
+			}
+		}
+	})
+}
+
+// Carries reports whether an object's metadata shows one of the patches, or with none any patch.
+// An unfinished write counts, since it may be all that is left of one.
+func Carries(metadata *unstructured.Unstructured, identities ...object.Identity) bool {
+	if !mentionsPatch(metadata) {
+		return false
+	}
+	state, err := undo.Load(metadata)
+	if err != nil || state.Pending {
+		return true
+	}
+	return slices.ContainsFunc(state.Patches(), func(carried object.Identity) bool {
+		return len(identities) == 0 || slices.ContainsFunc(identities, func(wanted object.Identity) bool { return standsFor(wanted, carried.Name, carried.Manager) })
+	})
+}
+
+// mentionsPatch spares a scan from decoding the owners of every object in the cluster.
+func mentionsPatch(metadata *unstructured.Unstructured) bool {
+	for key := range metadata.GetAnnotations() {
+		if strings.HasPrefix(key, object.UndoPrefix) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(metadata.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return object.IsGenerated(entry.Manager) })
+}
+
+// Presence is what an object shows of a patch.
+type Presence struct {
+	// Carried is set when the patch is on the object, and Lost when its record is not, or cannot be read.
+	Carried, Lost bool
+	Applied       time.Time
+	Drifts        []undo.Drift
+	// Caveat says why the patch can only be judged by what it owns, or is nil.
+	Caveat error
+}
+
+// Presence says how a step of Inspect stands.
+func (p *Plan) Presence(step *Step) Presence {
+	manager := step.Identity.Manager
+	presence := Presence{Caveat: cmp.Or(p.before.Damage(manager), p.companions.unreadable[manager])}
+	presence.Carried, presence.Lost = carries(p.before, manager), p.before.Record(manager) == nil
+	if step.record != nil {
+		presence.Applied, presence.Drifts = step.record.Time, p.before.Drifted(step.record)
+	}
+	return presence
+}
+
+// Verify returns an error if a later read of the object no longer has what one of the patches asked for.
+func (p *Plan) Verify(live *unstructured.Unstructured) error {
+	content := undo.ContentOf(live)
+	for _, step := range p.Steps {
+		if step.record == nil || !step.record.Blind && step.record.Holds(content) {
+			continue
+		}
+		state, err := undo.Load(live)
+		if err != nil {
+			return problem.New(problem.Failed, "%w", err)
+		}
+		if drifts := state.Drifted(step.record); len(drifts) > 0 {
+			return problem.New(problem.Failed, "the patch %s was overwritten: %s", step.Identity.Name, describeDrifts(drifts))
+		}
+	}
+	return nil
+}
+
+func describeDrifts(drifts []undo.Drift) string {
+	var parts []string
+	for _, drift := range drifts[:min(len(drifts), listedPaths)] {
+		if len(drift.Managers) == 0 {
+			parts = append(parts, fmt.Sprintf("%s was changed or removed, and no manager owns it", drift.Path))
+		} else {
+			parts = append(parts, fmt.Sprintf("%s by %s", drift.Path, listManagers(drift.Managers)))
+		}
+	}
+	return strings.Join(parts, "; ")
+}

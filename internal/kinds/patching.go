@@ -1,0 +1,96 @@
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// IsConfiguration reports whether a kind is written first in a run, because workloads may read it.
+func IsConfiguration(kind schema.GroupKind) bool {
+	return slices.Contains(builtinGroups, kind.Group) && builtinRules[kind].pods == nil && kind.Kind != "CronJob"
+}
+
+// EntryKeys names the fields that identify the entries of a list which the server treats as one value.
+func EntryKeys(kind schema.GroupKind, path string) []string {
+	if kind == (schema.GroupKind{Kind: "Node"}) && path == "spec.taints" {
+		return []string{"effect", "key"}
+	}
+	return nil
+}
+
+// Irreversible names a change that the server will not let anybody take back, or is empty.
+func Irreversible(kind schema.GroupKind, before, after map[string]any) string {
+	from, to := fields(before), fields(after)
+	switch kind.String() {
+	case "ConfigMap", "Secret":
+		if to.flag("immutable") && !from.flag("immutable") {
+			return "immutable: true"
+		}
+	case "PersistentVolumeClaim":
+		if from, to := requestedStorage(from), requestedStorage(to); to.Cmp(from) > 0 {
+			return "growing a claim"
+		}
+	}
+	return ""
+}
+
+func requestedStorage(claim fields) resource.Quantity {
+	// The server has validated it.
+	size, _ := resource.ParseQuantity(claim.text("spec", "resources", "requests", "storage"))
+	return size
+}
+
+// AddedContainers describes each container that a patch names and an object lacks.
+func AddedContainers(patch, live map[string]any) []string {
+	var added []string
+	for _, key := range slices.Sorted(maps.Keys(patch)) {
+		if below, isMap := patch[key].(map[string]any); isMap {
+			added = append(added, AddedContainers(below, fields(live).child(key))...)
+		}
+		if key == "containers" || key == "initContainers" {
+			added = append(added, addedTo(key, fields(patch).children(key), fields(live).children(key))...)
+		}
+	}
+	return added
+}
+
+func addedTo(list string, patch, live []fields) []string {
+	var existing, added []string
+	for _, container := range live {
+		existing = append(existing, container.text("name"))
+	}
+	for _, container := range patch {
+		if name := container.text("name"); name != "" && container.text("$patch") != "delete" && !slices.Contains(existing, name) {
+			added = append(added, fmt.Sprintf("adds container %q to %s (existing: %s)", name, list, cmp.Or(strings.Join(existing, ", "), "none")))
+		}
+	}
+	return added
+}
+
+// Resembles reports whether stored is what the server would make of given by itself: with defaults filled in,
+// zero values left out and quantities respelt.
+func Resembles(given, stored any) bool {
+	switch given := given.(type) {
+	case map[string]any:
+		content, _ := stored.(map[string]any)
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(given)), func(key string) bool { return !Resembles(given[key], content[key]) })
+	case []any:
+		entries, _ := stored.([]any)
+		return !slices.ContainsFunc(given, func(entry any) bool {
+			return !slices.ContainsFunc(entries, func(other any) bool { return Resembles(entry, other) })
+		})
+	}
+	if given == nil || reflect.ValueOf(given).IsZero() && stored == nil || reflect.DeepEqual(given, stored) {
+		return true
+	}
+	a, errA := resource.ParseQuantity(fmt.Sprint(given))
+	b, errB := resource.ParseQuantity(fmt.Sprint(stored))
+	return errA == nil && errB == nil && a.Cmp(b) == 0
+}
