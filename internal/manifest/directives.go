@@ -80,8 +80,8 @@ func (d *document) readField(v any, at route) any {
 
 func (d *document) refuseBlank(v blank, at route) {
 	if v.inBraces {
-		d.errs = append(d.errs[:min(len(d.errs), maxErrors)], invalid(d.place(at), "%s", about(at[:len(at)-1],
-			"a key between braces has nothing after it; write null to remove the field, put a space after each colon, and quote a value that holds a comma")))
+		d.failAt(at, about(at[:len(at)-1], "a key between braces has nothing after it; "+
+			"write null to remove the field, put a space after each colon, and quote a value that holds a comma"))
 		return
 	}
 	d.refuse(at, `has nothing after it; write null to remove the field, give it a value ("" or {} for an empty one), or delete the line`)

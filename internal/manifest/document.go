@@ -155,64 +155,6 @@ func (d *document) updateVersion() {
 	}
 }
 
-// node returns what is written at the end of a route, or the nearest above it, and where.
-func (d *document) node(at route) (*yaml.Node, problem.Position) {
-	if d.tree == nil {
-		d.tree = d.chunk.parsed()
-	}
-	node, line := at.follow(d.route.follow(d.tree, 1))
-	return node, d.chunk.at(line)
-}
-
-func (d *document) place(at route) problem.Position {
-	_, position := d.node(at)
-	return position
-}
-
-func (d *document) fail(at route, format string, args ...any) {
-	if len(d.errs) < maxErrors {
-		d.errs = append(d.errs, invalid(d.place(at), "%s", about(at, format, args...)))
-	}
-}
-
-// refuse is fail for what is wrong only in a patch, not in a manifest that is merely looked at.
-func (d *document) refuse(at route, format string, args ...any) {
-	if !d.in.Whole {
-		d.fail(at, format, args...)
-	}
-}
-
-func (d *document) warn(at route, format string, args ...any) {
-	if len(d.Warnings) < maxErrors {
-		d.Warnings = append(d.Warnings, Warning{d.place(at), about(at, format, args...)})
-	}
-}
-
-// remark is warn for what matters only in a patch.
-func (d *document) remark(at route, format string, args ...any) {
-	if !d.in.Whole {
-		d.warn(at, format, args...)
-	}
-}
-
-func about(at route, format string, args ...any) string {
-	if len(at) == 0 {
-		return fmt.Sprintf(format, args...)
-	}
-	return at.String() + ": " + fmt.Sprintf(format, args...)
-}
-
-// notText explains a value that should be a string, without showing it.
-func notText(v any) string {
-	switch v.(type) {
-	case bool:
-		return "must be a string, but YAML reads this as a boolean; put it in quotes"
-	case int64, float64:
-		return "must be a string, but YAML reads this as a number; put it in quotes"
-	}
-	return "must be a string, not a map or list; put it in quotes, or on the next lines after |"
-}
-
 func mapOf(v any) map[string]any {
 	content, _ := v.(map[string]any)
 	return content

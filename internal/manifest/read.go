@@ -112,7 +112,3 @@ func (r *reader) noteEmpty(sources []*source) {
 		}
 	}
 }
-
-func invalid(at problem.Position, format string, args ...any) error {
-	return problem.At(at, problem.Invalid, format, args...)
-}
