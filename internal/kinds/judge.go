@@ -65,7 +65,7 @@ func Judge(s Subject, rules *Rules) Verdict {
 
 func judgeByKind(s Subject, rules *Rules) Verdict {
 	if s.isDeleting() {
-		return judgeGone(s, joinText("; ", "is being deleted", finalizersOf(s)))
+		return judgeDeleting(s)
 	}
 	v := firstRule(s, rules)
 	if rule := builtinRules[s.groupKind()]; rule.pods != nil && !v.Stale && (v.State == Progressing || v.State == Failed) {
@@ -89,6 +89,15 @@ func firstRule(s Subject, rules *Rules) Verdict {
 }
 
 func nothingToWaitFor() Verdict { return ready("nothing to wait for") }
+
+func judgeDeleting(s Subject) Verdict {
+	what := joinText("; ", "is being deleted", finalizersOf(s))
+	// One snapshot shows an operator at work on its finalizers, and no wait that the deletion cut short.
+	if s.Local && !s.isBuiltin() {
+		return progressing("%s", what)
+	}
+	return judgeGone(s, what)
+}
 
 func judgeGone(s Subject, what string) Verdict {
 	if rule := builtinRules[s.groupKind()]; rule.gone != nil {
