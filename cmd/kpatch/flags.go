@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/report"
 	"kpatch.io/kpatch/internal/run"
 )
@@ -36,8 +37,8 @@ func (r *runner) targetFlags(flags *pflag.FlagSet) {
 func (r *runner) patchFlags(flags *pflag.FlagSet) {
 	settings := &r.request.Flags
 	flags.StringArrayVarP(&r.request.Input.Inline, "patch", "p", nil, "The `PATCH` itself, in YAML or JSON (repeatable)")
-	flags.Var(checked(&settings.Name, checkName), "name", "The `NAME` that identifies the patch (default: its file's path, or the fields that it sets)")
-	flags.Var(checked(&settings.FieldManager, checkFieldManager), "field-manager", "Use this `MANAGER`, and identify the patch by it")
+	flags.Var(checked(&settings.Name, manifest.CheckName), "name", "The `NAME` that identifies the patch (default: its file's path, or the fields that it sets)")
+	flags.Var(checked(&settings.FieldManager, manifest.CheckFieldManager), "field-manager", "Use this `MANAGER`, and identify the patch by it")
 }
 
 func (r *runner) forceFlag(flags *pflag.FlagSet) {

@@ -23,6 +23,21 @@ func putInGroup(flag *pflag.Flag, group string) {
 	flag.Annotations = map[string][]string{groupAnnotation: {group}}
 }
 
+// newHelpCommand differs from cobra's in that an unknown topic is an error.
+func newHelpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Print a command's help",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, _, err := cmd.Root().Find(args)
+			if err != nil || !topic.HasParent() && len(args) > 0 {
+				return refuseUnknownCommand(cmd.Root(), args)
+			}
+			return topic.Help()
+		},
+	}
+}
+
 func printUsage(cmd *cobra.Command) error {
 	program := cmd.Root().DisplayName()
 	sections := []string{"Usage:\n  " + usageLine(cmd) + "\n"}

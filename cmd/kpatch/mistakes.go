@@ -15,8 +15,22 @@ import (
 	"kpatch.io/kpatch/internal/report"
 )
 
+func refuseUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	suggestion := ""
+	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		suggestion = fmt.Sprintf(" (did you mean %q?)", near[0])
+	}
+	return fmt.Errorf("unknown command %q%s; see %s --help", args[0], suggestion, root.CommandPath())
+}
+
 // explainFlagError rewords pflag's errors, with a remedy.
 func explainFlagError(cmd *cobra.Command, err error) error {
+	if !cmd.HasParent() && cmd.Flags().NArg() > 0 {
+		return refuseUnknownCommand(cmd, cmd.Flags().Args())
+	}
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		name, cause := bad.GetFlag().Name, bad.Unwrap()
 		if _, isBool := errors.AsType[*strconv.NumError](cause); isBool {

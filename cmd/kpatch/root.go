@@ -21,13 +21,16 @@ Exit codes: 0 done, 1 differences or drift, 2 bad flags or patch, 3 conflict,
   kpatch revert deploy/web --name scale`,
 		Version:       buildVersion(),
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: in.program},
-		SilenceErrors: true, SilenceUsage: true,
+		Args:          refuseUnknownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		SilenceErrors: true, SilenceUsage: true, SuggestionsMinimumDistance: 2,
 	}
 	root.SetIn(in.In)
 	root.SetOut(in.Out)
 	root.SetErr(in.ErrOut)
 	root.SetVersionTemplate("kpatch {{.Version}}\n")
 	root.SetUsageFunc(printUsage)
+	root.SetHelpCommand(newHelpCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	in.connection.addFlags(root)
 	root.AddCommand(

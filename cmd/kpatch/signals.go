@@ -6,9 +6,13 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"kpatch.io/kpatch/internal/problem"
 )
+
+// echoTime allows for timeout(1), which sends one SIGTERM twice: to its child, and to its process group.
+const echoTime = 50 * time.Millisecond
 
 // untilSignal returns a context that the first SIGINT or SIGTERM ends, with the exit code in its cause. A second exits at once.
 func untilSignal() context.Context {
@@ -17,7 +21,11 @@ func untilSignal() context.Context {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		cancel(stoppedBy(<-signals))
-		os.Exit(int(problem.ClassOf(stoppedBy(<-signals))))
+		first, next := time.Now(), <-signals
+		if next == syscall.SIGTERM && time.Since(first) < echoTime {
+			next = <-signals
+		}
+		os.Exit(int(problem.ClassOf(stoppedBy(next))))
 	}()
 	return ctx
 }

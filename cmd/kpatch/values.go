@@ -61,9 +61,6 @@ func predicates(into *[]kinds.Predicate, allowExistence bool) value {
 	}}
 }
 
-func checkName(string) error         { return nil }
-func checkFieldManager(string) error { return nil }
-
 func checkSelector(text string) error {
 	_, err := labels.Parse(text)
 	return err

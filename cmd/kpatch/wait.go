@@ -30,6 +30,6 @@ whole manifests. Nothing is written.`,
 	r.addGroup("Waiting", r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&r.request.Local, "local", false, "Judge the objects in the files as they stand, once, with no cluster")
 	})
-	r.addCommonFlags(report.Lines)
+	r.addCommonFlags(report.Verdicts)
 	return cmd
 }

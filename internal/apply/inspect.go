@@ -81,6 +81,11 @@ func (p *Plan) Presence(step *Step) Presence {
 	return presence
 }
 
+// Verifies reports whether Verify has anything to check.
+func (p *Plan) Verifies() bool {
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.record != nil })
+}
+
 // Verify returns an error if a later read of the object no longer has what one of the patches asked for.
 func (p *Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)

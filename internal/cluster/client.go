@@ -30,6 +30,8 @@ type Client struct {
 	dynamic   *dynamic.DynamicClient
 	discovery *discovery.DiscoveryClient
 	reached   atomic.Bool
+	// unreachable spares the remaining requests from finding that out again.
+	unreachable atomic.Pointer[error]
 
 	groupVersions memo[string, []Resource]
 	schemas       memo[Resource, typed.ParseableType]

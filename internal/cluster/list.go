@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 )
 
 const (
@@ -69,6 +70,10 @@ func (c *Client) pages(ctx context.Context, r Resource, namespace string, option
 			if value != "" {
 				request.Param(name, value)
 			}
+		}
+		if accept == metadataOnly {
+			// A scan passes deprecated kinds that the user never asked about.
+			request.WarningHandlerWithContext(rest.NoWarnings{})
 		}
 		var current page
 		if err := c.decode(ctx, request, &current); err != nil {

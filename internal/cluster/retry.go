@@ -20,15 +20,24 @@ const (
 	maxBackoff   = 2 * time.Second
 	// A cluster that never answered is more likely a wrong address than a passing fault.
 	firstContactPatience = 2 * time.Second
+	briefPatience        = 3 * time.Second
 	// A credential plugin renews its token after a 401.
 	unauthorizedAttempts = 3
 )
+
+// ErrNoAccess marks a cluster that was never reached, or that refuses the credentials. That is no one object's error.
+var ErrNoAccess = errors.New("cannot use the cluster")
 
 type retryDeadlineKey struct{}
 
 // RetryUntil stops retries at the deadline, without cutting short a request that is under way.
 func RetryUntil(ctx context.Context, deadline time.Time) context.Context {
 	return context.WithValue(ctx, retryDeadlineKey{}, deadline)
+}
+
+// RetryBriefly is for requests whose failure costs only detail.
+func RetryBriefly(ctx context.Context) context.Context {
+	return RetryUntil(ctx, time.Now().Add(briefPatience))
 }
 
 // Backoff sleeps before retry number attempt (from 0). It reports false when there is no time left for one.
@@ -53,6 +62,9 @@ func Pause(ctx context.Context, delay time.Duration) bool {
 
 // retry repeats a request while it fails for a passing reason.
 func (c *Client) retry(ctx context.Context, request func() error) error {
+	if err := c.unreachable.Load(); err != nil {
+		return *err
+	}
 	start, unauthorized := time.Now(), 0
 	for attempt := 0; ; attempt++ {
 		err := request()
@@ -65,11 +77,13 @@ func (c *Client) retry(ctx context.Context, request func() error) error {
 			return err
 		case apierrors.IsUnauthorized(err):
 			if unauthorized++; unauthorized == unauthorizedAttempts {
-				return fmt.Errorf("the cluster at %s refused the credentials: %w", c.host, err)
+				return fmt.Errorf("%w at %s, which refuses the credentials: %w", ErrNoAccess, c.host, err)
 			}
 			continue
 		case !c.reached.Load() && (!transient(err) || time.Since(start) > firstContactPatience):
-			return fmt.Errorf("cannot reach the cluster at %s (check --kubeconfig and --context): %w", c.host, err)
+			err = fmt.Errorf("%w at %s, which cannot be reached (check --kubeconfig and --context): %w", ErrNoAccess, c.host, err)
+			c.unreachable.Store(&err)
+			return err
 		case !transient(err):
 			return err
 		}

@@ -3,6 +3,8 @@ package report
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -12,15 +14,16 @@ import (
 )
 
 // diff returns a result's unified diff, safe to print, or "" if it has none.
-func (r *Reporter) diff(result *run.Result) (string, error) {
+func (r *Reporter) diff(result *run.Result, s scrubber) (string, error) {
 	if result.Before == nil && result.After == nil {
 		return "", nil
 	}
-	before, err := lineByLineYAML(result.Before)
+	redact := keepingApart(s.text)
+	before, err := lineByLineYAML(mapStrings(result.Before, redact))
 	if err != nil {
 		return "", err
 	}
-	after, err := lineByLineYAML(result.After)
+	after, err := lineByLineYAML(mapStrings(result.After, redact))
 	if err != nil {
 		return "", err
 	}
@@ -29,12 +32,30 @@ func (r *Reporter) diff(result *run.Result) (string, error) {
 		return "", nil
 	}
 	label, with := r.label(result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch))
-	return "--- " + label + " (live)\n+++ " + label + " (" + with + ")\n" + r.block(hunks) + "\n", nil
+	return "--- " + label + " (live)\n+++ " + label + " (" + with + ")\n" + escape(hunks), nil
+}
+
+// keepingApart numbers the texts that redact would make equal, so that masking hides no change.
+func keepingApart(redact func(string) string) func(string) string {
+	originals := map[string][]string{}
+	return func(text string) string {
+		masked := redact(text)
+		if masked == text {
+			return text
+		}
+		if !slices.Contains(originals[masked], text) {
+			originals[masked] = append(originals[masked], text)
+		}
+		if n := slices.Index(originals[masked], text) + 1; n > 1 {
+			return fmt.Sprintf("%s (%d)", masked, n)
+		}
+		return masked
+	}
 }
 
 // lineByLineYAML gives every line of a multi-line value a line of its own. The encoder would quote the whole value for one
 // trailing space, carriage return or emoji, so it gets each line in hex.
-func lineByLineYAML(obj map[string]any) (string, error) {
+func lineByLineYAML(obj any) (string, error) {
 	marker := rand.Text()
 	encoded, err := toYAML(mapStrings(obj, func(text string) string {
 		lines := strings.Split(text, "\n")

@@ -32,6 +32,8 @@ type Layout int
 const (
 	// Lines gives each result a line, after its diff if it has one.
 	Lines Layout = iota
+	// Verdicts does the same with the state in place of the action.
+	Verdicts
 	Diffs
 	Table
 )

@@ -13,27 +13,31 @@ import (
 )
 
 func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
-	colours := paletteFor(r.stdout)
+	colours, s := paletteFor(r.stdout), r.newScrubber()
 	for _, result := range results {
-		diff, err := r.diff(result)
+		diff, err := r.diff(result, s)
 		if err != nil {
 			return err
 		}
 		fmt.Fprint(out, colours.diff(diff))
-		if r.Layout == Lines && result.Kind != "" {
-			fmt.Fprintln(out, oneLine(result.String()), outcomeWord(result)+r.dryRunSuffix())
+		if r.Layout <= Verdicts && result.Kind != "" {
+			fmt.Fprintln(out, oneLine(result.String()), r.outcomeWord(result)+r.dryRunSuffix())
 		}
 	}
 	return nil
 }
 
 // outcomeWord is the action, or for a plain wait the state.
-func outcomeWord(result *run.Result) string {
-	word := cmp.Or(string(result.Action), string(result.State))
-	if word == "" && result.Err != nil {
-		return string(run.Errored)
+func (r *Reporter) outcomeWord(result *run.Result) string {
+	return cmp.Or(r.action(result), string(result.State))
+}
+
+// action is empty where it goes without saying: wait and status leave every object unchanged.
+func (r *Reporter) action(result *run.Result) string {
+	if result.Action == run.Unchanged && (r.Layout == Verdicts || r.Layout == Table) {
+		return ""
 	}
-	return cmp.Or(word, string(run.Skipped))
+	return string(result.Action)
 }
 
 func (r *Reporter) dryRunSuffix() string {
@@ -54,7 +58,7 @@ func (r *Reporter) writeNames(out io.Writer, results []*run.Result) {
 
 // printSummary closes the log of a run that waited, or that failed for some of several objects.
 func (r *Reporter) printSummary(outcome run.Outcome) {
-	failedAmongMany := len(outcome.Results) > 1 && isFailure(outcome) && r.Layout == Lines
+	failedAmongMany := len(outcome.Results) > 1 && isFailure(outcome) && r.Layout <= Verdicts
 	if !r.Quiet && len(outcome.Results) > 0 && (r.waited || failedAmongMany) {
 		r.stderr.println(r.summary(outcome))
 	}
@@ -64,7 +68,7 @@ func (r *Reporter) printSummary(outcome run.Outcome) {
 func (r *Reporter) summary(outcome run.Outcome) string {
 	var actions, states []string
 	for _, result := range outcome.Results {
-		actions, states = append(actions, string(result.Action)), append(states, cmp.Or(string(result.State), string(result.Standing)))
+		actions, states = append(actions, r.action(result)), append(states, cmp.Or(string(result.State), string(result.Standing)))
 	}
 	ending := "done in "
 	if isFailure(outcome) {

@@ -3,7 +3,7 @@ package run
 import (
 	"time"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
@@ -87,17 +87,12 @@ type Result struct {
 	Err error
 }
 
-// Change is one field before and after.
-type Change struct {
-	Path     string
-	From, To fields.Cell
-}
-
-// Conflict is a change to a field that another manager owns.
-type Conflict struct {
-	Change
-	Manager string
-}
+type (
+	// Change is one field before and after.
+	Change = apply.Change
+	// Conflict is a change to a field that another manager owns.
+	Conflict = apply.Conflict
+)
 
 // Drift is a field that no longer holds what a patch asked for. Manager is empty if nobody can be named.
 type Drift struct {

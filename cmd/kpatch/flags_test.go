@@ -1,0 +1,62 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/manifest"
+)
+
+func TestOnlyGivenFlagsOverrideAnnotations(t *testing.T) {
+	for line, want := range map[string]manifest.Settings{
+		"":                          {},
+		"--force":                   {Force: new(true)},
+		"--force-conflicts=false":   {Force: new(false)},
+		"--wait=false --name a":     {Wait: new(false), Name: "a"},
+		"--timeout 1m30s":           {Timeout: new(90 * time.Second)},
+		"--timeout 300":             {Timeout: new(5 * time.Minute)},
+		"--timeout 0":               {Timeout: new(time.Duration(0))},
+		"--timeout=-1s":             {Timeout: new(7 * 24 * time.Hour)},
+		"--for cel=spec.a==[1,2]":   {For: []kinds.Predicate{predicate(t, "cel=spec.a==[1,2]")}},
+		"--fail-on condition=Stuck": {FailOn: []kinds.Predicate{predicate(t, "condition=Stuck")}},
+	} {
+		r := newRunner(&invocation{connection: newConnection()}, &cobra.Command{}, nil)
+		r.addGroup("All", r.patchFlags, r.forceFlag, r.planFlags, r.waitFlag, r.timeoutFlag, r.verdictFlags)
+		if err := r.cmd.ParseFlags(strings.Fields(line)); err != nil {
+			t.Errorf("%s: %v", line, err)
+		}
+		if diff := cmp.Diff(want, r.request.Flags, cmp.Transformer("text", kinds.Predicate.String)); diff != "" {
+			t.Errorf("%s: %s", line, diff)
+		}
+	}
+}
+
+func predicate(t *testing.T, text string) kinds.Predicate {
+	p, err := kinds.ParsePredicate(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestInClusterCredentialsKeepImpersonation(t *testing.T) {
+	c, root := newConnection(), &cobra.Command{}
+	c.addFlags(root)
+	if err := root.ParseFlags(strings.Fields("--as ci --as-group a --as-user-extra k=v --request-timeout 7s")); err != nil {
+		t.Fatal(err)
+	}
+	config := &rest.Config{BearerToken: "the pod's"}
+	if err := c.completeInCluster(config); err != nil {
+		t.Fatal(err)
+	}
+	want := rest.ImpersonationConfig{UserName: "ci", Groups: []string{"a"}, Extra: map[string][]string{"k": {"v"}}}
+	if diff := cmp.Diff(want, config.Impersonate); diff != "" || config.Timeout != 7*time.Second {
+		t.Errorf("timeout %v, impersonation: %s", config.Timeout, diff)
+	}
+}

@@ -1,0 +1,79 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+func isAbsent(q *query) bool { return problem.ClassOf(q.err) == problem.NotFound }
+
+// awaitTargets looks again for what the queries have not found, until all of it is there.
+func (s *session) awaitTargets(ctx context.Context, queries []*query, awaits func(*query) bool) {
+	isLost := func(q *query) bool { return q.err != nil && !isAbsent(q) }
+	absent := func() []*query {
+		return slices.DeleteFunc(slices.Clone(queries), func(q *query) bool { return !isAbsent(q) || !awaits(q) })
+	}
+	awaited := absent()
+	if len(awaited) == 0 || slices.ContainsFunc(queries, isLost) {
+		return
+	}
+	s.announceAbsent(awaited)
+	defer s.Observer.WaitEnded()
+	ctx = cluster.RetryUntil(ctx, s.deadline)
+	for attempt := 0; len(absent()) > 0 && !slices.ContainsFunc(queries, isLost); attempt++ {
+		if ctx.Err() != nil || !time.Now().Before(s.deadline) {
+			s.giveUp(absent())
+			return
+		}
+		cluster.Backoff(ctx, attempt)
+		s.Client.Rediscover()
+		if s.find(ctx, absent()); len(absent()) == 0 {
+			// What was there from the start may have changed meanwhile.
+			s.find(ctx, queries)
+		}
+	}
+	for i, q := range awaited {
+		if q.err == nil {
+			s.Observer.Progress(i, kinds.Verdict{State: kinds.Ready, Message: "exists"})
+		}
+	}
+}
+
+func (s *session) announceAbsent(queries []*query) {
+	awaited := make([]Awaited, len(queries))
+	for i, q := range queries {
+		awaited[i].Ref = q.ref
+		awaited[i].Kind = cmp.Or(q.ref.Kind, q.typeName)
+	}
+	s.Observer.WaitBegan(awaited)
+	for i, q := range queries {
+		s.Observer.Progress(i, kinds.Verdict{State: kinds.Progressing, Message: "waiting for " + absence(q)})
+	}
+}
+
+func absence(q *query) string {
+	switch {
+	case errors.Is(q.err, cluster.ErrNotServed):
+		return "the cluster to serve its kind"
+	case q.selector != "" && q.ref.Name == "":
+		return "an object that matches " + q.selector
+	}
+	return "it to be created"
+}
+
+func (s *session) giveUp(queries []*query) {
+	for _, q := range queries {
+		if time.Now().Before(s.deadline) {
+			q.err = context.Canceled
+		} else {
+			q.err = problem.At(q.patch.At, problem.TimedOut, "timed out waiting for %s%s", absence(q), s.where(q.ref))
+		}
+	}
+}

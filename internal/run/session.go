@@ -1,0 +1,150 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/object"
+)
+
+const (
+	// lastAnswerTime is how long after the deadline a request that is under way may still be answered.
+	lastAnswerTime = 5 * time.Second
+	// lookOnceTime bounds the requests of a run with a timeout of 0.
+	lookOnceTime = time.Minute
+)
+
+// session is the state of one command.
+type session struct {
+	Env
+	Request
+	Connection
+	// Namespace is the value of -n. Connection.Namespace is the one to use where none is given.
+	Namespace string
+	engine    *apply.Engine
+	// takesCarriers makes a query with no name look for the objects that carry a patch.
+	takesCarriers bool
+	// writes is the action of a step that changes its object.
+	writes Action
+	// deadline is the latest of the patches' deadlines.
+	deadline time.Time
+
+	// entries are in input order.
+	entries []*entry
+	targets []*target
+	// errs belong to no object.
+	errs []error
+}
+
+func newSession(env Env, request Request) *session {
+	s := &session{Env: env, Request: request, Namespace: env.Namespace, writes: Patched}
+	s.engine = &apply.Engine{Secrets: env.Secrets, Announce: func(ref object.Ref, text string) {
+		env.Observer.Warn(Warning{Ref: ref, Text: text})
+	}}
+	s.deadline = s.Began.Add(timeoutOf(s.Flags))
+	return s
+}
+
+func timeoutOf(settings manifest.Settings) time.Duration {
+	if settings.Timeout == nil {
+		return DefaultTimeout
+	}
+	return *settings.Timeout
+}
+
+func (s *session) fail(err error) {
+	if err != nil && !slices.ContainsFunc(s.errs, func(known error) bool { return known.Error() == err.Error() }) {
+		s.errs = append(s.errs, err)
+	}
+}
+
+func (s *session) hasInput() bool { return len(s.Input.Files)+len(s.Input.Inline) > 0 }
+
+func (s *session) namesPatch() bool { return s.Flags.Name != "" || s.Flags.FieldManager != "" }
+
+// readPatches returns one empty patch for a command that has only targets.
+func (s *session) readPatches() []*manifest.Patch {
+	if !s.hasInput() {
+		return []*manifest.Patch{{}}
+	}
+	s.Input.Fragments = len(s.Targets) > 0
+	patches, err := manifest.Read(s.Input)
+	s.fail(err)
+	s.deadline = s.Began
+	for _, patch := range patches {
+		for _, warning := range patch.Warnings {
+			s.Observer.Warn(Warning{At: warning.At, Text: warning.Text})
+		}
+		if deadline := s.Began.Add(timeoutOf(s.Flags.Over(patch.Settings))); deadline.After(s.deadline) {
+			s.deadline = deadline
+		}
+	}
+	return patches
+}
+
+// readQueries reads the input. It reports false if anything is wrong with that.
+func (s *session) readQueries() ([]*query, bool) {
+	patches := s.readPatches()
+	if len(patches) == 0 {
+		return nil, false
+	}
+	queries, err := s.queriesFor(patches)
+	if s.fail(err); len(s.errs) > 0 {
+		s.skip(queries)
+	}
+	return queries, len(s.errs) == 0
+}
+
+// skip reports queries that were never run.
+func (s *session) skip(queries []*query) {
+	for i, q := range queries {
+		if q.ref.Kind != "" {
+			s.entries = append(s.entries, s.newEntry(q, i, q.ref))
+		}
+	}
+}
+
+func (s *session) connect() bool {
+	connection, err := s.Connect()
+	s.Connection, s.engine.Client = connection, connection.Client
+	s.fail(err)
+	return err == nil
+}
+
+// locate connects, and finds the objects of the queries. awaits says which of them to wait for if they are absent.
+func (s *session) locate(ctx context.Context, queries []*query, awaits func(*query) bool) bool {
+	if !s.connect() {
+		s.skip(queries)
+		return false
+	}
+	s.find(ctx, queries)
+	s.awaitTargets(ctx, queries, awaits)
+	if i := slices.IndexFunc(queries, func(q *query) bool { return errors.Is(q.err, cluster.ErrNoAccess) }); i >= 0 {
+		s.fail(queries[i].err)
+		s.skip(queries)
+		return false
+	}
+	return true
+}
+
+func (s *session) awaitsTarget(*query) bool { return s.WaitForTarget }
+
+// bounded returns the context for requests that have to be over soon after the deadline.
+func (s *session) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline := s.deadline
+	if deadline.Equal(s.Began) {
+		deadline = s.Began.Add(lookOnceTime)
+	}
+	return context.WithDeadline(cluster.RetryUntil(ctx, deadline), deadline.Add(lastAnswerTime))
+}
+
+// isBlocked reports whether anything has gone wrong so far.
+func (s *session) isBlocked() bool {
+	return len(s.errs) > 0 || slices.ContainsFunc(s.entries, func(e *entry) bool { return e.err != nil }) ||
+		slices.ContainsFunc(s.targets, func(t *target) bool { return t.plan != nil && t.plan.Blocked() })
+}

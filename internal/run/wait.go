@@ -1,0 +1,96 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/wait"
+)
+
+// Wait waits for objects, and writes nothing.
+func Wait(ctx context.Context, env Env, request Request) Outcome {
+	s := newSession(env, request)
+	s.Input.Whole = true
+	switch {
+	case s.Local:
+		return s.judgeLocally(ctx)
+	case !s.hasInput() && len(s.Targets) == 0:
+		s.fail(problem.New(problem.Invalid, "nothing to wait for; name a target such as deploy/web, or pass -f FILE"))
+	default:
+		s.findAwaited(ctx)
+	}
+	if !s.isBlocked() && ctx.Err() == nil {
+		all := make([]awaited, len(s.targets))
+		for i, t := range s.targets {
+			all[i] = s.awaiting(t, t.entries)
+		}
+		s.await(ctx, all)
+	}
+	for _, t := range s.targets {
+		if t.plan != nil {
+			s.fail(t.plan.Err)
+		}
+	}
+	return s.outcome(ctx, view{})
+}
+
+func (s *session) findAwaited(ctx context.Context) {
+	queries, ok := s.readQueries()
+	ctx, cancel := s.bounded(ctx)
+	defer cancel()
+	creation, deletion := slices.ContainsFunc(s.Flags.For, kinds.Predicate.IsCreate), slices.ContainsFunc(s.Flags.For, kinds.Predicate.IsDelete)
+	// An object with a name and a known kind can be watched for.
+	polls := func(q *query) bool { return s.WaitForTarget || creation && !errors.Is(q.err, errMissing) }
+	if !ok || !s.locate(ctx, queries, polls) {
+		return
+	}
+	for _, q := range queries {
+		if (creation || deletion) && errors.Is(q.err, errMissing) {
+			q.objects, q.err = append(q.objects, nil), nil
+		} else if deletion && errors.Is(q.err, errNoMatch) {
+			q.err = nil
+		}
+	}
+	s.collect(queries)
+	s.Client.Each(len(s.targets), func(i int) { s.inspect(ctx, s.targets[i], deletion) })
+}
+
+// inspect makes the wait verify those of its patches that are on the object.
+func (s *session) inspect(ctx context.Context, t *target, deletion bool) {
+	if t.live == nil {
+		return
+	}
+	if t.ref.IsSecret() {
+		s.Secrets.Learn(t.live.Object)
+	}
+	carried := slices.DeleteFunc(t.patches(), func(patch *apply.Patch) bool { return !apply.Carries(t.live, patch.Identity) })
+	if len(carried) > 0 && !deletion {
+		t.plan = s.engine.Inspect(ctx, t.resource, t.live, carried)
+	}
+}
+
+// judgeLocally judges the objects in the files as they stand.
+func (s *session) judgeLocally(ctx context.Context) Outcome {
+	if !s.hasInput() || len(s.Targets) > 0 || s.Selector != "" || s.All {
+		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, -l or --all")}
+	}
+	manifests := s.readPatches()
+	outcome := s.outcome(ctx, view{})
+	for _, m := range manifests {
+		ref, settings := object.RefOf(m.Object), s.Flags.Over(m.Settings)
+		if ref.IsSecret() {
+			s.Secrets.Learn(m.Body)
+		}
+		judged := wait.Once(m.Object, settings.For, settings.FailOn, s.waitOptions())
+		outcome.Results = append(outcome.Results, &Result{
+			Ref: ref, At: m.At, Action: Unchanged, State: judged.Verdict.State, Message: judged.Verdict.Message,
+			Notes: judged.Verdict.Notes, Diagnosis: judged.Diagnosis, Err: judged.Err,
+		})
+	}
+	return outcome
+}
