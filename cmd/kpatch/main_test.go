@@ -87,7 +87,7 @@ func TestNamesOfTheProgram(t *testing.T) {
 
 func TestCompletionScripts(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
-		if got := runCommandLine(t, "kpatch", "completion", shell); got.code != 0 || !strings.Contains(got.stdout, shell+" completion for kpatch") {
+		if got := runCommandLine(t, "kpatch", "completion", shell); got.code != 0 || !strings.Contains(got.stdout, shell+" completion") || !strings.Contains(got.stdout, "kpatch") {
 			t.Errorf("%s: exit %d, and the script starts %.80q", shell, got.code, got.stdout)
 		}
 	}

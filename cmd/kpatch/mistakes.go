@@ -90,6 +90,9 @@ func formatAskedFor(args []string) report.Format {
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	text := flags.StringP("output", "o", "", "")
+	// Otherwise an h would end the parsing, and a patch's letters pass for flags.
+	flags.BoolP("help", "h", false, "")
+	flags.StringP("patch", "p", "", "")
 	_ = flags.Parse(args)
 	format, _ := parseFormat(*text)
 	return format

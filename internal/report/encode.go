@@ -17,21 +17,27 @@ var (
 
 // toJSON uses JSON's own escapes for whatever could steer a terminal or a CI runner, so a parser gets the text unchanged.
 func toJSON(value any, indent string) (string, error) {
-	var encoded, shown strings.Builder
+	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		return "", err
 	}
-	for _, r := range encoded.String() {
+	return inlineCommand.ReplaceAllString(escapeInQuotes(encoded.String()), `##$1\u005b`), nil
+}
+
+// escapeInQuotes spells out what is invisible, in the way that JSON and YAML share.
+func escapeInQuotes(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
 		if unicode.IsGraphic(r) || r == '\n' || r > 0xffff {
 			shown.WriteRune(r)
 		} else {
 			fmt.Fprintf(&shown, `\u%04x`, r)
 		}
 	}
-	return inlineCommand.ReplaceAllString(shown.String(), `##$1\u005b`), nil
+	return shown.String()
 }
 
 // jsonToYAML keeps the order of keys, and the quotes on all but simple strings: in a block, text could start a line.
@@ -42,7 +48,7 @@ func jsonToYAML(text string) (string, error) {
 	}
 	unquote(&root)
 	text, err := toYAML(&root)
-	return inlineCommand.ReplaceAllString(text, `##$1\x5b`), err
+	return inlineCommand.ReplaceAllString(escapeInQuotes(text), `##$1\x5b`), err
 }
 
 func unquote(node *yaml.Node) {
