@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"slices"
-	"slices"
 	"strings"
 	"testing"
 

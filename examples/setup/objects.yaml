@@ -1,0 +1,110 @@
+# Stand-ins for what a cloud or a chart would have installed, for the demo and the tests to patch.
+# They are meant for the test cluster (make cluster), never for a real one.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: aws-node, namespace: kube-system}
+spec:
+  selector:
+    matchLabels: {app: aws-node}
+  template:
+    metadata:
+      labels: {app: aws-node}
+    spec:
+      nodeSelector: {kubelet.test/node: "true"}
+      containers:
+        - name: aws-node
+          image: cni:1.19
+          env:
+            - {name: WARM_ENI_TARGET, value: "1"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: coredns, namespace: kube-system}
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: coredns}
+  template:
+    metadata:
+      labels: {app: coredns}
+      annotations: {eks.amazonaws.com/compute-type: ec2}
+    spec:
+      containers:
+        - {name: coredns, image: "coredns:1.11.4"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: metrics-server, namespace: kube-system}
+spec:
+  selector:
+    matchLabels: {app: metrics-server}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0}
+  template:
+    metadata:
+      labels: {app: metrics-server}
+    spec:
+      containers:
+        - name: metrics-server
+          image: metrics-server:0.8
+          args: [--cert-dir=/tmp, --secure-port=10250]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 3
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+        - name: app
+          image: web:1
+          env:
+            - {name: DATABASE_PASSWORD, value: change-me}
+            - {name: LOG_LEVEL, value: info}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+spec:
+  ports:
+    - {name: http, port: 80, targetPort: 8080}
+    - {name: metrics, port: 9090}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: web}
+stringData: {database-password: example-password}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: gp2
+  annotations: {storageclass.kubernetes.io/is-default-class: "true"}
+provisioner: example.com/disk
+volumeBindingMode: WaitForFirstConsumer
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: gpu-1
+  labels: {pool: gpu}
+spec:
+  taints:
+    - {key: gpu, effect: NoSchedule}
+status:
+  conditions:
+    - {type: Ready, status: "True"}
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: gpu-2
+  labels: {pool: gpu}
+status:
+  conditions:
+    - {type: Ready, status: "True"}
