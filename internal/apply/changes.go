@@ -37,7 +37,7 @@ func (p *Plan) changesBetween(before, after map[string]any, shape fields.Shape) 
 		case whole != "" && d.Path.Within(whole):
 		case d.Form == fields.List && fields.Reordered(d.Before.Entries(), d.After.Entries()):
 			changes = append(changes, Change{Path: d.Path.String(), From: order(d.Before), To: order(d.After)})
-		case d.Form == fields.Leaf || d.Path.IsEntry() || isBare(before, d.Path) && isBare(after, d.Path):
+		case d.IsValue() || d.Path.IsEntry() || isBare(before, d.Path) && isBare(after, d.Path):
 			changes, whole = append(changes, p.changeAt(d.Path, before, after)), d.Path
 		}
 	}

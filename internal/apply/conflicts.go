@@ -50,7 +50,7 @@ func (l *layer) opponents(f *undo.Field) fields.Group {
 	var owners fields.Group
 	switch now := f.In(l.now.Content); {
 	case !f.Asked() || now.Equal(f.After):
-	case f.Form == fields.Leaf:
+	case f.IsValue():
 		owners = slices.Clone(l.now.Owners[f.Path])
 	case !f.After.Present:
 		owners = l.now.Owners.Within(f.Path)

@@ -91,9 +91,13 @@ func reword(schema fields.Schema, path, message string) string {
 	return expected
 }
 
-func (l *layer) remedyFor(cause metav1.StatusCause) string {
+func isImmutable(cause metav1.StatusCause) bool {
 	message := strings.ToLower(cause.Message)
-	immutable := strings.Contains(message, "immutable") || strings.Contains(message, "updates") && strings.Contains(message, "forbidden")
+	return strings.Contains(message, "immutable") || strings.Contains(message, "updates") && strings.Contains(message, "forbidden")
+}
+
+func (l *layer) remedyFor(cause metav1.StatusCause) string {
+	message, immutable := strings.ToLower(cause.Message), isImmutable(cause)
 	switch {
 	case immutable && kinds.IsJob(l.Ref.GroupKind()):
 		return "; leave it out, or pass --replace-unready to replace a Job that has failed"

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
 )
@@ -16,12 +17,12 @@ import (
 // PlanRevert works out, without writing, how to take some patches off an object. With keepValues only ownership goes back.
 func (e *Engine) PlanRevert(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*Patch, keepValues bool) *Plan {
 	resource, live = e.asRecorded(ctx, resource, live, patches)
-	return e.plan(ctx, resource, live, func(_ context.Context, p *Plan) {
+	return e.plan(ctx, resource, live, func(ctx context.Context, p *Plan) {
 		p.companions.sweep = p.Ref.IsSecret()
 		p.addRecordedSteps(patches)
 		for _, step := range slices.Backward(p.Steps) {
 			if step.Err == nil {
-				step.Err = p.revert(step, keepValues)
+				step.Err = p.revert(ctx, step, keepValues)
 			}
 		}
 		p.sent = p.after.Content
@@ -40,7 +41,7 @@ func (p *Plan) addRecordedSteps(patches []*Patch) {
 	}
 }
 
-func (p *Plan) revert(step *Step, keepValues bool) error {
+func (p *Plan) revert(ctx context.Context, step *Step, keepValues bool) error {
 	manager := step.Identity.Manager
 	if err := cmp.Or(p.damage(manager), p.companions.unreadable[manager]); err != nil {
 		return err
@@ -53,7 +54,7 @@ func (p *Plan) revert(step *Step, keepValues bool) error {
 		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; set them by hand, or pass --keep-values to give them up as they are",
 			listPaths(record.Irreversible()), whyUnknown(record))
 	default:
-		reverted = p.after.Revert(record, keepValues)
+		reverted = p.revertValidly(ctx, record, keepValues)
 	}
 	if _, stale := reverted.Untrusted[undo.AnnotationKey(manager)]; stale && step.Shortfall == nil {
 		reverted.State = reverted.Forget(manager)
@@ -61,6 +62,30 @@ func (p *Plan) revert(step *Step, keepValues bool) error {
 	}
 	p.conclude(step, reverted)
 	return nil
+}
+
+// revertValidly leaves a map as it is where the server refuses one that is half undone: Recreate with rollingUpdate, say.
+func (p *Plan) revertValidly(ctx context.Context, record *undo.Record, keepValues bool) undo.Reverted {
+	var whole []fields.Path
+	for {
+		reverted := p.after.Revert(record, keepValues, whole...)
+		if p.checked = false; reverted.SameAs(p.after) {
+			return reverted
+		}
+		_, err := p.tryContent(ctx, reverted.Content)
+		status, _ := cluster.Status(err)
+		known := len(whole)
+		for _, cause := range causesOf(status) {
+			path, entangled := reverted.Entangled(record, undo.ShapeOf(p.after).Follow(reverted.Content, cause.Field))
+			if entangled && !isImmutable(cause) && !slices.Contains(whole, path) {
+				whole = append(whole, path)
+			}
+		}
+		// Any other refusal comes again, and is reported, when the plan is checked.
+		if len(whole) == known {
+			return reverted
+		}
+	}
 }
 
 func whyUnknown(record *undo.Record) string {

@@ -21,7 +21,8 @@ const (
 // Cell is the content of one field, without the fields beneath it.
 type Cell struct {
 	Present bool
-	// Value is a Leaf's value, or the steps to a List's entries, in order. A Map has none.
+	// Value is a Leaf's value, or the steps to a List's entries, in order. A Map has none,
+	// unless a field with no fixed type holds something else in its place.
 	Value any
 	// Sum stands in for a long string that only has to be recognised.
 	Sum string
@@ -37,10 +38,10 @@ func Read(obj map[string]any, path Path, form Form, keys []string) Cell {
 }
 
 func cellOf(v any, present bool, form Form, keys []string) Cell {
-	switch {
+	switch _, isMap := v.(map[string]any); {
 	case !present:
 		return Cell{}
-	case form == Map:
+	case form == Map && isMap:
 		return Cell{Present: true}
 	case form == List:
 		list, _ := v.([]any)

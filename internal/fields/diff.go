@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Shape is what is known of an object's structure. Field sets tell enough, so a plain patch needs no schema.
@@ -36,6 +38,23 @@ func (s Shape) Learn(paths ...Path) Shape {
 	return s
 }
 
+// Follow returns the path for a field as the server's errors spell it, spec.containers[0].env, as far as obj has it.
+func (s Shape) Follow(obj map[string]any, field string) Path {
+	var path Path
+	for _, token := range strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		v, _ := Lookup(obj, path)
+		next, entries := path.Field(token), Holding(v).Entries()
+		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(entries) && s[path].hasChildren {
+			next = path.step(entryStep(entries[i], s[path].keys))
+		}
+		if _, found := Lookup(obj, next); !found {
+			break
+		}
+		path = next
+	}
+	return path
+}
+
 func (s Shape) formOf(path Path, before, after side) Form {
 	branch, known := s[path]
 	switch {
@@ -43,6 +62,8 @@ func (s Shape) formOf(path Path, before, after side) Form {
 		if !known || branch.hasChildren || IsEmpty(before.value) && IsEmpty(after.value) {
 			return Map
 		}
+	case branch.hasChildren && before.value != nil && after.value != nil && (isA[map[string]any](before) || isA[map[string]any](after)):
+		return Map
 	case isA[[]any](before) && isA[[]any](after) && branch.hasChildren:
 		return List
 	}
@@ -60,6 +81,20 @@ type Difference struct {
 
 // Changed reports whether the two versions differ here.
 func (d Difference) Changed() bool { return !d.Before.Equal(d.After) }
+
+// IsValue reports whether either version has a value of its own here, rather than only fields beneath.
+func (d Difference) IsValue() bool {
+	return d.Form == Leaf || d.Form == Map && (d.Before.Value != nil || d.After.Value != nil)
+}
+
+// FitsMap reports whether the cells would be the same in the form Map.
+func (d Difference) FitsMap() bool {
+	fits := func(c Cell) bool {
+		_, isMap := c.Value.(map[string]any)
+		return !c.Present || c.Value != nil && !isMap
+	}
+	return d.Form == Map || d.Form == Leaf && fits(d.Before) && fits(d.After)
+}
 
 // In returns this field's cell in an object.
 func (d Difference) In(obj map[string]any) Cell { return Read(obj, d.Path, d.Form, d.Keys) }
@@ -119,7 +154,8 @@ func (d *differ) visit(path Path, before, after side) {
 }
 
 func (d *differ) children(path Path, form Form, before, after side) {
-	if form == Leaf {
+	// A leaf has fields beneath it only where a map takes the place of a null.
+	if form == Leaf && !d.shape[path].hasChildren {
 		return
 	}
 	from, to := d.split(path, before.value), d.split(path, after.value)

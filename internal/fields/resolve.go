@@ -18,6 +18,8 @@ type Intent struct {
 	Edits map[Path]Edit
 	// Open is set when the patch would also remove things that the object does not have now.
 	Open bool
+	// Absent lists the fields that the patch would remove, but which do not exist.
+	Absent []Path
 	// Unmatched lists the list entries in which the patch would remove something, but which do not exist.
 	Unmatched []Path
 }
@@ -97,7 +99,7 @@ func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, mapTyp
 		case base.key(key).Present:
 			r.remove(path.Field(key))
 		default:
-			r.intent.Open = true
+			r.intent.Open, r.intent.Absent = true, append(r.intent.Absent, path.Field(key))
 		}
 	}
 	return Cell{Present: len(config) > 0 || verbOf(patch) == VerbReplace, Value: config}

@@ -39,6 +39,7 @@ func (s State) Apply(base State, header Record, effect Effect) (State, error) {
 		}
 	}
 	s.displace(record, next.Owners, effect.Displaced)
+	record.keepAbsent(effect)
 	record.inheritUnknowns(s.Recover(record.Manager, record.APIVersion), effect.Content)
 	record.Open = effect.Open || record.hasResets(effect.Removed)
 	if len(s.Records) > 0 {
@@ -56,7 +57,7 @@ func (e Effect) explain(difference fields.Difference, isSet bool) Field {
 	switch {
 	case edited && f.Form == fields.Leaf:
 		f.Intent, f.Edit, f.Keys = Merge, edit.Patch, edit.Keys
-	case isSet:
+	case isSet, f.Form == fields.Map && f.IsValue() && f.After.Present:
 		f.Intent = Set
 	case f.Before.Present && (f.Form == fields.Leaf || !f.After.Present) && (f.Path.WithinAny(e.Removed) || f.Path.WithinAny(e.Replaced)):
 		f.Intent = Remove
@@ -68,7 +69,7 @@ func (e Effect) explain(difference fields.Difference, isSet bool) Field {
 func (s State) transfer(f *Field, owners fields.Owners, patch fields.Owner) {
 	kept := owners[f.Path].Among(s.Owners[f.Path]).Without(patch)
 	now := f.In(s.Content)
-	if now.Present != f.After.Present || f.Asked() && f.Form == fields.Leaf && !now.Equal(f.After) {
+	if now.Present != f.After.Present || f.Asked() && f.Form != fields.List && !now.Equal(f.After) {
 		kept = nil
 	}
 	f.Owners = owners[f.Path].Without(kept...)
@@ -91,6 +92,16 @@ func (s State) displace(record *Record, owners, displaced fields.Owners) {
 		if len(lost) > 0 && record.Field(path) == nil {
 			record.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Displace, Owners: lost})
 			owners.Set(path, owners[path].Without(lost...))
+		}
+	}
+}
+
+// keepAbsent records what the patch wants gone but did not find, so that reverting an earlier patch does not bring it back.
+// Alone, that is no reason for a record.
+func (r *Record) keepAbsent(effect Effect) {
+	for _, path := range effect.Absent {
+		if _, found := fields.Lookup(effect.Content, path); len(r.Fields) > 0 && !found && isContent(path) && r.Field(path) == nil {
+			r.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Remove})
 		}
 	}
 }

@@ -44,6 +44,8 @@ func (f *Field) HoldsIn(content map[string]any) bool {
 		return alike(fields.Overlay(f.Edit, live, f.Keys), live)
 	case f.Form == fields.Leaf:
 		return alike(live, f.After)
+	case f.Form == fields.Map:
+		return live.Equal(f.After)
 	}
 	return live.Present == f.After.Present
 }

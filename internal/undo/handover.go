@@ -15,6 +15,8 @@ type outcome struct {
 	byEntry bool
 	// heir is the first later patch that has the field too.
 	heir *Record
+	// kept is set when the field stays only because the server refuses its neighbours without it.
+	kept bool
 }
 
 // handOver replays the later patches as if this one had never been applied, and rewrites their records to match.
@@ -24,10 +26,11 @@ func (r *reversal) handOver(f *Field) outcome {
 	if r.keepValues || f.Unknown {
 		out.wouldBe = out.is
 	}
+	whole := r.wholeAround(f.Path)
 	for _, later := range r.later {
 		link := later.Field(f.Path)
 		if link == nil && !out.is.Equal(out.wouldBe) {
-			link = later.inherit(f, out.is, r.record)
+			link = later.inherit(f, out.is, r.record, whole)
 		}
 		if link == nil {
 			continue
@@ -40,20 +43,26 @@ func (r *reversal) handOver(f *Field) outcome {
 			link.Owners = link.Owners.With(out.debts...)
 		}
 		out.debts = nil
-		out.passThrough(link, later, f.Form)
+		out.passThrough(link, later, f)
+	}
+	if out.kept = whole != "" && out.heir == nil; out.kept {
+		out.wouldBe = out.is
 	}
 	return out
 }
 
-func (o *outcome) passThrough(link *Field, later *Record, form fields.Form) {
+func (o *outcome) passThrough(link *Field, later *Record, earlier *Field) {
 	before := o.rebase(link.Before, link.Keys)
-	if link.Unknown || link.Form != form || before.Equal(link.Before) {
+	sameForm := link.Form == earlier.Form || link.FitsMap() && earlier.FitsMap()
+	if link.Unknown || !sameForm || before.Equal(link.Before) {
 		o.is, o.wouldBe = link.After, link.After
 		return
 	}
 	o.is, o.wouldBe = link.After, later.redo(link, before)
 	o.byEntry = o.byEntry || link.Intent == Merge
-	link.Before, link.After = before, o.wouldBe
+	if link.Before, link.After = before, o.wouldBe; earlier.Form == fields.Map {
+		link.Form = fields.Map
+	}
 }
 
 // rebase returns what a value that was found would be without the reverted patch.
@@ -109,10 +118,10 @@ func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 }
 
 // inherit adds a field of a reverted patch to this record, if this patch stands in the way of undoing it now.
-func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record) *Field {
+func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record, whole fields.Path) *Field {
 	link := Field{Difference: f.Difference, Intent: Implied, Unknown: r.Blind}
 	link.Before, link.After = current, current
-	if f.Form != fields.Leaf && slices.ContainsFunc(r.beneath(f.Path), func(below Field) bool { return below.owned() }) && (f.Form == fields.List || current.Present) {
+	if r.ownsBeneath(f.Path) && (f.Form == fields.List || current.Present) || whole != "" && r.ownsBeneath(whole) {
 		return r.insert(link)
 	}
 	for above := range f.Path.Ancestors() {
@@ -122,9 +131,14 @@ func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record) *Field
 		case mine.Intent == Remove && !mine.After.Present:
 			link.After = fields.Cell{}
 			return r.insert(link)
-		case above.IsEntry() && mine.After.Present && theirs != nil && theirs.Changed():
+		// An entry stays whole. Of a map, the defaults do: the server would put them back, with no record of them.
+		case (above.IsEntry() || f.Intent == Implied && f.Form == fields.Leaf && mine.Form == fields.Map) && mine.After.Present && theirs != nil && theirs.Changed():
 			return r.insert(link)
 		}
 	}
 	return nil
+}
+
+func (r *Record) ownsBeneath(path fields.Path) bool {
+	return slices.ContainsFunc(r.beneath(path), func(below Field) bool { return below.owned() })
 }

@@ -30,6 +30,8 @@ type reversal struct {
 	// holders returns the owners that the reversal releases, and sharers those that are no reason to leave a field.
 	holders, sharers func(fields.Path) fields.Group
 	keepValues       bool
+	// whole holds the maps that are valid only as they are now.
+	whole []fields.Path
 
 	stays []Stay
 	// pinned holds the list entries that stay whole.
@@ -37,13 +39,32 @@ type reversal struct {
 }
 
 // Revert takes a patch off the object. record comes from Recover. Fields whose earlier values are unknown keep theirs,
-// and with keepValues all do: then only ownership goes back.
-func (s State) Revert(record *Record, keepValues bool) Reverted {
+// and with keepValues all do: then only ownership goes back. So do the fields inside whole, which come from Entangled.
+func (s State) Revert(record *Record, keepValues bool, whole ...fields.Path) Reverted {
 	r := s.With(record.Manager, nil).reversalOf(record)
-	r.keepValues = keepValues
+	r.keepValues, r.whole = keepValues, whole
 	r.holders = func(fields.Path) fields.Group { return fields.Group{record.Owner()} }
 	r.sharers = func(fields.Path) fields.Group { return nil }
 	return r.run()
+}
+
+// Entangled returns the map, at or just above a field that the server refuses, that the revert has left half undone.
+func (r Reverted) Entangled(record *Record, refused fields.Path) (fields.Path, bool) {
+	for _, path := range []fields.Path{refused, refused.Parent()} {
+		f := record.Field(path)
+		outlived := f != nil && !f.Before.Present && f.In(r.Content).Present
+		if path != "" && (outlived || slices.ContainsFunc(r.Stays, func(stay Stay) bool { return stay.Path.Within(path) })) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+func (r *reversal) wholeAround(path fields.Path) fields.Path {
+	if i := slices.IndexFunc(r.whole, path.Within); i >= 0 {
+		return r.whole[i]
+	}
+	return ""
 }
 
 // RevertKnown takes back the fields of a patch whose earlier values are known. The others stay in its record.
@@ -110,7 +131,7 @@ func (r *reversal) restore(f *Field, out outcome) {
 		r.giveBack(f, out)
 	case out.is.Equal(out.wouldBe):
 		r.leave(f, out, live)
-	case f.Form == fields.Map:
+	case f.Form == fields.Map && out.is.Value == nil && (out.wouldBe.Value == nil || out.is.Present):
 		r.restoreNode(f, out, live)
 	default:
 		r.restoreLeaf(f, out, live)
@@ -120,7 +141,10 @@ func (r *reversal) restore(f *Field, out outcome) {
 // leave handles a field whose value is not to change: it never did, it is to be kept, or a later patch has it.
 func (r *reversal) leave(f *Field, out outcome, live fields.Cell) {
 	switch {
-	case r.keepValues || f.Unknown:
+	case r.keepValues || f.Unknown || out.kept:
+		if out.kept && f.Changed() {
+			r.stay(f, r.state.Owners.Within(r.wholeAround(f.Path)).Managers())
+		}
 		if live.Present && (len(r.others(f)) == 0 || !f.Changed() && !f.Unknown) {
 			r.giveBack(f, out)
 		}
@@ -133,6 +157,9 @@ func (r *reversal) leave(f *Field, out outcome, live fields.Cell) {
 
 func (r *reversal) restoreLeaf(f *Field, out outcome, live fields.Cell) {
 	others, restored := r.others(f), out.rebase(live, f.Keys)
+	if f.Form == fields.Map && restored.Value == nil {
+		restored.Value = map[string]any{}
+	}
 	switch {
 	case alike(live, out.wouldBe) && !alike(live, out.is):
 	case !out.byEntry && (len(others) > 0 || !alike(live, out.is)):
@@ -151,6 +178,9 @@ func (r *reversal) restoreLeaf(f *Field, out outcome, live fields.Cell) {
 
 func (r *reversal) restoreNode(f *Field, out outcome, live fields.Cell) {
 	switch {
+	case out.wouldBe.Value != nil:
+		// The value comes back when the map that took its place is pruned.
+		return
 	case out.wouldBe.Present && !live.Present:
 		if !fields.PutNode(r.state.Content, f.Path) {
 			r.pin(f)
@@ -182,11 +212,16 @@ func (r *reversal) restoreOrder(f *Field, out outcome) {
 
 // prune removes a parent that the patch made, unless somebody has put something else in it.
 func (r *reversal) prune(f *Field, out outcome) {
-	if f.Form == fields.Leaf || out.wouldBe.Present || !out.is.Present || f.Path.WithinAny(r.pinned) {
+	wasValue := f.Form == fields.Map && out.wouldBe.Value != nil && out.is.Value == nil
+	if f.Form == fields.Leaf || out.wouldBe.Present && !wasValue || !out.is.Present || f.Path.WithinAny(r.pinned) {
 		return
 	}
-	if v, _ := fields.Lookup(r.state.Content, f.Path); fields.IsEmpty(v) && len(r.others(f)) == 0 {
+	switch v, _ := fields.Lookup(r.state.Content, f.Path); {
+	case !fields.IsEmpty(v) || len(r.others(f)) > 0:
+	case !wasValue:
 		fields.Delete(r.state.Content, f.Path)
+	case fields.Put(r.state.Content, f.Path, out.wouldBe.Value):
+		r.giveBack(f, out)
 	}
 }
 
