@@ -61,6 +61,16 @@ func (s *sandbox) via(config *rest.Config) *sandbox {
 	return &other
 }
 
+// ownCluster returns a sandbox on a cluster of the test's own, for what would disturb the others.
+func ownCluster(t *testing.T) (*sandbox, *testcluster.Cluster) {
+	t.Helper()
+	elsewhere, own := *newSandbox(t), testcluster.StartForTest(t)
+	namespace, err := own.NewNamespace(t.Context())
+	check(t, err)
+	elsewhere.namespace = namespace
+	return elsewhere.via(own.Config), own
+}
+
 // write makes a file in the sandbox's folder, and returns its name.
 func (s *sandbox) write(name, content string) string {
 	s.t.Helper()

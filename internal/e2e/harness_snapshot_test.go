@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -105,6 +106,13 @@ func snapshotOwners(entries []metav1.ManagedFieldsEntry) (string, error) {
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, ""), nil
+}
+
+func expectSame(t testing.TB, before, after string) {
+	t.Helper()
+	if before != after {
+		t.Fatalf("content or owners differ:\n%s", udiff.Unified("before", "after", before, after))
+	}
 }
 
 func TestSnapshotText(t *testing.T) {

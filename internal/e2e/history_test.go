@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
@@ -88,9 +87,7 @@ func (h *history) play() {
 	for _, i := range h.random.Perm(len(names)) {
 		h.revert(names[i])
 	}
-	if diff := cmp.Diff(strings.Split(original, "\n"), strings.Split(h.snapshot(), "\n")); diff != "" {
-		h.t.Fatalf("the object did not end as it began (-began +ended):\n%s", diff)
-	}
+	expectSame(h.t, original, h.snapshot())
 }
 
 func (h *history) createOriginal() {
@@ -131,9 +128,8 @@ func (h *history) apply(name string) {
 	h.t.Logf("apply %s, force=%t: %s → %s, exit %d", name, force, patch, result.Action, problem.ClassOf(result.Err))
 	switch class := problem.ClassOf(result.Err); {
 	case class == problem.Invalid, class == problem.Conflict && !force:
-		if h.tally.refused.Add(1); h.snapshot() != before {
-			h.t.Fatal("a refused patch changed the object")
-		}
+		h.tally.refused.Add(1)
+		expectSame(h.t, before, h.snapshot())
 	case class != problem.None:
 		h.t.Fatal(result.Err)
 	default:

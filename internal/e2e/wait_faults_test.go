@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"kpatch.io/kpatch/internal/testcluster"
 	"kpatch.io/kpatch/internal/testcluster/proxy"
 )
 
@@ -76,12 +75,7 @@ func TestWaitDoesNotFailOnWhatASilentWatchLastShowed(t *testing.T) {
 
 func TestWaitSurvivesAnAPIServerRestart(t *testing.T) {
 	t.Parallel()
-	s, own := newSandbox(t), testcluster.StartForTest(t)
-	namespace, err := own.NewNamespace(t.Context())
-	check(t, err)
-	elsewhere := *s
-	elsewhere.namespace = namespace
-	s = elsewhere.via(own.Config)
+	s, own := ownCluster(t)
 	s.create("test", deploymentsRunning("web:1", 1))
 	running := startHeldRollout(s, "--grace=1h")
 	check(t, own.RestartAPIServer(t.Context()))

@@ -116,6 +116,9 @@ func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, listType *
 	}
 	for _, given := range patch.Deletions {
 		r.checkDeletion(path, given, listType)
+		if below := path.step(stepInList(r.schema, listType, given)); !r.intent.Removed[below] && !hasMoreThanKeys(given, listType.Keys) {
+			r.intent.Absent = append(r.intent.Absent, below)
+		}
 	}
 	config := []any{}
 	for _, entry := range patch.Entries {

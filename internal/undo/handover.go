@@ -121,7 +121,7 @@ func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record, whole fields.Path) *Field {
 	link := Field{Difference: f.Difference, Intent: Implied, Unknown: r.Blind}
 	link.Before, link.After = current, current
-	if r.ownsBeneath(f.Path) && (f.Form == fields.List || current.Present) || whole != "" && r.ownsBeneath(whole) {
+	if f.Form == fields.List && len(r.beneath(f.Path)) > 0 || r.ownsBeneath(f.Path) && current.Present || whole != "" && r.ownsBeneath(whole) {
 		return r.insert(link)
 	}
 	for above := range f.Path.Ancestors() {
