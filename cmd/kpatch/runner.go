@@ -45,6 +45,9 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 		r.request.Input.Stdin = interruptible(cmd.Context(), r.In)
 	}
 	reporter := r.newReporter()
+	defer context.AfterFunc(cmd.Context(), func() {
+		reporter.Warn(run.Warning{Text: "stopping; a second signal exits at once, with no report"})
+	})()
 	env := run.Env{Namespace: *r.connection.Namespace, Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
 	env.Connect = func() (run.Connection, error) { return r.connect(reporter) }
 	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))

@@ -42,6 +42,15 @@ func (o outcome) expect(t testing.TB, code int) outcome {
 	return o
 }
 
+// printed requires a text on stdout or stderr.
+func (o outcome) printed(t testing.TB, text string) outcome {
+	t.Helper()
+	if !strings.Contains(o.stdout+o.stderr, text) {
+		t.Fatalf("want %q, got %s", text, o)
+	}
+	return o
+}
+
 // A child is a running program that cannot outlive the cluster.
 type child struct {
 	signal         func(syscall.Signal) error

@@ -54,9 +54,7 @@ func TestRandomHistoriesEndAsTheyBegan(t *testing.T) {
 	if tally.written.Load() < 2*tally.refused.Load() {
 		t.Error("so many patches were refused that the histories prove little")
 	}
-	if left := s.kubectl("get", "secrets", "--field-selector=type=kpatch.io/undo", "-o", "name"); left != "" && !t.Failed() {
-		t.Errorf("companions are left:\n%s", left)
-	}
+	s.expectNoCompanions()
 }
 
 type historyTally struct{ written, refused, reverted atomic.Int64 }

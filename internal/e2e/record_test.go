@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/testcluster/proxy"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+func golden(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(shared.root, "testdata", "golden", name))
+	check(t, err)
+	return strings.TrimSpace(string(text))
+}
+
+func (s *sandbox) record(target, manager string) string {
+	return s.kubectl("get", target, "-o", fmt.Sprintf("go-template={{index .metadata.annotations %q}}", undo.AnnotationKey(manager)))
+}
+
+// forgeRecord replaces a record and leaves its owner as it is, as anybody who can edit the object can.
+func (s *sandbox) forgeRecord(target, manager, text string) {
+	owners := s.kubectl("get", target, "-o", "jsonpath={.metadata.managedFields}")
+	s.kubectl("patch", target, "--patch-file", s.write("forged.json", fmt.Sprintf(`{"metadata": {"annotations": {%q: %s}}}`, undo.AnnotationKey(manager), fields.JSON(text))))
+	s.kubectl("patch", target, "--type=merge", "-p", `{"metadata": {"managedFields": `+owners+`}}`)
+}
+
+// Clusters hold what released versions wrote, so the files of format 1 must never change.
+func TestGoldenRecordIsWrittenAndRead(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("helm", golden(t, "object.yaml"))
+	original, manager := s.snapshot("deploy/web"), golden(t, "manager.txt")
+	s.kpatch("apply", "-f", s.write("patch.yaml", golden(t, "patch.yaml")), "-o", "json").expect(t, 0).printed(t, `"fieldManager": "`+manager+`"`)
+	written := regexp.MustCompile(`"time":"[^"]+"`).ReplaceAllString(s.record("deploy/web", manager), `"time":"2026-01-02T03:04:05Z"`)
+	if want := golden(t, "record-v1.json"); written != want {
+		t.Errorf("got the record\n%s\nwant\n%s", written, want)
+	}
+	s.forgeRecord("deploy/web", manager, golden(t, "record-v1.json"))
+	s.kpatch("status", "deploy/web", "-o", "json").expect(t, 0).printed(t, "2026-01-02T03:04:05Z")
+	s.kpatch("revert", "deploy/web", "--name", manager).expect(t, 0)
+	expectSame(t, original, s.snapshot("deploy/web"))
+}
+
+func TestBadRecordIsAClearErrorAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	s, c, manager := newSandbox(t), changes()["set"], object.Named("mine").Manager
+	s.create("helm", c.original)
+	s.kpatch(c.apply()...).expect(t, 0)
+	good := s.record(c.target, manager)
+	for text, want := range map[string]string{
+		good[:len(good)/2]: "is damaged",
+		strings.Replace(good, `"version":1`, `"version":2`, 1):              "use a newer kpatch",
+		strings.Replace(good, `"f:data","f:a"`, `"f:metadata","f:name"`, 1): `no patch can change "metadata.name"`,
+	} {
+		s.forgeRecord(c.target, manager, text)
+		before := s.snapshot(c.target)
+		s.kpatch(c.revert()...).expect(t, 5).printed(t, want)
+		s.kpatch(c.apply()...).expect(t, 5).printed(t, want)
+		s.kpatch("status").expect(t, 1).printed(t, want)
+		expectSame(t, before, s.snapshot(c.target))
+	}
+}
+
+func TestRecordCannotPointAtAnotherSecret(t *testing.T) {
+	t.Parallel()
+	s, c, manager := newSandbox(t), changes()["secret"], object.Named("mine").Manager
+	s.create("helm", c.original)
+	s.kubectl("create", "secret", "generic", "other", "--from-literal=record=private")
+	s.kpatch(c.apply()...).expect(t, 0)
+	s.forgeRecord(c.target, manager, regexp.MustCompile(`"companion":"[^"]+"`).ReplaceAllString(s.record(c.target, manager), `"companion":"other"`))
+	through, p := s.proxied(nil)
+	through.kpatch(c.revert()...).expect(t, 5).printed(t, "cannot restore")
+	if countRequests(p, func(r proxy.Request) bool { return strings.HasSuffix(r.Path, "/other") }) > 0 {
+		t.Errorf("the other Secret was asked for: %s", p.Requests())
+	}
+}
+
+func TestRecordThatDoesNotFitIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.kubectl("create", "configmap", "large", "--from-file", s.write("a", strings.Repeat("x", 300<<10)))
+	args := []string{"apply", "cm/large", "-p", "data: {a: small}", "--force"}
+	s.kpatch(args...).expect(t, 2).printed(t, "pass --no-undo")
+	s.kpatch(append(args, "--no-undo")...).expect(t, 0)
+	s.expectData("cm/large", `{"a":"small"}`)
+}
