@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
@@ -36,12 +37,17 @@ func ParsePath(steps []string) (Path, error) {
 	var p Path
 	for _, step := range steps {
 		element, err := fieldpath.DeserializePathElement(step)
-		if err != nil || element.Index != nil || element.Key != nil && len(*element.Key) == 0 {
+		if err != nil || !utf8.ValidString(step) || element.Index != nil || element.Key != nil && !isSpellable(*element.Key) {
 			return "", fmt.Errorf("%q is not a step of a field path", step)
 		}
 		p = p.step(stepOf(element))
 	}
 	return p, nil
+}
+
+// The library does not escape the names of key fields.
+func isSpellable(key value.FieldList) bool {
+	return len(key) > 0 && !slices.ContainsFunc(key, func(f value.Field) bool { return JSON(f.Name) != `"`+f.Name+`"` })
 }
 
 // PathsOf lists the members of a field set.
