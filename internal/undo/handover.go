@@ -39,7 +39,7 @@ func (r *reversal) handOver(f *Field) outcome {
 			out.heir = later
 		}
 		link.Owners = link.Owners.Without(r.holders(f.Path)...)
-		if f.Unknown || link.Unknown || f.Form != fields.Leaf && link.Before.Present == out.is.Present || alike(link.Before, out.is) {
+		if out.owesThrough(link, f) {
 			link.Owners = link.Owners.With(out.debts...)
 		}
 		out.debts = nil
@@ -49,6 +49,18 @@ func (r *reversal) handOver(f *Field) outcome {
 		out.wouldBe = out.is
 	}
 	return out
+}
+
+// owesThrough reports whether a later patch found the field as the reverted one left it, and so takes over its debts.
+func (o *outcome) owesThrough(link, earlier *Field) bool {
+	switch {
+	case earlier.Unknown || link.Unknown || alike(link.Before, o.is):
+		return true
+	case earlier.Form == fields.Map && !earlier.Path.IsEntry() && !earlier.IsValue():
+		// A map that went with its last key comes back with any key.
+		return link.Before.Present
+	}
+	return earlier.Form != fields.Leaf && link.Before.Present == o.is.Present
 }
 
 func (o *outcome) passThrough(link *Field, later *Record, earlier *Field) {
