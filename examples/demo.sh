@@ -35,4 +35,5 @@ step 5 kpatch apply deploy/web -p 'spec: {template: {spec: {containers: [{name: 
 	--force --grace 3s --rollback-on-failure
 step 0 kpatch apply -f examples/gpu-nodes.yaml -f examples/container-flag.yaml
 step 0 kpatch status -A
-step 0 kpatch revert -f examples/web-image.yaml -f examples/gpu-nodes.yaml -f examples/container-flag.yaml
+step 0 kpatch revert -f examples/web-image.yaml
+step 0 kpatch revert -f examples/gpu-nodes.yaml -f examples/container-flag.yaml

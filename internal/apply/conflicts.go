@@ -40,7 +40,11 @@ func (l *layer) checkConflicts(record *undo.Record) error {
 		return errors.Join(errs...)
 	}
 	for _, manager := range appliers.Managers() {
-		l.warn("takes fields from %q, which uses server-side apply: its next apply will conflict, or overwrite the patch", manager)
+		if name := nameToContinue(l.now, manager); name != "" {
+			l.warn("takes fields from the patch %s, whose next apply will conflict, or take them back", name)
+		} else {
+			l.warn("takes fields from %q, whose next server-side apply will conflict, or take them back", manager)
+		}
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	pageSize     = 500
+	pageSize     = 1000
 	wholeObjects = "application/json"
 	metadataOnly = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 	// Up to this many objects of a collection are read one by one.

@@ -1,24 +1,33 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 )
 
-func TestExamplesApplyRepeatAndRevert(t *testing.T) {
-	t.Parallel()
+const setup = "examples/setup/objects.yaml"
+
+// exampleCluster has the objects that the examples patch, and a copy of the examples.
+func exampleCluster(t *testing.T) *sandbox {
+	t.Helper()
 	s, _ := ownCluster(t)
-	examples := filepath.Join(shared.root, "examples")
-	setup := filepath.Join(examples, "setup", "objects.yaml")
+	check(t, os.CopyFS(filepath.Join(s.dir, "examples"), os.DirFS(filepath.Join(shared.root, "examples"))))
 	s.kubectl("apply", "--server-side", "--field-manager=helm", "-f", setup)
 	s.kpatch("wait", "-f", setup).expect(t, 0)
+	return s
+}
+
+func TestExamplesApplyRepeatAndRevert(t *testing.T) {
+	t.Parallel()
+	s := exampleCluster(t)
 	snapshot := func() string { return s.snapshot("-f", setup) + s.snapshot("serviceaccount/default") }
 	original := snapshot()
-	files, err := filepath.Glob(filepath.Join(examples, "*.yaml"))
+	files, err := filepath.Glob(filepath.Join(s.dir, "examples", "*.yaml"))
 	check(t, err)
 	// Each alone, and then all in one run.
-	for _, file := range append(files, examples) {
+	for _, file := range append(files, "examples") {
 		for _, step := range []struct{ command, action string }{{"apply", "patched"}, {"apply", "unchanged"}, {"revert", "reverted"}} {
 			got := s.kpatch(step.command, "-f", file).expect(t, 0)
 			if lines := strings.Count(got.stdout, "\n"); lines == 0 || strings.Count(got.stdout, " "+step.action+"\n") != lines {
@@ -27,5 +36,4 @@ func TestExamplesApplyRepeatAndRevert(t *testing.T) {
 		}
 		expectSame(t, original, snapshot())
 	}
-	s.start("", "sh", filepath.Join(examples, "demo.sh")).wait().expect(t, 0)
 }

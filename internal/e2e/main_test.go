@@ -86,7 +86,7 @@ func needKpatch(t testing.TB) {
 	}
 	// go test reuses a result until a file that the test looked at changes, and it cannot see what the compiler read.
 	shared.sources.Do(func() {
-		for _, dir := range []string{"cmd", "internal", "examples"} {
+		for _, dir := range []string{"cmd", "internal", "examples", "docs"} {
 			_ = filepath.WalkDir(filepath.Join(shared.root, dir), func(string, fs.DirEntry, error) error { return nil })
 		}
 	})

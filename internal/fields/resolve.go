@@ -216,7 +216,7 @@ func stepInList(s *schema.Schema, listType *schema.List, entry any) string {
 	for _, name := range listType.Keys {
 		if v, ok := content[name]; ok {
 			key[name] = v
-		} else if field, _ := atom.Map.FindField(name); field.Default != nil {
+		} else if field, _ := atom.FindField(name); field.Default != nil {
 			key[name] = field.Default
 		}
 	}

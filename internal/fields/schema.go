@@ -121,7 +121,7 @@ func (s Schema) FieldNames(names []string) []string {
 	}
 	valid := map[string]bool{}
 	if atom.Map != nil {
-		for _, field := range atom.Map.Fields {
+		for _, field := range atom.Fields {
 			valid[field.Name] = true
 		}
 	}
