@@ -105,9 +105,10 @@ func (s *sandbox) kubectl(args ...string) string {
 }
 
 // create makes objects with kubectl's server-side apply, under the given field manager.
+// Older kubectls take any text that starts with a brace for JSON.
 func (s *sandbox) create(manager, manifest string) {
 	s.t.Helper()
-	s.start(manifest, "kubectl", "apply", "--server-side", "--field-manager", manager, "-f", "-").wait().expect(s.t, 0)
+	s.start("---\n"+manifest, "kubectl", "apply", "--server-side", "--field-manager", manager, "-f", "-").wait().expect(s.t, 0)
 }
 
 // eventually polls kubectl until its output matches.

@@ -61,7 +61,7 @@ func TestColdStartAsksOnlyAboutGroupsInUse(t *testing.T) {
 	s.start(definitions.String(), "kubectl", "create", "-f", "-").wait().expect(t, 0)
 	s.create("test", `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.down.test},
  spec: {group: down.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: default, name: absent}}}`)
-	thing := s.write("thing.yaml", "{apiVersion: g7.test/v1, kind: Thing, metadata: {name: one}}")
+	thing := s.write("thing.yaml", "---\n{apiVersion: g7.test/v1, kind: Thing, metadata: {name: one}}")
 	s.eventually("created", "create", "-f", thing)
 	s.eventually("False", "get", "apiservice/v1.down.test", "-o", "jsonpath={..status}")
 

@@ -64,7 +64,7 @@ func (c *chunk) syntaxError(err error) error {
 	if len(c.text) <= maxSearchedBytes {
 		line = faultyLine(c.text)
 	}
-	return invalid(c.at(max(line, 1)), "not valid YAML or JSON: %s; %s", reason, syntaxRemedy(reason))
+	return invalid(c.at(max(line, 1)), "not valid YAML or JSON: %s; %s", reason, syntaxRemedy(reason, c.text))
 }
 
 // faultyLine finds the first line with which the text fails as the whole does.
@@ -82,8 +82,12 @@ func faultyLine(text string) int {
 	return 1 + sort.Search(len(lines)-1, func(i int) bool { return failure(lines[:i+1]) == whole })
 }
 
-func syntaxRemedy(reason string) string {
+func syntaxRemedy(reason, text string) string {
 	switch has := func(part string) bool { return strings.Contains(reason, part) }; {
+	case strings.HasPrefix(text, "```"):
+		return "remove the Markdown fence around the patch"
+	case strings.Contains(text, ":\u00a0"):
+		return "a colon is followed by a no-break space, as in text copied from a web page; type a plain space there"
 	case has("alias"):
 		return "quote a value that starts with *"
 	case has("control characters"):

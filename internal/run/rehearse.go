@@ -26,11 +26,16 @@ func (s *session) rehearse(ctx context.Context) Outcome {
 		return outcome
 	}
 	for i, e := range s.entries {
-		if outcome.Results[i].Action = s.writes; s.writes == Patched {
+		if outcome.Results[i].Action = s.writes; s.writes == Patched && !mayBeSecret(e) {
 			outcome.Results[i].Changes = s.engine.Asked(e.ref, e.step.Body)
 		}
 	}
 	return outcome
+}
+
+// mayBeSecret allows for a misspelt kind, which only a cluster would refuse.
+func mayBeSecret(e *entry) bool {
+	return e.resource.Kind == "" && (e.step.Body["data"] != nil || e.step.Body["stringData"] != nil)
 }
 
 // resolveOffline knows the common built-in kinds, and takes any other as it is written.
