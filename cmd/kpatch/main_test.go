@@ -49,7 +49,7 @@ func TestBadCommandLines(t *testing.T) {
 		"apply -n a/b":                   `bad --namespace "a/b"`,
 		"apply --for delete":             "only wait --for takes create and delete",
 		"wait --fail-on create":          "only wait --for takes create and delete",
-		"wait --for state=Ready":      `--for: bad condition "state=Ready"`,
+		"wait --for state=Ready":         `--for: bad condition "state=Ready"`,
 		"wait --rules absent.yaml":       "cannot read --rules: open absent.yaml",
 		"wait --rules main_test.go cm/a": "main_test.go",
 	} {

@@ -40,10 +40,7 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), r.readRules()); err != nil {
 		return err
 	}
-	r.request.Targets = args
-	if r.readsStdin() {
-		r.request.Input.Stdin = interruptible(cmd.Context(), r.In)
-	}
+	r.request.Targets, r.request.Input.Stdin = args, r.In
 	reporter := r.newReporter()
 	defer context.AfterFunc(cmd.Context(), func() {
 		reporter.Warn(run.Warning{Text: "stopping; a second signal exits at once, with no report"})

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -17,6 +16,8 @@ const echoTime = 50 * time.Millisecond
 // untilSignal returns a context that the first SIGINT or SIGTERM ends, with the exit code in its cause. A second exits at once.
 func untilSignal() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
+	// A reader that leaves, as head does, must not end the run between two writes or before a rollback.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
@@ -35,15 +36,4 @@ func stoppedBy(received os.Signal) error {
 		return problem.New(problem.Terminated, "terminated by SIGTERM")
 	}
 	return problem.New(problem.Interrupted, "interrupted by SIGINT")
-}
-
-// interruptible lets a signal end a read that would block, such as that of a terminal.
-func interruptible(ctx context.Context, source io.Reader) io.Reader {
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
-	go func() {
-		_, err := io.Copy(writer, source)
-		writer.CloseWithError(err)
-	}()
-	return reader
 }

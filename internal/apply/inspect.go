@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
@@ -90,6 +92,9 @@ func (p *Plan) Verifies() bool {
 func (p *Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
+		if step.record != nil && step.record.Lost && step.Patch != nil && !kinds.Resembles(fields.Plain(step.Patch.Body), content) {
+			return problem.New(problem.Failed, "the patch %s was overwritten, and its undo record is gone, as happens under kubectl replace or rollout undo", step.Identity.Name)
+		}
 		if step.record == nil || !step.record.Blind && step.record.Holds(content) {
 			continue
 		}

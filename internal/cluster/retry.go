@@ -28,6 +28,11 @@ const (
 // ErrNoAccess marks a cluster that was never reached, or that refuses the credentials. That is no one object's error.
 var ErrNoAccess = errors.New("cannot use the cluster")
 
+type noAccess struct{ error }
+
+func (e noAccess) Unwrap() error      { return e.error }
+func (noAccess) Is(target error) bool { return target == ErrNoAccess }
+
 type retryDeadlineKey struct{}
 
 // RetryUntil stops retries at the deadline, without cutting short a request that is under way.
@@ -77,11 +82,11 @@ func (c *Client) retry(ctx context.Context, request func() error) error {
 			return err
 		case apierrors.IsUnauthorized(err):
 			if unauthorized++; unauthorized == unauthorizedAttempts {
-				return fmt.Errorf("%w at %s, which refuses the credentials: %w", ErrNoAccess, c.host, err)
+				return noAccess{fmt.Errorf("the cluster at %s refuses the credentials: %w", c.host, err)}
 			}
 			continue
 		case !c.reached.Load() && (!transient(err) || time.Since(start) > firstContactPatience):
-			err = fmt.Errorf("%w at %s, which cannot be reached (check --kubeconfig and --context): %w", ErrNoAccess, c.host, err)
+			err = noAccess{fmt.Errorf("cannot reach the cluster at %s (check --kubeconfig and --context): %w", c.host, err)}
 			c.unreachable.Store(&err)
 			return err
 		case !transient(err):

@@ -118,6 +118,9 @@ func isMissingField(err error) bool {
 	})
 }
 
+// unevaluable starts what an expression has seen if it ended in an error.
+const unevaluable = "cannot be evaluated: "
+
 func parseCELTest(source string) (objectTest, error) {
 	compiled, err := compileExpression(source, cel.BoolType)
 	if err != nil {
@@ -126,7 +129,7 @@ func parseCELTest(source string) (objectTest, error) {
 	return func(obj *unstructured.Unstructured) (bool, string) {
 		holds, err := compiled.holds(obj.Object)
 		if err != nil {
-			return false, joinText("; ", err.Error(), compiled.seen(obj.Object))
+			return false, joinText("; ", unevaluable+err.Error(), compiled.seen(obj.Object))
 		}
 		return holds, compiled.seen(obj.Object)
 	}, nil

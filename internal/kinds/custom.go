@@ -79,16 +79,36 @@ func (s Subject) customBehind(part fields) (Verdict, bool) {
 
 // allowForLeftovers doubts a verdict on a status that may have been written before the patch and cannot show otherwise.
 func (s Subject) allowForLeftovers(v Verdict) Verdict {
-	if v.State == Progressing || !s.raisedGeneration() || !hasCustomStatus(s) || s.HasStatus && namesGeneration(s) {
+	if v.State == Progressing || !s.mayHaveLeftovers() {
 		return v
 	}
 	if v.State == Failed {
 		return failing("reports failure", "%s", v.Message)
 	}
-	if v.State == Ready && reflect.DeepEqual(s.status(), fieldsOf(s.Written).child("status")) {
+	return s.allowTimeToReact(v)
+}
+
+// awaitReaction does the same for the user's conditions, which count as soon as the controller has written anything.
+func (s Subject) awaitReaction(v Verdict) Verdict {
+	if s.isBuiltin() || !s.mayHaveLeftovers() || !s.hasStatusAsWritten() {
+		return v
+	}
+	return s.allowTimeToReact(v)
+}
+
+func (s Subject) allowTimeToReact(v Verdict) Verdict {
+	if (v.State == Ready || v.State == Failed) && s.hasStatusAsWritten() {
 		v = v.withNote("its status has not changed since the patch and names no generation, so it may describe the earlier spec")
 	}
 	return s.settle(reactionWait, "giving the controller time to react: "+v.Message, v)
+}
+
+func (s Subject) mayHaveLeftovers() bool {
+	return s.raisedGeneration() && hasCustomStatus(s) && (!s.HasStatus || !namesGeneration(s))
+}
+
+func (s Subject) hasStatusAsWritten() bool {
+	return reflect.DeepEqual(s.status(), fieldsOf(s.Written).child("status"))
 }
 
 // namesGeneration reports whether the status, or a condition in it, says that it is about this generation.

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,10 +13,6 @@ type Goal struct {
 	For, FailOn []Predicate
 	Rules       *Rules
 }
-
-// failureWords tells a --for that asks for a failure, such as condition=Failed, from one that a failure must cut short.
-var failureWords = regexp.MustCompile(
-	`(?i)fail|error|exceeded|backoff|degraded|stalled|infeasible|\blost\b|terminating|deletiontimestamp|=\s*["']?false`)
 
 // Judge gives the verdict on one snapshot. Subject.Object is nil for an object that does not exist yet.
 func (g Goal) Judge(s Subject) Verdict {
@@ -94,7 +89,7 @@ func (g Goal) judgeConditions(s Subject, own Verdict) Verdict {
 	if adds {
 		return own
 	}
-	return ready("met %s", strings.Join(met, " and "))
+	return s.awaitReaction(ready("met %s", strings.Join(met, " and ")))
 }
 
 // unmet keeps the kind's reasons to give up early, unless the user is waiting for things to go wrong.
@@ -112,10 +107,14 @@ func (g Goal) unmet(own Verdict, condition string) Verdict {
 
 func (g Goal) unlessFailOn(s Subject, otherwise Verdict) Verdict {
 	for i, p := range g.FailOn {
-		if holds, seen := p.Holds(s.Object); holds {
+		switch holds, seen := p.Holds(s.Object); {
+		case holds:
 			v := failed("met the failure condition %s", describePredicate(s, "--fail-on", i, p, seen))
 			v.Pods = otherwise.Pods
-			return v
+			return s.awaitReaction(v)
+		case strings.HasPrefix(seen, unevaluable) && otherwise.State != Progressing && otherwise.State != Failed:
+			// A guard that cannot be evaluated must not let the wait pass.
+			otherwise = failing(p.String(), "cannot rule out the failure condition %s", describePredicate(s, "--fail-on", i, p, seen))
 		}
 	}
 	return otherwise
@@ -127,7 +126,7 @@ func (g Goal) conditions() []Predicate {
 }
 
 func (g Goal) asksForFailure() bool {
-	return slices.ContainsFunc(g.For, func(p Predicate) bool { return failureWords.MatchString(p.String()) })
+	return slices.ContainsFunc(g.For, Predicate.asksForFailure)
 }
 
 // describePredicate only numbers a condition on a Secret: both its text and what it saw may be secret values.

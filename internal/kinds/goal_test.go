@@ -42,6 +42,8 @@ func TestGoal(t *testing.T) {
 		"even if the condition holds":   {job, "jsonpath={.status.startTime}", on(failedJob, "failed")},
 		"unless it is asked for":        {job, "condition=Failed", on(failedJob, "ready", whenApplying)},
 		"and on its way":                {job, "condition=Failed", on("status: {conditions: [FailureTarget=True]}", "progressing")},
+		"a word is no wish to fail":     {deployment, "cel=!has(status.error)", on(rolling, "progressing: 0 of 1", whenApplying)},
+		"a broken guard holds it up":    {deployment, "!cel=status.observedGeneration>'1'", on(rolledOut, "failing: cannot be evaluated")},
 		"fail-on beats ready":           {deployment, "!condition=Cold !condition=Available", on(rolledOut, "failed: condition=Available")},
 		"fail-on needs a fresh status":  {deployment, "!jsonpath={.kind}", on("status: {observedGeneration: 1}", "stale")},
 		"create asks for nothing more":  {job, "create", on(failedJob, "ready: exists")},
@@ -53,6 +55,28 @@ func TestGoal(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			checkOutcome(t, goalOf(t, c.goal).Judge(subjectOf(t, c.kind, c.object, c.with...)), c.want)
 		})
+	}
+}
+
+func TestAsksForFailure(t *testing.T) {
+	for text, want := range map[string]bool{
+		"condition=Failed":                true,
+		"condition=Progressing=False":     true,
+		"jsonpath={.status.phase}=Failed": true,
+		"cel=status.failed > 0":           true,
+		`jsonpath={.status.conditions[?(@.type=="Ready")].status}=False`: true,
+		"condition=Degraded=False":                                       false,
+		"condition=Paused=False":                                         false,
+		"jsonpath={.status.failed}=0":                                    false,
+		"jsonpath={.spec.containers[0].image}=error-pages:1":             false,
+		"jsonpath={.status.containerStatuses[0].image}=error-pages":      false,
+		"cel=spec.paused == false":                                       false,
+		"cel=status.succeeded == 1 && !has(status.failed)":               false,
+		`cel=condition("ReplicaFailure").status != "True"`:               false,
+	} {
+		if got := mustParsePredicate(t, text).asksForFailure(); got != want {
+			t.Errorf("%s: got %t", text, got)
+		}
 	}
 }
 

@@ -80,8 +80,8 @@ func parseConditionTest(text string) (objectTest, error) {
 	if !hasValue {
 		want = "True"
 	}
-	if name == "" || want == "" {
-		return nil, errors.New("write condition=TYPE or condition=TYPE=VALUE, such as condition=Ready")
+	if name == "" || want == "" || strings.ContainsAny(name, "!,") {
+		return nil, errors.New("write condition=TYPE or condition=TYPE=VALUE, such as condition=Ready, and repeat the flag for several")
 	}
 	return func(obj *unstructured.Unstructured) (bool, string) {
 		return conditionIs(Subject{Object: obj}, name, want)

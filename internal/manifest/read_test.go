@@ -171,6 +171,8 @@ func TestRefusals(t *testing.T) {
 		header + "a: 1\nb: \x00\nc: 1":                                     ":5: not valid YAML or JSON: control characters",
 		header + "a:\n\tb: 1\nc: 1":                                        ":5: not valid YAML or JSON: found character that cannot start any token; indent with spaces",
 		header + "a:\n  b:\n    c: 1\n    d: [1]\n   e: 1\nf: 1":           ":8: not valid YAML or JSON: did not find expected key",
+		header + "a:\u00a01\nb: 1":                                         "no-break space",
+		"```yaml\n" + header + "```":                                       "remove the Markdown fence",
 		header + "a: 'b\nc: 1\nd: 1":                                       ":4: not valid YAML",
 		header + "---\n" + header + "a: 1\nb: *c\nd: 1":                    ":9: not valid YAML or JSON: this alias has no anchor",
 		"{\n\"a\": 1,\n\"b\": 2\n\"c\": 3,\n\"d\": 4\n}":                   ":3: not valid YAML or JSON",

@@ -14,9 +14,9 @@ import (
 const (
 	barWidth   = 10
 	stateWidth = len(kinds.Progressing)
-	// A narrower window drops the bars, and a yet narrower one the word for the state, which the symbol also gives.
-	widthForBars   = 90
-	widthForStates = 60
+	// A narrower window drops the word for the state, which the symbol also gives, and a yet narrower one the bars.
+	widthForStates = 90
+	widthForBars   = 70
 )
 
 // liveView redraws a line for each object on a terminal. A wait that ends before the first tick shows nothing.
@@ -94,7 +94,17 @@ func (v liveView) rowLine(b *board, one *row, c columns, final bool) string {
 	if c.count > 0 {
 		cells = append(cells, v.stderr.paint(colour, bar(one.verdict)), fit(count(one.verdict), c.count))
 	}
-	return strings.Join(append(cells, clock(until.Sub(b.began)), v.line(one.verdict.Message)), " ")
+	return strings.Join(append(cells, clock(until.Sub(b.began)), v.line(obstacleFirst(one.verdict.Message))), " ")
+}
+
+// obstacleFirst puts a pod's problem where a narrow window does not cut it off.
+func obstacleFirst(message string) string {
+	counts, trouble, found := strings.Cut(message, "; pod ")
+	pod, cause, _ := strings.Cut(trouble, ": ")
+	if !found {
+		return message
+	}
+	return cause + " (pod " + pod + "); " + counts
 }
 
 func look(one *row, elapsed time.Duration, final bool) (symbol string, colour ansi.BasicColor) {

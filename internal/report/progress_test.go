@@ -105,8 +105,15 @@ func TestLiveFrames(t *testing.T) {
 	}
 }
 
+func TestObstacleComesFirst(t *testing.T) {
+	got := obstacleFirst("1 of 3 replicas updated; pod web-1 container app: CrashLoopBackOff: exited with code 1")
+	if want := "CrashLoopBackOff: exited with code 1 (pod web-1 container app); 1 of 3 replicas updated"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLiveFrameFitsAnyWindow(t *testing.T) {
-	for _, width := range []int{1, 2, 5, 20, 59, 60, 89, 90, 200} {
+	for _, width := range []int{1, 2, 5, 20, 69, 70, 89, 90, 200} {
 		for height := range 10 {
 			frame := frameOf(6, width, height)
 			if len(frame) > max(height-1, 1) {

@@ -4,9 +4,11 @@ package report
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
+	"syscall"
 	"time"
 
 	"kpatch.io/kpatch/internal/object"
@@ -85,7 +87,7 @@ func (r *Reporter) Finish(outcome run.Outcome) problem.Class {
 	defer r.mutex.Unlock()
 	r.noticeNamespaces(outcome.Results)
 	class := outcome.Class()
-	if err := r.printResults(outcome); err != nil {
+	if err := r.printResults(outcome); err != nil && !errors.Is(err, syscall.EPIPE) {
 		r.printError(object.Ref{}, problem.Position{}, fmt.Errorf("cannot print the results: %w", err))
 		class = problem.Worst(class, problem.Cluster)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/run"
@@ -14,6 +15,7 @@ import (
 
 func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
 	colours, s := paletteFor(r.stdout), r.newScrubber()
+	namespaceOf := r.namespaceSuffixes(results)
 	for _, result := range results {
 		diff, err := r.diff(result, s)
 		if err != nil {
@@ -21,10 +23,24 @@ func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
 		}
 		fmt.Fprint(out, colours.diff(diff))
 		if r.Layout <= Verdicts && result.Kind != "" {
-			fmt.Fprintln(out, oneLine(result.String()), r.outcomeWord(result)+r.dryRunSuffix())
+			fmt.Fprintln(out, oneLine(result.String()), r.outcomeWord(result)+r.dryRunSuffix()+namespaceOf(result))
 		}
 	}
 	return nil
+}
+
+// namespaceSuffixes names the namespace under -A, and where two objects would otherwise read the same.
+func (r *Reporter) namespaceSuffixes(results []*run.Result) func(*run.Result) string {
+	ambiguous := map[string]bool{}
+	for _, same := range groupBy(results, (*run.Result).String) {
+		ambiguous[same[0].String()] = spansNamespaces(same, func(result *run.Result) string { return result.Namespace })
+	}
+	return func(result *run.Result) string {
+		if result.Namespace != "" && (r.AllNamespaces || ambiguous[result.String()]) {
+			return " (namespace " + oneLine(result.Namespace) + ")"
+		}
+		return ""
+	}
 }
 
 // outcomeWord is the action, or for a plain wait the state.
@@ -48,7 +64,8 @@ func (r *Reporter) dryRunSuffix() string {
 func (r *Reporter) writeNames(out io.Writer, results []*run.Result) {
 	named := map[object.Ref]bool{}
 	for _, result := range results {
-		left := result.Action == run.Skipped || r.Layout == Diffs && result.After == nil
+		left := result.Action == run.Skipped || result.Action == run.RolledBack || result.State == kinds.Progressing || result.State == kinds.Failed ||
+			r.Layout == Diffs && result.After == nil
 		if result.Err == nil && result.Name != "" && !left && !named[result.Ref] {
 			named[result.Ref] = true
 			fmt.Fprintln(out, oneLine(result.String()))

@@ -26,18 +26,19 @@ func (s *session) awaitTargets(ctx context.Context, queries []*query, awaits fun
 	}
 	s.announceAbsent(awaited)
 	defer s.Observer.WaitEnded()
-	ctx = cluster.RetryUntil(ctx, s.deadline)
 	for attempt := 0; len(absent()) > 0 && !slices.ContainsFunc(queries, isLost); attempt++ {
-		if ctx.Err() != nil || !time.Now().Before(s.deadline) {
-			s.giveUp(absent())
+		deadline := s.deadlineOf(slices.MinFunc(absent(), func(a, b *query) int { return s.deadlineOf(a.patch).Compare(s.deadlineOf(b.patch)) }).patch)
+		if ctx.Err() != nil || !time.Now().Before(deadline) {
+			s.giveUp(absent(), !time.Now().Before(deadline))
 			return
 		}
-		cluster.Backoff(ctx, attempt)
+		cluster.Backoff(cluster.RetryUntil(ctx, deadline), attempt)
 		s.Client.Rediscover()
 		if s.find(ctx, absent()); len(absent()) == 0 {
 			// What was there from the start may have changed meanwhile.
 			s.find(ctx, queries)
 		}
+		excuseEmptyTypes(queries)
 	}
 	for i, q := range awaited {
 		if q.err == nil {
@@ -68,12 +69,12 @@ func absence(q *query) string {
 	return "it to be created"
 }
 
-func (s *session) giveUp(queries []*query) {
+func (s *session) giveUp(queries []*query, timedOut bool) {
 	for _, q := range queries {
-		if time.Now().Before(s.deadline) {
-			q.err = context.Canceled
-		} else {
+		if timedOut {
 			q.err = problem.At(q.patch.At, problem.TimedOut, "timed out waiting for %s%s", absence(q), s.where(q.ref))
+		} else {
+			q.err = context.Canceled
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (s *session) planApply(ctx context.Context) {
 		s.fail(errNoPatch())
 		return
 	}
-	queries, ok := s.readQueries()
+	queries, ok := s.readQueries(ctx)
 	ctx, cancel := s.bounded(ctx)
 	defer cancel()
 	if ok && s.locate(ctx, queries, s.awaitsTarget) {

@@ -9,6 +9,9 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
+// allCategory is what kubectl get all lists of the built-in kinds.
+const allCategory = "pods,replicationcontrollers,services,daemonsets,deployments,replicasets,statefulsets,horizontalpodautoscalers.autoscaling,cronjobs,jobs"
+
 // argument is a resource type from the command line, and perhaps a name.
 type argument struct{ typeName, name string }
 
@@ -28,7 +31,11 @@ func parseArguments(words []string) ([]argument, error) {
 		}
 		return all, nil
 	}
-	for typeName := range strings.SplitSeq(words[0], ",") {
+	types := words[0]
+	if types == "all" {
+		types = allCategory
+	}
+	for typeName := range strings.SplitSeq(types, ",") {
 		if typeName == "" {
 			return nil, badTarget(words[0])
 		}

@@ -26,7 +26,7 @@ func (s *session) awaiting(t *target, entries []*entry) awaited {
 	terms := wait.Target{Resource: t.resource, Ref: t.ref, Live: t.live}
 	for _, e := range entries {
 		terms.For, terms.FailOn = append(terms.For, e.settings.For...), append(terms.FailOn, e.settings.FailOn...)
-		if deadline := s.Began.Add(timeoutOf(e.settings)); deadline.After(terms.Deadline) {
+		if deadline := s.deadlineOf(e.patch); deadline.After(terms.Deadline) {
 			terms.Deadline = deadline
 		}
 	}
@@ -47,6 +47,8 @@ func (s *session) awaitedAfterWrite() []awaited {
 	for _, t := range s.targets {
 		if slices.ContainsFunc(t.entries, wantsWait) {
 			all = append(all, s.afterWrite(t, s.writes))
+		} else if len(s.Flags.For)+len(s.Flags.FailOn) > 0 {
+			s.Observer.Warn(Warning{Ref: t.ref, Text: "is not waited for, so --for and --fail-on are not checked"})
 		}
 	}
 	return all

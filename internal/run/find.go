@@ -89,6 +89,19 @@ func (s *session) findMatches(ctx context.Context, q *query) error {
 	return nil
 }
 
+// excuseEmptyTypes follows kubectl: of deploy,sts -l app=web, one type with a match is enough.
+func excuseEmptyTypes(queries []*query) {
+	matched := map[*manifest.Patch]bool{}
+	for _, q := range queries {
+		matched[q.patch] = matched[q.patch] || len(q.objects) > 0
+	}
+	for _, q := range queries {
+		if matched[q.patch] && errors.Is(q.err, errNoMatch) {
+			q.err = nil
+		}
+	}
+}
+
 func (s *session) noMatch(q *query) error {
 	what := "--all"
 	if q.selector != "" {

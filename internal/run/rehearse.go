@@ -13,7 +13,7 @@ import (
 func (s *session) rehearse(ctx context.Context) Outcome {
 	if !s.hasInput() {
 		s.fail(errNoPatch())
-	} else if queries, ok := s.readQueries(); ok {
+	} else if queries, ok := s.readQueries(ctx); ok {
 		for _, q := range queries {
 			if q.err = s.resolveOffline(q); q.err == nil {
 				q.objects = append(q.objects, nil)

@@ -46,7 +46,7 @@ func (s *session) findPatched(parent context.Context) (context.Context, context.
 	var queries []*query
 	ok, scans := true, !s.hasInput() && len(s.Targets) == 0
 	if !scans {
-		queries, ok = s.readQueries()
+		queries, ok = s.readQueries(parent)
 	}
 	ctx, cancel := s.bounded(parent)
 	switch {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -46,7 +45,7 @@ func (s *session) rollBack(ctx context.Context, failure Outcome) bool {
 // restarted returns the session with its deadlines counted from now.
 func (s *session) restarted() *session {
 	back := *s
-	back.Began, back.Strict, back.Flags = time.Now(), false, manifest.Settings{}
+	back.Began, back.Strict = time.Now(), false
 	back.deadline = back.Began.Add(s.deadline.Sub(s.Began))
 	return &back
 }

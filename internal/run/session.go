@@ -57,6 +57,10 @@ func timeoutOf(settings manifest.Settings) time.Duration {
 	return *settings.Timeout
 }
 
+func (s *session) deadlineOf(patch *manifest.Patch) time.Time {
+	return s.Began.Add(timeoutOf(s.Flags.Over(patch.Settings)))
+}
+
 func (s *session) fail(err error) {
 	if err != nil && !slices.ContainsFunc(s.errs, func(known error) bool { return known.Error() == err.Error() }) {
 		s.errs = append(s.errs, err)
@@ -68,28 +72,45 @@ func (s *session) hasInput() bool { return len(s.Input.Files)+len(s.Input.Inline
 func (s *session) namesPatch() bool { return s.Flags.Name != "" || s.Flags.FieldManager != "" }
 
 // readPatches returns one empty patch for a command that has only targets.
-func (s *session) readPatches() []*manifest.Patch {
+func (s *session) readPatches(ctx context.Context) []*manifest.Patch {
 	if !s.hasInput() {
 		return []*manifest.Patch{{}}
 	}
 	s.Input.Fragments = len(s.Targets) > 0
-	patches, err := manifest.Read(s.Input)
+	patches, err := readUnlessStopped(ctx, s.Input)
 	s.fail(err)
 	s.deadline = s.Began
 	for _, patch := range patches {
 		for _, warning := range patch.Warnings {
 			s.Observer.Warn(Warning{At: warning.At, Text: warning.Text})
 		}
-		if deadline := s.Began.Add(timeoutOf(s.Flags.Over(patch.Settings))); deadline.After(s.deadline) {
+		if deadline := s.deadlineOf(patch); deadline.After(s.deadline) {
 			s.deadline = deadline
 		}
 	}
 	return patches
 }
 
+// readUnlessStopped lets a signal end a read that would block, such as that of a terminal or a pipe.
+func readUnlessStopped(ctx context.Context, in manifest.Input) ([]*manifest.Patch, error) {
+	var patches []*manifest.Patch
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		patches, err = manifest.Read(in)
+	}()
+	select {
+	case <-done:
+		return patches, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 // readQueries reads the input. It reports false if anything is wrong with that.
-func (s *session) readQueries() ([]*query, bool) {
-	patches := s.readPatches()
+func (s *session) readQueries(ctx context.Context) ([]*query, bool) {
+	patches := s.readPatches(ctx)
 	if len(patches) == 0 {
 		return nil, false
 	}
@@ -103,7 +124,7 @@ func (s *session) readQueries() ([]*query, bool) {
 // skip reports queries that were never run.
 func (s *session) skip(queries []*query) {
 	for i, q := range queries {
-		if q.ref.Kind != "" {
+		if q.ref.Kind != "" && q.typeName == "" {
 			s.entries = append(s.entries, s.newEntry(q, i, q.ref))
 		}
 	}
@@ -123,6 +144,7 @@ func (s *session) locate(ctx context.Context, queries []*query, awaits func(*que
 		return false
 	}
 	s.find(ctx, queries)
+	excuseEmptyTypes(queries)
 	s.awaitTargets(ctx, queries, awaits)
 	if i := slices.IndexFunc(queries, func(q *query) bool { return errors.Is(q.err, cluster.ErrNoAccess) }); i >= 0 {
 		s.fail(queries[i].err)

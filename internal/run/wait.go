@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
@@ -40,28 +42,39 @@ func Wait(ctx context.Context, env Env, request Request) Outcome {
 }
 
 func (s *session) findAwaited(ctx context.Context) {
-	queries, ok := s.readQueries()
+	queries, ok := s.readQueries(ctx)
 	ctx, cancel := s.bounded(ctx)
 	defer cancel()
-	creation, deletion := slices.ContainsFunc(s.Flags.For, kinds.Predicate.IsCreate), slices.ContainsFunc(s.Flags.For, kinds.Predicate.IsDelete)
 	// An object with a name and a known kind can be watched for.
-	polls := func(q *query) bool { return s.WaitForTarget || creation && !errors.Is(q.err, errMissing) }
+	polls := func(q *query) bool {
+		return s.WaitForTarget || s.awaits(q, kinds.Predicate.IsCreate) && !errors.Is(q.err, errMissing)
+	}
 	if !ok || !s.locate(ctx, queries, polls) {
 		return
 	}
 	for _, q := range queries {
-		if (creation || deletion) && errors.Is(q.err, errMissing) {
+		switch deletion := s.awaits(q, kinds.Predicate.IsDelete); {
+		case errors.Is(q.err, errMissing) && (deletion || s.awaits(q, kinds.Predicate.IsCreate)):
 			q.objects, q.err = append(q.objects, nil), nil
-		} else if deletion && errors.Is(q.err, errNoMatch) {
+		case deletion && errors.Is(q.err, errNoMatch):
 			q.err = nil
+		case !deletion && slices.ContainsFunc(q.objects, isStaying):
+			// During a rollout, a selector also matches the pods that are on their way out.
+			q.objects = slices.DeleteFunc(q.objects, func(obj *unstructured.Unstructured) bool { return !isStaying(obj) })
 		}
 	}
 	s.collect(queries)
-	s.Client.Each(len(s.targets), func(i int) { s.inspect(ctx, s.targets[i], deletion) })
+	s.Client.Each(len(s.targets), func(i int) { s.inspect(ctx, s.targets[i]) })
+}
+
+func isStaying(obj *unstructured.Unstructured) bool { return obj.GetDeletionTimestamp() == nil }
+
+func (s *session) awaits(q *query, is func(kinds.Predicate) bool) bool {
+	return slices.ContainsFunc(s.Flags.Over(q.patch.Settings).For, is)
 }
 
 // inspect makes the wait verify those of its patches that are on the object.
-func (s *session) inspect(ctx context.Context, t *target, deletion bool) {
+func (s *session) inspect(ctx context.Context, t *target) {
 	if t.live == nil {
 		return
 	}
@@ -69,7 +82,7 @@ func (s *session) inspect(ctx context.Context, t *target, deletion bool) {
 		s.Secrets.Learn(t.live.Object)
 	}
 	carried := slices.DeleteFunc(t.patches(), func(patch *apply.Patch) bool { return !apply.Carries(t.live, patch.Identity) })
-	if len(carried) > 0 && !deletion {
+	if len(carried) > 0 && !s.awaits(t.entries[0].query, kinds.Predicate.IsDelete) {
 		t.plan = s.engine.Inspect(ctx, t.resource, t.live, carried)
 	}
 }
@@ -79,7 +92,7 @@ func (s *session) judgeLocally(ctx context.Context) Outcome {
 	if !s.hasInput() || len(s.Targets) > 0 || s.Selector != "" || s.All {
 		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, -l or --all")}
 	}
-	manifests := s.readPatches()
+	manifests := s.readPatches(ctx)
 	outcome := s.outcome(ctx, view{})
 	for _, m := range manifests {
 		ref, settings := object.RefOf(m.Object), s.Flags.Over(m.Settings)

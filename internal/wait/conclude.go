@@ -36,7 +36,7 @@ func (w *waiter) conclude(ctx context.Context) Result {
 	if admitted && problem.ClassOf(w.err) != problem.Cluster {
 		findings = w.diagnose(ctx)
 	}
-	return Result{Verdict: w.withHistory(w.verdict), Diagnosis: findings, Err: w.err}
+	return Result{Verdict: w.withContext(w.verdict), Diagnosis: findings, Err: w.err}
 }
 
 // queueForInquiry gives up after a while, so that thousands of timeouts end with what the mirrors showed instead of late.
@@ -87,7 +87,10 @@ func (w *waiter) lookAgain(ctx context.Context) error {
 	return nil
 }
 
-func (w *waiter) withHistory(v kinds.Verdict) kinds.Verdict {
+func (w *waiter) withContext(v kinds.Verdict) kinds.Verdict {
+	if w.podsUnreadable {
+		v.Notes = append(slices.Clip(v.Notes), "its pods could not be read, so their problems are not shown; allow list and watch on pods and replicasets")
+	}
 	if trouble, found := kinds.EarlierTrouble(w.subject(), w.Rules); found {
 		v.Notes = append(slices.Clip(v.Notes), "was already unhealthy before the patch: "+trouble)
 	}

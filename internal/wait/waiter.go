@@ -30,6 +30,7 @@ type waiter struct {
 	reported kinds.Verdict
 	// timedOut is set when the deadline has passed, and lookedAgain while the verdict rests on direct reads.
 	timedOut, lookedAgain bool
+	podsUnreadable        bool
 
 	wake chan struct{}
 	// crowded says that so many targets share the resource and namespace that they share mirrors too.
@@ -112,7 +113,8 @@ func (w *waiter) assess(read reader) {
 	if w.deleted {
 		w.verdict = w.goal.JudgeGone(w.subject(), w.recreated)
 	} else {
-		w.verdict = w.goal.Judge(w.withRelated(w.subject(), read))
+		s := w.withRelated(w.subject(), read)
+		w.verdict, w.podsUnreadable = w.goal.Judge(s), s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable
 	}
 	w.verdict.Pods = w.patience.observe(w.verdict, time.Now())
 	w.err = w.errorFor(w.verdict)
