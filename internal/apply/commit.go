@@ -137,7 +137,10 @@ func (p *Plan) hasLanded() bool {
 // finish follows a write that has landed. answer is the object as that write left it, if known.
 func (p *Plan) finish(ctx context.Context, answer *unstructured.Unstructured) error {
 	p.Outcome = Written
-	if err := p.settle(ctx); err != nil {
+	if err := p.settle(ctx); p.ReleasesDeletion() {
+		p.Steps[0].note("was being deleted, and has no finalizer left to hold it")
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
 	}
 	if answer == nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
@@ -84,6 +85,12 @@ func (p *Plan) Blocked() bool {
 // Changes reports whether the plan writes to the object.
 func (p *Plan) Changes() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Changed })
+}
+
+// ReleasesDeletion reports whether the plan removes the last finalizer of an object that is being deleted.
+func (p *Plan) ReleasesDeletion() bool {
+	_, held := fields.Lookup(p.after.Content, fields.At("metadata", "finalizers"))
+	return p.Live.GetDeletionTimestamp() != nil && len(p.Live.GetFinalizers()) > 0 && !held
 }
 
 // plan drafts until the draft rests on one version of the object.

@@ -45,9 +45,11 @@ func (s *session) awaiting(t *target, entries []*entry) awaited {
 func (s *session) awaitedAfterWrite() []awaited {
 	var all []awaited
 	for _, t := range s.targets {
-		if slices.ContainsFunc(t.entries, wantsWait) {
+		switch {
+		case t.plan.ReleasesDeletion():
+		case slices.ContainsFunc(t.entries, wantsWait):
 			all = append(all, s.afterWrite(t, s.writes))
-		} else if len(s.Flags.For)+len(s.Flags.FailOn) > 0 {
+		case len(s.Flags.For)+len(s.Flags.FailOn) > 0:
 			s.Observer.Warn(Warning{Ref: t.ref, Text: "is not waited for, so --for and --fail-on are not checked"})
 		}
 	}
