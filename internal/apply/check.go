@@ -62,7 +62,11 @@ func (p *Plan) pendingContent(live *unstructured.Unstructured) (map[string]any, 
 	wanted := p.after
 	wanted.Content = p.sent
 	content, owners := wanted.Render(p.before)
-	pending, err := undo.Pending(live, content, owners)
+	foreseen := content
+	if p.foreseen != nil {
+		foreseen = p.foreseen.Object
+	}
+	pending, err := undo.Pending(live, content, foreseen, owners)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (l *layer) explain(ctx context.Context, err error) error {
 	for _, cause := range causesOf(status) {
 		errs = append(errs, l.errorAt(cause.Field, problem.Invalid, "%s%s", describeCause(cause), l.remedyFor(cause)))
 	}
-	return cmp.Or(errors.Join(errs...), l.errorAt("", problem.Invalid, "the server refuses the patch: %s", describeStatus(status)))
+	return cmp.Or(errors.Join(errs...), l.explainConversion(status.Message), l.errorAt("", problem.Invalid, "the server refuses the patch: %s", describeStatus(status)))
 }
 
 // checkSchema repeats the server's merge. That finds every faulty field, and gives a meaning to the indexes in its messages.
@@ -99,13 +99,15 @@ func isImmutable(cause metav1.StatusCause) bool {
 func (l *layer) remedyFor(cause metav1.StatusCause) string {
 	message, immutable := strings.ToLower(cause.Message), isImmutable(cause)
 	switch {
+	case immutable && kinds.IsJob(l.Ref.GroupKind()) && l.patch.ReplaceUnready:
+		return "; leave it out: a Job is replaced only if it has failed, or has this patch and has not completed"
 	case immutable && kinds.IsJob(l.Ref.GroupKind()):
 		return "; leave it out, or pass --replace-unready to replace a Job that has failed"
 	case immutable:
 		return "; leave it out: only deleting and creating the object can change it"
 	case strings.Contains(message, "may not be specified when"), strings.Contains(message, "may not specify more than"):
 		return "; remove the field that it clashes with in the same patch, by setting it to null"
-	case cause.Type == metav1.CauseTypeFieldValueRequired && strings.HasSuffix(cause.Field, ".image"):
+	case cause.Type == metav1.CauseTypeFieldValueRequired && strings.HasSuffix(cause.Field, ".image") && len(kinds.AddedContainers(l.patch.Body, l.now.Content)) > 0:
 		return "; a new container needs one: is the container's name misspelt?"
 	case cause.Type == metav1.CauseTypeFieldValueDuplicate:
 		return "; to change an entry's key, remove the old entry with $patch: delete"

@@ -55,14 +55,15 @@ func (p *Plan) fold(ctx context.Context, step *Step) error {
 		l.keep(l.earlier)
 		return nil
 	}
-	step.Warnings = append(step.Warnings, kinds.AddedContainers(l.patch.Body, l.now.Content)...)
 	if err := l.try(ctx); err != nil {
+		step.Warnings = append(step.Warnings, kinds.AddedContainers(l.patch.Body, l.now.Content)...)
 		return err
 	}
+	step.Warnings = append(step.Warnings, kinds.AddedContainers(l.effect.Content, l.now.Content)...)
 	if l.next, err = l.now.Apply(l.base, l.header, l.effect); err != nil {
 		return l.errorAt("", problem.Invalid, "%w", err)
 	}
-	l.warnOfUnmatched()
+	l.warnOfIdleRemovals()
 	if record := l.next.Record(l.header.Manager); l.changesNothing(record) {
 		l.keep(record)
 		return nil
@@ -78,10 +79,9 @@ func (p *Plan) layerFor(step *Step) (*layer, error) {
 	if err := p.damage(step.Identity.Manager); err != nil {
 		return nil, err
 	}
-	digest := sha256.Sum256([]byte(p.Ref.APIVersion + fields.JSON(step.Patch.Body)))
 	l := &layer{Plan: p, step: step, patch: step.Patch, now: p.after, header: undo.Record{
 		Name: step.Identity.Name, Manager: step.Identity.Manager, APIVersion: p.Ref.APIVersion,
-		Time: time.Now().UTC().Truncate(time.Millisecond), Digest: hex.EncodeToString(digest[:16]), NoUndo: step.Patch.NoUndo,
+		Time: time.Now().UTC().Truncate(time.Millisecond), Digest: p.digestOf(step.Patch), NoUndo: step.Patch.NoUndo,
 	}}
 	l.earlier = l.now.Recover(l.header.Manager, l.header.APIVersion)
 	if l.earlier != nil && l.earlier.APIVersion != p.Ref.APIVersion && len(l.now.Drifted(l.earlier)) > 0 {
@@ -89,6 +89,11 @@ func (p *Plan) layerFor(step *Step) (*layer, error) {
 			l.earlier.APIVersion, p.Ref.APIVersion)
 	}
 	return l, nil
+}
+
+func (p *Plan) digestOf(patch *Patch) string {
+	digest := sha256.Sum256([]byte(p.Ref.APIVersion + fields.JSON(patch.Body)))
+	return hex.EncodeToString(digest[:16])
 }
 
 // isInPlace reports whether the record alone shows that there is nothing to do.
@@ -118,7 +123,7 @@ func (l *layer) adopt() error {
 		record = &l.header
 	}
 	l.remark(record)
-	err := errors.Join(l.checkIdentity(record), l.checkLosses(record), l.checkConflicts(record), l.checkEarlierSteps())
+	err := errors.Join(l.checkIdentity(record), l.checkLosses(record), l.checkMangling(record), l.checkConflicts(record), l.checkEarlierSteps())
 	l.config, l.applier = nil, l.header.Manager
 	if l.applied != nil && l.next.Owners.Equal(l.applied.Owners) && !l.next.OtherRecordsChanged(l.now, l.header.Manager) {
 		l.config = l.configuration()

@@ -90,3 +90,13 @@ func (l *layer) checkIdentity(record *undo.Record) error {
 	return l.errorAt("", problem.Conflict, "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "+
 		"pass another --name to keep both, or --force-conflicts to replace it and restore its fields", l.step.Identity.Name)
 }
+
+// checkNamesake does the same for a revert, which has only the patch's text to go by.
+func (p *Plan) checkNamesake(step *Step) error {
+	patch, record := step.Patch, p.after.Record(step.Identity.Manager)
+	if record == nil || len(patch.Body) == 0 || step.Identity.Explicit || patch.Force || record.Digest == p.digestOf(patch) || record.IsTouchedBy(patch.Body) {
+		return nil
+	}
+	return problem.At(patch.At, problem.Conflict, "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "+
+		"to revert that one, pass --name %s", step.Identity.Name, step.Identity.Manager)
+}

@@ -66,8 +66,10 @@ func mentionsPatch(metadata *unstructured.Unstructured) bool {
 type Presence struct {
 	// Carried is set when the patch is on the object, and Lost when its record is not, or cannot be read.
 	Carried, Lost bool
-	Applied       time.Time
-	Drifts        []undo.Drift
+	// Outdated is set when the object has another version of the patch than the one in hand.
+	Outdated bool
+	Applied  time.Time
+	Drifts   []undo.Drift
 	// Caveat says why the patch can only be judged by what it owns, or is nil.
 	Caveat error
 }
@@ -79,6 +81,8 @@ func (p *Plan) Presence(step *Step) Presence {
 	presence.Carried, presence.Lost = carries(p.before, manager), p.before.Record(manager) == nil
 	if step.record != nil {
 		presence.Applied, presence.Drifts = step.record.Time, p.before.Drifted(step.record)
+		presence.Outdated = step.Patch != nil && len(step.Patch.Body) > 0 && step.record.Digest != "" && step.record.Digest != p.digestOf(step.Patch) &&
+			(!step.record.IsTouchedBy(step.Patch.Body) || !kinds.Resembles(fields.Plain(step.Patch.Body), p.before.Content))
 	}
 	return presence
 }

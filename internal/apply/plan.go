@@ -74,7 +74,9 @@ type Plan struct {
 	applier string
 	// checked is set when a dry run has passed, and moved when one may have seen another version than Live.
 	checked, moved bool
-	companions     companions
+	// foreseen is the answer to the last dry run.
+	foreseen   *unstructured.Unstructured
+	companions companions
 }
 
 // Blocked reports whether anything stops the write.
@@ -170,7 +172,7 @@ func (p *Plan) rebase() bool {
 // tried takes note of a dry run's answer.
 func (p *Plan) tried(result *unstructured.Unstructured, err error) {
 	if err == nil {
-		p.checked = true
+		p.checked, p.foreseen = true, result
 		p.moved = p.moved || result.GetResourceVersion() != p.Live.GetResourceVersion()
 		if p.Ref.IsSecret() {
 			p.Secrets.Learn(result.Object)

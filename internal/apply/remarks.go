@@ -2,6 +2,8 @@ package apply
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
@@ -25,9 +27,15 @@ func (l *layer) remark(record *undo.Record) {
 	if change := kinds.Irreversible(l.Ref.GroupKind(), l.now.Content, l.next.Content); change != "" {
 		l.warn("%s cannot be reverted", change)
 	}
-	if l.earlier == nil {
-		return
+	for i := range record.Fields {
+		l.warnOfLists(&record.Fields[i])
 	}
+	if l.earlier != nil {
+		l.remarkOnEdit(record)
+	}
+}
+
+func (l *layer) remarkOnEdit(record *undo.Record) {
 	if l.earlier.Lost {
 		l.warn("the patch's undo record was lost, so the values from before it are unknown")
 	}
@@ -54,7 +62,29 @@ func (l *layer) remark(record *undo.Record) {
 	}
 }
 
-func (l *layer) warnOfUnmatched() {
+// warnOfLists names two changes to a list that the patch asks for, but that its author seldom means.
+func (l *layer) warnOfLists(f *undo.Field) {
+	if now := f.In(l.now.Content); f.Form == fields.List && fields.Reordered(now.Entries(), f.After.Entries()) {
+		l.warn("reorders %s to %s, since the patch lists its entries in that order; list them as they are now to keep the order", f.Path, show(order(f.After)))
+	}
+	merged := fields.ReadList(fields.Holding(f.Edit).Entries()).Entries
+	isThere := func(v any) bool {
+		return slices.ContainsFunc(f.Before.Entries(), func(entry any) bool { return fields.Equal(entry, v) })
+	}
+	for i := 1; i < len(merged); i++ {
+		flag, _ := merged[i-1].(string)
+		if word, _ := merged[i].(string); strings.HasPrefix(flag, "-") && !isThere(flag) && !strings.HasPrefix(word, "-") && isThere(word) {
+			l.warn("%s gets %s but not its value, which the list has elsewhere; merge them as one entry, %s=%s", f.Path, flag, flag, word)
+		}
+	}
+}
+
+func (l *layer) warnOfIdleRemovals() {
+	for _, path := range slices.Sorted(maps.Keys(l.effect.Removed)) {
+		if after := fields.Read(l.next.Content, path, fields.Leaf, nil); !path.IsEntry() && !fields.IsEmpty(after.Value) && after.Equal(fields.Read(l.base.Content, path, fields.Leaf, nil)) {
+			l.warn("the server puts %s back as it is: that is its default, or follows from another field", path)
+		}
+	}
 	for _, path := range l.effect.Unmatched {
 		l.warn("the patch removes something from %s, which does not exist", path)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,6 +32,10 @@ func (p *Plan) considerReplacing(step *Step) {
 		if kinds.NeedsReplacing(p.Live, carries(p.before, identity.Manager)) {
 			p.Replaces, step.Changed = true, true
 			step.Warnings = append(step.Warnings, "replacing the Job deletes its pods and their logs, and cannot be undone")
+			if held := p.Live.GetFinalizers(); len(held) > 0 {
+				step.Warnings = append(step.Warnings, "the new Job can be created only when these finalizers have let the old one go, "+
+					"for which kpatch waits a minute: "+strings.Join(held, ", "))
+			}
 		}
 	}
 }
@@ -55,7 +60,7 @@ func (p *Plan) replace(ctx context.Context) (stale bool, err error) {
 	wanted.Content = p.sent
 	content, owners := wanted.Render(undo.State{})
 	job := kinds.Replacement(p.Live, content)
-	pending, err := undo.Pending(&unstructured.Unstructured{}, job.Object, owners)
+	pending, err := undo.Pending(&unstructured.Unstructured{}, job.Object, job.Object, owners)
 	if err != nil {
 		return false, err
 	}
@@ -74,7 +79,7 @@ func (p *Plan) replace(ctx context.Context) (stale bool, err error) {
 	}
 	created, err := p.create(ctx, job)
 	if err != nil {
-		return false, fmt.Errorf("the Job was deleted, but not created again; restore it with kubectl create -f %s: %s", file, err.Error())
+		return false, fmt.Errorf("the Job was deleted, but not created again; once it is gone, restore it with kubectl create -f %s: %s", file, err.Error())
 	}
 	p.Latest = created
 	return false, p.finish(ctx, created)

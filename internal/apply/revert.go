@@ -3,7 +3,9 @@ package apply
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,7 +19,7 @@ import (
 // PlanRevert works out, without writing, how to take some patches off an object. With keepValues only ownership goes back.
 func (e *Engine) PlanRevert(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*Patch, keepValues bool) *Plan {
 	resource, live = e.asRecorded(ctx, resource, live, patches)
-	return e.plan(ctx, resource, live, func(ctx context.Context, p *Plan) {
+	plan := e.plan(ctx, resource, live, func(ctx context.Context, p *Plan) {
 		p.companions.sweep = p.Ref.IsSecret()
 		p.addRecordedSteps(patches)
 		for _, step := range slices.Backward(p.Steps) {
@@ -27,6 +29,21 @@ func (e *Engine) PlanRevert(ctx context.Context, resource cluster.Resource, live
 		}
 		p.sent = p.after.Content
 	})
+	if problem.ClassOf(plan.Err) == problem.Invalid && !keepValues {
+		plan.Err = fmt.Errorf("%w; %spass --keep-values to give the fields up as they are", plan.Err, plan.offerOthersFirst())
+	}
+	return plan
+}
+
+func (p *Plan) offerOthersFirst() string {
+	var names []string
+	for _, record := range p.after.Records {
+		names = append(names, record.Name)
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "if another patch depends on this one (" + strings.Join(names, ", ") + "), revert that first or with it, or else "
 }
 
 // addRecordedSteps adds a step for each patch. A name with no file stands for all the patches that a run gave that name.
@@ -43,7 +60,7 @@ func (p *Plan) addRecordedSteps(patches []*Patch) {
 
 func (p *Plan) revert(ctx context.Context, step *Step, keepValues bool) error {
 	manager := step.Identity.Manager
-	if err := cmp.Or(p.damage(manager), p.companions.unreadable[manager]); err != nil {
+	if err := cmp.Or(p.damage(manager), p.companions.unreadable[manager], p.checkNamesake(step)); err != nil {
 		return err
 	}
 	reverted := undo.Reverted{State: p.after}
@@ -51,10 +68,12 @@ func (p *Plan) revert(ctx context.Context, step *Step, keepValues bool) error {
 	case record == nil:
 	case !keepValues && len(record.Irreversible()) > 0:
 		reverted = p.after.RevertKnown(record)
-		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; set them by hand, or pass --keep-values to give them up as they are",
-			listPaths(record.Irreversible()), whyUnknown(record))
+		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(record.Irreversible()), whyUnknown(record), offerKeepValues)
 	default:
 		reverted = p.revertValidly(ctx, record, keepValues)
+	}
+	if step.Shortfall == nil && !keepValues {
+		step.Shortfall = checkStaleCopy(reverted.State, manager)
 	}
 	if _, stale := reverted.Untrusted[undo.AnnotationKey(manager)]; stale && step.Shortfall == nil {
 		reverted.State = reverted.Forget(manager)
@@ -88,9 +107,24 @@ func (p *Plan) revertValidly(ctx context.Context, record *undo.Record, keepValue
 	}
 }
 
+// checkStaleCopy reads a record that does not count, only to name what it has brought back with it.
+func checkStaleCopy(state undo.State, manager string) error {
+	copied, err := undo.Decode(state.Untrusted[undo.AnnotationKey(manager)], manager)
+	if err != nil || len(copied.StillSet(state.Content)) == 0 {
+		return nil //nolint:nilerr // What is no record says nothing.
+	}
+	return problem.New(problem.Failed, "cannot restore %s: an old version of the patch has come back under another owner, as happens under kubectl rollout undo; %s",
+		listPaths(copied.StillSet(state.Content)), offerKeepValues)
+}
+
+const offerKeepValues = "set them by hand, or pass --keep-values to give them up as they are"
+
 func whyUnknown(record *undo.Record) string {
 	if record.NoUndo {
 		return "the patch was applied with --no-undo"
+	}
+	if record.Blind {
+		return "the companion Secret with their earlier values is gone"
 	}
 	return "the undo record with their earlier values was lost, as happens under kubectl replace or rollout undo"
 }

@@ -51,6 +51,16 @@ func TestTaintAddedBetweenReadAndWriteSurvives(t *testing.T) {
 	s.expectTaints(node, map[string]bool{"first": true, "second": true, "third": true, "mine": false})
 }
 
+func TestOwnerThatActsBetweenTwoWritesKeepsItsField(t *testing.T) {
+	t.Parallel()
+	s, c := newSandbox(t), changes()["remove"]
+	s.create("helm", c.original)
+	racing, _ := s.proxied(proxy.Once(proxy.Request.IsWrite, proxy.After(func() {
+		s.start("---\n"+c.original, "kubectl", "apply", "--server-side", "--field-manager=helm", "--force-conflicts", "-f", "-").wait().expect(t, 0)
+	})))
+	racing.kpatch(c.apply()...).expect(t, 5).printed(t, `data.a by "helm"; data.b by "helm"`)
+}
+
 func TestTwentyProcessesOnOneObject(t *testing.T) {
 	t.Parallel()
 	const processes = 20

@@ -38,6 +38,9 @@ func (s Shape) Learn(paths ...Path) Shape {
 	return s
 }
 
+// IsLeaf reports whether nothing is known to lie beneath a path.
+func (s Shape) IsLeaf(path Path) bool { return !s[path].hasChildren }
+
 // Follow returns the path for a field as the server's errors spell it, spec.containers[0].env, as far as obj has it.
 func (s Shape) Follow(obj map[string]any, field string) Path {
 	var path Path

@@ -106,6 +106,7 @@ func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, mapTyp
 }
 
 func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, listType *schema.List) Cell {
+	r.checkNearMisses(path, patch, base)
 	existing := map[Path]Cell{}
 	for _, entry := range base.Entries() {
 		if below := path.step(stepInList(r.schema, listType, entry)); patch.deletes(entry) {
@@ -148,6 +149,32 @@ func (r *resolver) checkDeletion(path Path, given any, listType *schema.List) {
 	}
 }
 
+// checkNearMisses refuses a deletion that matches nothing only because it has the wrong type.
+func (r *resolver) checkNearMisses(path Path, patch ListPatch, base Cell) {
+	for _, given := range patch.Deletions {
+		for _, entry := range base.Entries() {
+			_, givenMap := given.(map[string]any)
+			if _, entryMap := entry.(map[string]any); entryMap && !givenMap {
+				r.err = &PathError{path, "its entries are maps, so delete one by its fields, as in {name: NAME, $patch: delete}"}
+			} else if !holds(entry, given) && holds(asText(entry), asText(given)) {
+				r.err = &PathError{path, "an entry to delete differs from the live one only in its quotes; write it as the object has it"}
+			}
+		}
+	}
+}
+
+func asText(v any) any {
+	content, isMap := v.(map[string]any)
+	if !isMap {
+		return fmt.Sprint(v)
+	}
+	text := map[string]any{}
+	for key, part := range content {
+		text[key] = asText(part)
+	}
+	return text
+}
+
 func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 	list, isList := patch.([]any)
 	if verbOf(patch) == VerbReplace {
@@ -156,6 +183,7 @@ func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 	}
 	if isList {
 		parts := ReadList(list)
+		r.checkNearMisses(path, parts, base)
 		if slices.ContainsFunc(parts.Entries, editsInside) {
 			r.err = &PathError{path, "the server treats this list as one value, so a directive cannot reach inside an entry; " +
 				"delete the entry with $patch: delete and add the new one, or set the whole list with $patch: replace"}

@@ -38,6 +38,16 @@ func Irreversible(kind schema.GroupKind, before, after map[string]any) string {
 			return "growing a claim"
 		}
 	}
+	setOnce := map[string][]string{
+		"PersistentVolumeClaim": {"storageClassName", "volumeName"},
+		"Node":                  {"providerID", "podCIDR"},
+		"Pod":                   {"activeDeadlineSeconds", "tolerations", "schedulingGates"},
+	}
+	for _, name := range setOnce[kind.String()] {
+		if !reflect.DeepEqual(from.value("spec", name), to.value("spec", name)) {
+			return "changing spec." + name
+		}
+	}
 	return ""
 }
 

@@ -43,6 +43,7 @@ func TestIrreversible(t *testing.T) {
 	claim := func(size string) string { return "spec: {resources: {requests: {storage: " + size + "}}}" }
 	for _, tt := range []struct{ kind, before, after, want string }{
 		{"Secret", "{}", "immutable: true", "immutable: true"},
+		{"Node", "{}", "spec: {providerID: x}", "changing spec.providerID"},
 		{"ConfigMap", "immutable: true", "immutable: true", ""},
 		{"PersistentVolumeClaim", claim("1Gi"), claim("2Gi"), "growing a claim"},
 		{"PersistentVolumeClaim", claim("1Gi"), claim("1024Mi"), ""},

@@ -132,8 +132,14 @@ func (r *Result) addWait(t *target, e *entry) {
 	if r.State, r.Message = t.waited.Verdict.State, t.waited.Verdict.Message; r.Action == Skipped {
 		r.Action = Unchanged
 	}
-	if e == t.entries[0] {
-		r.Notes, r.Diagnosis = append(r.Notes, t.waited.Verdict.Notes...), t.waited.Diagnosis
-		r.Err = errors.Join(r.Err, t.waited.Err)
+	if r.Notes = append(r.Notes, t.waitNotes(e)...); e == t.entries[0] {
+		r.Diagnosis, r.Err = t.waited.Diagnosis, errors.Join(r.Err, t.waited.Err)
 	}
+}
+
+func (t *target) waitNotes(e *entry) []string {
+	if t.waited == nil || e != t.entries[0] {
+		return nil
+	}
+	return slices.Clone(t.waited.Verdict.Notes)
 }

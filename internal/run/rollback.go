@@ -14,6 +14,11 @@ import (
 // rollBack returns every object that the run wrote to, or may have, and waits for them. It reports whether there was any.
 func (s *session) rollBack(ctx context.Context, failure Outcome) bool {
 	written := slices.DeleteFunc(slices.Clone(s.targets), func(t *target) bool { return t.plan == nil || t.plan.Outcome == apply.NotWritten || t.plan.Replaces })
+	for _, t := range s.targets {
+		if t.plan != nil && t.plan.Replaces && t.plan.Outcome == apply.Written {
+			s.Observer.Warn(Warning{Ref: t.ref, Text: "is not rolled back: a replaced Job cannot be brought back"})
+		}
+	}
 	if len(written) == 0 {
 		return false
 	}
@@ -61,7 +66,7 @@ func (s *session) afterRollback(ctx context.Context, failure Outcome) Outcome {
 		back := e.target.rollback
 		for _, result := range results {
 			if back.plan.Outcome == apply.Written && result.Action != Unchanged {
-				result.Action = RolledBack
+				result.Action, result.Notes = RolledBack, e.target.waitNotes(e)
 			}
 			if back.waited != nil && result.Err == nil {
 				result.State, result.Message = back.waited.Verdict.State, back.waited.Verdict.Message

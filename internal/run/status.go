@@ -35,6 +35,8 @@ func (r *Result) addStanding(presence apply.Presence) {
 		r.Standing = RecordLost
 	case len(presence.Drifts) > 0:
 		r.Standing = Drifted
+	case presence.Outdated:
+		r.Standing, r.Notes = NotApplied, append(r.Notes, "has another version of the patch; kpatch diff shows the difference")
 	default:
 		r.Standing = InPlace
 	}

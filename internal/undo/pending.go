@@ -30,14 +30,15 @@ type storedPending struct {
 }
 
 // Pending returns the annotation that leads from the owners of live to the wanted ones, once content is written.
-func Pending(live *unstructured.Unstructured, content map[string]any, wanted fields.Owners) (string, error) {
+// foreseen is what a dry run made of content, in which the server may have changed more.
+func Pending(live *unstructured.Unstructured, content, foreseen map[string]any, wanted fields.Owners) (string, error) {
 	current, _, err := settledOwners(live)
 	if err != nil {
 		return "", err
 	}
 	give := fields.Owners{}
 	for path, group := range wanted {
-		if len(group.Without(current[path]...)) > 0 || !path.Within(fields.At("status")) && !sameAt(live.Object, content, path) {
+		if len(group.Without(current[path]...)) > 0 || !path.Within(fields.At("status")) && (!sameAt(live.Object, content, path) || !sameAt(live.Object, foreseen, path)) {
 			give[path] = group
 		}
 	}
@@ -45,10 +46,21 @@ func Pending(live *unstructured.Unstructured, content map[string]any, wanted fie
 	if stored.Give, err = give.Entries(nil, nil); err != nil {
 		return "", err
 	}
-	if stored.Take, err = current.Minus(wanted).Entries(nil, nil); err != nil {
+	if stored.Take, err = toTake(live.Object, content, current, wanted).Entries(nil, nil); err != nil {
 		return "", err
 	}
 	return encode(stored), nil
+}
+
+// toTake leaves out what the first write takes by itself, so that an owner who sets its value again between the two keeps it.
+func toTake(live, content map[string]any, current, wanted fields.Owners) fields.Owners {
+	take, shape := current.Minus(wanted), fields.Shape{}.Learn(current.Paths()...).Learn(wanted.Paths()...)
+	maps.DeleteFunc(take, func(path fields.Path, _ fields.Group) bool {
+		v, _ := fields.Lookup(live, path)
+		_, isMap := v.(map[string]any)
+		return !isMap && shape.IsLeaf(path) && !sameAt(live, content, path)
+	})
+	return take
 }
 
 func sameAt(a, b map[string]any, path fields.Path) bool {

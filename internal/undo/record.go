@@ -96,8 +96,29 @@ func (r *Record) SameRun(other *Record) bool {
 func (r *Record) SharesFieldWith(other *Record) bool {
 	return slices.ContainsFunc(r.Fields, func(f Field) bool {
 		theirs := other.Field(f.Path)
-		return f.Asked() && theirs != nil && theirs.Asked() && !f.Path.IsKey() && (f.Form == fields.Leaf || f.Intent == Remove)
+		return f.isGoal() && theirs != nil && theirs.Asked()
 	})
+}
+
+// IsTouchedBy reports the same of a patch that has not been tried. A record of nothing but keys is touched by any.
+func (r *Record) IsTouchedBy(patch map[string]any) bool {
+	goals := slices.DeleteFunc(slices.Clone(r.Fields), func(f Field) bool { return !f.isGoal() })
+	return len(goals) == 0 || slices.ContainsFunc(goals, func(f Field) bool { return fields.Touches(patch, f.Path) })
+}
+
+func (f *Field) isGoal() bool {
+	return f.Asked() && !f.Path.IsKey() && (f.Form == fields.Leaf || f.Intent == Remove)
+}
+
+// StillSet lists the values that the patch changed, and that an object has as the patch left them.
+func (r *Record) StillSet(content map[string]any) []fields.Path {
+	var paths []fields.Path
+	for _, f := range r.Fields {
+		if f.isGoal() && f.Changed() && f.HoldsIn(content) {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths
 }
 
 // Irreversible lists the fields whose earlier values are not known.

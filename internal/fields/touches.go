@@ -1,0 +1,54 @@
+package fields
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+)
+
+// Touches reports whether a patch may set or remove the field at a path. It needs no schema, and errs towards yes.
+func Touches(patch any, path Path) bool { return touches(patch, path.elements()) }
+
+func touches(patch any, path fieldpath.Path) bool {
+	if len(path) == 0 || patch == nil || verbOf(patch) == VerbReplace {
+		return true
+	}
+	if name := path[0].FieldName; name != nil {
+		below := Holding(patch).key(*name)
+		return below.Present && touches(below.Value, path[1:])
+	}
+	list := ReadList(Holding(patch).Entries())
+	return slices.ContainsFunc(list.Deletions, func(given any) bool { return mayMatch(given, path[0]) }) ||
+		slices.ContainsFunc(list.Entries, func(entry any) bool { return mayMatch(entry, path[0]) && touches(entry, path[1:]) })
+}
+
+// mayMatch allows for the key fields that a patch leaves to their defaults.
+func mayMatch(entry any, element fieldpath.PathElement) bool {
+	if element.Key == nil {
+		return matches(entry, element)
+	}
+	return !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
+		given := Holding(entry).key(key.Name)
+		return given.Present && !value.Equals(value.NewValueInterface(given.Value), key.Value)
+	})
+}
+
+// Scalars calls visit for each scalar in part of a patch, with its field as the server's errors would spell it.
+func Scalars(patch any, field string, visit func(field string, v any)) {
+	switch patch := patch.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(patch)) {
+			Scalars(patch[key], field+"."+key, visit)
+		}
+	case []any:
+		for i, entry := range patch {
+			Scalars(entry, fmt.Sprintf("%s[%d]", field, i), visit)
+		}
+	case nil:
+	default:
+		visit(field[1:], patch)
+	}
+}
