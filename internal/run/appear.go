@@ -15,7 +15,7 @@ import (
 func isAbsent(q *query) bool { return problem.ClassOf(q.err) == problem.NotFound }
 
 // awaitTargets looks again for what the queries have not found, until all of it is there.
-func (s *session) awaitTargets(ctx context.Context, queries []*query, awaits func(*query) bool) {
+func (s *state) awaitTargets(ctx context.Context, queries []*query, awaits func(*query) bool) {
 	isLost := func(q *query) bool { return q.err != nil && !isAbsent(q) }
 	absent := func() []*query {
 		return slices.DeleteFunc(slices.Clone(queries), func(q *query) bool { return !isAbsent(q) || !awaits(q) })
@@ -47,7 +47,7 @@ func (s *session) awaitTargets(ctx context.Context, queries []*query, awaits fun
 	}
 }
 
-func (s *session) announceAbsent(queries []*query) {
+func (s *state) announceAbsent(queries []*query) {
 	awaited := make([]Awaited, len(queries))
 	for i, q := range queries {
 		awaited[i].Ref = q.ref
@@ -69,7 +69,7 @@ func absence(q *query) string {
 	return "it to be created"
 }
 
-func (s *session) giveUp(queries []*query, timedOut bool) {
+func (s *state) giveUp(queries []*query, timedOut bool) {
 	for _, q := range queries {
 		if timedOut {
 			q.err = problem.At(q.patch.At, problem.TimedOut, "timed out waiting for %s%s", absence(q), s.where(q.ref))

@@ -9,7 +9,7 @@ import (
 
 // Apply checks every patch, writes them, waits, and verifies.
 func Apply(ctx context.Context, env Env, request Request) Outcome {
-	s := newSession(env, request)
+	s := newState(env, request)
 	if request.DryRun == ClientDryRun {
 		return s.rehearse(ctx)
 	}
@@ -23,7 +23,7 @@ func Apply(ctx context.Context, env Env, request Request) Outcome {
 
 // Diff plans as Apply does, and returns the objects before and after.
 func Diff(ctx context.Context, env Env, request Request) Outcome {
-	s := newSession(env, request)
+	s := newState(env, request)
 	s.planApply(ctx)
 	outcome := s.outcome(ctx, view{hypothetical: true, versions: true})
 	for _, result := range outcome.Results {
@@ -36,7 +36,7 @@ func errNoPatch() error {
 	return problem.New(problem.Invalid, "no patch is given; pass -f FILE, -f - for stdin, or a target with -p PATCH")
 }
 
-func (s *session) planApply(ctx context.Context) {
+func (s *state) planApply(ctx context.Context) {
 	if !s.hasInput() {
 		s.fail(errNoPatch())
 		return
@@ -50,13 +50,13 @@ func (s *session) planApply(ctx context.Context) {
 	}
 }
 
-func (s *session) plan(draft func(*target) *apply.Plan) {
+func (s *state) plan(draft func(*target) *apply.Plan) {
 	s.Client.Each(len(s.targets), func(i int) { s.targets[i].plan = draft(s.targets[i]) })
 	s.warnOfSteps()
 }
 
 // warnOfSteps may repeat itself: the observer does not.
-func (s *session) warnOfSteps() {
+func (s *state) warnOfSteps() {
 	for _, t := range s.targets {
 		for _, step := range t.plan.Steps {
 			for _, text := range step.Warnings {
@@ -67,7 +67,7 @@ func (s *session) warnOfSteps() {
 }
 
 // carryOut writes the plans if all are good, and waits if all were written.
-func (s *session) carryOut(ctx context.Context, v view) Outcome {
+func (s *state) carryOut(ctx context.Context, v view) Outcome {
 	if s.isBlocked() || s.DryRun != NoDryRun || len(s.targets) == 0 {
 		v.hypothetical = !s.isBlocked()
 		return s.outcome(ctx, v)

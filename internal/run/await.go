@@ -22,7 +22,7 @@ type awaited struct {
 func wantsWait(e *entry) bool { return e.settings.Wait == nil || *e.settings.Wait }
 
 // awaiting joins what the patches of a target ask of the wait: every condition, and the latest deadline.
-func (s *session) awaiting(t *target, entries []*entry) awaited {
+func (s *state) awaiting(t *target, entries []*entry) awaited {
 	terms := wait.Target{Resource: t.resource, Ref: t.ref, Live: t.live}
 	for _, e := range entries {
 		terms.For, terms.FailOn = append(terms.For, e.settings.For...), append(terms.FailOn, e.settings.FailOn...)
@@ -42,7 +42,7 @@ func (s *session) awaiting(t *target, entries []*entry) awaited {
 	return awaited{target: t, terms: terms}
 }
 
-func (s *session) awaitedAfterWrite() []awaited {
+func (s *state) awaitedAfterWrite() []awaited {
 	var all []awaited
 	for _, t := range s.targets {
 		switch {
@@ -56,7 +56,7 @@ func (s *session) awaitedAfterWrite() []awaited {
 	return all
 }
 
-func (s *session) afterWrite(t *target, action Action) awaited {
+func (s *state) afterWrite(t *target, action Action) awaited {
 	a := s.awaiting(t, slices.DeleteFunc(slices.Clone(t.entries), func(e *entry) bool { return !wantsWait(e) }))
 	a.terms.Applying, a.action = true, Unchanged
 	switch {
@@ -70,7 +70,7 @@ func (s *session) afterWrite(t *target, action Action) awaited {
 }
 
 // await waits for some targets, and leaves each with its result.
-func (s *session) await(ctx context.Context, all []awaited) {
+func (s *state) await(ctx context.Context, all []awaited) {
 	if len(all) == 0 {
 		return
 	}
@@ -95,12 +95,12 @@ func (s *session) await(ctx context.Context, all []awaited) {
 	}
 }
 
-func (s *session) waitOptions() wait.Options {
+func (s *state) waitOptions() wait.Options {
 	return wait.Options{Grace: s.Grace, FailFast: s.FailFast, Strict: s.Strict, Rules: s.Rules}
 }
 
 // verifyAgain catches a patch that was overwritten after its own wait had ended, while others went on.
-func (s *session) verifyAgain(ctx context.Context, all []awaited) {
+func (s *state) verifyAgain(ctx context.Context, all []awaited) {
 	ctx, cancel := s.bounded(ctx)
 	defer cancel()
 	var reads readSet

@@ -14,7 +14,7 @@ const answerTime = 2 * time.Second
 
 // commit writes plans concurrently, configuration before the workloads that may read it.
 // After a signal it starts no more, and with stopAtError not after an error either.
-func (s *session) commit(ctx context.Context, targets []*target, stopAtError bool) {
+func (s *state) commit(ctx context.Context, targets []*target, stopAtError bool) {
 	writing, cancel := s.bounded(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(answerTime, cancel) })()

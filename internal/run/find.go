@@ -24,7 +24,7 @@ var (
 )
 
 // find reads the objects of some queries, or gives each its error.
-func (s *session) find(ctx context.Context, queries []*query) {
+func (s *state) find(ctx context.Context, queries []*query) {
 	s.Client.Each(len(queries), func(i int) {
 		q := queries[i]
 		q.objects, q.carriers = nil, nil
@@ -51,7 +51,7 @@ func (s *session) find(ctx context.Context, queries []*query) {
 	}
 }
 
-func (s *session) resolve(ctx context.Context, q *query) error {
+func (s *state) resolve(ctx context.Context, q *query) error {
 	resource, err := s.resourceFor(ctx, q)
 	if errors.Is(err, cluster.ErrNotServed) && q.typeName == "" {
 		return problem.At(q.patch.Locate("kind", nil), problem.NotFound, "%w", err)
@@ -63,7 +63,7 @@ func (s *session) resolve(ctx context.Context, q *query) error {
 }
 
 // resourceFor prefers the patch's own API version, since its fields are that version's.
-func (s *session) resourceFor(ctx context.Context, q *query) (cluster.Resource, error) {
+func (s *state) resourceFor(ctx context.Context, q *query) (cluster.Resource, error) {
 	written := schema.FromAPIVersionAndKind(q.patch.Ref.APIVersion, q.patch.Ref.Kind)
 	if q.typeName == "" {
 		return s.Client.Resolve(ctx, written)
@@ -75,7 +75,7 @@ func (s *session) resourceFor(ctx context.Context, q *query) (cluster.Resource, 
 	return s.Client.Resolve(ctx, written.GroupVersion().WithKind(resource.Kind))
 }
 
-func (s *session) findMatches(ctx context.Context, q *query) error {
+func (s *state) findMatches(ctx context.Context, q *query) error {
 	if s.takesCarriers {
 		return s.findCarriers(ctx, q)
 	}
@@ -102,7 +102,7 @@ func excuseEmptyTypes(queries []*query) {
 	}
 }
 
-func (s *session) noMatch(q *query) error {
+func (s *state) noMatch(q *query) error {
 	what := "--all"
 	if q.selector != "" {
 		what = "the selector " + q.selector
@@ -111,7 +111,7 @@ func (s *session) noMatch(q *query) error {
 }
 
 // where reads ` in namespace "shop" of context "prod"`.
-func (s *session) where(ref object.Ref) string {
+func (s *state) where(ref object.Ref) string {
 	switch {
 	case ref.Namespace != "" && s.Context != "":
 		return fmt.Sprintf(" in namespace %q of context %q", ref.Namespace, s.Context)

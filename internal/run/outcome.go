@@ -19,7 +19,7 @@ type view struct {
 }
 
 // outcome gathers the results. ctx is the command's own, which only a signal ends.
-func (s *session) outcome(ctx context.Context, v view) Outcome {
+func (s *state) outcome(ctx context.Context, v view) Outcome {
 	var outcome Outcome
 	for _, e := range s.entries {
 		if e.ref.Kind == "" {
@@ -47,7 +47,7 @@ func explainStop(ctx context.Context, err error) error {
 }
 
 // resultsOf returns one result for an entry, but for one that stands for several patches on its object, or for none.
-func (s *session) resultsOf(ctx context.Context, e *entry, v view) []*Result {
+func (s *state) resultsOf(ctx context.Context, e *entry, v view) []*Result {
 	base := Result{Ref: e.ref, At: e.patch.At, Action: Skipped}
 	if e.step != nil && !s.Input.Whole {
 		base.Patch, base.FieldManager = e.step.Identity.Name, e.step.Identity.Manager

@@ -38,7 +38,7 @@ func (q *query) invalid(format string, args ...any) error {
 func (q *query) hasPatch() bool { return q.patch.At.File != "" }
 
 // queriesFor pairs each patch with each target of the command line. It needs no cluster.
-func (s *session) queriesFor(patches []*manifest.Patch) ([]*query, error) {
+func (s *state) queriesFor(patches []*manifest.Patch) ([]*query, error) {
 	arguments, err := parseArguments(s.Targets)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func errTooManyTargets() error {
 	return problem.New(problem.Invalid, "more than %d targets; narrow the selector, or split the run", manifest.MaxTargets)
 }
 
-func (s *session) checkQuery(q *query, given argument) error {
+func (s *state) checkQuery(q *query, given argument) error {
 	switch written := q.patch.Ref.Name; {
 	case written != "" && written != q.ref.Name:
 		return q.invalid("the patch is for %q, but the target is %q; leave metadata.name out of the patch, or the target out of the command", written, given.name)
@@ -81,7 +81,7 @@ func (s *session) checkQuery(q *query, given argument) error {
 	return q.invalid("no object is named; add metadata.name or the annotation kpatch.io/selector, or pass -l or --all")
 }
 
-func (s *session) checkSelection(queries []*query) error {
+func (s *state) checkSelection(queries []*query) error {
 	allNamed := !slices.ContainsFunc(queries, func(q *query) bool { return q.ref.Name == "" })
 	switch {
 	case s.All && s.Selector != "":
@@ -95,7 +95,7 @@ func (s *session) checkSelection(queries []*query) error {
 }
 
 // bind completes the query once its resource is known. namespace is the one to use where none is given.
-func (s *session) bind(q *query, resource cluster.Resource, namespace string) error {
+func (s *state) bind(q *query, resource cluster.Resource, namespace string) error {
 	written := q.patch.Ref
 	if q.ref.Name == "" && s.AllNamespaces {
 		q.ref.Namespace, namespace = written.Namespace, ""

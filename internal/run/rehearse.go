@@ -10,7 +10,7 @@ import (
 )
 
 // rehearse is the client dry run: it reads the input, and says what each patch asks for.
-func (s *session) rehearse(ctx context.Context) Outcome {
+func (s *state) rehearse(ctx context.Context) Outcome {
 	if !s.hasInput() {
 		s.fail(errNoPatch())
 	} else if queries, ok := s.readQueries(ctx); ok {
@@ -39,7 +39,7 @@ func mayBeSecret(e *entry) bool {
 }
 
 // resolveOffline knows the common built-in kinds, and takes any other as it is written.
-func (s *session) resolveOffline(q *query) error {
+func (s *state) resolveOffline(q *query) error {
 	resource, known := cluster.ResolveStable(q.typeName)
 	if q.typeName == "" {
 		resource, known = cluster.StableKind(schema.FromAPIVersionAndKind(q.ref.APIVersion, q.ref.Kind))

@@ -9,7 +9,7 @@ import (
 
 // Revert takes patches off their objects, and waits.
 func Revert(ctx context.Context, env Env, request Request) Outcome {
-	s := newSession(env, request)
+	s := newState(env, request)
 	s.takesCarriers, s.writes = true, Reverted
 	switch {
 	case s.DryRun == ClientDryRun && s.hasInput():
@@ -24,7 +24,7 @@ func Revert(ctx context.Context, env Env, request Request) Outcome {
 	return s.carryOut(ctx, view{versions: s.DryRun != NoDryRun})
 }
 
-func (s *session) planRevert(ctx context.Context) {
+func (s *state) planRevert(ctx context.Context) {
 	ctx, cancel := s.findPatched(ctx)
 	defer cancel()
 	if len(s.entries) == 0 && len(s.errs) == 0 {
@@ -42,7 +42,7 @@ func (s *session) planRevert(ctx context.Context) {
 }
 
 // findPatched collects the targets of revert and status, and returns the context for what follows.
-func (s *session) findPatched(parent context.Context) (context.Context, context.CancelFunc) {
+func (s *state) findPatched(parent context.Context) (context.Context, context.CancelFunc) {
 	var queries []*query
 	ok, scans := true, !s.hasInput() && len(s.Targets) == 0
 	if !scans {

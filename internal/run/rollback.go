@@ -12,7 +12,7 @@ import (
 )
 
 // rollBack returns every object that the run wrote to, or may have, and waits for them. It reports whether there was any.
-func (s *session) rollBack(ctx context.Context, failure Outcome) bool {
+func (s *state) rollBack(ctx context.Context, failure Outcome) bool {
 	written := slices.DeleteFunc(slices.Clone(s.targets), func(t *target) bool { return t.plan == nil || t.plan.Outcome == apply.NotWritten || t.plan.Replaces })
 	for _, t := range s.targets {
 		if t.plan != nil && t.plan.Replaces && t.plan.Outcome == apply.Written {
@@ -47,8 +47,8 @@ func (s *session) rollBack(ctx context.Context, failure Outcome) bool {
 	return true
 }
 
-// restarted returns the session with its deadlines counted from now.
-func (s *session) restarted() *session {
+// restarted returns the state with its deadlines counted from now.
+func (s *state) restarted() *state {
 	back := *s
 	back.Began, back.Strict = time.Now(), false
 	back.deadline = back.Began.Add(s.deadline.Sub(s.Began))
@@ -56,7 +56,7 @@ func (s *session) restarted() *session {
 }
 
 // afterRollback adds to the outcome of a failed run. Whatever else has gone wrong, its exit code stands.
-func (s *session) afterRollback(ctx context.Context, failure Outcome) Outcome {
+func (s *state) afterRollback(ctx context.Context, failure Outcome) Outcome {
 	class, outcome := failure.Class(), Outcome{Err: failure.Err}
 	for _, e := range s.entries {
 		results := s.resultsOf(ctx, e, view{})

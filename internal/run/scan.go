@@ -21,7 +21,7 @@ const namedKinds = 40
 
 // findCarriers finds patched objects by their metadata. With a patch, the selector adds to them, since an object
 // may have stopped matching it. With none, the selector narrows them.
-func (s *session) findCarriers(ctx context.Context, q *query) error {
+func (s *state) findCarriers(ctx context.Context, q *query) error {
 	selector, err := labels.Parse(q.selector)
 	if err != nil {
 		return q.invalid("bad selector: %w", err)
@@ -48,7 +48,7 @@ func (s *session) findCarriers(ctx context.Context, q *query) error {
 }
 
 // readWhere reads the objects of a query's collection whose metadata keep accepts.
-func (s *session) readWhere(ctx context.Context, q *query, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
+func (s *state) readWhere(ctx context.Context, q *query, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
 	listed, err := s.Client.ListMetadata(ctx, q.resource, q.ref.Namespace, "", keep)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (s *session) readWhere(ctx context.Context, q *query, keep func(*unstructur
 }
 
 // scan looks for patches on every kind. Cluster-scoped kinds count under -A, and for a patch with a name, all of which is wanted.
-func (s *session) scan(ctx context.Context) ([]*query, error) {
+func (s *state) scan(ctx context.Context) ([]*query, error) {
 	catalog, err := s.Client.Catalog(ctx)
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (s *session) scan(ctx context.Context) ([]*query, error) {
 	return read, ctx.Err()
 }
 
-func (s *session) warnOfUnread(unreachable []string, queries []*query) {
+func (s *state) warnOfUnread(unreachable []string, queries []*query) {
 	var forbidden []string
 	for _, q := range queries {
 		if apierrors.IsForbidden(q.err) {

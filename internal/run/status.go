@@ -9,7 +9,7 @@ import (
 
 // Status says which patches are on some objects, and whether each is still in place.
 func Status(ctx context.Context, env Env, request Request) Outcome {
-	s := newSession(env, request)
+	s := newState(env, request)
 	s.takesCarriers = true
 	bounded, cancel := s.findPatched(ctx)
 	defer cancel()

@@ -71,7 +71,7 @@ type targetKey struct {
 }
 
 // collect turns what the queries found into entries, and groups those by object.
-func (s *session) collect(queries []*query) {
+func (s *state) collect(queries []*query) {
 	targets := map[targetKey]*target{}
 	for i, q := range queries {
 		if q.err != nil {
@@ -102,7 +102,7 @@ func refOf(q *query, live *unstructured.Unstructured) object.Ref {
 	return q.resource.Ref(live.GetNamespace(), live.GetName())
 }
 
-func (s *session) newEntry(q *query, order int, ref object.Ref) *entry {
+func (s *state) newEntry(q *query, order int, ref object.Ref) *entry {
 	e := &entry{query: q, order: order, ref: ref, settings: s.Flags.Over(q.patch.Settings)}
 	patch, err := q.patch.As(ref.GroupKind())
 	if e.err = err; err != nil {
@@ -124,7 +124,7 @@ func (s *session) newEntry(q *query, order int, ref object.Ref) *entry {
 func isSet(option *bool) bool { return option != nil && *option }
 
 // join adds an entry to its target. With ifCarried, it does so only if the patch is on the object.
-func (s *session) join(targets map[targetKey]*target, e *entry, live *unstructured.Unstructured, ifCarried bool) {
+func (s *state) join(targets map[targetKey]*target, e *entry, live *unstructured.Unstructured, ifCarried bool) {
 	key := targetKey{e.ref.GroupKind(), e.ref.Namespace, e.ref.Name}
 	t := cmp.Or(targets[key], &target{resource: e.resource, ref: e.ref, live: live})
 	repeat := 1

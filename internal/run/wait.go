@@ -16,7 +16,7 @@ import (
 
 // Wait waits for objects, and writes nothing.
 func Wait(ctx context.Context, env Env, request Request) Outcome {
-	s := newSession(env, request)
+	s := newState(env, request)
 	s.Input.Whole = true
 	switch {
 	case s.Local:
@@ -41,7 +41,7 @@ func Wait(ctx context.Context, env Env, request Request) Outcome {
 	return s.outcome(ctx, view{})
 }
 
-func (s *session) findAwaited(ctx context.Context) {
+func (s *state) findAwaited(ctx context.Context) {
 	queries, ok := s.readQueries(ctx)
 	ctx, cancel := s.bounded(ctx)
 	defer cancel()
@@ -69,12 +69,12 @@ func (s *session) findAwaited(ctx context.Context) {
 
 func isStaying(obj *unstructured.Unstructured) bool { return obj.GetDeletionTimestamp() == nil }
 
-func (s *session) awaits(q *query, is func(kinds.Predicate) bool) bool {
+func (s *state) awaits(q *query, is func(kinds.Predicate) bool) bool {
 	return slices.ContainsFunc(s.Flags.Over(q.patch.Settings).For, is)
 }
 
 // inspect makes the wait verify those of its patches that are on the object.
-func (s *session) inspect(ctx context.Context, t *target) {
+func (s *state) inspect(ctx context.Context, t *target) {
 	if t.live == nil {
 		return
 	}
@@ -88,7 +88,7 @@ func (s *session) inspect(ctx context.Context, t *target) {
 }
 
 // judgeLocally judges the objects in the files as they stand.
-func (s *session) judgeLocally(ctx context.Context) Outcome {
+func (s *state) judgeLocally(ctx context.Context) Outcome {
 	if !s.hasInput() || len(s.Targets) > 0 || s.Selector != "" || s.All {
 		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, -l or --all")}
 	}

@@ -19,8 +19,8 @@ const (
 	lookOnceTime = time.Minute
 )
 
-// session is the state of one command.
-type session struct {
+// state is all that one command knows and has done so far.
+type state struct {
 	Env
 	Request
 	Connection
@@ -41,8 +41,8 @@ type session struct {
 	errs []error
 }
 
-func newSession(env Env, request Request) *session {
-	s := &session{Env: env, Request: request, Namespace: env.Namespace, writes: Patched}
+func newState(env Env, request Request) *state {
+	s := &state{Env: env, Request: request, Namespace: env.Namespace, writes: Patched}
 	s.engine = &apply.Engine{Secrets: env.Secrets, Announce: func(ref object.Ref, text string) {
 		env.Observer.Warn(Warning{Ref: ref, Text: text})
 	}}
@@ -57,22 +57,22 @@ func timeoutOf(settings manifest.Settings) time.Duration {
 	return *settings.Timeout
 }
 
-func (s *session) deadlineOf(patch *manifest.Patch) time.Time {
+func (s *state) deadlineOf(patch *manifest.Patch) time.Time {
 	return s.Began.Add(timeoutOf(s.Flags.Over(patch.Settings)))
 }
 
-func (s *session) fail(err error) {
+func (s *state) fail(err error) {
 	if err != nil && !slices.ContainsFunc(s.errs, func(known error) bool { return known.Error() == err.Error() }) {
 		s.errs = append(s.errs, err)
 	}
 }
 
-func (s *session) hasInput() bool { return len(s.Input.Files)+len(s.Input.Inline) > 0 }
+func (s *state) hasInput() bool { return len(s.Input.Files)+len(s.Input.Inline) > 0 }
 
-func (s *session) namesPatch() bool { return s.Flags.Name != "" || s.Flags.FieldManager != "" }
+func (s *state) namesPatch() bool { return s.Flags.Name != "" || s.Flags.FieldManager != "" }
 
 // readPatches returns one empty patch for a command that has only targets.
-func (s *session) readPatches(ctx context.Context) []*manifest.Patch {
+func (s *state) readPatches(ctx context.Context) []*manifest.Patch {
 	if !s.hasInput() {
 		return []*manifest.Patch{{}}
 	}
@@ -109,7 +109,7 @@ func readUnlessStopped(ctx context.Context, in manifest.Input) ([]*manifest.Patc
 }
 
 // readQueries reads the input. It reports false if anything is wrong with that.
-func (s *session) readQueries(ctx context.Context) ([]*query, bool) {
+func (s *state) readQueries(ctx context.Context) ([]*query, bool) {
 	patches := s.readPatches(ctx)
 	if len(patches) == 0 {
 		return nil, false
@@ -122,7 +122,7 @@ func (s *session) readQueries(ctx context.Context) ([]*query, bool) {
 }
 
 // skip reports queries that were never run.
-func (s *session) skip(queries []*query) {
+func (s *state) skip(queries []*query) {
 	for i, q := range queries {
 		if q.ref.Kind != "" && q.typeName == "" {
 			s.entries = append(s.entries, s.newEntry(q, i, q.ref))
@@ -130,7 +130,7 @@ func (s *session) skip(queries []*query) {
 	}
 }
 
-func (s *session) connect() bool {
+func (s *state) connect() bool {
 	connection, err := s.Connect()
 	s.Connection, s.engine.Client = connection, connection.Client
 	s.fail(err)
@@ -138,7 +138,7 @@ func (s *session) connect() bool {
 }
 
 // locate connects, and finds the objects of the queries. awaits says which of them to wait for if they are absent.
-func (s *session) locate(ctx context.Context, queries []*query, awaits func(*query) bool) bool {
+func (s *state) locate(ctx context.Context, queries []*query, awaits func(*query) bool) bool {
 	if !s.connect() {
 		s.skip(queries)
 		return false
@@ -154,10 +154,10 @@ func (s *session) locate(ctx context.Context, queries []*query, awaits func(*que
 	return true
 }
 
-func (s *session) awaitsTarget(*query) bool { return s.WaitForTarget }
+func (s *state) awaitsTarget(*query) bool { return s.WaitForTarget }
 
 // bounded returns the context for requests that have to be over soon after the deadline.
-func (s *session) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+func (s *state) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	deadline := s.deadline
 	if deadline.Equal(s.Began) {
 		deadline = s.Began.Add(lookOnceTime)
@@ -166,7 +166,7 @@ func (s *session) bounded(ctx context.Context) (context.Context, context.CancelF
 }
 
 // isBlocked reports whether anything has gone wrong so far.
-func (s *session) isBlocked() bool {
+func (s *state) isBlocked() bool {
 	return len(s.errs) > 0 || slices.ContainsFunc(s.entries, func(e *entry) bool { return e.err != nil }) ||
 		slices.ContainsFunc(s.targets, func(t *target) bool { return t.plan != nil && t.plan.Blocked() })
 }
