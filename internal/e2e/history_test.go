@@ -38,9 +38,15 @@ func TestRandomHistoriesEndAsTheyBegan(t *testing.T) {
 	check(t, err)
 	client.Concurrency = 4
 	subjects := []subject{deploymentSubject(), configMapSubject(), secretSubject(), customSubject()}
+	// These have each shown a fault that the first hundred do not.
+	seeds := []int{123, 188, 487, 551, 804, 1236, 2205}
+	seeds = slices.DeleteFunc(seeds, func(seed int) bool { return *firstSeed > 1 || seed <= *historyCount })
+	for i := range *historyCount {
+		seeds = append(seeds, *firstSeed+i)
+	}
 	var tally historyTally
-	client.Each(*historyCount, func(i int) {
-		seed := *firstSeed + i
+	client.Each(len(seeds), func(i int) {
+		seed := seeds[i]
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			h := &history{
 				t: t, subject: subjects[seed%len(subjects)], random: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("h-", seed),
@@ -50,7 +56,7 @@ func TestRandomHistoriesEndAsTheyBegan(t *testing.T) {
 			h.play()
 		})
 	})
-	t.Logf("%d histories: %d patches written, %d refused, %d reverts", *historyCount, tally.written.Load(), tally.refused.Load(), tally.reverted.Load())
+	t.Logf("%d histories: %d patches written, %d refused, %d reverts", len(seeds), tally.written.Load(), tally.refused.Load(), tally.reverted.Load())
 	if tally.written.Load() < 2*tally.refused.Load() {
 		t.Error("so many patches were refused that the histories prove little")
 	}

@@ -46,19 +46,19 @@ func Pending(live *unstructured.Unstructured, content, foreseen map[string]any, 
 	if stored.Give, err = give.Entries(nil, nil); err != nil {
 		return "", err
 	}
-	if stored.Take, err = toTake(live.Object, content, current, wanted).Entries(nil, nil); err != nil {
+	if stored.Take, err = toTake(live.Object, content, foreseen, current, wanted).Entries(nil, nil); err != nil {
 		return "", err
 	}
 	return encode(stored), nil
 }
 
 // toTake leaves out what the first write takes by itself, so that an owner who sets its value again between the two keeps it.
-func toTake(live, content map[string]any, current, wanted fields.Owners) fields.Owners {
+func toTake(live, content, foreseen map[string]any, current, wanted fields.Owners) fields.Owners {
 	take, shape := current.Minus(wanted), fields.Shape{}.Learn(current.Paths()...).Learn(wanted.Paths()...)
 	maps.DeleteFunc(take, func(path fields.Path, _ fields.Group) bool {
 		v, _ := fields.Lookup(live, path)
 		_, isMap := v.(map[string]any)
-		return !isMap && shape.IsLeaf(path) && !sameAt(live, content, path)
+		return !isMap && shape.IsLeaf(path) && !sameAt(live, content, path) && !sameAt(live, foreseen, path)
 	})
 	return take
 }
