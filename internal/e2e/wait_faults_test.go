@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"kpatch.io/kpatch/internal/testcluster/proxy"
@@ -53,15 +54,16 @@ func TestWaitDoesNotFailOnWhatASilentWatchLastShowed(t *testing.T) {
 	s.create("test", deploymentsRunning("web:1", 1))
 	silence := make(chan struct{})
 	isGet := func(r proxy.Request) bool { return r.Method == http.MethodGet && strings.HasSuffix(r.Path, "/web-0") }
-	written := false
+	var running atomic.Pointer[child]
+	mended := false
 	faulty, _ := s.proxied(func(r proxy.Request) proxy.Fault {
-		written = written || r.IsWrite()
+		shown := running.Load() != nil && strings.Contains(running.Load().stderr.String(), "CreateContainerConfigError")
 		switch {
 		case r.IsWatch():
 			return proxy.SilenceWatch(silence)
-		case written && isGet(r):
+		case shown && !mended && isGet(r):
 			// The grace is over. The problem mends just before kpatch looks, and no watch tells.
-			written = false
+			mended = true
 			return proxy.Before(func() {
 				close(silence)
 				s.kubectl("create", "configmap", "late")
@@ -70,7 +72,8 @@ func TestWaitDoesNotFailOnWhatASilentWatchLastShowed(t *testing.T) {
 		}
 		return proxy.Pass()
 	})
-	startHeldRollout(faulty, "--grace=1s").wait().expect(t, 0)
+	running.Store(faulty.start("", "kpatch", "apply", "deploy/web-0", "-p", needsLateConfig, "--timeout=1h", "--grace=2s"))
+	running.Load().wait().expect(t, 0).printed(t, "CreateContainerConfigError")
 }
 
 func TestWaitSurvivesAnAPIServerRestart(t *testing.T) {
