@@ -69,9 +69,12 @@ spec:
 func TestWaitSharesWatches(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.create("test", deploymentsRunning("web:slow-3", 30))
+	// No pod can start until all are read, so the wait has 30 unfinished targets however slow the machine is.
+	s.create("test", strings.ReplaceAll(deploymentsRunning("web:1", 30), "name: app,", "name: app, envFrom: [{configMapRef: {name: late}}],"))
+	targets := waitTargets(s, "deployments")
+	s.kubectl("create", "configmap", "late")
 	_, p := s.proxied(nil)
-	expectAllReady(t, waitThrough(t.Context(), t, p.Config, waitTargets(s, "deployments")))
+	expectAllReady(t, waitThrough(t.Context(), t, p.Config, targets))
 	for _, r := range p.Requests() {
 		if r.Query.Has("fieldSelector") || r.Query.Has("labelSelector") || strings.Contains(r.Path, "/web-") {
 			t.Errorf("a request for one of 30 targets: %s", r)
