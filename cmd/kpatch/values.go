@@ -53,7 +53,7 @@ func optionalBool(flags *pflag.FlagSet, into **bool, name, usage string) {
 func predicates(into *[]kinds.Predicate, allowExistence bool) value {
 	return value{"stringArray", func(text string) error {
 		predicate, err := kinds.ParsePredicate(text)
-		if err == nil && !allowExistence && (predicate.IsCreate() || predicate.IsDelete()) {
+		if err == nil && !allowExistence && predicate.IsAboutExistence() {
 			return errors.New("only wait --for takes create and delete; to wait for a missing target, pass --wait-for-target")
 		}
 		*into = append(*into, predicate)

@@ -44,7 +44,7 @@ func (p *Plan) checkAnnotations() error {
 	content, _ := p.after.Render(p.before)
 	if p.config == nil {
 		var err error
-		if content, err = p.pendingContent(p.Live); err != nil {
+		if content, err = p.pendingContent(); err != nil {
 			return err
 		}
 	}
@@ -58,7 +58,7 @@ func (p *Plan) checkAnnotations() error {
 const offerNoUndo = "pass --no-undo to patch without keeping the earlier values"
 
 // pendingContent returns the content of the first of two writes, which holds the owners that the second hands out.
-func (p *Plan) pendingContent(live *unstructured.Unstructured) (map[string]any, error) {
+func (p *Plan) pendingContent() (map[string]any, error) {
 	wanted := p.after
 	wanted.Content = p.sent
 	content, owners := wanted.Render(p.before)
@@ -66,7 +66,7 @@ func (p *Plan) pendingContent(live *unstructured.Unstructured) (map[string]any, 
 	if p.foreseen != nil {
 		foreseen = p.foreseen.Object
 	}
-	pending, err := undo.Pending(live, content, foreseen, owners)
+	pending, err := undo.Pending(p.Live, content, foreseen, owners)
 	if err != nil {
 		return nil, err
 	}

@@ -113,7 +113,7 @@ func (p *Plan) write(ctx context.Context, guard guard) (*unstructured.Unstructur
 		}
 		return p.Client.Apply(ctx, p.Resource, config, cluster.WriteOptions{Manager: p.applier})
 	}
-	content, err := p.pendingContent(p.Live)
+	content, err := p.pendingContent()
 	if err != nil {
 		return nil, err
 	}

@@ -80,6 +80,8 @@ func (p *Plan) damage(manager string) error {
 	return nil
 }
 
+const namesake = "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "
+
 // checkIdentity keeps one repository's patch.yaml from undoing another's.
 func (l *layer) checkIdentity(record *undo.Record) error {
 	earlier := l.earlier
@@ -87,7 +89,7 @@ func (l *layer) checkIdentity(record *undo.Record) error {
 		record.SharesFieldWith(earlier) || record.AsksTheSameAs(earlier) {
 		return nil
 	}
-	return l.errorAt("", problem.Conflict, "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "+
+	return l.errorAt("", problem.Conflict, namesake+
 		"pass another --name to keep both, or --force-conflicts to replace it and restore its fields", l.step.Identity.Name)
 }
 
@@ -97,6 +99,6 @@ func (p *Plan) checkNamesake(step *Step) error {
 	if record == nil || len(patch.Body) == 0 || step.Identity.Explicit || patch.Force || record.Digest == p.digestOf(patch) || record.IsTouchedBy(patch.Body) {
 		return nil
 	}
-	return problem.At(patch.At, problem.Conflict, "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "+
+	return problem.At(patch.At, problem.Conflict, namesake+
 		"to revert that one, pass --name %s", step.Identity.Name, step.Identity.Manager)
 }

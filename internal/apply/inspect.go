@@ -82,9 +82,14 @@ func (p *Plan) Presence(step *Step) Presence {
 	if step.record != nil {
 		presence.Applied, presence.Drifts = step.record.Time, p.before.Drifted(step.record)
 		presence.Outdated = step.Patch != nil && len(step.Patch.Body) > 0 && step.record.Digest != "" && step.record.Digest != p.digestOf(step.Patch) &&
-			(!step.record.IsTouchedBy(step.Patch.Body) || !kinds.Resembles(fields.Plain(step.Patch.Body), p.before.Content))
+			(!step.record.IsTouchedBy(step.Patch.Body) || !step.Patch.showsIn(p.before.Content))
 	}
 	return presence
+}
+
+// showsIn judges a patch by its text alone, for when its record cannot.
+func (p *Patch) showsIn(content map[string]any) bool {
+	return kinds.Resembles(fields.Plain(p.Body), content)
 }
 
 // Verifies reports whether Verify has anything to check.
@@ -96,7 +101,7 @@ func (p *Plan) Verifies() bool {
 func (p *Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
-		if step.record != nil && step.record.Lost && step.Patch != nil && !kinds.Resembles(fields.Plain(step.Patch.Body), content) {
+		if step.record != nil && step.record.Lost && step.Patch != nil && !step.Patch.showsIn(content) {
 			return problem.New(problem.Failed, "the patch %s was overwritten, and its undo record is gone, as happens under kubectl replace or rollout undo", step.Identity.Name)
 		}
 		if step.record == nil || !step.record.Blind && step.record.Holds(content) {

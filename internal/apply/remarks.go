@@ -64,7 +64,7 @@ func (l *layer) remarkOnEdit(record *undo.Record) {
 
 // warnOfLists names two changes to a list that the patch asks for, but that its author seldom means.
 func (l *layer) warnOfLists(f *undo.Field) {
-	if now := f.In(l.now.Content); f.Form == fields.List && fields.Reordered(now.Entries(), f.After.Entries()) {
+	if f.Form == fields.List && fields.Reordered(f.In(l.now.Content).Entries(), f.After.Entries()) {
 		l.warn("reorders %s to %s, since the patch lists its entries in that order; list them as they are now to keep the order", f.Path, show(order(f.After)))
 	}
 	merged := fields.ReadList(fields.Holding(f.Edit).Entries()).Entries

@@ -110,11 +110,15 @@ func (p *Plan) revertValidly(ctx context.Context, record *undo.Record, keepValue
 // checkStaleCopy reads a record that does not count, only to name what it has brought back with it.
 func checkStaleCopy(state undo.State, manager string) error {
 	copied, err := undo.Decode(state.Untrusted[undo.AnnotationKey(manager)], manager)
-	if err != nil || len(copied.StillSet(state.Content)) == 0 {
+	if err != nil {
 		return nil //nolint:nilerr // What is no record says nothing.
 	}
+	paths := copied.StillSet(state.Content)
+	if len(paths) == 0 {
+		return nil
+	}
 	return problem.New(problem.Failed, "cannot restore %s: an old version of the patch has come back under another owner, as happens under kubectl rollout undo; %s",
-		listPaths(copied.StillSet(state.Content)), offerKeepValues)
+		listPaths(paths), offerKeepValues)
 }
 
 const offerKeepValues = "set them by hand, or pass --keep-values to give them up as they are"

@@ -25,7 +25,7 @@ type objectTest func(*unstructured.Unstructured) (holds bool, seen string)
 // ParsePredicate reads condition=T[=V], jsonpath={..}[=v], cel=EXPR, create or delete.
 func ParsePredicate(text string) (Predicate, error) {
 	p := Predicate{text: strings.TrimSpace(text)}
-	if p.IsCreate() || p.IsDelete() {
+	if p.IsAboutExistence() {
 		return p, nil
 	}
 	var err error
@@ -57,6 +57,9 @@ func (p Predicate) IsCreate() bool { return strings.EqualFold(p.text, "create") 
 
 // IsDelete reports whether the predicate asks that the object is gone.
 func (p Predicate) IsDelete() bool { return strings.EqualFold(p.text, "delete") }
+
+// IsAboutExistence reports whether the predicate is create or delete.
+func (p Predicate) IsAboutExistence() bool { return p.IsCreate() || p.IsDelete() }
 
 // Holds tests an object, which is nil if it does not exist. seen gives the values that decided, but none of a Secret's.
 func (p Predicate) Holds(obj *unstructured.Unstructured) (holds bool, seen string) {

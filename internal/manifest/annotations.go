@@ -76,7 +76,7 @@ func (d *document) readSetting(at route, v any) {
 		}
 		if err != nil {
 			d.fail(at, "%v", err)
-		} else if takesConditions(key) && slices.ContainsFunc(slices.Concat(d.Settings.For, d.Settings.FailOn), isAboutExistence) {
+		} else if takesConditions(key) && slices.ContainsFunc(slices.Concat(d.Settings.For, d.Settings.FailOn), kinds.Predicate.IsAboutExistence) {
 			d.refuse(at, "create and delete are only for kpatch wait; write condition=, jsonpath= or cel=")
 		}
 	}
@@ -114,8 +114,6 @@ func settingText(key string, node *yaml.Node, v any) (string, error) {
 func takesConditions(key string) bool {
 	return key == ownPrefix+"wait-for" || key == ownPrefix+"fail-on" || key == pulumiPrefix+"waitFor"
 }
-
-func isAboutExistence(p kinds.Predicate) bool { return p.IsCreate() || p.IsDelete() }
 
 func setName(p *Patch, text string) error {
 	p.Settings.Name = text

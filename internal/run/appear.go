@@ -26,15 +26,15 @@ func (s *state) awaitTargets(ctx context.Context, queries []*query, awaits func(
 	}
 	s.announceAbsent(awaited)
 	defer s.Observer.WaitEnded()
-	for attempt := 0; len(absent()) > 0 && !slices.ContainsFunc(queries, isLost); attempt++ {
-		deadline := s.deadlineOf(slices.MinFunc(absent(), func(a, b *query) int { return s.deadlineOf(a.patch).Compare(s.deadlineOf(b.patch)) }).patch)
-		if ctx.Err() != nil || !time.Now().Before(deadline) {
-			s.giveUp(absent(), !time.Now().Before(deadline))
+	for attempt, missing := 0, awaited; len(missing) > 0 && !slices.ContainsFunc(queries, isLost); attempt, missing = attempt+1, absent() {
+		deadline := s.earliestDeadline(missing)
+		if timedOut := !time.Now().Before(deadline); timedOut || ctx.Err() != nil {
+			s.giveUp(missing, timedOut)
 			return
 		}
 		cluster.Backoff(cluster.RetryUntil(ctx, deadline), attempt)
 		s.Client.Rediscover()
-		if s.find(ctx, absent()); len(absent()) == 0 {
+		if s.find(ctx, missing); len(absent()) == 0 {
 			// What was there from the start may have changed meanwhile.
 			s.find(ctx, queries)
 		}
@@ -45,6 +45,16 @@ func (s *state) awaitTargets(ctx context.Context, queries []*query, awaits func(
 			s.Observer.Progress(i, kinds.Verdict{State: kinds.Ready, Message: "exists"})
 		}
 	}
+}
+
+func (s *state) earliestDeadline(queries []*query) time.Time {
+	earliest := s.deadline
+	for _, q := range queries {
+		if deadline := s.deadlineOf(q.patch); deadline.Before(earliest) {
+			earliest = deadline
+		}
+	}
+	return earliest
 }
 
 func (s *state) announceAbsent(queries []*query) {

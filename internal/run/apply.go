@@ -51,6 +51,10 @@ func (s *state) planApply(ctx context.Context) {
 }
 
 func (s *state) plan(draft func(*target) *apply.Plan) {
+	// With no targets there may be no client either.
+	if len(s.targets) == 0 {
+		return
+	}
 	s.Client.Each(len(s.targets), func(i int) { s.targets[i].plan = draft(s.targets[i]) })
 	s.warnOfSteps()
 }

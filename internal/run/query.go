@@ -54,7 +54,7 @@ func (s *state) queriesFor(patches []*manifest.Patch) ([]*query, error) {
 	for _, patch := range patches {
 		for _, argument := range arguments {
 			q := &query{patch: patch, typeName: argument.typeName, ref: patch.Ref, selector: bothSelectors(patch.Selector, s.Selector)}
-			q.ref.Name, q.ref.Namespace = cmp.Or(argument.name, q.ref.Name), cmp.Or(q.ref.Namespace, s.Namespace)
+			q.ref.Name, q.ref.Namespace = cmp.Or(argument.name, q.ref.Name), cmp.Or(q.ref.Namespace, s.Env.Namespace)
 			queries, errs = append(queries, q), append(errs, s.checkQuery(q, argument))
 		}
 	}
@@ -105,9 +105,9 @@ func (s *state) bind(q *query, resource cluster.Resource, namespace string) erro
 	case written.Kind != "" && written.Kind != resource.Kind, written.APIVersion != "" && written.GroupKind().Group != resource.Group:
 		return q.invalid("the patch is for %s, but the target is %s %s; leave apiVersion and kind out of the patch, or name another target",
 			strings.TrimSpace(written.APIVersion+" "+written.Kind), resource.APIVersion(), resource.Kind)
-	case resource.Namespaced && written.Namespace != "" && s.Namespace != "" && written.Namespace != s.Namespace:
+	case resource.Namespaced && written.Namespace != "" && s.Env.Namespace != "" && written.Namespace != s.Env.Namespace:
 		return problem.At(q.patch.Locate("metadata.namespace", nil), problem.Invalid,
-			"the patch is for namespace %q, but -n says %q; leave one of them out", written.Namespace, s.Namespace)
+			"the patch is for namespace %q, but -n says %q; leave one of them out", written.Namespace, s.Env.Namespace)
 	}
 	return nil
 }

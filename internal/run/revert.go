@@ -34,11 +34,9 @@ func (s *state) planRevert(ctx context.Context) {
 		// A patch's own conditions describe the patched object.
 		e.settings.For, e.settings.FailOn = nil, nil
 	}
-	if len(s.targets) > 0 {
-		s.plan(func(t *target) *apply.Plan {
-			return s.engine.PlanRevert(ctx, t.resource, t.live, t.patches(), s.KeepValues)
-		})
-	}
+	s.plan(func(t *target) *apply.Plan {
+		return s.engine.PlanRevert(ctx, t.resource, t.live, t.patches(), s.KeepValues)
+	})
 }
 
 // findPatched collects the targets of revert and status, and returns the context for what follows.

@@ -24,9 +24,7 @@ type state struct {
 	Env
 	Request
 	Connection
-	// Namespace is the value of -n. Connection.Namespace is the one to use where none is given.
-	Namespace string
-	engine    *apply.Engine
+	engine *apply.Engine
 	// takesCarriers makes a query with no name look for the objects that carry a patch.
 	takesCarriers bool
 	// writes is the action of a step that changes its object.
@@ -42,7 +40,7 @@ type state struct {
 }
 
 func newState(env Env, request Request) *state {
-	s := &state{Env: env, Request: request, Namespace: env.Namespace, writes: Patched}
+	s := &state{Env: env, Request: request, writes: Patched}
 	s.engine = &apply.Engine{Secrets: env.Secrets, Announce: func(ref object.Ref, text string) {
 		env.Observer.Warn(Warning{Ref: ref, Text: text})
 	}}
@@ -65,60 +63,6 @@ func (s *state) fail(err error) {
 	if err != nil && !slices.ContainsFunc(s.errs, func(known error) bool { return known.Error() == err.Error() }) {
 		s.errs = append(s.errs, err)
 	}
-}
-
-func (s *state) hasInput() bool { return len(s.Input.Files)+len(s.Input.Inline) > 0 }
-
-func (s *state) namesPatch() bool { return s.Flags.Name != "" || s.Flags.FieldManager != "" }
-
-// readPatches returns one empty patch for a command that has only targets.
-func (s *state) readPatches(ctx context.Context) []*manifest.Patch {
-	if !s.hasInput() {
-		return []*manifest.Patch{{}}
-	}
-	s.Input.Fragments = len(s.Targets) > 0
-	patches, err := readUnlessStopped(ctx, s.Input)
-	s.fail(err)
-	s.deadline = s.Began
-	for _, patch := range patches {
-		for _, warning := range patch.Warnings {
-			s.Observer.Warn(Warning{At: warning.At, Text: warning.Text})
-		}
-		if deadline := s.deadlineOf(patch); deadline.After(s.deadline) {
-			s.deadline = deadline
-		}
-	}
-	return patches
-}
-
-// readUnlessStopped lets a signal end a read that would block, such as that of a terminal or a pipe.
-func readUnlessStopped(ctx context.Context, in manifest.Input) ([]*manifest.Patch, error) {
-	var patches []*manifest.Patch
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		patches, err = manifest.Read(in)
-	}()
-	select {
-	case <-done:
-		return patches, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// readQueries reads the input. It reports false if anything is wrong with that.
-func (s *state) readQueries(ctx context.Context) ([]*query, bool) {
-	patches := s.readPatches(ctx)
-	if len(patches) == 0 {
-		return nil, false
-	}
-	queries, err := s.queriesFor(patches)
-	if s.fail(err); len(s.errs) > 0 {
-		s.skip(queries)
-	}
-	return queries, len(s.errs) == 0
 }
 
 // skip reports queries that were never run.

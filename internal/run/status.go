@@ -13,9 +13,7 @@ func Status(ctx context.Context, env Env, request Request) Outcome {
 	s.takesCarriers = true
 	bounded, cancel := s.findPatched(ctx)
 	defer cancel()
-	if len(s.targets) > 0 {
-		s.plan(func(t *target) *apply.Plan { return s.engine.Inspect(bounded, t.resource, t.live, t.patches()) })
-	}
+	s.plan(func(t *target) *apply.Plan { return s.engine.Inspect(bounded, t.resource, t.live, t.patches()) })
 	if len(s.entries) == 0 && len(s.errs) == 0 && (s.hasInput() || s.namesPatch()) {
 		s.fail(problem.New(problem.NotFound, "no object matches or carries the patch; kpatch status -A lists those that are live"))
 	}
