@@ -39,7 +39,7 @@ linters:
         - name: var-declaration
         - name: var-naming
     # Imports go one way:
-    #   cmd → report → run → {apply, wait} → {manifest, cluster} → kinds → object → problem
+    #   cmd → report → run → {apply, wait} → {manifest, cluster} → readiness → kinds → {view, object} → problem
     #   apply → undo → manifest → fields → kinds
     # Each rule denies the whole module, then allows the layers below: the longest prefix wins.
     depguard:
@@ -73,6 +73,21 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
+        view:
+          list-mode: lax
+          files: ["**/internal/view/**"]
+          deny: *upward
+        readiness:
+          list-mode: lax
+          files: ["**/internal/readiness/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
+            - kpatch.io/kpatch/internal/readiness
         fields:
           list-mode: lax
           files: ["**/internal/fields/**"]
@@ -81,6 +96,7 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/fields
         cluster:
           list-mode: lax
@@ -90,6 +106,7 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/cluster
         manifest:
           list-mode: lax
@@ -99,7 +116,9 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
         undo:
           list-mode: lax
@@ -109,8 +128,10 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
         wait:
           list-mode: lax
@@ -120,8 +141,10 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/wait
         apply:
@@ -132,9 +155,11 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/undo
             - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/apply
         run:
@@ -145,9 +170,11 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/undo
             - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/wait
             - kpatch.io/kpatch/internal/apply

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/readiness/predicate"
 )
 
 func TestOnlyGivenFlagsOverrideAnnotations(t *testing.T) {
@@ -23,22 +23,22 @@ func TestOnlyGivenFlagsOverrideAnnotations(t *testing.T) {
 		"--timeout 300":             {Timeout: new(5 * time.Minute)},
 		"--timeout 0":               {Timeout: new(time.Duration(0))},
 		"--timeout=-1s":             {Timeout: new(7 * 24 * time.Hour)},
-		"--for cel=spec.a==[1,2]":   {For: []kinds.Predicate{predicate(t, "cel=spec.a==[1,2]")}},
-		"--fail-on condition=Stuck": {FailOn: []kinds.Predicate{predicate(t, "condition=Stuck")}},
+		"--for cel=spec.a==[1,2]":   {For: []predicate.Predicate{mustParse(t, "cel=spec.a==[1,2]")}},
+		"--fail-on condition=Stuck": {FailOn: []predicate.Predicate{mustParse(t, "condition=Stuck")}},
 	} {
 		r := newRunner(&invocation{connection: newConnection()}, &cobra.Command{}, nil)
 		r.addGroup("All", r.patchFlags, r.forceFlag, r.planFlags, r.waitFlag, r.timeoutFlag, r.verdictFlags)
 		if err := r.cmd.ParseFlags(strings.Fields(line)); err != nil {
 			t.Errorf("%s: %v", line, err)
 		}
-		if diff := cmp.Diff(want, r.request.Flags, cmp.Transformer("text", kinds.Predicate.String)); diff != "" {
+		if diff := cmp.Diff(want, r.request.Flags, cmp.Transformer("text", predicate.Predicate.String)); diff != "" {
 			t.Errorf("%s: %s", line, diff)
 		}
 	}
 }
 
-func predicate(t *testing.T, text string) kinds.Predicate {
-	p, err := kinds.ParsePredicate(text)
+func mustParse(t *testing.T, text string) predicate.Predicate {
+	p, err := predicate.Parse(text)
 	if err != nil {
 		t.Fatal(err)
 	}

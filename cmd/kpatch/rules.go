@@ -5,8 +5,8 @@ import (
 	"io"
 	"os"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/custom"
 )
 
 const maxRulesSize = 3 << 20
@@ -21,7 +21,7 @@ func (r *runner) readRules() error {
 	return errors.Join(faults...)
 }
 
-func readRulesFile(path string) (*kinds.Rules, error) {
+func readRulesFile(path string) (*custom.Rules, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "cannot read --rules: %w", err)
@@ -34,5 +34,5 @@ func readRulesFile(path string) (*kinds.Rules, error) {
 	if len(data) > maxRulesSize {
 		return nil, problem.At(problem.Position{File: path}, problem.Invalid, "the rules are larger than 3 MiB: split the file, and repeat --rules")
 	}
-	return kinds.ParseRules(path, data)
+	return custom.ParseRules(path, data)
 }

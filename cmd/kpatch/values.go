@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/report"
 	"kpatch.io/kpatch/internal/run"
 )
@@ -50,9 +50,9 @@ func optionalBool(flags *pflag.FlagSet, into **bool, name, usage string) {
 	flags.VarPF(flag, name, "", usage).NoOptDefVal = "true"
 }
 
-func predicates(into *[]kinds.Predicate, allowExistence bool) value {
+func predicates(into *[]predicate.Predicate, allowExistence bool) value {
 	return value{"stringArray", func(text string) error {
-		predicate, err := kinds.ParsePredicate(text)
+		predicate, err := predicate.Parse(text)
 		if err == nil && !allowExistence && predicate.IsAboutExistence() {
 			return errors.New("only wait --for takes create and delete; to wait for a missing target, pass --wait-for-target")
 		}

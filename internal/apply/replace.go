@@ -15,6 +15,7 @@ import (
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/builtin"
 	"kpatch.io/kpatch/internal/undo"
 )
 
@@ -29,7 +30,7 @@ func (p *Plan) considerReplacing(step *Step) {
 	default:
 		// The step itself reports a name that is ambiguous.
 		identity, _ := identify(p.before, step.Identity)
-		if kinds.NeedsReplacing(p.Live, carries(p.before, identity.Manager)) {
+		if builtin.NeedsReplacing(p.Live, carries(p.before, identity.Manager)) {
 			p.Replaces, step.Changed = true, true
 			step.Warnings = append(step.Warnings, "replacing the Job deletes its pods and their logs, and cannot be undone")
 			if held := p.Live.GetFinalizers(); len(held) > 0 {

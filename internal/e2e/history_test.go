@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -165,8 +165,8 @@ func (h *history) run(command func(context.Context, run.Env, run.Request) run.Ou
 
 type unobserved struct{}
 
-func (unobserved) Warn(run.Warning)            {}
-func (unobserved) WaitBegan([]run.Awaited)     {}
-func (unobserved) Progress(int, kinds.Verdict) {}
-func (unobserved) WaitEnded()                  {}
-func (unobserved) RollingBack([]*run.Result)   {}
+func (unobserved) Warn(run.Warning)              {}
+func (unobserved) WaitBegan([]run.Awaited)       {}
+func (unobserved) Progress(int, verdict.Verdict) {}
+func (unobserved) WaitEnded()                    {}
+func (unobserved) RollingBack([]*run.Result)     {}

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/testcluster/proxy"
 	"kpatch.io/kpatch/internal/wait"
 )
@@ -45,7 +45,7 @@ func waitThrough(ctx context.Context, t *testing.T, config *rest.Config, targets
 func expectAllReady(t *testing.T, results []wait.Result) {
 	t.Helper()
 	for i, result := range results {
-		if result.Err != nil || result.Verdict.State != kinds.Ready {
+		if result.Err != nil || result.Verdict.State != verdict.Ready {
 			t.Errorf("target %d: got %+v", i, result)
 		}
 	}

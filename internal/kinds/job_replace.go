@@ -4,16 +4,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/view"
 )
 
 // IsJob reports whether a kind is the one that --replace-unready replaces.
 func IsJob(kind schema.GroupKind) bool { return kind == schema.GroupKind{Group: "batch", Kind: "Job"} }
-
-// NeedsReplacing reports whether a Job has failed, or carries the patch and has not completed.
-func NeedsReplacing(job *unstructured.Unstructured, carriesPatch bool) bool {
-	v, finished := jobOutcome(Subject{Object: job})
-	return v.State == Failed || carriesPatch && !finished
-}
 
 // Replacement returns a Job that can be created in place of the old one, with the given content.
 func Replacement(old *unstructured.Unstructured, content map[string]any) *unstructured.Unstructured {
@@ -21,7 +17,7 @@ func Replacement(old *unstructured.Unstructured, content map[string]any) *unstru
 	job.SetGroupVersionKind(old.GroupVersionKind())
 	job.SetNamespace(old.GetNamespace())
 	job.SetName(old.GetName())
-	if fieldsOf(job).flag("spec", "manualSelector") {
+	if view.Of(job).Flag("spec", "manualSelector") {
 		return job
 	}
 	// The server derives these from the new uid.

@@ -10,11 +10,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/view"
 )
 
 // IsConfiguration reports whether a kind is written first in a run, because workloads may read it.
 func IsConfiguration(kind schema.GroupKind) bool {
-	return slices.Contains(builtinGroups, kind.Group) && builtinRules[kind].pods == nil && kind.Kind != "CronJob"
+	return IsBuiltin(kind) && !RunsPods(kind)
 }
 
 // EntryKeys names the fields that identify the entries of a list which the server treats as one value.
@@ -27,10 +29,10 @@ func EntryKeys(kind schema.GroupKind, path string) []string {
 
 // Irreversible names a change that the server will not let anybody take back, or is empty.
 func Irreversible(kind schema.GroupKind, before, after map[string]any) string {
-	from, to := fields(before), fields(after)
+	from, to := view.Map(before), view.Map(after)
 	switch kind.String() {
 	case "ConfigMap", "Secret":
-		if to.flag("immutable") && !from.flag("immutable") {
+		if to.Flag("immutable") && !from.Flag("immutable") {
 			return "immutable: true"
 		}
 	case "PersistentVolumeClaim":
@@ -44,16 +46,16 @@ func Irreversible(kind schema.GroupKind, before, after map[string]any) string {
 		"Pod":                   {"activeDeadlineSeconds", "tolerations", "schedulingGates"},
 	}
 	for _, name := range setOnce[kind.String()] {
-		if !reflect.DeepEqual(from.value("spec", name), to.value("spec", name)) {
+		if !reflect.DeepEqual(from.Value("spec", name), to.Value("spec", name)) {
 			return "changing spec." + name
 		}
 	}
 	return ""
 }
 
-func requestedStorage(claim fields) resource.Quantity {
+func requestedStorage(claim view.Map) resource.Quantity {
 	// The server has validated it.
-	size, _ := resource.ParseQuantity(claim.text("spec", "resources", "requests", "storage"))
+	size, _ := resource.ParseQuantity(claim.Text("spec", "resources", "requests", "storage"))
 	return size
 }
 
@@ -62,22 +64,22 @@ func AddedContainers(patch, live map[string]any) []string {
 	var added []string
 	for _, key := range slices.Sorted(maps.Keys(patch)) {
 		if below, isMap := patch[key].(map[string]any); isMap {
-			added = append(added, AddedContainers(below, fields(live).child(key))...)
+			added = append(added, AddedContainers(below, view.Map(live).Child(key))...)
 		}
 		if key == "containers" || key == "initContainers" {
-			added = append(added, addedTo(key, fields(patch).children(key), fields(live).children(key))...)
+			added = append(added, addedTo(key, view.Map(patch).Children(key), view.Map(live).Children(key))...)
 		}
 	}
 	return added
 }
 
-func addedTo(list string, patch, live []fields) []string {
+func addedTo(list string, patch, live []view.Map) []string {
 	var existing, added []string
 	for _, container := range live {
-		existing = append(existing, container.text("name"))
+		existing = append(existing, container.Text("name"))
 	}
 	for _, container := range patch {
-		if name := container.text("name"); name != "" && container.text("$patch") != "delete" && !slices.Contains(existing, name) {
+		if name := container.Text("name"); name != "" && container.Text("$patch") != "delete" && !slices.Contains(existing, name) {
 			added = append(added, fmt.Sprintf("adds container %q to %s (existing: %s)", name, list, cmp.Or(strings.Join(existing, ", "), "none")))
 		}
 	}

@@ -1,6 +1,8 @@
 package kinds
 
-import "slices"
+import (
+	"slices"
+)
 
 // Removal says what became of a kind in an API version that Kubernetes no longer serves.
 type Removal struct {

@@ -11,8 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/predicate"
 )
 
 const (
@@ -76,7 +76,7 @@ func (d *document) readSetting(at route, v any) {
 		}
 		if err != nil {
 			d.fail(at, "%v", err)
-		} else if takesConditions(key) && slices.ContainsFunc(slices.Concat(d.Settings.For, d.Settings.FailOn), kinds.Predicate.IsAboutExistence) {
+		} else if takesConditions(key) && slices.ContainsFunc(slices.Concat(d.Settings.For, d.Settings.FailOn), predicate.Predicate.IsAboutExistence) {
 			d.refuse(at, "create and delete are only for kpatch wait; write condition=, jsonpath= or cel=")
 		}
 	}
@@ -159,14 +159,14 @@ func setTimeout(p *Patch, text string) error {
 func setWaitFor(p *Patch, text string) error { return setConditions(&p.Settings.For, text) }
 func setFailOn(p *Patch, text string) error  { return setConditions(&p.Settings.FailOn, text) }
 
-func setConditions(setting *[]kinds.Predicate, text string) error {
+func setConditions(setting *[]predicate.Predicate, text string) error {
 	texts := []string{text}
 	if strings.HasPrefix(strings.TrimSpace(text), "[") && (json.Unmarshal([]byte(text), &texts) != nil || len(texts) == 0) {
 		return errors.New(`must be one condition or a JSON array of them, such as ["condition=Ready", "condition=Synced"]`)
 	}
 	*setting = nil
 	for _, one := range texts {
-		predicate, err := kinds.ParsePredicate(one)
+		predicate, err := predicate.Parse(one)
 		if err != nil {
 			return err
 		}

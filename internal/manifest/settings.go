@@ -7,8 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/predicate"
 )
 
 const (
@@ -22,7 +22,7 @@ type Settings struct {
 	Name, FieldManager          string
 	Force, Wait, ReplaceUnready *bool
 	Timeout                     *time.Duration
-	For, FailOn                 []kinds.Predicate
+	For, FailOn                 []predicate.Predicate
 }
 
 // Over returns s, completed by what only weaker gives.

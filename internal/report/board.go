@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -24,11 +24,11 @@ type row struct {
 	label  string
 	action run.Action
 	// verdict has no state until the first has come.
-	verdict  kinds.Verdict
+	verdict  verdict.Verdict
 	finished time.Time
 }
 
-func (r *row) isOpen() bool { return r.verdict.State == "" || r.verdict.State == kinds.Progressing }
+func (r *row) isOpen() bool { return r.verdict.State == "" || r.verdict.State == verdict.Progressing }
 
 // view shows a board, in a log or on a terminal. Its methods run under the reporter's lock.
 type view interface {
@@ -76,7 +76,7 @@ func (r *Reporter) tick() {
 }
 
 // Progress takes a new verdict on an object of the wait.
-func (r *Reporter) Progress(index int, verdict kinds.Verdict) {
+func (r *Reporter) Progress(index int, verdict verdict.Verdict) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.board == nil {
@@ -113,12 +113,12 @@ func (b *board) where(keep func(*row) bool) []*row {
 
 // totals reads "2 ready, 1 progressing".
 func (b *board) totals() string {
-	counts := map[kinds.State]int{}
+	counts := map[verdict.State]int{}
 	for _, counted := range b.rows {
 		counts[counted.state()]++
 	}
 	var parts []string
-	for _, state := range []kinds.State{kinds.Ready, kinds.Held, kinds.Unverified, kinds.Failed, kinds.Progressing} {
+	for _, state := range []verdict.State{verdict.Ready, verdict.Held, verdict.Unverified, verdict.Failed, verdict.Progressing} {
 		if counts[state] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 		}
@@ -126,4 +126,4 @@ func (b *board) totals() string {
 	return strings.Join(parts, ", ")
 }
 
-func (r *row) state() kinds.State { return cmp.Or(r.verdict.State, kinds.Progressing) }
+func (r *row) state() verdict.State { return cmp.Or(r.verdict.State, verdict.Progressing) }

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait"
 )
@@ -25,7 +25,7 @@ type entry struct {
 	Patch        string         `json:"patch,omitempty"`
 	FieldManager string         `json:"fieldManager,omitempty"`
 	Action       run.Action     `json:"action,omitempty"`
-	State        kinds.State    `json:"state,omitempty"`
+	State        verdict.State  `json:"state,omitempty"`
 	Message      string         `json:"message,omitempty"`
 	Notes        []string       `json:"notes,omitempty"`
 	Changes      []change       `json:"changes,omitempty"`

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -18,7 +18,7 @@ func TestDocument(t *testing.T) {
 	scale := run.Change{Path: "spec.replicas", From: fields.Holding(int64(0)), To: fields.Holding(int64(3))}
 	rec := record(Options{Format: JSON})
 	rec.Finish(run.Outcome{Err: errors.New("a < b"), Results: []*run.Result{{
-		Ref: deployment("web"), Patch: "web.yaml", FieldManager: "kpatch-web-1c9e04b7", Action: run.Patched, State: kinds.Ready, Message: "3 of 3",
+		Ref: deployment("web"), Patch: "web.yaml", FieldManager: "kpatch-web-1c9e04b7", Action: run.Patched, State: verdict.Ready, Message: "3 of 3",
 		Changes:   []run.Change{{Path: "spec.paused", From: fields.Holding(false)}},
 		Conflicts: []run.Conflict{{Change: scale, Manager: "helm"}},
 		Standing:  run.Drifted, Applied: rec.Began, Drifted: []run.Drift{{Path: "spec.paused"}},

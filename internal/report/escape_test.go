@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait"
 )
@@ -34,7 +34,7 @@ func everyOutput(t *testing.T, options Options, name, free string) (streams, sum
 	options.GitHub = &GitHub{SummaryFile: filepath.Join(t.TempDir(), "summary")}
 	change := run.Change{Path: name, From: fields.Holding(free), To: fields.Holding(map[string]any{"list": []any{free}})}
 	result := &run.Result{
-		Ref: deployment(name), Patch: name, FieldManager: name, Action: run.Patched, State: kinds.Held, Message: free, Notes: []string{free},
+		Ref: deployment(name), Patch: name, FieldManager: name, Action: run.Patched, State: verdict.Held, Message: free, Notes: []string{free},
 		Changes: []run.Change{change}, Conflicts: []run.Conflict{{Change: change, Manager: name}},
 		Before: map[string]any{"a": free}, After: map[string]any{"a": free, "b": free + "."},
 		Standing: run.Drifted, Drifted: []run.Drift{{Path: name, Manager: name}},
@@ -49,7 +49,7 @@ func everyOutput(t *testing.T, options Options, name, free string) (streams, sum
 			rec := record(options)
 			rec.Warn(run.Warning{Ref: result.Ref, Text: free})
 			rec.WaitBegan([]run.Awaited{{Ref: result.Ref}})
-			rec.Progress(0, kinds.Verdict{State: kinds.Progressing, Message: free})
+			rec.Progress(0, verdict.Verdict{State: verdict.Progressing, Message: free})
 			rec.advance(heartbeatInterval)
 			rec.Finish(run.Outcome{Err: errors.New(free), Results: []*run.Result{result, &failure}})
 			streams += rec.out.String() + rec.err.String()

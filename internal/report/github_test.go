@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -48,7 +48,7 @@ func summaryAfter(t *testing.T, earlier string, results ...*run.Result) string {
 
 func TestStepSummary(t *testing.T) {
 	got := summaryAfter(t, "earlier\n", &run.Result{
-		Ref: deployment("web"), Action: run.Patched, State: kinds.Ready, Message: "3 of 3",
+		Ref: deployment("web"), Action: run.Patched, State: verdict.Ready, Message: "3 of 3",
 		Changes: []run.Change{{Path: "spec.replicas", To: fields.Holding(int64(3))}},
 	})
 	want := `earlier

@@ -8,12 +8,12 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 const (
 	barWidth   = 10
-	stateWidth = len(kinds.Progressing)
+	stateWidth = len(verdict.Progressing)
 	// A narrower window drops the word for the state, which the symbol also gives, and a yet narrower one the bars.
 	widthForStates = 90
 	widthForBars   = 70
@@ -56,7 +56,7 @@ func (b *board) fitting(room int) (rows []*row, hidden int) {
 	if len(b.rows) <= room {
 		return b.rows, 0
 	}
-	rows = slices.Concat(b.where(func(r *row) bool { return r.state() == kinds.Failed }), b.where((*row).isOpen))
+	rows = slices.Concat(b.where(func(r *row) bool { return r.state() == verdict.Failed }), b.where((*row).isOpen))
 	if len(rows) <= room {
 		return rows, 0
 	}
@@ -109,11 +109,11 @@ func obstacleFirst(message string) string {
 
 func look(one *row, elapsed time.Duration, final bool) (symbol string, colour ansi.BasicColor) {
 	switch one.state() {
-	case kinds.Ready:
+	case verdict.Ready:
 		return "✓", ansi.Green
-	case kinds.Failed:
+	case verdict.Failed:
 		return "✗", ansi.Red
-	case kinds.Held, kinds.Unverified:
+	case verdict.Held, verdict.Unverified:
 		return "!", ansi.Yellow
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -126,7 +126,7 @@ func look(one *row, elapsed time.Duration, final bool) (symbol string, colour an
 	return symbol, colour
 }
 
-func bar(verdict kinds.Verdict) string {
+func bar(verdict verdict.Verdict) string {
 	if verdict.Total <= 0 {
 		return strings.Repeat(" ", barWidth)
 	}
@@ -134,7 +134,7 @@ func bar(verdict kinds.Verdict) string {
 	return strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled)
 }
 
-func count(verdict kinds.Verdict) string {
+func count(verdict verdict.Verdict) string {
 	if verdict.Total <= 0 {
 		return ""
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"time"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 const (
@@ -28,7 +28,7 @@ type logView struct {
 // logged is what the log has said of a row.
 type logged struct {
 	at      time.Time
-	state   kinds.State
+	state   verdict.State
 	message string
 	// shapes holds its messages without their numbers.
 	shapes map[string]bool
@@ -41,7 +41,7 @@ func newLogView(r *Reporter) *logView {
 func (v *logView) changed(b *board, changed *row) {
 	last := v.logged[changed]
 	if last == nil {
-		if changed.state() == kinds.Ready && len(b.rows) > fewObjects {
+		if changed.state() == verdict.Ready && len(b.rows) > fewObjects {
 			return
 		}
 		last = &logged{shapes: map[string]bool{}}

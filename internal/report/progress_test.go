@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -19,8 +19,8 @@ func (rec *recording) advance(by time.Duration) {
 	rec.tick()
 }
 
-func rollingOut(done int64) kinds.Verdict {
-	return kinds.Verdict{State: kinds.Progressing, Message: fmt.Sprintf("%d of 4 replicas", done), Done: done, Total: 4}
+func rollingOut(done int64) verdict.Verdict {
+	return verdict.Verdict{State: verdict.Progressing, Message: fmt.Sprintf("%d of 4 replicas", done), Done: done, Total: 4}
 }
 
 func awaiting(n int) []run.Awaited {
@@ -38,11 +38,11 @@ func TestLog(t *testing.T) {
 	rec.Progress(0, rollingOut(1))
 	rec.Progress(0, rollingOut(2))
 	rec.advance(restateInterval)
-	rec.Progress(0, kinds.Verdict{State: kinds.Progressing, Message: "ErrImagePull"})
+	rec.Progress(0, verdict.Verdict{State: verdict.Progressing, Message: "ErrImagePull"})
 	rec.advance(heartbeatInterval - restateInterval)
 	rec.advance(time.Second)
-	rec.Progress(0, kinds.Verdict{State: kinds.Ready, Message: "4 of 4 replicas"})
-	rec.Finish(run.Outcome{Results: []*run.Result{{Ref: deployment("web-0"), Action: run.Patched, State: kinds.Ready}}})
+	rec.Progress(0, verdict.Verdict{State: verdict.Ready, Message: "4 of 4 replicas"})
+	rec.Finish(run.Outcome{Results: []*run.Result{{Ref: deployment("web-0"), Action: run.Patched, State: verdict.Ready}}})
 	expectText(t, &rec.err, `
 [0:00] deployment.apps/web-0 patched, progressing: 0 of 4 replicas
 [0:05] deployment.apps/web-0 progressing: 2 of 4 replicas
@@ -58,7 +58,7 @@ func TestLogLeavesOutManyObjectsThatWereReadyAtOnce(t *testing.T) {
 	rec := record(Options{})
 	rec.WaitBegan(awaiting(50))
 	for i := range 49 {
-		rec.Progress(i, kinds.Verdict{State: kinds.Ready})
+		rec.Progress(i, verdict.Verdict{State: verdict.Ready})
 	}
 	rec.Progress(49, rollingOut(3))
 	rec.WaitEnded()
@@ -71,12 +71,12 @@ func frameOf(objects, width, height int) []string {
 	rec.stderr.size = func() (int, int) { return width, height }
 	rec.WaitBegan(awaiting(objects))
 	defer rec.WaitEnded()
-	rec.Progress(0, kinds.Verdict{State: kinds.Ready, Message: "done", Done: 4, Total: 4})
+	rec.Progress(0, verdict.Verdict{State: verdict.Ready, Message: "done", Done: 4, Total: 4})
 	for i := 1; i < objects-1; i++ {
 		rec.Progress(i, rollingOut(2))
 	}
 	rec.advance(3 * time.Second)
-	rec.Progress(objects-1, kinds.Verdict{State: kinds.Failed, Message: "日本語\x1b[2J\n" + strings.Repeat("long ", 30)})
+	rec.Progress(objects-1, verdict.Verdict{State: verdict.Failed, Message: "日本語\x1b[2J\n" + strings.Repeat("long ", 30)})
 	rec.advance(62 * time.Second)
 	rec.mutex.Lock()
 	defer rec.mutex.Unlock()

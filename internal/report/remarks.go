@@ -5,7 +5,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -53,7 +53,7 @@ func (r *Reporter) printRemark(level string, about run.Warning) {
 
 func (r *Reporter) printNotes(results []*run.Result) {
 	for _, result := range results {
-		if result.Err == nil && (result.State == kinds.Held || result.State == kinds.Unverified) {
+		if result.Err == nil && (result.State == verdict.Held || result.State == verdict.Unverified) {
 			r.printRemark("note", run.Warning{Ref: result.Ref, Text: joinParts(": ", string(result.State), result.Message)})
 		}
 		for _, note := range result.Notes {

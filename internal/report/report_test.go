@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait"
 )
@@ -59,9 +59,9 @@ func expectText(t *testing.T, got fmt.Stringer, want string) {
 
 func TestResultLines(t *testing.T) {
 	results := []*run.Result{
-		{Ref: deployment("web"), Action: run.Patched, State: kinds.Ready},
+		{Ref: deployment("web"), Action: run.Patched, State: verdict.Ready},
 		{Ref: deployment("web"), Action: run.Unchanged},
-		{Ref: deployment("api"), State: kinds.Ready},
+		{Ref: deployment("api"), State: verdict.Ready},
 		{Ref: deployment("old"), Action: run.Skipped},
 	}
 	for name, tt := range map[string]struct {
@@ -85,7 +85,7 @@ func TestResultLines(t *testing.T) {
 
 func crashing() *run.Result {
 	return &run.Result{
-		Ref: deployment("web"), Action: run.Patched, State: kinds.Failed, Notes: []string{"was unhealthy"},
+		Ref: deployment("web"), Action: run.Patched, State: verdict.Failed, Notes: []string{"was unhealthy"},
 		Err: problem.New(problem.Failed, "it crashes"),
 		Diagnosis: []wait.Finding{
 			{

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -64,7 +64,7 @@ func (r *Reporter) dryRunSuffix() string {
 func (r *Reporter) writeNames(out io.Writer, results []*run.Result) {
 	named := map[object.Ref]bool{}
 	for _, result := range results {
-		left := result.Action == run.Skipped || result.Action == run.RolledBack || result.State == kinds.Progressing || result.State == kinds.Failed ||
+		left := result.Action == run.Skipped || result.Action == run.RolledBack || result.State == verdict.Progressing || result.State == verdict.Failed ||
 			r.Layout == Diffs && result.After == nil
 		if result.Err == nil && result.Name != "" && !left && !named[result.Ref] {
 			named[result.Ref] = true

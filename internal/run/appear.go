@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 func isAbsent(q *query) bool { return problem.ClassOf(q.err) == problem.NotFound }
@@ -42,7 +42,7 @@ func (s *state) awaitTargets(ctx context.Context, queries []*query, awaits func(
 	}
 	for i, q := range awaited {
 		if q.err == nil {
-			s.Observer.Progress(i, kinds.Verdict{State: kinds.Ready, Message: "exists"})
+			s.Observer.Progress(i, verdict.Verdict{State: verdict.Ready, Message: "exists"})
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (s *state) announceAbsent(queries []*query) {
 	}
 	s.Observer.WaitBegan(awaited)
 	for i, q := range queries {
-		s.Observer.Progress(i, kinds.Verdict{State: kinds.Progressing, Message: "waiting for " + absence(q)})
+		s.Observer.Progress(i, verdict.Verdict{State: verdict.Progressing, Message: "waiting for " + absence(q)})
 	}
 }
 

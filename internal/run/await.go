@@ -9,6 +9,8 @@ import (
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/wait"
 )
 
@@ -80,8 +82,8 @@ func (s *state) await(ctx context.Context, all []awaited) {
 	}
 	lasted := false
 	options := s.waitOptions()
-	options.OnChange = func(i int, v kinds.Verdict) {
-		lasted = lasted || v.State == kinds.Progressing
+	options.OnChange = func(i int, v verdict.Verdict) {
+		lasted = lasted || v.State == verdict.Progressing
 		s.Observer.Progress(i, v)
 	}
 	s.Observer.WaitBegan(shown)
@@ -116,11 +118,11 @@ func (s *state) verifyAgain(ctx context.Context, all []awaited) {
 		case read.Err == nil:
 			err = a.plan.Verify(read.Object)
 		// A Job may delete itself when it has finished.
-		case !kinds.IsJob(a.ref.GroupKind()) && !slices.ContainsFunc(a.terms.For, kinds.Predicate.IsDelete):
+		case !kinds.IsJob(a.ref.GroupKind()) && !slices.ContainsFunc(a.terms.For, predicate.Predicate.IsDelete):
 			err = problem.New(problem.Failed, "was deleted during the wait")
 		}
 		if err != nil {
-			*a.waited = wait.Result{Verdict: kinds.Verdict{State: kinds.Failed, Message: err.Error()}, Err: err}
+			*a.waited = wait.Result{Verdict: verdict.Verdict{State: verdict.Failed, Message: err.Error()}, Err: err}
 		}
 	}
 }

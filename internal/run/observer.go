@@ -1,9 +1,9 @@
 package run
 
 import (
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 // Observer follows a run as it goes. Its methods may be called concurrently.
@@ -12,7 +12,7 @@ type Observer interface {
 	// WaitBegan and WaitEnded enclose each wait: for missing targets, for readiness, and after a rollback.
 	WaitBegan([]Awaited)
 	// Progress gives each awaited object's first verdict, and every change of its state or message.
-	Progress(index int, verdict kinds.Verdict)
+	Progress(index int, verdict verdict.Verdict)
 	WaitEnded()
 	// RollingBack gives the results so far, with their errors and diagnoses, before they are taken back.
 	RollingBack([]*Result)

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/readiness/custom"
 )
 
 // The defaults of --timeout and --grace.
@@ -67,6 +67,6 @@ type Request struct {
 	Grace    time.Duration
 	FailFast bool
 	Strict   bool
-	Rules    *kinds.Rules
+	Rules    *custom.Rules
 	Local    bool
 }

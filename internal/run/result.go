@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/wait"
 )
 
@@ -68,7 +68,7 @@ type Result struct {
 	At     problem.Position
 	Action Action
 	// State is empty if the run did not wait for the object.
-	State   kinds.State
+	State   verdict.State
 	Message string
 	Notes   []string
 

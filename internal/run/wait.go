@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/wait"
 )
 
@@ -47,14 +47,14 @@ func (s *state) findAwaited(ctx context.Context) {
 	defer cancel()
 	// An object with a name and a known kind can be watched for.
 	polls := func(q *query) bool {
-		return s.WaitForTarget || s.awaits(q, kinds.Predicate.IsCreate) && !errors.Is(q.err, errMissing)
+		return s.WaitForTarget || s.awaits(q, predicate.Predicate.IsCreate) && !errors.Is(q.err, errMissing)
 	}
 	if !ok || !s.locate(ctx, queries, polls) {
 		return
 	}
 	for _, q := range queries {
-		switch deletion := s.awaits(q, kinds.Predicate.IsDelete); {
-		case errors.Is(q.err, errMissing) && (deletion || s.awaits(q, kinds.Predicate.IsCreate)):
+		switch deletion := s.awaits(q, predicate.Predicate.IsDelete); {
+		case errors.Is(q.err, errMissing) && (deletion || s.awaits(q, predicate.Predicate.IsCreate)):
 			q.objects, q.err = append(q.objects, nil), nil
 		case deletion && errors.Is(q.err, errNoMatch):
 			q.err = nil
@@ -69,7 +69,7 @@ func (s *state) findAwaited(ctx context.Context) {
 
 func isStaying(obj *unstructured.Unstructured) bool { return obj.GetDeletionTimestamp() == nil }
 
-func (s *state) awaits(q *query, is func(kinds.Predicate) bool) bool {
+func (s *state) awaits(q *query, is func(predicate.Predicate) bool) bool {
 	return slices.ContainsFunc(s.Flags.Over(q.patch.Settings).For, is)
 }
 
@@ -82,7 +82,7 @@ func (s *state) inspect(ctx context.Context, t *target) {
 		s.Secrets.Learn(t.live.Object)
 	}
 	carried := slices.DeleteFunc(t.patches(), func(patch *apply.Patch) bool { return !apply.Carries(t.live, patch.Identity) })
-	if len(carried) > 0 && !s.awaits(t.entries[0].query, kinds.Predicate.IsDelete) {
+	if len(carried) > 0 && !s.awaits(t.entries[0].query, predicate.Predicate.IsDelete) {
 		t.plan = s.engine.Inspect(ctx, t.resource, t.live, carried)
 	}
 }

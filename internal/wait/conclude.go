@@ -7,8 +7,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 
 // conclude turns a finished loop into a result, and finds the cause of a bad one.
 func (w *waiter) conclude(ctx context.Context) Result {
-	if !w.timedOut && w.verdict.State != kinds.Failed {
+	if !w.timedOut && w.verdict.State != verdict.Failed {
 		return Result{Verdict: w.verdict, Err: w.err}
 	}
 	admitted := w.queueForInquiry(ctx)
@@ -29,7 +30,7 @@ func (w *waiter) conclude(ctx context.Context) Result {
 	if w.timedOut {
 		w.judgeAtDeadline(ctx, admitted)
 	}
-	if w.err == nil || w.verdict.State == kinds.Held || w.verdict.State == kinds.Unverified {
+	if w.err == nil || w.verdict.State == verdict.Held || w.verdict.State == verdict.Unverified {
 		return Result{Verdict: w.verdict, Err: w.err}
 	}
 	findings := groupProblems(w.verdict.Pods)
@@ -87,11 +88,11 @@ func (w *waiter) lookAgain(ctx context.Context) error {
 	return nil
 }
 
-func (w *waiter) withContext(v kinds.Verdict) kinds.Verdict {
+func (w *waiter) withContext(v verdict.Verdict) verdict.Verdict {
 	if w.podsUnreadable {
 		v.Notes = append(slices.Clip(v.Notes), "its pods could not be read, so their problems are not shown; allow list and watch on pods and replicasets")
 	}
-	if trouble, found := kinds.EarlierTrouble(w.subject(), w.Rules); found {
+	if trouble, found := readiness.EarlierTrouble(w.subject(), w.Rules); found {
 		v.Notes = append(slices.Clip(v.Notes), "was already unhealthy before the patch: "+trouble)
 	}
 	return v

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 const (
@@ -60,7 +60,7 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 }
 
 // latestProblems reads the pods again: a mirror may not have been started, or may lag behind the news of the failure.
-func (w *waiter) latestProblems(ctx context.Context) []kinds.PodProblem {
+func (w *waiter) latestProblems(ctx context.Context) []verdict.PodProblem {
 	if !w.lookedAgain && !w.deleted {
 		if problems := w.goal.Judge(w.withRelated(w.subject(), w.direct(ctx))).Pods; len(problems) > 0 {
 			return problems
@@ -69,7 +69,7 @@ func (w *waiter) latestProblems(ctx context.Context) []kinds.PodProblem {
 	return w.verdict.Pods
 }
 
-func groupProblems(problems []kinds.PodProblem) []Finding {
+func groupProblems(problems []verdict.PodProblem) []Finding {
 	var findings []Finding
 	for _, group := range byCause(problems) {
 		findings = append(findings, summarize(group))
@@ -78,12 +78,12 @@ func groupProblems(problems []kinds.PodProblem) []Finding {
 }
 
 // byCause keeps the order, so the worst cause comes first, and the worst case of each.
-func byCause(problems []kinds.PodProblem) [][]kinds.PodProblem {
+func byCause(problems []verdict.PodProblem) [][]verdict.PodProblem {
 	type cause struct {
 		container, cause string
 		exitCode         int64
 	}
-	var groups [][]kinds.PodProblem
+	var groups [][]verdict.PodProblem
 	positions := map[cause]int{}
 	for _, p := range problems {
 		c := cause{container: p.Container, cause: p.Cause}
@@ -99,7 +99,7 @@ func byCause(problems []kinds.PodProblem) [][]kinds.PodProblem {
 	return groups
 }
 
-func summarize(group []kinds.PodProblem) Finding {
+func summarize(group []verdict.PodProblem) Finding {
 	first := group[0]
 	finding := Finding{
 		PodCount: len(group), Node: first.Node, Container: first.Container,
@@ -111,7 +111,7 @@ func summarize(group []kinds.PodProblem) Finding {
 	return finding
 }
 
-func (w *waiter) lastLines(ctx context.Context, p kinds.PodProblem) []string {
+func (w *waiter) lastLines(ctx context.Context, p verdict.PodProblem) []string {
 	if !p.HasLog {
 		return nil
 	}

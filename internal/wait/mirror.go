@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 // denialTime is how long a refusal must last to be believed. A server that is starting refuses until it has read the roles.
@@ -99,11 +99,11 @@ func (m *mirror) object(ctx context.Context, name string) (entry, error) {
 	return m.entries[name], nil
 }
 
-func (m *mirror) listing(ctx context.Context, key string) kinds.Listing {
+func (m *mirror) listing(ctx context.Context, key string) verdict.Listing {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.start(ctx)
-	listing := kinds.Listing{Known: m.known && m.err == nil, Unreadable: m.err != nil}
+	listing := verdict.Listing{Known: m.known && m.err == nil, Unreadable: m.err != nil}
 	for _, e := range m.entries {
 		if listing.Known && e.key == key && !e.deleted {
 			listing.Items = append(listing.Items, e.object)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 // shortestMemory is how long, at least, a pod's problem must stay away before its timer starts afresh.
@@ -23,30 +23,30 @@ type patience struct {
 	obstacleSince time.Time
 	histories     map[problemKey]*history
 	// headline is the problem to show. It stays while its cause does, so that alternating states are not news.
-	headline *kinds.PodProblem
+	headline *verdict.PodProblem
 }
 
 type problemKey struct{ podUID, container, cause string }
 
 type history struct {
-	last kinds.PodProblem
+	last verdict.PodProblem
 	// since is when the problem was first serious, and absentSince when it was first missed. Either may be zero.
 	since, absentSince time.Time
 }
 
-func keyOf(p kinds.PodProblem) problemKey { return problemKey{p.PodUID, p.Container, p.Cause} }
+func keyOf(p verdict.PodProblem) problemKey { return problemKey{p.PodUID, p.Container, p.Cause} }
 
 // observe starts and stops timers. It returns the verdict's pod problems, worst first, with vague ones replaced by what is known.
-func (p *patience) observe(v kinds.Verdict, now time.Time) []kinds.PodProblem {
+func (p *patience) observe(v verdict.Verdict, now time.Time) []verdict.PodProblem {
 	if v.Obstacle != p.obstacle {
 		p.obstacle, p.obstacleSince = v.Obstacle, now
 	}
 	p.forget(now)
-	problems := make([]kinds.PodProblem, len(v.Pods))
+	problems := make([]verdict.PodProblem, len(v.Pods))
 	for i, problem := range v.Pods {
 		problems[i] = p.remember(problem, now)
 	}
-	slices.SortStableFunc(problems, func(a, b kinds.PodProblem) int { return cmp.Compare(b.Severity, a.Severity) })
+	slices.SortStableFunc(problems, func(a, b verdict.PodProblem) int { return cmp.Compare(b.Severity, a.Severity) })
 	p.pickHeadline(problems)
 	return problems
 }
@@ -62,7 +62,7 @@ func (p *patience) forget(now time.Time) {
 	}
 }
 
-func (p *patience) remember(problem kinds.PodProblem, now time.Time) kinds.PodProblem {
+func (p *patience) remember(problem verdict.PodProblem, now time.Time) verdict.PodProblem {
 	h, known := p.histories[keyOf(problem)]
 	if !known {
 		if p.histories == nil {
@@ -74,38 +74,38 @@ func (p *patience) remember(problem kinds.PodProblem, now time.Time) kinds.PodPr
 	if known && problem.Vague {
 		problem.Reason, problem.Message, problem.Severity = h.last.Reason, h.last.Message, min(problem.Severity, h.last.Severity)
 	}
-	if problem.Severity >= kinds.Lasting && h.since.IsZero() {
+	if problem.Severity >= verdict.Lasting && h.since.IsZero() {
 		h.since = now
 	}
 	h.last, h.absentSince = problem, time.Time{}
 	return problem
 }
 
-func (p *patience) pickHeadline(problems []kinds.PodProblem) {
-	isHeadline := func(problem kinds.PodProblem) bool { return keyOf(problem) == keyOf(*p.headline) }
+func (p *patience) pickHeadline(problems []verdict.PodProblem) {
+	isHeadline := func(problem verdict.PodProblem) bool { return keyOf(problem) == keyOf(*p.headline) }
 	if p.headline == nil || !slices.ContainsFunc(problems, isHeadline) || problems[0].Severity > p.headline.Severity {
 		p.headline = worthShowing(problems)
 	}
 }
 
-func worthShowing(problems []kinds.PodProblem) *kinds.PodProblem {
-	if len(problems) == 0 || problems[0].Severity == kinds.Starting {
+func worthShowing(problems []verdict.PodProblem) *verdict.PodProblem {
+	if len(problems) == 0 || problems[0].Severity == verdict.Starting {
 		return nil
 	}
 	return &problems[0]
 }
 
 // next returns when the first of the observed verdict's problems fails the wait, and which. A nil problem stands for the obstacle.
-func (p *patience) next(v kinds.Verdict) (due time.Time, culprit *kinds.PodProblem, ok bool) {
+func (p *patience) next(v verdict.Verdict) (due time.Time, culprit *verdict.PodProblem, ok bool) {
 	if v.Obstacle != "" {
 		due, ok = p.obstacleSince.Add(p.grace), true
 	}
 	for i, problem := range v.Pods {
-		if !p.podsCount || problem.Severity < kinds.Lasting {
+		if !p.podsCount || problem.Severity < verdict.Lasting {
 			break
 		}
 		at := p.histories[keyOf(problem)].since
-		if problem.Severity == kinds.Lasting {
+		if problem.Severity == verdict.Lasting {
 			at = at.Add(p.grace)
 		}
 		if !ok || at.Before(due) {
@@ -116,20 +116,20 @@ func (p *patience) next(v kinds.Verdict) (due time.Time, culprit *kinds.PodProbl
 }
 
 // overdue returns the failure that the observed verdict has become, if it has.
-func (p *patience) overdue(v kinds.Verdict, now time.Time) (kinds.Verdict, bool) {
+func (p *patience) overdue(v verdict.Verdict, now time.Time) (verdict.Verdict, bool) {
 	due, culprit, ok := p.next(v)
 	if !ok || now.Before(due) {
 		return v, false
 	}
 	v = withProblem(v, culprit)
-	v.State = kinds.Failed
-	if culprit == nil || culprit.Severity == kinds.Lasting {
+	v.State = verdict.Failed
+	if culprit == nil || culprit.Severity == verdict.Lasting {
 		v.Message += fmt.Sprintf(" (did not recover within the grace of %s)", p.grace)
 	}
 	return v, true
 }
 
-func withProblem(v kinds.Verdict, problem *kinds.PodProblem) kinds.Verdict {
+func withProblem(v verdict.Verdict, problem *verdict.PodProblem) verdict.Verdict {
 	if problem != nil {
 		v.Message += "; " + problem.String()
 	}

@@ -10,9 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness"
+	"kpatch.io/kpatch/internal/readiness/custom"
+	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 // Target is one object to wait for.
@@ -26,7 +29,7 @@ type Target struct {
 	// Applying is true for apply and revert, and false for a plain wait.
 	Applying    bool
 	Deadline    time.Time
-	For, FailOn []kinds.Predicate
+	For, FailOn []predicate.Predicate
 	// Verify, if set, sees every snapshot that is judged. Its error, which says that the patch was overwritten, ends the wait.
 	// The functions of different targets run concurrently.
 	Verify func(live *unstructured.Unstructured) error
@@ -40,14 +43,14 @@ type Options struct {
 	FailFast bool
 	// Strict makes held and unverified errors.
 	Strict bool
-	Rules  *kinds.Rules
+	Rules  *custom.Rules
 	// OnChange, if set, gets each target's first verdict and every change of state or message, one call at a time.
-	OnChange func(index int, v kinds.Verdict)
+	OnChange func(index int, v verdict.Verdict)
 }
 
 // Result is how one wait ended.
 type Result struct {
-	Verdict   kinds.Verdict
+	Verdict   verdict.Verdict
 	Diagnosis []Finding
 	// Err has the class Failed, TimedOut or Cluster, and does not name the object. It is nil on success,
 	// and also, with the state progressing, for a wait that the context or another target's failure stopped.
@@ -95,28 +98,28 @@ func Until(ctx context.Context, client *cluster.Client, targets []Target, opts O
 }
 
 // Once judges an object as it stands, with no cluster and no timers. One that is progressing counts as timed out.
-func Once(obj *unstructured.Unstructured, conditions, failOn []kinds.Predicate, opts Options) Result {
-	goal := kinds.Goal{For: conditions, FailOn: failOn, Rules: opts.Rules}
-	v := goal.Judge(kinds.Subject{Object: obj, Local: true, HasStatus: true})
+func Once(obj *unstructured.Unstructured, conditions, failOn []predicate.Predicate, opts Options) Result {
+	goal := readiness.Goal{For: conditions, FailOn: failOn, Rules: opts.Rules}
+	v := goal.Judge(verdict.Subject{Object: obj, Local: true, HasStatus: true})
 	result := Result{Verdict: v, Diagnosis: groupProblems(v.Pods), Err: opts.errorFor(v)}
-	if v.State == kinds.Progressing {
+	if v.State == verdict.Progressing {
 		result.Err = problem.New(problem.TimedOut, "not ready: %s", v.Message)
 	}
 	return result
 }
 
 // errorFor returns the error that a verdict amounts to by itself.
-func (o Options) errorFor(v kinds.Verdict) error {
+func (o Options) errorFor(v verdict.Verdict) error {
 	switch {
-	case v.State == kinds.Failed:
+	case v.State == verdict.Failed:
 		return problem.New(problem.Failed, "%s", v.Message)
-	case o.Strict && (v.State == kinds.Held || v.State == kinds.Unverified):
+	case o.Strict && (v.State == verdict.Held || v.State == verdict.Unverified):
 		return problem.New(problem.Failed, "%s, which --strict does not accept: %s", v.State, v.Message)
 	}
 	return nil
 }
 
-func (r *run) report(index int, v kinds.Verdict) {
+func (r *run) report(index int, v verdict.Verdict) {
 	if r.OnChange != nil {
 		r.reporting.Lock()
 		defer r.reporting.Unlock()

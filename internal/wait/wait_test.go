@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 func parse(t *testing.T, text string) *unstructured.Unstructured {
@@ -29,8 +29,8 @@ func TestReadyTargetsCostNoRequest(t *testing.T) {
 		targets[i].Live = parse(t, "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 0}, status: {observedGeneration: 1}")
 		targets[i].Verify = func(*unstructured.Unstructured) error { verified++; return nil }
 	}
-	for _, result := range Until(t.Context(), nil, targets, Options{OnChange: func(int, kinds.Verdict) { reported++ }}) {
-		if result.Err != nil || result.Verdict.State != kinds.Ready {
+	for _, result := range Until(t.Context(), nil, targets, Options{OnChange: func(int, verdict.Verdict) { reported++ }}) {
+		if result.Err != nil || result.Verdict.State != verdict.Ready {
 			t.Fatalf("got %+v", result)
 		}
 	}
@@ -59,12 +59,12 @@ func TestOnce(t *testing.T) {
 }
 
 func TestPodsWithOneCauseAreOneFinding(t *testing.T) {
-	var problems []kinds.PodProblem
+	var problems []verdict.PodProblem
 	for i := range 50 {
 		reason := []string{"ErrImagePull", "ImagePullBackOff"}[i%2]
-		problems = append(problems, kinds.PodProblem{Pod: fmt.Sprint("web-", i), Container: "app", Cause: "pull", Reason: reason})
+		problems = append(problems, verdict.PodProblem{Pod: fmt.Sprint("web-", i), Container: "app", Cause: "pull", Reason: reason})
 	}
-	problems = append(problems, kinds.PodProblem{Pod: "web-0", Container: "proxy", Cause: "crash", ExitCode: new(int64(2))})
+	problems = append(problems, verdict.PodProblem{Pod: "web-0", Container: "proxy", Cause: "crash", ExitCode: new(int64(2))})
 	want := []Finding{
 		{Pods: []string{"web-0", "web-1", "web-2"}, PodCount: 50, Container: "app", Reason: "ErrImagePull"},
 		{Pods: []string{"web-0"}, PodCount: 1, Container: "proxy", ExitCode: new(int64(2))},

@@ -6,8 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 // recheckPause spaces the attempts to confirm a failure.
@@ -18,16 +19,16 @@ type waiter struct {
 	*run
 	index  int
 	target *Target
-	goal   kinds.Goal
+	goal   readiness.Goal
 
 	// first and latest are snapshots of one incarnation of the object. They are nil until it exists.
 	first, latest, verified *unstructured.Unstructured
 	deleted, recreated      bool
 
-	verdict  kinds.Verdict
+	verdict  verdict.Verdict
 	err      error
 	patience patience
-	reported kinds.Verdict
+	reported verdict.Verdict
 	// timedOut is set when the deadline has passed, and lookedAgain while the verdict rests on direct reads.
 	timedOut, lookedAgain bool
 	podsUnreadable        bool
@@ -42,19 +43,19 @@ type waiter struct {
 func newWaiter(r *run, index int, target *Target) *waiter {
 	return &waiter{
 		run: r, index: index, target: target, first: target.Live, latest: target.Live,
-		goal:     kinds.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
+		goal:     readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
 		patience: patience{grace: r.Grace, podsCount: r.FailFast},
 	}
 }
 
 // start judges the snapshot in hand.
 func (w *waiter) start() Result {
-	w.assess(func(interest) kinds.Listing { return kinds.Listing{} })
+	w.assess(func(interest) verdict.Listing { return verdict.Listing{} })
 	w.announce()
 	return Result{Verdict: w.verdict, Err: w.err}
 }
 
-func (w *waiter) isOpen() bool { return w.verdict.State == kinds.Progressing && w.err == nil }
+func (w *waiter) isOpen() bool { return w.verdict.State == verdict.Progressing && w.err == nil }
 
 // follow is the one loop for every kind. It ends with the verdict, the deadline or the context.
 func (w *waiter) follow(ctx context.Context) {
@@ -119,7 +120,7 @@ func (w *waiter) assess(read reader) {
 	w.verdict.Pods = w.patience.observe(w.verdict, time.Now())
 	w.err = w.errorFor(w.verdict)
 	if err := w.verify(); err != nil {
-		w.verdict, w.err = kinds.Verdict{State: kinds.Failed, Message: err.Error()}, err
+		w.verdict, w.err = verdict.Verdict{State: verdict.Failed, Message: err.Error()}, err
 	}
 }
 
@@ -131,8 +132,8 @@ func (w *waiter) verify() error {
 	return w.target.Verify(w.latest)
 }
 
-func (w *waiter) subject() kinds.Subject {
-	s := kinds.Subject{
+func (w *waiter) subject() verdict.Subject {
+	s := verdict.Subject{
 		Object: w.latest, First: w.first, Before: w.target.Before,
 		Applying: w.target.Applying, HasStatus: w.target.Resource.HasStatus, Elapsed: time.Since(w.began),
 	}
@@ -145,7 +146,7 @@ func (w *waiter) subject() kinds.Subject {
 // announce reports the verdict if it is news, and stops the other waits if it is bad news.
 func (w *waiter) announce() {
 	v := w.verdict
-	if v.State == kinds.Progressing {
+	if v.State == verdict.Progressing {
 		v = withProblem(v, w.patience.headline)
 	}
 	if v.State != w.reported.State || v.Message != w.reported.Message {

@@ -1,0 +1,50 @@
+package builtin
+
+import (
+	"encoding/json"
+	"reflect"
+	"time"
+
+	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/view"
+)
+
+// autoscalerSync is the default of kube-controller-manager's --horizontal-pod-autoscaler-sync-period.
+const autoscalerSync = 15 * time.Second
+
+func judgeAutoscaler(s verdict.Subject) verdict.Verdict {
+	if v, isStale := s.Behind(s.Status()); isStale {
+		return v
+	}
+	status := autoscalerConditions(view.Of(s.Object))
+	v := judgeScaling(status.Condition("AbleToScale"), status.Condition("ScalingActive"))
+	if s.Changed("spec") && !s.Status().Has("observedGeneration") && reflect.DeepEqual(status, autoscalerConditions(view.Of(s.Written))) {
+		return s.Settle(autoscalerSync, "waiting for the autoscaler's next pass", v)
+	}
+	return v
+}
+
+func judgeScaling(able, active view.Condition) verdict.Verdict {
+	switch {
+	case able.IsFalse() && able.Reason == "FailedGetScale":
+		return blockedBy(verdict.Progressingf("cannot scale"), able)
+	case active.IsFalse() && (active.Reason == "InvalidSelector" || active.Reason == "AmbiguousSelector"):
+		return blockedBy(verdict.Progressingf("cannot scale"), active)
+	case !able.IsTrue():
+		return verdict.Progressingf("%s", view.Join(": ", "not able to scale yet", able.Cause()))
+	case active.IsFalse() && active.Reason != "ScalingDisabled":
+		// New pods have no metrics for a while.
+		return verdict.Readyf("able to scale").WithNote("%s", active.Cause())
+	}
+	return verdict.Readyf("able to scale")
+}
+
+// autoscalerConditions returns a status that holds only the conditions. autoscaling/v1 keeps them in an annotation.
+func autoscalerConditions(autoscaler view.Map) view.Map {
+	var conditions any
+	encoded := autoscaler.Text("metadata", "annotations", "autoscaling.alpha.kubernetes.io/conditions")
+	if json.Unmarshal([]byte(encoded), &conditions) != nil {
+		conditions = autoscaler.Value("status", "conditions")
+	}
+	return view.Map{"conditions": conditions}
+}

@@ -1,0 +1,123 @@
+package custom
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"kpatch.io/kpatch/internal/readiness/sample"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+func TestConventions(t *testing.T) {
+	for object, want := range map[string]string{
+		`spec: {suspend: true}, status: {observedGeneration: 1}`:            "held: spec.suspend",
+		`spec: {paused: false}, status: {conditions: [Ready=True]}`:         "ready",
+		`status: {observedGeneration: 1, conditions: [Ready=True]}`:         "stale: generation 2",
+		`status: {observedGeneration: "1", conditions: [Stalled=True]}`:     "stale",
+		`status: {observedGeneration: abc, conditions: [Ready=True]}`:       "ready",
+		`status: {observedGeneration: 2, conditions: [Ready=True@1]}`:       "stale",
+		`status: {conditions: [Stalled=True@1]}`:                            "stale",
+		`status: {conditions: [Ready=False/Failed@1]}`:                      "stale",
+		`status: {conditions: [Ready=True@2, Released=True@1]}`:             "ready",
+		`status: {conditions: [Ready=True, Stalled=True/BadChart]}`:         "failed: BadChart",
+		`status: {conditions: [Ready=True, Reconciling=True]}`:              "progressing",
+		`status: {conditions: [Ready=True, Synced=False]}`:                  "progressing",
+		`status: {conditions: [Ready=True, Synced=False/ReconcileError]}`:   "failing",
+		`status: {conditions: [NotReady=True/Creating]}`:                    "progressing",
+		`status: {conditions: [Ready=True, Degraded=True]}`:                 "failing",
+		`status: {conditions: [Ready=True, Degraded=False, Failed=False]}`:  "ready",
+		`status: {conditions: [Ready=False/Creating, Available=True]}`:      "progressing: Creating",
+		`status: {conditions: [Ready=False/UpdateFailed]}`:                  "failing: UpdateFailed",
+		`status: {conditions: [Ready=False/NoErrorsYet]}`:                   "progressing",
+		`status: {conditions: [Ready=False/FailoverStarted]}`:               "progressing",
+		`status: {conditions: [Ready=Unknown]}`:                             "progressing",
+		`status: {conditions: [{type: Ready, status: true}]}`:               "ready",
+		`status: {conditions: [Succeeded=False]}`:                           "failed",
+		`status: {conditions: [Succeeded=Unknown]}`:                         "progressing",
+		`status: {conditions: [Ready=True, CacheReady=False]}`:              "ready",
+		`status: {conditions: [Ready=True], phase: Upgrading}`:              "progressing: but phase is Upgrading",
+		`status: {conditions: [Available=True, Progressing=True/Updating]}`: "progressing",
+
+		`status: {conditions: [{type: Ready, status: "False", severity: Error}]}`:            "failing",
+		`status: {conditions: [Available=True, Progressing=True/NewReplicaSetAvailable]}`:    "ready",
+		`status: {conditions: [Available=True, Progressing=False/ProgressDeadlineExceeded]}`: "failing",
+		`spec: {replicas: 3}, status: {conditions: [Available=True], readyReplicas: 2}`:      "progressing: 2 of 3",
+
+		`status: {phase: Running}`:                                    "ready",
+		`status: {state: READY}`:                                      "ready",
+		`status: {state: NotReady}`:                                   "progressing",
+		`status: {phase: CREATE_FAILED, message: no quota}`:           "failing: no quota",
+		`status: {phase: Paused}`:                                     "held",
+		`status: {phase: Ready, health: yellow}`:                      "progressing",
+		`status: {clusterStatus: Updating}`:                           "progressing",
+		`status: {lastBackupStatus: Failed}`:                          "unverified",
+		`status: {phase: Running, conditions: [PodsHealthy=False]}`:   "progressing",
+		`status: {phase: Completed, conditions: [PodsReady=False]}`:   "ready",
+		`status: {phase: Running, replicas: 2, readyReplicas: 1}`:     "progressing",
+		`status: {ready: true}`:                                       "ready",
+		`status: {ready: false}`:                                      "progressing",
+		`status: {ready: false, failureMessage: no subnet}`:           "failing: no subnet",
+		`status: {error: {message: no disk}}`:                         "failing: no disk",
+		`spec: {replicas: 2}, status: {readyReplicas: 2}`:             "ready: 2 of 2",
+		`status: {conditions: [Complete=True]}`:                       "ready",
+		`status: {conditions: [DatabaseReady=False]}`:                 "progressing",
+		`status: {conditions: [BackupFailed=True]}`:                   "progressing",
+		`status: {conditions: [A=True, Bound=False/BindError]}`:       "failing",
+		`status: {conditions: [RollingUpdate=True]}`:                  "progressing",
+		`status: {conditions: [Blessed=True@1]}`:                      "stale",
+		`status: {conditions: [DatabaseReady=True, HasErrors=False]}`: "unverified",
+		`status: {conditions: [UpgradeAvailable=False]}`:              "unverified",
+		`status: {phase: Purring}`:                                    "unverified: Purring",
+		`status: {conditions: 7, phase: [a]}`:                         "unverified",
+
+		`status: {ancestors: [{ancestorRef: {name: edge}, conditions: [Accepted=False/Conflicted@2]}]}`: "failing: Gateway shop/edge",
+	} {
+		t.Run(object, func(t *testing.T) {
+			sample.Check(t, Judge(verdict.Subject{Object: sample.Object(t, object), HasStatus: true, Elapsed: time.Hour}), want)
+		})
+	}
+}
+
+func TestCustomResourceWithNoStatus(t *testing.T) {
+	for _, text := range []string{``, `status: {}`, `status: {conditions: []}`, `status: text`} {
+		obj := sample.Object(t, text)
+		sample.Check(t, Judge(verdict.Subject{Object: obj}), "ready")
+		sample.Check(t, Judge(verdict.Subject{Object: obj, HasStatus: true, Local: true}), "progressing")
+		first := Judge(verdict.Subject{Object: obj, HasStatus: true})
+		sample.Check(t, first, "progressing")
+		sample.Check(t, Judge(verdict.Subject{Object: obj, HasStatus: true, Elapsed: first.SettlesAt}), "unverified: in 15s")
+	}
+}
+
+func TestGenerationMeansNothingWithoutAStatusSubresource(t *testing.T) {
+	sample.Check(t, Judge(verdict.Subject{Object: sample.Object(t, `status: {observedGeneration: 1, conditions: [Ready=True@1]}`)}), "ready")
+}
+
+func TestStatusThatMayPredateThePatch(t *testing.T) {
+	for _, c := range []struct {
+		written, now, first, later string
+		doubted                    bool
+	}{
+		{`conditions: [Ready=True]`, `conditions: [Ready=True]`, "progressing: time to react", "ready", true},
+		{`conditions: [Ready=False]`, `conditions: [Ready=True]`, "progressing", "ready", false},
+		{`conditions: [Ready=True@1]`, `conditions: [Ready=True@2]`, "ready", "ready", false},
+		{`conditions: [Stalled=True]`, `conditions: [Stalled=True]`, "failing", "failing", false},
+		{`conditions: [Stalled=True]`, `observedGeneration: 2, conditions: [Stalled=True]`, "failed", "failed", false},
+		{`colour: blue`, `colour: blue`, "progressing", "unverified", false},
+	} {
+		t.Run(c.now, func(t *testing.T) {
+			s := verdict.Subject{Object: sample.Object(t, "status: {"+c.now+"}"), Written: sample.Object(t, "status: {"+c.written+"}"), Applying: true, HasStatus: true}
+			s.Before = s.Written.DeepCopy()
+			s.Before.SetGeneration(1)
+			first := Judge(s)
+			sample.Check(t, first, c.first)
+			s.Elapsed = first.SettlesAt
+			later := Judge(s)
+			sample.Check(t, later, c.later)
+			if doubted := strings.Contains(strings.Join(later.Notes, ""), "earlier spec"); doubted != c.doubted {
+				t.Errorf("notes are %q", later.Notes)
+			}
+		})
+	}
+}

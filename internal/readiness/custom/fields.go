@@ -1,0 +1,110 @@
+package custom
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/view"
+)
+
+// phase is a word in a status that sums it up, such as status.phase.
+type phase struct{ key, value string }
+
+// phasesOf returns the usual keys, or if there are none, those that are named like them.
+func phasesOf(status view.Map) []phase {
+	if usual := phasesAt(status, []string{"phase", "state", "status", "health", "currentState", "currentStatus", "overallStatus"}); len(usual) > 0 {
+		return usual
+	}
+	return phasesAt(status, slices.DeleteFunc(slices.Sorted(maps.Keys(status)), func(key string) bool {
+		return !phaseKeyWords.ends(key) || pastWords.in(key)
+	}))
+}
+
+func phasesAt(status view.Map, keys []string) []phase {
+	var phases []phase
+	for _, key := range keys {
+		if value := status.Text(key); value != "" {
+			phases = append(phases, phase{key, value})
+		}
+	}
+	return phases
+}
+
+func describePhases(phases []phase) string {
+	texts := make([]string, len(phases))
+	for i, p := range phases {
+		texts[i] = p.key + " is " + p.value
+	}
+	return strings.Join(texts, ", ")
+}
+
+// byPhase goes by the worst phase. It is ready only if every one is a known good word.
+func byPhase(s verdict.Subject) (verdict.Verdict, bool) {
+	phases := phasesOf(s.Status())
+	some := func(test func(string) bool) bool {
+		return slices.ContainsFunc(phases, func(p phase) bool { return test(p.value) })
+	}
+	seen := describePhases(phases)
+	detailed := view.Join(": ", seen, s.Status().Text("message"))
+	switch {
+	case some(errorWords.in):
+		return verdict.Failingf("phase reports an error", "%s", detailed), true
+	case some(busyWords.in) || some(unwellWords.in):
+		return verdict.Progressingf("%s", detailed), true
+	case some(restingWords.is):
+		return verdict.Heldf("%s", seen), true
+	case len(phases) == 0 || some(func(value string) bool { return !goodWords.is(value) }):
+		return verdict.Verdict{}, false
+	}
+	if v, ok := byReplicas(s); ok && v.State == verdict.Progressing && !some(endedWords.in) {
+		return v, true
+	}
+	return verdict.Readyf("%s", seen), true
+}
+
+func byFlag(s verdict.Subject) (verdict.Verdict, bool) {
+	for _, key := range []string{"ready", "readyToUse", "healthy"} {
+		flag, ok := s.Status().Value(key).(bool)
+		if !ok {
+			continue
+		}
+		if flag {
+			return verdict.Readyf("status.%s is true", key), true
+		}
+		if v, ok := byErrorField(s); ok {
+			return v, true
+		}
+		return verdict.Progressingf("status.%s is false", key), true
+	}
+	return verdict.Verdict{}, false
+}
+
+func byErrorField(s verdict.Subject) (verdict.Verdict, bool) {
+	status := s.Status()
+	for _, key := range []string{"error", "errorMessage", "errMsg", "failureMessage", "failureReason"} {
+		if message := view.Join("", status.Text(key), status.Text(key, "message")); message != "" {
+			return verdict.Failingf("status."+key+" is set", "status.%s: %s", key, message), true
+		}
+	}
+	return verdict.Verdict{}, false
+}
+
+// byReplicas reads the counters that custom workloads borrow from Deployments. An absent one may not be part of the API.
+func byReplicas(s verdict.Subject) (verdict.Verdict, bool) {
+	status := s.Status()
+	want, known := s.Spec().Number("replicas")
+	if !known {
+		want, known = status.Number("replicas")
+	}
+	if !known || !status.Has("readyReplicas") && !status.Has("availableReplicas") {
+		return verdict.Verdict{}, false
+	}
+	for _, adjective := range []string{"updated", "ready", "available"} {
+		if have, counted := status.Number(adjective + "Replicas"); counted && have < want {
+			return verdict.Progressingf("%d of %d replicas %s", have, want, adjective).WithProgress(have, want), true
+		}
+	}
+	return verdict.Readyf("%d of %d replicas ready", want, want).WithProgress(want, want), true
+}

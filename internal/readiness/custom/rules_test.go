@@ -1,0 +1,136 @@
+package custom
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/readiness/sample"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+const widgetRule = `- apiVersion: example.com/v1beta1
+  kind: Widget
+  held: spec.paused || status.paused
+  inProgress: status.busy
+  failed: status.errors > 0
+  current: status.up
+`
+
+func mustParseRules(t *testing.T, text string) *Rules {
+	t.Helper()
+	rules, err := ParseRules("rules.yaml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rules
+}
+
+func checkRules(t *testing.T, rules *Rules, object, want string) {
+	t.Helper()
+	v, found := rules.Judge(verdict.Subject{Object: sample.Object(t, object), HasStatus: true})
+	if !found {
+		v = verdict.Verdict{State: "no rule", Message: "none matches"}
+	}
+	sample.Check(t, v, want)
+}
+
+func TestRuleOrder(t *testing.T) {
+	rules := mustParseRules(t, widgetRule)
+	for object, want := range map[string]string{
+		``:                              "progressing: by the rule at rules.yaml:1: status.up is not set",
+		`status: {up: true}`:            "ready: status.up is true",
+		`status: {up: true, errors: 1}`: "failed: status.errors is 1",
+
+		`status: {up: true, errors: 1, busy: true}`:             "progressing: status.busy",
+		`status: {busy: true, paused: true}`:                    "held",
+		`status: {observedGeneration: 1, up: true}`:             "stale",
+		`status: {observedGeneration: 1, errors: 1}`:            "stale",
+		`status: {observedGeneration: 1, paused: true}`:         "stale",
+		`spec: {paused: true}, status: {observedGeneration: 1}`: "held",
+		`status: {up: true, errors: many}`:                      "progressing: failed cannot be evaluated",
+	} {
+		t.Run(object, func(t *testing.T) { checkRules(t, rules, object, want) })
+	}
+}
+
+func TestRuleMessage(t *testing.T) {
+	rules := mustParseRules(t, widgetRule+`  message: "'100% ' + status.note"`)
+	checkRules(t, rules, `status: {up: true, note: done}`, "ready: 100% done")
+	checkRules(t, rules, `status: {up: true}`, "ready: status.up is true")
+}
+
+func TestRuleShowsNothingOfASecret(t *testing.T) {
+	rules := mustParseRules(t, `[{apiVersion: v1, kind: Secret, current: data.key, message: data.key}]`)
+	checkRules(t, rules, `apiVersion: v1, kind: Secret, data: {key: aHVudGVyMg==}`, "progressing: "+predicate.SecretNotShown)
+}
+
+func TestNearestRuleWins(t *testing.T) {
+	rules := mustParseRules(t, `
+- &any {apiVersion: '*.example.com/*', current: 'true', message: "'wildcard'"}
+- {<<: *any, kind: Widget, message: "'wildcard kind'"}
+- {<<: *any, apiVersion: a.example.com/v1, message: "'group'"}
+- {<<: *any, apiVersion: a.example.com/v1, kind: Gadget, message: "'replaced'"}
+`).Merge(mustParseRules(t, `[{apiVersion: a.example.com/v2, kind: Gadget, current: 'true', message: "'later file'"}]`))
+	for object, want := range map[string]string{
+		`apiVersion: a.example.com/v1, kind: Gadget`:   "ready: later file",
+		`apiVersion: a.example.com/v1, kind: Widget`:   "ready: group",
+		`apiVersion: c.b.example.com/v1, kind: Widget`: "ready: wildcard kind",
+		`apiVersion: b.example.com/v1, kind: Gadget`:   "ready: wildcard",
+		`apiVersion: example.com/v1, kind: Widget`:     "no rule",
+		`apiVersion: v1, kind: Pod`:                    "no rule",
+	} {
+		checkRules(t, rules, object, want)
+	}
+	checkRules(t, nil, ``, "no rule")
+}
+
+func TestRulesInEveryForm(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(widgetRule)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"UTF-16":       utf16,
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(widgetRule, "\n", "\r\n"),
+		"documents":    "---\n# nothing\n---\n" + widgetRule + "---\n",
+		"from Flux": `  healthCheckExprs:
+    - apiVersion: example.com/v1
+      kind: Widget
+      failed: status.conditions.filter(e, e.type == 'Ready').all(e, e.status == 'False')
+      current: status.conditions.filter(e, e.type == 'Ready').all(e, e.status == 'True')`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			checkRules(t, mustParseRules(t, text), `status: {up: true, conditions: [Ready=True]}`, "ready")
+		})
+	}
+}
+
+func TestBadRules(t *testing.T) {
+	const head = "- apiVersion: example.com/v1\n"
+	for _, c := range [][2]string{
+		{"# nothing\n", "rules.yaml: there is no rule"},
+		{"kind: Widget", "rules.yaml:1: this is not a list"},
+		{"- Widget", "rules.yaml:1: this is not a rule"},
+		{head, "rules.yaml:1: the rule has no current"},
+		{"- current: 'true'", "rules.yaml:1: the rule has no apiVersion"},
+		{"- current: 'true'\n  apiVersion: example.com", `rules.yaml:2: bad apiVersion "example.com"`},
+		{head + "  inprogress: 'true'", `rules.yaml:2: unknown key "inprogress" (did you mean "inProgress"?)`},
+		{head + "  current:", "rules.yaml:2: current takes a string"},
+		{head + "  current: [a]", "rules.yaml:2: current takes a string"},
+		{head + "  current: !status.a || status.b", "rules.yaml:2: "},
+		{head + "  current: !status.a == true", "rules.yaml:2: current takes a string"},
+		{head + "  current: a ? b : c", "rules.yaml:2: mapping values are not allowed"},
+		{head + "  current: 'true'\n  current: 'false'", `rules.yaml:3: mapping key "current" already defined`},
+		{head + "  current: 'true'\n  failed: status.a ==", "rules.yaml:3: failed: Syntax error"},
+		{head + "  current: 'true'\n  message: 1", "rules.yaml:3: message: the expression gives int"},
+		{widgetRule + widgetRule, "rules.yaml:7: line 1 already has a rule"},
+	} {
+		if _, err := ParseRules("rules.yaml", []byte(c[0])); problem.ClassOf(err) != problem.Invalid || !strings.HasPrefix(err.Error(), c[1]) {
+			t.Errorf("%q: got %v, want %q", c[0], err, c[1])
+		}
+	}
+}

@@ -1,0 +1,51 @@
+// Package readiness says how far an object has come, by the rule for its kind and the user's conditions.
+// Nothing in it or beneath it uses the network or the clock.
+package readiness
+
+import (
+	"kpatch.io/kpatch/internal/readiness/builtin"
+	"kpatch.io/kpatch/internal/readiness/custom"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/view"
+)
+
+// Judge says how far an object has come, by the first rule that knows its kind. rules may be nil.
+func Judge(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
+	return Goal{Rules: rules}.Judge(s)
+}
+
+func judgeByKind(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
+	if s.IsDeleting() {
+		return judgeDeleting(s)
+	}
+	return builtin.WithPodProblems(s, firstRule(s, rules))
+}
+
+func firstRule(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
+	if v, ok := rules.Judge(s); ok {
+		return v
+	}
+	if s.IsBuiltin() {
+		return builtin.Judge(s)
+	}
+	return custom.Judge(s)
+}
+
+func judgeDeleting(s verdict.Subject) verdict.Verdict {
+	what := view.Join("; ", "is being deleted", s.Finalizers())
+	// One snapshot shows an operator at work on its finalizers, and no wait that the deletion cut short.
+	if s.Local && !s.IsBuiltin() {
+		return verdict.Progressingf("%s", what)
+	}
+	return builtin.JudgeGone(s, what)
+}
+
+// EarlierTrouble says what was already wrong with an object before this run's write, if anything was.
+func EarlierTrouble(s verdict.Subject, rules *custom.Rules) (string, bool) {
+	if s.Before == nil || s.Before.GetUID() != s.Object.GetUID() {
+		return "", false
+	}
+	v := Judge(verdict.Subject{Object: s.Before, Applying: s.Applying, Local: true, HasStatus: s.HasStatus}, rules)
+	unready := v.State == verdict.Progressing && !v.Stale && !builtin.RunsOnce(s)
+	return v.Message, v.State == verdict.Failed || unready
+}

@@ -1,0 +1,141 @@
+package predicate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/ext"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/view"
+)
+
+// celCostLimit is what the API server allows one validation rule.
+const celCostLimit = 1_000_000
+
+// celMaps are empty maps when the object lacks them, so that has(status.x) is false and not an error.
+var celMaps = []string{"metadata", "spec", "status", "data"}
+
+// celFields are the other top-level fields with a name of their own. The rest are reached through self.
+var celFields = []string{
+	"apiVersion", "kind", "binaryData", "immutable", "rules", "subjects", "roleRef", "secrets", "imagePullSecrets",
+	"webhooks", "subsets", "endpoints", "ports", "provisioner", "parameters",
+}
+
+// celEnvironment takes milliseconds to build, which a run with no expression does not pay.
+var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+	options := []cel.EnvOption{
+		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
+		ext.Strings(), ext.Lists(), ext.Sets(), ext.Encoders(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(),
+	}
+	for _, name := range slices.Concat(celMaps, celFields, []string{"self"}) {
+		options = append(options, cel.Variable(name, cel.DynType))
+	}
+	return cel.NewEnv(append(options, celConditionFunction()...)...)
+})
+
+// Expression is compiled CEL. It is safe for concurrent use.
+type Expression struct {
+	program cel.Program
+	// reads lists the fields that the expression names, to show their values.
+	reads [][]string
+}
+
+func Compile(source string, result *cel.Type) (*Expression, error) {
+	if strings.TrimSpace(source) == "" {
+		return nil, errors.New("the expression is empty; write one such as status.phase == 'Running'")
+	}
+	env, err := celEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return nil, explainCELError(issues.Errors()[0])
+	}
+	if got := checked.OutputType(); !got.IsAssignableType(result) {
+		return nil, fmt.Errorf("the expression gives %s; write one that gives %s", got, result)
+	}
+	program, err := env.Program(checked, cel.CostLimit(celCostLimit))
+	if err != nil {
+		return nil, err
+	}
+	return &Expression{program: program, reads: fieldsRead(ast.NavigateAST(checked.NativeRep()))}, nil
+}
+
+func explainCELError(issue *cel.Error) error {
+	remedy := "write CEL, such as status.phase == 'Running'"
+	message, _, _ := strings.Cut(issue.Message, " (in container")
+	if strings.HasPrefix(message, "undeclared reference") {
+		remedy = "start a field with metadata, spec, status or self, and put strings in quotes"
+	}
+	return fmt.Errorf("%s, at %d:%d of the expression; %s", view.Clip(message), issue.Location.Line(), issue.Location.Column()+1, remedy)
+}
+
+func (e *Expression) Evaluate(obj view.Map) (any, error) {
+	variables := map[string]any{"self": map[string]any(obj)}
+	for _, name := range celMaps {
+		variables[name] = map[string]any(obj.Child(name))
+	}
+	for _, name := range celFields {
+		if obj.Has(name) {
+			variables[name] = obj[name]
+		}
+	}
+	result, _, err := e.program.Eval(variables)
+	if err != nil {
+		return nil, err
+	}
+	return result.Value(), nil
+}
+
+// Holds is false, with no error, for an expression that is absent or that needs a field which is not there yet.
+func (e *Expression) Holds(obj view.Map) (bool, error) {
+	if e == nil {
+		return false, nil
+	}
+	result, err := e.Evaluate(obj)
+	if err != nil {
+		if isMissingField(err) {
+			return false, nil
+		}
+		return false, err
+	}
+	holds, ok := result.(bool)
+	if !ok {
+		return false, fmt.Errorf("the result is %s, not true or false", view.Show(result))
+	}
+	return holds, nil
+}
+
+// isMissingField goes by the text, because cel-go does not export the type of these errors.
+func isMissingField(err error) bool {
+	return slices.ContainsFunc([]string{"no such key", "no such attribute", "index out of bounds"}, func(prefix string) bool {
+		return strings.HasPrefix(err.Error(), prefix)
+	})
+}
+
+// unevaluable starts what an expression has seen if it ended in an error.
+const unevaluable = "cannot be evaluated: "
+
+func parseCELTest(source string) (objectTest, error) {
+	compiled, err := Compile(source, cel.BoolType)
+	if err != nil {
+		return nil, err
+	}
+	return func(obj *unstructured.Unstructured) (bool, string) {
+		holds, err := compiled.Holds(obj.Object)
+		if err != nil {
+			return false, view.Join("; ", unevaluable+err.Error(), compiled.Seen(obj.Object))
+		}
+		return holds, compiled.Seen(obj.Object)
+	}, nil
+}
+
+// IsUnevaluable reports whether what a predicate has seen is an error, so that it proves nothing either way.
+func IsUnevaluable(seen string) bool { return strings.HasPrefix(seen, unevaluable) }

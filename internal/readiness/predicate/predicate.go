@@ -1,0 +1,110 @@
+// Package predicate is the language of --for and --fail-on: conditions, JSONPath and CEL.
+package predicate
+
+import (
+	"errors"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/view"
+)
+
+// Predicate is one value of --for or --fail-on. It is safe for concurrent use.
+type Predicate struct {
+	text string
+	test objectTest
+}
+
+// objectTest says whether something holds of an object, and what it saw.
+type objectTest func(*unstructured.Unstructured) (holds bool, seen string)
+
+// Parse reads condition=T[=V], jsonpath={..}[=v], cel=EXPR, create or delete.
+func Parse(text string) (Predicate, error) {
+	p := Predicate{text: strings.TrimSpace(text)}
+	if p.IsAboutExistence() {
+		return p, nil
+	}
+	var err error
+	if p.test, err = parseObjectTest(p.text); err != nil {
+		return Predicate{}, problem.New(problem.Invalid, "bad condition %q: %w", view.Clip(text), err)
+	}
+	return p, nil
+}
+
+func parseObjectTest(text string) (objectTest, error) {
+	form, rest, _ := strings.Cut(text, "=")
+	switch strings.ToLower(form) {
+	case "condition":
+		return parseConditionTest(rest)
+	case "jsonpath":
+		return parseJSONPathTest(rest)
+	case "cel":
+		return parseCELTest(rest)
+	}
+	return nil, errors.New("write condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION, create or delete" +
+		problem.DidYouMean(form, []string{"condition", "jsonpath", "cel", "create", "delete"}))
+}
+
+// String returns the predicate as it was written.
+func (p Predicate) String() string { return p.text }
+
+// IsCreate reports whether the predicate only asks that the object exists.
+func (p Predicate) IsCreate() bool { return strings.EqualFold(p.text, "create") }
+
+// IsDelete reports whether the predicate asks that the object is gone.
+func (p Predicate) IsDelete() bool { return strings.EqualFold(p.text, "delete") }
+
+// IsAboutExistence reports whether the predicate is create or delete.
+func (p Predicate) IsAboutExistence() bool { return p.IsCreate() || p.IsDelete() }
+
+// Holds tests an object, which is nil if it does not exist. seen gives the values that decided, but none of a Secret's.
+func (p Predicate) Holds(obj *unstructured.Unstructured) (holds bool, seen string) {
+	switch {
+	case obj == nil:
+		return p.IsDelete(), "the object does not exist"
+	case p.test == nil:
+		return p.IsCreate(), "the object exists"
+	}
+	holds, seen = p.test(obj)
+	if object.RefOf(obj).IsSecret() {
+		return holds, SecretNotShown
+	}
+	return holds, view.Clip(seen)
+}
+
+const SecretNotShown = "a Secret's values are not shown" //nolint:gosec // A message, not a credential.
+
+func parseConditionTest(text string) (objectTest, error) {
+	name, want, hasValue := strings.Cut(text, "=")
+	if !hasValue {
+		want = "True"
+	}
+	if name == "" || want == "" || strings.ContainsAny(name, "!,") {
+		return nil, errors.New("write condition=TYPE or condition=TYPE=VALUE, such as condition=Ready, and repeat the flag for several")
+	}
+	return func(obj *unstructured.Unstructured) (bool, string) {
+		return conditionIs(verdict.Subject{Object: obj}, name, want)
+	}, nil
+}
+
+// conditionIs follows kubectl: case is ignored, and a condition's own observedGeneration wins over the status's.
+func conditionIs(s verdict.Subject, name, want string) (bool, string) {
+	for _, c := range s.Status().Conditions() {
+		if !strings.EqualFold(c.Type, name) {
+			continue
+		}
+		dated := s.Status()
+		if c.Fields.Has("observedGeneration") {
+			dated = c.Fields
+		}
+		if _, old := s.Behind(dated); old {
+			return false, c.Type + "=" + c.Status + " is from an earlier generation"
+		}
+		return strings.EqualFold(c.Status, want), c.String()
+	}
+	return false, view.Join("; there are ", "no condition "+name, view.ListConditions(s.Status().Conditions()))
+}

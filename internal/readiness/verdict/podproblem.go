@@ -1,0 +1,45 @@
+package verdict
+
+import (
+	"kpatch.io/kpatch/internal/view"
+)
+
+// Severity says how likely a pod is to get over a problem by itself.
+type Severity int
+
+// The severities, mildest first.
+const (
+	// Starting is what every pod goes through. It is mentioned only when the wait ends badly.
+	Starting Severity = iota
+	// Passing often recovers. It is shown at once and never fails the wait.
+	Passing
+	// Lasting rarely recovers. It is shown at once and fails the wait after the grace.
+	Lasting
+	// Fatal cannot recover.
+	Fatal
+)
+
+// PodProblem is one reason why a pod is not ready, or has not succeeded.
+type PodProblem struct {
+	Pod, PodUID, Node, Container string
+	Reason, Message              string
+	Severity                     Severity
+	// Cause is the same for all the states that one problem alternates between, such as ErrImagePull and ImagePullBackOff.
+	Cause string
+	// Vague marks a state that does not say why it came about, so what an earlier state of the same cause said still stands.
+	Vague bool
+	// ExitCode is that of the container's last run, if it has ended.
+	ExitCode *int64
+	Restarts int64
+	// HasLog says that the container has run, and LogIsPrevious that the run of interest is not the current one.
+	HasLog, LogIsPrevious bool
+}
+
+// String reads "pod web-1 container app: CrashLoopBackOff: exited with code 1".
+func (p PodProblem) String() string {
+	who := "pod " + p.Pod
+	if p.Container != "" {
+		who += " container " + p.Container
+	}
+	return view.Join(": ", who, p.Reason, p.Message)
+}

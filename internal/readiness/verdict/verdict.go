@@ -1,0 +1,95 @@
+// Package verdict holds what a readiness rule looks at, and what it answers.
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// State is how far an object has come.
+type State string
+
+// The five states. Their spelling is part of the JSON output.
+const (
+	Ready       State = "ready"
+	Held        State = "held"
+	Unverified  State = "unverified"
+	Progressing State = "progressing"
+	Failed      State = "failed"
+)
+
+// Verdict is what a rule makes of one snapshot of an object.
+type Verdict struct {
+	State   State
+	Message string
+	Notes   []string
+	// Done and Total feed a progress bar. Total is 0 when there is nothing to count.
+	Done, Total int64
+	// Obstacle names a problem that turns a progressing verdict into a failure once it has lasted for the grace.
+	// It stays the same while the problem does, so it holds no counts or times.
+	Obstacle string
+	// SettlesAt is the Subject.Elapsed at which the same snapshot gets another verdict, or 0.
+	SettlesAt time.Duration
+	// Stale says that the status describes an earlier generation, so it proves neither success nor failure.
+	Stale bool
+	// Pods lists what is wrong with the object's pods, worst first.
+	Pods []PodProblem
+}
+
+func Readyf(format string, args ...any) Verdict       { return Newf(Ready, format, args...) }
+func Heldf(format string, args ...any) Verdict        { return Newf(Held, format, args...) }
+func Unverifiedf(format string, args ...any) Verdict  { return Newf(Unverified, format, args...) }
+func Progressingf(format string, args ...any) Verdict { return Newf(Progressing, format, args...) }
+func Failedf(format string, args ...any) Verdict      { return Newf(Failed, format, args...) }
+
+func Newf(state State, format string, args ...any) Verdict {
+	return Verdict{State: state, Message: fmt.Sprintf(format, args...)}
+}
+
+// Failingf is progressing now, and failed if the obstacle lasts for the grace.
+func Failingf(obstacle, format string, args ...any) Verdict {
+	v := Progressingf(format, args...)
+	v.Obstacle = obstacle
+	return v
+}
+
+// stale is the verdict on a status that was written for an earlier generation.
+func stale(observed, generation int64) Verdict {
+	v := Progressingf("waiting for the controller to observe generation %d (it has seen %d)", generation, observed)
+	return v.AsStale()
+}
+
+func (v Verdict) AsStale() Verdict {
+	v.Stale = true
+	return v
+}
+
+func (v Verdict) WithNote(format string, args ...any) Verdict {
+	v.Notes = append(slices.Clip(v.Notes), fmt.Sprintf(format, args...))
+	return v
+}
+
+func (v Verdict) WithProgress(done, total int64) Verdict {
+	v.Done, v.Total = min(done, total), total
+	return v
+}
+
+func NothingToWaitFor() Verdict { return Readyf("nothing to wait for") }
+
+// AsIfItLasted is the verdict once the grace is over and nothing has changed.
+func (v Verdict) AsIfItLasted() Verdict {
+	if v.State != Progressing {
+		return v
+	}
+	if v.Obstacle != "" {
+		v.State = Failed
+	}
+	if len(v.Pods) > 0 && v.Pods[0].Severity > Starting {
+		v.Message += "; " + v.Pods[0].String()
+		if v.Pods[0].Severity >= Lasting {
+			v.State = Failed
+		}
+	}
+	return v
+}

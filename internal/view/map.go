@@ -1,0 +1,72 @@
+// Package view reads the parts of a Kubernetes object without a schema, and words them for messages.
+package view
+
+import (
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Map is a part of an object. Its readers never copy, and read a missing or mistyped field as the zero value.
+type Map map[string]any
+
+func Of(obj *unstructured.Unstructured) Map {
+	if obj == nil {
+		return nil
+	}
+	return obj.Object
+}
+
+func (f Map) Value(path ...string) any {
+	value, _, _ := unstructured.NestedFieldNoCopy(f, path...)
+	return value
+}
+
+func (f Map) Has(path ...string) bool { return f.Value(path...) != nil }
+
+func (f Map) Child(path ...string) Map {
+	child, _ := f.Value(path...).(map[string]any)
+	return child
+}
+
+// Children returns the maps in a list.
+func (f Map) Children(path ...string) []Map {
+	list, _ := f.Value(path...).([]any)
+	children := make([]Map, 0, len(list))
+	for _, item := range list {
+		if child, ok := item.(map[string]any); ok {
+			children = append(children, child)
+		}
+	}
+	return children
+}
+
+func (f Map) Text(path ...string) string {
+	text, _ := f.Value(path...).(string)
+	return text
+}
+
+func (f Map) Flag(path ...string) bool {
+	flag, _ := f.Value(path...).(bool)
+	return flag
+}
+
+// Number also reads digits in a string, which is how some controllers write observedGeneration.
+func (f Map) Number(path ...string) (int64, bool) {
+	switch value := f.Value(path...).(type) {
+	case int64:
+		return value, true
+	case float64:
+		return int64(value), true
+	case string:
+		number, err := strconv.ParseInt(value, 10, 64)
+		return number, err == nil
+	}
+	return 0, false
+}
+
+// Count reads a counter, which the server leaves out when it is 0.
+func (f Map) Count(path ...string) int64 {
+	number, _ := f.Number(path...)
+	return number
+}
