@@ -66,7 +66,7 @@ func (p *Plan) pendingContent() (map[string]any, error) {
 	if p.foreseen != nil {
 		foreseen = p.foreseen.Object
 	}
-	pending, err := undo.Pending(p.Live, content, foreseen, owners)
+	pending, err := undo.PendingNote(p.Live, content, foreseen, owners)
 	if err != nil {
 		return nil, err
 	}

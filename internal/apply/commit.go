@@ -119,7 +119,7 @@ func (p *Plan) write(ctx context.Context, guard guard) (*unstructured.Unstructur
 	}
 	operations := operationsFor(p.Live.Object, content)
 	if len(p.Live.GetManagedFields()) == 0 {
-		tracking, err := undo.Tracking(p.Ref.APIVersion)
+		tracking, err := undo.FirstManagedFields(p.Ref.APIVersion)
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +131,7 @@ func (p *Plan) write(ctx context.Context, guard guard) (*unstructured.Unstructur
 // hasLanded reports whether the latest read has every record as the plan's write leaves it.
 func (p *Plan) hasLanded() bool {
 	latest, err := undo.Load(p.Latest)
-	return err == nil && p.Outcome == Unconfirmed && p.Latest.GetUID() == p.Live.GetUID() && latest.Carries(p.before, p.after)
+	return err == nil && p.Outcome == Unconfirmed && p.Latest.GetUID() == p.Live.GetUID() && latest.ShowsWrite(p.before, p.after)
 }
 
 // finish follows a write that has landed. answer is the object as that write left it, if known.

@@ -97,7 +97,7 @@ func (p *Plan) planCompanions(ctx context.Context) error {
 		}
 	}
 	for _, record := range p.after.Records {
-		if !p.Ref.IsSecret() || record.NoUndo || record.Blind || p.after.HasSameRecord(p.before, record.Manager) {
+		if !p.Ref.IsSecret() || record.NoUndo || record.ValuesMissing || p.after.HasSameRecord(p.before, record.Manager) {
 			continue
 		}
 		text, renamed := record.WithValues(), *record

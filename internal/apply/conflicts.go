@@ -71,7 +71,7 @@ func (l *layer) mergesToo(manager string, path fields.Path) bool {
 		return false
 	}
 	theirs := record.Field(path)
-	return theirs != nil && theirs.Intent == undo.Merge && (record.Blind || theirs.HoldsIn(l.next.Content))
+	return theirs != nil && theirs.Intent == undo.Merge && (record.ValuesMissing || theirs.HoldsIn(l.next.Content))
 }
 
 func (l *layer) describe(c Conflict) string {

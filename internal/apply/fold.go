@@ -37,7 +37,7 @@ type layer struct {
 	now, base, next undo.State
 	// earlier is what the patch has on the object, and stays is what of that others have changed since.
 	earlier *undo.Record
-	stays   []undo.Stay
+	stays   []undo.KeptField
 	header  undo.Record
 	trial
 }
@@ -98,7 +98,7 @@ func (p *Plan) digestOf(patch *Patch) string {
 
 // isInPlace reports whether the record alone shows that there is nothing to do.
 func (l *layer) isInPlace() bool {
-	return l.earlier != nil && l.earlier.Digest == l.header.Digest && !l.earlier.Open && !l.earlier.Blind && l.now.Intact(l.earlier)
+	return l.earlier != nil && l.earlier.Digest == l.header.Digest && !l.earlier.NeedsDryRun && !l.earlier.ValuesMissing && l.now.Intact(l.earlier)
 }
 
 // changesNothing reports the same of a patch that has been tried. A webhook's side effects are no reason to write again.

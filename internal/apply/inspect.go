@@ -104,7 +104,7 @@ func (p *Plan) Verify(live *unstructured.Unstructured) error {
 		if step.record != nil && step.record.Lost && step.Patch != nil && !step.Patch.showsIn(content) {
 			return problem.New(problem.Failed, "the patch %s was overwritten, and its undo record is gone, as happens under kubectl replace or rollout undo", step.Identity.Name)
 		}
-		if step.record == nil || !step.record.Blind && step.record.Holds(content) {
+		if step.record == nil || !step.record.ValuesMissing && step.record.Holds(content) {
 			continue
 		}
 		state, err := undo.Load(live)

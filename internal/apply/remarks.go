@@ -110,7 +110,7 @@ func (p *Plan) noteMutation(step *Step, path fields.Path, given, stored fields.C
 		path, show(p.masked(path, stored)), show(p.masked(path, given)))
 }
 
-func (s *Step) noteStay(stay undo.Stay) {
+func (s *Step) noteStay(stay undo.KeptField) {
 	if len(stay.Managers) == 0 {
 		s.note("%s stays as it is: it has changed since the patch", stay.Path)
 	} else {

@@ -61,7 +61,7 @@ func (p *Plan) replace(ctx context.Context) (stale bool, err error) {
 	wanted.Content = p.sent
 	content, owners := wanted.Render(undo.State{})
 	job := kinds.Replacement(p.Live, content)
-	pending, err := undo.Pending(&unstructured.Unstructured{}, job.Object, job.Object, owners)
+	pending, err := undo.PendingNote(&unstructured.Unstructured{}, job.Object, job.Object, owners)
 	if err != nil {
 		return false, err
 	}

@@ -87,7 +87,7 @@ func (p *Plan) revert(ctx context.Context, step *Step, keepValues bool) error {
 func (p *Plan) revertValidly(ctx context.Context, record *undo.Record, keepValues bool) undo.Reverted {
 	var whole []fields.Path
 	for {
-		reverted := p.after.Revert(record, keepValues, whole...)
+		reverted := p.after.Revert(record, undo.RevertOptions{KeepValues: keepValues, KeepWhole: whole})
 		if p.checked = false; reverted.SameAs(p.after) {
 			return reverted
 		}
@@ -95,7 +95,7 @@ func (p *Plan) revertValidly(ctx context.Context, record *undo.Record, keepValue
 		status, _ := cluster.Status(err)
 		known := len(whole)
 		for _, cause := range causesOf(status) {
-			path, entangled := reverted.Entangled(record, undo.ShapeOf(p.after).Follow(reverted.Content, cause.Field))
+			path, entangled := reverted.HalfUndoneMap(record, undo.ShapeOf(p.after).Follow(reverted.Content, cause.Field))
 			if entangled && !isImmutable(cause) && !slices.Contains(whole, path) {
 				whole = append(whole, path)
 			}
@@ -127,14 +127,14 @@ func whyUnknown(record *undo.Record) string {
 	if record.NoUndo {
 		return "the patch was applied with --no-undo"
 	}
-	if record.Blind {
+	if record.ValuesMissing {
 		return "the companion Secret with their earlier values is gone"
 	}
 	return "the undo record with their earlier values was lost, as happens under kubectl replace or rollout undo"
 }
 
 func (p *Plan) conclude(step *Step, reverted undo.Reverted) {
-	for _, stay := range reverted.Stays {
+	for _, stay := range reverted.Kept {
 		step.noteStay(stay)
 	}
 	if !reverted.SameAs(p.after) {
@@ -153,7 +153,7 @@ func (p *Plan) PlanRollback(ctx context.Context) *Plan {
 		switch {
 		case q.Live.GetUID() != p.Live.GetUID():
 			q.Err = problem.New(problem.Failed, "was deleted and created again")
-		case p.Outcome == Written || q.before.Carries(p.before, p.after):
+		case p.Outcome == Written || q.before.ShowsWrite(p.before, p.after):
 			q.conclude(step, q.before.RollBack(p.before, p.after))
 			q.sent = q.after.Content
 		}

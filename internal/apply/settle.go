@@ -13,7 +13,7 @@ import (
 // settle makes the second of two writes, whoever made the first: it hands out the owners and deletes the note of them.
 func (p *Plan) settle(ctx context.Context) error {
 	for attempt := 0; isPending(p.Latest); attempt++ {
-		entries, err := undo.Settled(p.Latest, metav1.Now())
+		entries, err := undo.FinalManagedFields(p.Latest, metav1.Now())
 		if err != nil {
 			return err
 		}

@@ -40,8 +40,8 @@ func (l *layer) try(ctx context.Context) error {
 func (l *layer) rewind() {
 	l.base = l.now
 	if l.earlier != nil {
-		reverted := l.now.Revert(l.earlier, false)
-		l.base, l.stays = reverted.State, reverted.Stays
+		reverted := l.now.Revert(l.earlier, undo.RevertOptions{})
+		l.base, l.stays = reverted.State, reverted.Kept
 	}
 	l.base = l.base.Forget(l.header.Manager)
 }
@@ -105,7 +105,7 @@ func (l *layer) tryMerge(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		l.now = l.now.Tracked(paths, l.Ref.APIVersion)
+		l.now = l.now.WithFirstOwner(paths, l.Ref.APIVersion)
 	}
 	l.rewind()
 	if err := l.merge(ctx, schema, nil); err != nil {

@@ -57,8 +57,8 @@ type storedCell struct {
 
 // Annotation returns the record as its object carries it: with no values if they are elsewhere, or not to be kept.
 func (r *Record) Annotation() string {
-	stored := r.store(!r.NoUndo && !r.Blind && r.Companion == "")
-	stored.NoUndo, stored.Companion = r.NoUndo || r.Blind && r.Companion == "", r.Companion
+	stored := r.store(!r.NoUndo && !r.ValuesMissing && r.Companion == "")
+	stored.NoUndo, stored.Companion = r.NoUndo || r.ValuesMissing && r.Companion == "", r.Companion
 	return encode(stored)
 }
 
@@ -68,7 +68,7 @@ func (r *Record) WithValues() string { return encode(r.store(true)) }
 func (r *Record) store(values bool) storedRecord {
 	stored := storedRecord{
 		Version: FormatVersion, Name: r.Name, Manager: r.Manager, APIVersion: r.APIVersion,
-		Sequence: r.Sequence, Time: r.Time, Open: r.Open, Fields: []storedField{},
+		Sequence: r.Sequence, Time: r.Time, Open: r.NeedsDryRun, Fields: []storedField{},
 	}
 	if values {
 		stored.Digest = r.Digest
@@ -142,8 +142,8 @@ func Decode(text, manager string) (*Record, error) {
 	}
 	r := &Record{
 		Name: stored.Name, Manager: manager, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
-		Digest: stored.Digest, Open: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
-		Blind: stored.NoUndo || stored.Companion != "",
+		Digest: stored.Digest, NeedsDryRun: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
+		ValuesMissing: stored.NoUndo || stored.Companion != "",
 	}
 	for i, field := range stored.Fields {
 		f, err := field.load(stored.Owners)
@@ -153,7 +153,7 @@ func Decode(text, manager string) (*Record, error) {
 		if err != nil {
 			return nil, fmt.Errorf("is damaged at field %d: %w", i+1, err)
 		}
-		f.Unknown = f.Unknown || r.Blind
+		f.Unknown = f.Unknown || r.ValuesMissing
 		r.Fields = append(r.Fields, f)
 	}
 	return r, nil

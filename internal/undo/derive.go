@@ -41,7 +41,7 @@ func (s State) Apply(base State, header Record, effect Effect) (State, error) {
 	s.displace(record, next.Owners, effect.Displaced)
 	record.keepAbsent(effect)
 	record.inheritUnknowns(s.Recover(record.Manager, record.APIVersion), effect.Content)
-	record.Open = effect.Open || record.hasResets(effect.Removed)
+	record.NeedsDryRun = effect.Open || record.hasResets(effect.Removed)
 	if len(s.Records) > 0 {
 		record.Sequence = s.Records[len(s.Records)-1].Sequence
 	}
@@ -165,7 +165,7 @@ func (s State) unrecorded(record *Record) []fields.Path {
 // A webhook may answer a write otherwise than its dry run.
 func (s State) Amend(manager string) (State, bool) {
 	record, amended := s.Record(manager), false
-	if record == nil || record.Blind {
+	if record == nil || record.ValuesMissing {
 		return s, false
 	}
 	record = record.clone()

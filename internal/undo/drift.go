@@ -28,7 +28,7 @@ func (s State) Drifted(record *Record) []Drift {
 
 func (s State) holds(record *Record, f *Field) bool {
 	switch {
-	case !record.Blind:
+	case !record.ValuesMissing:
 		return f.HoldsIn(s.Content)
 	case f.Intent == Set:
 		return s.Owners[f.Path].Has(record.Owner())
@@ -68,6 +68,6 @@ func (r *Record) AsksTheSameAs(other *Record) bool {
 		return slices.DeleteFunc(slices.Clone(record.Fields), func(f Field) bool { return !f.Asked() })
 	}
 	return slices.EqualFunc(asked(r), asked(other), func(a, b Field) bool {
-		return a.Path == b.Path && a.Intent == b.Intent && (r.Blind || other.Blind || fields.Equal(a.Edit, b.Edit) && a.After.Equal(b.After))
+		return a.Path == b.Path && a.Intent == b.Intent && (r.ValuesMissing || other.ValuesMissing || fields.Equal(a.Edit, b.Edit) && a.After.Equal(b.After))
 	})
 }

@@ -9,12 +9,12 @@ import (
 // outcome is a field as the later patches leave it: as things are, and as they would be without the reverted patch.
 type outcome struct {
 	is, wouldBe fields.Cell
-	// debts are the earlier owners that no later patch has undertaken to give the field back to.
-	debts fields.Group
+	// ownersToRestore are the earlier owners that no later patch has undertaken to give the field back to.
+	ownersToRestore fields.Group
 	// byEntry is set when the value is judged entry by entry, so that other writers' entries are no obstacle.
 	byEntry bool
-	// heir is the first later patch that has the field too.
-	heir *Record
+	// nextPatch is the first later patch that has the field too.
+	nextPatch *Record
 	// kept is set when the field stays only because the server refuses its neighbours without it.
 	kept bool
 }
@@ -22,7 +22,7 @@ type outcome struct {
 // handOver replays the later patches as if this one had never been applied, and rewrites their records to match.
 // That is what lets stacked patches revert in any order.
 func (r *reversal) handOver(f *Field) outcome {
-	out := outcome{is: f.After, wouldBe: f.Before, debts: f.Owners, byEntry: f.Intent == Merge || f.Form == fields.List}
+	out := outcome{is: f.After, wouldBe: f.Before, ownersToRestore: f.Owners, byEntry: f.Intent == Merge || f.Form == fields.List}
 	if r.keepValues || f.Unknown {
 		out.wouldBe = out.is
 	}
@@ -35,23 +35,23 @@ func (r *reversal) handOver(f *Field) outcome {
 		if link == nil {
 			continue
 		}
-		if out.heir == nil {
-			out.heir = later
+		if out.nextPatch == nil {
+			out.nextPatch = later
 		}
 		link.Owners = link.Owners.Without(r.holders(f.Path)...)
 		if out.owesThrough(link, f) {
-			link.Owners = link.Owners.With(out.debts...)
+			link.Owners = link.Owners.With(out.ownersToRestore...)
 		}
-		out.debts = nil
+		out.ownersToRestore = nil
 		out.passThrough(link, later, f)
 	}
-	if out.kept = whole != "" && out.heir == nil; out.kept {
+	if out.kept = whole != "" && out.nextPatch == nil; out.kept {
 		out.wouldBe = out.is
 	}
 	return out
 }
 
-// owesThrough reports whether a later patch found the field as the reverted one left it, and so takes over its debts.
+// owesThrough reports whether a later patch found the field as the reverted one left it, and so takes over its ownersToRestore.
 func (o *outcome) owesThrough(link, earlier *Field) bool {
 	switch {
 	case earlier.Unknown || link.Unknown || alike(link.Before, o.is):
@@ -131,7 +131,7 @@ func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 
 // inherit adds a field of a reverted patch to this record, if this patch stands in the way of undoing it now.
 func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record, whole fields.Path) *Field {
-	link := Field{Difference: f.Difference, Intent: Implied, Unknown: r.Blind}
+	link := Field{Difference: f.Difference, Intent: Implied, Unknown: r.ValuesMissing}
 	link.Before, link.After = current, current
 	if f.Form == fields.List && len(r.beneath(f.Path)) > 0 || r.ownsBeneath(f.Path) && current.Present || whole != "" && r.ownsBeneath(whole) {
 		return r.insert(link)

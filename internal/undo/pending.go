@@ -29,10 +29,10 @@ type storedPending struct {
 	Take    []metav1.ManagedFieldsEntry `json:"take,omitempty"`
 }
 
-// Pending returns the annotation that leads from the owners of live to the wanted ones, once content is written.
+// PendingNote returns the annotation that leads from the owners of live to the wanted ones, once content is written.
 // foreseen is what a dry run made of content, in which the server may have changed more.
-func Pending(live *unstructured.Unstructured, content, foreseen map[string]any, wanted fields.Owners) (string, error) {
-	current, _, err := settledOwners(live)
+func PendingNote(live *unstructured.Unstructured, content, foreseen map[string]any, wanted fields.Owners) (string, error) {
+	current, _, err := finalOwners(live)
 	if err != nil {
 		return "", err
 	}
@@ -67,15 +67,15 @@ func sameAt(a, b map[string]any, path fields.Path) bool {
 	return fields.Read(a, path, fields.Leaf, nil).Equal(fields.Read(b, path, fields.Leaf, nil))
 }
 
-// Tracking returns managedFields that make the server track the first write to an object that has none.
-func Tracking(apiVersion string) ([]metav1.ManagedFieldsEntry, error) {
+// FirstManagedFields returns managedFields that make the server track the first write to an object that has none.
+func FirstManagedFields(apiVersion string) ([]metav1.ManagedFieldsEntry, error) {
 	owner := fields.Owner{Manager: PendingManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion}
 	return fields.Owners{annotationPath(PendingKey): {owner}}.Entries(nil, nil)
 }
 
-// Settled returns the managedFields that finish a pending write.
-func Settled(live *unstructured.Unstructured, now metav1.Time) ([]metav1.ManagedFieldsEntry, error) {
-	owners, _, err := settledOwners(live)
+// FinalManagedFields returns the managedFields that finish a pending write.
+func FinalManagedFields(live *unstructured.Unstructured, now metav1.Time) ([]metav1.ManagedFieldsEntry, error) {
+	owners, _, err := finalOwners(live)
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +87,8 @@ func Settled(live *unstructured.Unstructured, now metav1.Time) ([]metav1.Managed
 	return entries, err
 }
 
-// Tracked gives the fields of an object with no owners to the manager that server-side apply would invent for them.
-func (s State) Tracked(paths []fields.Path, apiVersion string) State {
+// WithFirstOwner gives the fields of an object with no owners to the manager that server-side apply would invent for them.
+func (s State) WithFirstOwner(paths []fields.Path, apiVersion string) State {
 	s.Owners = maps.Clone(s.Owners)
 	for _, path := range paths {
 		s.Owners[path] = fields.Group{{Manager: untrackedManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion}}
@@ -96,8 +96,8 @@ func (s State) Tracked(paths []fields.Path, apiVersion string) State {
 	return s
 }
 
-// settledOwners returns the owners of an object as they will be when its pending write, if it has one, is finished.
-func settledOwners(live *unstructured.Unstructured) (owners fields.Owners, pending bool, err error) {
+// finalOwners returns the owners of an object as they will be when its pending write, if it has one, is finished.
+func finalOwners(live *unstructured.Unstructured) (owners fields.Owners, pending bool, err error) {
 	if owners, err = fields.ReadOwners(live.GetManagedFields()); err != nil {
 		return nil, false, err
 	}

@@ -55,8 +55,8 @@ type Record struct {
 	Time     time.Time
 	// Digest identifies the content of the patch.
 	Digest string
-	// Open is set when the fields alone cannot show that the patch is in place.
-	Open bool
+	// NeedsDryRun is set when the fields alone cannot show that the patch is in place, as after $patch: replace.
+	NeedsDryRun bool
 	// NoUndo keeps all values out of the stored record.
 	NoUndo bool
 	// Companion names the Secret that holds the values, when the object is a Secret.
@@ -64,8 +64,8 @@ type Record struct {
 	// Fields is sorted by path.
 	Fields []Field
 
-	// Blind is set when the record was read without its values.
-	Blind bool
+	// ValuesMissing is set when the record was read without its values.
+	ValuesMissing bool
 	// Lost is set when the record is gone, and was rebuilt from what its manager still owns.
 	Lost bool
 }

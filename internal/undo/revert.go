@@ -6,8 +6,8 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 )
 
-// Stay is a field that a revert leaves as it is.
-type Stay struct {
+// KeptField is a field that a revert leaves as it is.
+type KeptField struct {
 	Path fields.Path
 	// Managers have changed the field since, or own it too. It is empty if nobody can be named.
 	Managers []string
@@ -16,7 +16,7 @@ type Stay struct {
 // Reverted is the outcome of taking a patch off an object.
 type Reverted struct {
 	State
-	Stays []Stay
+	Kept []KeptField
 }
 
 // reversal takes one record's changes back.
@@ -33,27 +33,34 @@ type reversal struct {
 	// whole holds the maps that are valid only as they are now.
 	whole []fields.Path
 
-	stays []Stay
+	stays []KeptField
 	// pinned holds the list entries that stay whole.
 	pinned map[fields.Path]bool
 }
 
-// Revert takes a patch off the object. record comes from Recover. Fields whose earlier values are unknown keep theirs,
-// and with keepValues all do: then only ownership goes back. So do the fields inside whole, which come from Entangled.
-func (s State) Revert(record *Record, keepValues bool, whole ...fields.Path) Reverted {
+// RevertOptions change what a revert does. The zero value restores all that nobody has changed since the patch.
+type RevertOptions struct {
+	// KeepValues leaves every value as it is, so that only ownership goes back.
+	KeepValues bool
+	// KeepWhole does the same for the fields inside these maps, which come from HalfUndoneMap.
+	KeepWhole []fields.Path
+}
+
+// Revert takes a patch off the object. record comes from Recover. A field whose earlier value is unknown keeps the one it has.
+func (s State) Revert(record *Record, options RevertOptions) Reverted {
 	r := s.With(record.Manager, nil).reversalOf(record)
-	r.keepValues, r.whole = keepValues, whole
+	r.keepValues, r.whole = options.KeepValues, options.KeepWhole
 	r.holders = func(fields.Path) fields.Group { return fields.Group{record.Owner()} }
 	r.sharers = func(fields.Path) fields.Group { return nil }
 	return r.run()
 }
 
-// Entangled returns the map, at or just above a field that the server refuses, that the revert has left half undone.
-func (r Reverted) Entangled(record *Record, refused fields.Path) (fields.Path, bool) {
+// HalfUndoneMap returns the map, at or just above a field that the server refuses, that the revert has left half undone.
+func (r Reverted) HalfUndoneMap(record *Record, refused fields.Path) (fields.Path, bool) {
 	for _, path := range []fields.Path{refused, refused.Parent()} {
 		f := record.Field(path)
 		outlived := f != nil && !f.Before.Present && f.In(r.Content).Present
-		if path != "" && (outlived || slices.ContainsFunc(r.Stays, func(stay Stay) bool { return stay.Path.Within(path) })) {
+		if path != "" && (outlived || slices.ContainsFunc(r.Kept, func(stay KeptField) bool { return stay.Path.Within(path) })) {
 			return path, true
 		}
 	}
@@ -75,7 +82,7 @@ func (s State) RevertKnown(record *Record) Reverted {
 	if len(known.Fields) == 0 {
 		return Reverted{State: s}
 	}
-	reverted := s.Revert(known, false)
+	reverted := s.Revert(known, RevertOptions{})
 	unknown.Digest = ""
 	reverted.State = reverted.With(record.Manager, unknown)
 	return reverted
@@ -120,7 +127,7 @@ func (r *reversal) run() Reverted {
 		}
 		r.prune(f, outcomes[i])
 	}
-	return Reverted{State: r.state, Stays: r.stays}
+	return Reverted{State: r.state, Kept: r.stays}
 }
 
 func (r *reversal) restore(f *Field, out outcome) {
@@ -148,8 +155,8 @@ func (r *reversal) leave(f *Field, out outcome, live fields.Cell) {
 		if live.Present && (len(r.others(f)) == 0 || !f.Changed() && !f.Unknown) {
 			r.giveBack(f, out)
 		}
-	case out.heir != nil && f.Changed() && (f.Form == fields.Leaf || f.Path.IsEntry()) && !alike(live, f.Before):
-		r.stay(f, []string{out.heir.Manager})
+	case out.nextPatch != nil && f.Changed() && (f.Form == fields.Leaf || f.Path.IsEntry()) && !alike(live, f.Before):
+		r.stay(f, []string{out.nextPatch.Manager})
 	case alike(live, out.is):
 		r.giveBack(f, out)
 	}
@@ -230,7 +237,7 @@ func (r *reversal) others(f *Field) fields.Group {
 }
 
 func (r *reversal) giveBack(f *Field, out outcome) {
-	r.state.Owners.Set(f.Path, r.state.Owners[f.Path].With(out.debts...))
+	r.state.Owners.Set(f.Path, r.state.Owners[f.Path].With(out.ownersToRestore...))
 }
 
 func (r *reversal) pin(f *Field) {
@@ -241,6 +248,6 @@ func (r *reversal) pin(f *Field) {
 func (r *reversal) stay(f *Field, managers []string) {
 	reported := len(r.stays) > 0 && f.Path.Within(r.stays[len(r.stays)-1].Path)
 	if f.Asked() && !reported {
-		r.stays = append(r.stays, Stay{Path: f.Path, Managers: managers})
+		r.stays = append(r.stays, KeptField{Path: f.Path, Managers: managers})
 	}
 }

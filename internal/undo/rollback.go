@@ -37,18 +37,18 @@ func (s State) RollBack(before, after State) Reverted {
 	return reverted
 }
 
-// Carries reports whether the object has the records that a write gave it, which tells that the write landed.
-func (s State) Carries(before, after State) bool {
-	carries := false
+// ShowsWrite reports whether the object has the records that a write gave it, which tells that the write landed.
+func (s State) ShowsWrite(before, after State) bool {
+	shows := false
 	for _, record := range slices.Concat(before.Records, after.Records) {
 		written := after.annotationOf(record.Manager)
 		if written != before.annotationOf(record.Manager) {
-			if carries = written == s.annotationOf(record.Manager); !carries {
+			if shows = written == s.annotationOf(record.Manager); !shows {
 				return false
 			}
 		}
 	}
-	return carries
+	return shows
 }
 
 func (s State) annotationOf(manager string) string {

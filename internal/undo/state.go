@@ -81,7 +81,7 @@ func copyOf(v any) map[string]any {
 
 // Load reads an object. The records of a Secret come without their values: see Fill.
 func Load(live *unstructured.Unstructured) (State, error) {
-	owners, pending, err := settledOwners(live)
+	owners, pending, err := finalOwners(live)
 	if err != nil {
 		return State{}, err
 	}
