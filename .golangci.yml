@@ -120,6 +120,17 @@ linters:
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
+        expand:
+          list-mode: lax
+          files: ["**/internal/expand/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/expand
         undo:
           list-mode: lax
           files: ["**/internal/undo/**"]

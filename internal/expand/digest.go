@@ -1,0 +1,32 @@
+package expand
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/manifest"
+)
+
+// Clusters store digests, so nothing in this file may ever give another result for the same patch.
+
+// outcomeSeparator stands between the digest of a patch and that of the fields which it came to.
+const outcomeSeparator = "."
+
+// Digest identifies the content of a patch. It is Result.Digest, unless the patch depends on the object.
+func Digest(patch *manifest.Patch, apiVersion string) string {
+	return hash(apiVersion + fields.JSON(patch.Body))
+}
+
+// SamePatch reports whether two digests come from the same patch, whatever fields it came to each time.
+func SamePatch(a, b string) bool {
+	a, _, _ = strings.Cut(a, outcomeSeparator)
+	b, _, _ = strings.Cut(b, outcomeSeparator)
+	return a == b
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,55 @@
+package expand
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+var listSubscript = regexp.MustCompile(`\[[^\]]*\]`)
+
+// explain turns what the schema refuses into errors that name the lines of the patch.
+func (in Input) explain(err error) error {
+	faults, _ := errors.AsType[typed.ValidationErrors](err)
+	if fault, ok := errors.AsType[*fields.PathError](err); ok {
+		faults = append(faults, typed.ValidationError{Path: "." + fault.Path.String(), ErrorMessage: fault.Reason})
+	}
+	var errs []error
+	for _, fault := range faults {
+		path := strings.ReplaceAll(strings.TrimPrefix(fault.Path, "."), `"`, "")
+		errs = append(errs, problem.At(in.Patch.Locate(fault.Path, nil), problem.Invalid, "%s: %s", path, reword(in.Schema, path, fault.ErrorMessage)))
+	}
+	return cmp.Or(errors.Join(errs...), problem.At(in.Patch.At, problem.Invalid, "%w", err))
+}
+
+// reword puts a schema error in the terms of a YAML file, without the value.
+func reword(schema fields.Schema, path, message string) string {
+	expected, _, _ := strings.Cut(message, ", got ")
+	switch expected {
+	case "field not declared in schema":
+		names := strings.Split(listSubscript.ReplaceAllString(path, ""), ".")
+		suggestion := problem.DidYouMean(names[len(names)-1], schema.FieldNames(names[:len(names)-1]))
+		return "unknown field" + cmp.Or(suggestion, "; check its spelling and indentation (kubectl explain lists the fields)")
+	case "expected string":
+		return "must be a string; put the value in quotes"
+	case "expected numeric (int or float)":
+		return "must be a number; write it without quotes"
+	case "expected boolean":
+		return "must be true or false, without quotes"
+	case "expected list":
+		return `must be a list; start each entry with "- "`
+	case "expected map":
+		return "must be a map; write key: value pairs"
+	}
+	if key, repeated := strings.CutPrefix(message, "duplicate entries for key "); repeated {
+		return fmt.Sprintf("has the entry %s twice; keep one", key)
+	}
+	return expected
+}
