@@ -21,12 +21,25 @@ func judgeByConventions(s verdict.Subject) verdict.Verdict {
 	if !hasCustomStatus(s) {
 		return withoutStatus(s)
 	}
-	if old, isOld := customBehind(s, s.Status()); isOld {
-		return old
+	if old, isOld := behind(s, s.Status()); isOld {
+		return judgeOldStatus(s, old)
 	}
 	v := firstConvention(s, byAlarm, bySummary, byPolicyAncestors, byHealthOfParts, byPhase, byFlag, byOtherConditions, byErrorField, byReplicas)
 	v.Message = view.Clip(v.Message)
 	return v
+}
+
+// judgeOldStatus trusts the well-known conditions that name this generation, and nothing else in the status.
+func judgeOldStatus(s verdict.Subject, old verdict.Verdict) verdict.Verdict {
+	if namesGeneration(s) {
+		for _, read := range []convention{byAlarm, bySummary} {
+			if v, ok := read(withCurrentConditions(s)); ok && !v.Stale {
+				v.Message = view.Clip(v.Message)
+				return v
+			}
+		}
+	}
+	return withNews(s, old)
 }
 
 func firstConvention(s verdict.Subject, conventions ...convention) verdict.Verdict {
@@ -70,6 +83,10 @@ func byAlarm(s verdict.Subject) (verdict.Verdict, bool) {
 		return ifFresh(s, c, verdict.Failedf("%s", c)), true
 	}
 	if c := status.Condition("Reconciling"); c.IsTrue() {
+		// A controller that retries after an error is still reconciling, and the summary has the error.
+		if v, ok := bySummary(s); ok && v.Obstacle != "" {
+			return v, true
+		}
 		return verdict.Progressingf("%s", c), true
 	}
 	for _, name := range []string{"Failed", "Degraded", "Error", "Invalid"} {
@@ -159,13 +176,13 @@ func byOtherConditions(s verdict.Subject) (verdict.Verdict, bool) {
 	}
 	// One old condition among new ones may be a record of something that happened once.
 	if len(conditions) > 0 && !namesGeneration(s) {
-		return customBehind(s, conditions[0].Fields)
+		return behind(s, conditions[0].Fields)
 	}
 	return verdict.Verdict{}, false
 }
 
 func ifFresh(s verdict.Subject, c view.Condition, v verdict.Verdict) verdict.Verdict {
-	if old, isOld := customBehind(s, c.Fields); isOld {
+	if old, isOld := behind(s, c.Fields); isOld {
 		return old
 	}
 	return v

@@ -18,8 +18,6 @@ import (
 const (
 	// firstStatusWait is how long a controller gets to write a status before kpatch concludes that none will.
 	firstStatusWait = 15 * time.Second
-	// reactionWait is how long a controller that reports no generation gets to react to a new one.
-	reactionWait = 5 * time.Second
 
 	noStatusYet = "waiting for a controller to write its status"
 )
@@ -58,68 +56,14 @@ func Judge(s verdict.Subject) verdict.Verdict {
 		return verdict.Failedf("%v", err)
 	}
 	if rule := families.find(s.GroupKind()); rule != nil {
-		return judgeByFamily(s, rule)
+		return allowTimeToReact(s, judgeByFamily(s, rule))
 	}
-	return allowForLeftovers(s, judgeByConventions(s))
+	return allowTimeToReact(s, judgeByConventions(s))
 }
 
-// judgeByFamily adds what the conventions know and a rule cannot say: the words for a status, and the errors that fail if they last.
+// judgeByFamily words the verdict of a shipped rule from the status, since the user has no file to look the rule up in.
 func judgeByFamily(s verdict.Subject, rule *celRule) verdict.Verdict {
-	v := rule.judge(s, func(state verdict.State, _ *predicate.Expression) string { return describeCustom(s, state) })
-	if v.State == verdict.Progressing && !v.Stale {
-		if conventional := judgeByConventions(s); conventional.Obstacle != "" {
-			return conventional
-		}
-	}
-	return allowForLeftovers(s, v)
-}
-
-// customBehind is behind for custom resources. With no status subresource a status write raises the generation, so it proves nothing.
-func customBehind(s verdict.Subject, part view.Map) (verdict.Verdict, bool) {
-	if !s.HasStatus {
-		return verdict.Verdict{}, false
-	}
-	return s.Behind(part)
-}
-
-// allowForLeftovers doubts a verdict on a status that may have been written before the patch and cannot show otherwise.
-func allowForLeftovers(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
-	if v.State == verdict.Progressing || !mayHaveLeftovers(s) {
-		return v
-	}
-	if v.State == verdict.Failed {
-		return verdict.Failingf("reports failure", "%s", v.Message)
-	}
-	return allowTimeToReact(s, v)
-}
-
-// AwaitReaction does the same for the user's conditions, which count as soon as the controller has written anything.
-func AwaitReaction(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
-	if s.IsBuiltin() || !mayHaveLeftovers(s) || !hasStatusAsWritten(s) {
-		return v
-	}
-	return allowTimeToReact(s, v)
-}
-
-func allowTimeToReact(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
-	if (v.State == verdict.Ready || v.State == verdict.Failed) && hasStatusAsWritten(s) {
-		v = v.WithNote("its status has not changed since the patch and names no generation, so it may describe the earlier spec")
-	}
-	return s.Settle(reactionWait, "giving the controller time to react: "+v.Message, v)
-}
-
-func mayHaveLeftovers(s verdict.Subject) bool {
-	return s.RaisedGeneration() && hasCustomStatus(s) && (!s.HasStatus || !namesGeneration(s))
-}
-
-func hasStatusAsWritten(s verdict.Subject) bool {
-	return reflect.DeepEqual(s.Status(), view.Of(s.Written).Child("status"))
-}
-
-// namesGeneration reports whether the status, or a condition in it, says that it is about this generation.
-func namesGeneration(s verdict.Subject) bool {
-	current := func(part view.Map) bool { return part.Count("observedGeneration") >= s.Object.GetGeneration() }
-	return current(s.Status()) || slices.ContainsFunc(s.Status().Children("conditions"), current)
+	return rule.judge(s, func(state verdict.State, _ *predicate.Expression) string { return describeCustom(s, state) })
 }
 
 // hasCustomStatus is false for a status that holds only empty lists and maps.

@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/readiness/sample"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
@@ -43,6 +46,21 @@ func TestConventions(t *testing.T) {
 		`status: {conditions: [Available=True, Progressing=True/NewReplicaSetAvailable]}`:    "ready",
 		`status: {conditions: [Available=True, Progressing=False/ProgressDeadlineExceeded]}`: "failing",
 		`spec: {replicas: 3}, status: {conditions: [Available=True], readyReplicas: 2}`:      "progressing: 2 of 3",
+
+		`status: {observedGeneration: 1, conditions: [Ready=False/BuildFailed@2]}`:                     "failing: BuildFailed",
+		`status: {observedGeneration: 1, conditions: [Reconciling=True@2, Ready=False/BuildFailed@2]}`: "failing: BuildFailed",
+		`status: {observedGeneration: 1, conditions: [Stalled=True/BadChart@2]}`:                       "failed: BadChart",
+		`status: {observedGeneration: 1, conditions: [Ready=True@2]}`:                                  "ready",
+		`status: {observedGeneration: 1, conditions: [Ready=True, Available=True@2]}`:                  "stale",
+		`status: {observedGeneration: 1, phase: Running, conditions: [Blessed=True@2]}`:                "stale",
+
+		`status: {phase: Running, conditions: [NotDegraded=True, NoErrors=True]}`: "ready",
+		`status: {conditions: [NotDegraded=True, BackupNotFailed=True]}`:          "unverified",
+		`status: {conditions: [NotDegraded=False]}`:                               "progressing",
+		`status: {conditions: [DiskNotReady=True]}`:                               "progressing",
+		`status: {conditions: [Ready=False/NotFailedYet]}`:                        "progressing",
+		`status: {synced: false, message: no such user}`:                          "progressing: no such user",
+		`status: {synced: true}`:                                                  "unverified",
 
 		`status: {phase: Running}`:                                    "ready",
 		`status: {state: READY}`:                                      "ready",
@@ -119,5 +137,52 @@ func TestStatusThatMayPredateThePatch(t *testing.T) {
 				t.Errorf("notes are %q", later.Notes)
 			}
 		})
+	}
+}
+
+func TestReadyMustHoldAfterAChange(t *testing.T) {
+	const stamped = `status: {observedGeneration: 2, conditions: [Ready=True@2]}`
+	for name, c := range map[string]struct {
+		change func(before *unstructured.Unstructured)
+		want   time.Duration
+	}{
+		"of the spec": {func(before *unstructured.Unstructured) { before.SetGeneration(1) }, reactionWait},
+		"of a label":  {func(before *unstructured.Unstructured) { before.SetLabels(map[string]string{"paused": "true"}) }, reactionWait},
+		"of undo records": {func(before *unstructured.Unstructured) {
+			before.SetAnnotations(map[string]string{object.UndoPrefix + "a": "{}"})
+		}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := verdict.Subject{Object: sample.Object(t, stamped), Before: sample.Object(t, stamped), HasStatus: true}
+			s.Written = s.Object
+			c.change(s.Before)
+			if v := Judge(s); v.State != verdict.Ready || v.MustHold != c.want {
+				t.Errorf("got %s, to hold for %s; want ready, to hold for %s", v.State, v.MustHold, c.want)
+			}
+		})
+	}
+}
+
+func TestChangedAnnotationGetsTimeToReact(t *testing.T) {
+	for status, want := range map[string][2]string{
+		`conditions: [Ready=True]`:   {"progressing: time to react", "ready"},
+		`phase: Paused`:              {"progressing: time to react", "held"},
+		`conditions: [Stalled=True]`: {"failing", "failing"},
+	} {
+		s := sample.SubjectOf(t, "example.com/v1 Widget", "status: {observedGeneration: 2, "+status+"}", sample.PatchedFrom("metadata: {annotations: {paused: 'true'}}"))
+		sample.Check(t, Judge(s), want[0])
+		s.Elapsed = reactionWait
+		sample.Check(t, Judge(s), want[1])
+	}
+}
+
+func TestOldStatusShowsOnlyWhatIsNews(t *testing.T) {
+	const old = "status: {observedGeneration: 1, message: done}"
+	for _, kind := range []string{"example.com/v1 Widget", "postgresql.cnpg.io/v1 Database"} {
+		refused := sample.SubjectOf(t, kind, "status: {observedGeneration: 1, message: no such owner}", sample.BegunAs(old))
+		sample.Check(t, Judge(refused), "stale: its status says: no such owner")
+		if v := Judge(sample.SubjectOf(t, kind, old)); strings.Contains(v.Message, "done") {
+			t.Errorf("%s: the earlier message is shown: %s", kind, v.Message)
+		}
 	}
 }

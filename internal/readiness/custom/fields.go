@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ type phase struct{ key, value string }
 
 // phasesOf returns the usual keys, or if there are none, those that are named like them.
 func phasesOf(status view.Map) []phase {
-	if usual := phasesAt(status, []string{"phase", "state", "status", "health", "currentState", "currentStatus", "overallStatus"}); len(usual) > 0 {
+	if usual := phasesAt(status, []string{"phase", "state", "status", "health"}); len(usual) > 0 {
 		return usual
 	}
 	return phasesAt(status, slices.DeleteFunc(slices.Sorted(maps.Keys(status)), func(key string) bool {
@@ -64,31 +65,43 @@ func byPhase(s verdict.Subject) (verdict.Verdict, bool) {
 	return verdict.Readyf("%s", seen), true
 }
 
+// byFlag reads booleans in the status. Any achievement that is false holds the object back, but only a summary makes it ready.
 func byFlag(s verdict.Subject) (verdict.Verdict, bool) {
-	for _, key := range []string{"ready", "readyToUse", "healthy"} {
-		flag, ok := s.Status().Value(key).(bool)
-		if !ok {
-			continue
-		}
-		if flag {
+	status := s.Status()
+	for _, key := range []string{"ready", "healthy"} {
+		if status.Flag(key) {
 			return verdict.Readyf("status.%s is true", key), true
+		} else if status.Value(key) == false {
+			return notAchieved(s, key), true
 		}
-		if v, ok := byErrorField(s); ok {
-			return v, true
+	}
+	for _, key := range slices.Sorted(maps.Keys(status)) {
+		if status.Value(key) == false && achievedWords.is(key) {
+			return notAchieved(s, key), true
 		}
-		return verdict.Progressingf("status.%s is false", key), true
 	}
 	return verdict.Verdict{}, false
 }
 
+func notAchieved(s verdict.Subject, flag string) verdict.Verdict {
+	if v, ok := byErrorField(s); ok {
+		return v
+	}
+	return verdict.Progressingf("%s", view.Join(": ", "status."+flag+" is false", s.Status().Text("message")))
+}
+
 func byErrorField(s verdict.Subject) (verdict.Verdict, bool) {
-	status := s.Status()
-	for _, key := range []string{"error", "errorMessage", "errMsg", "failureMessage", "failureReason"} {
-		if message := view.Join("", status.Text(key), status.Text(key, "message")); message != "" {
-			return verdict.Failingf("status."+key+" is set", "status.%s: %s", key, message), true
+	key, message := errorField(s.Status())
+	return verdict.Failingf("status."+key+" is set", "status.%s: %s", key, message), message != ""
+}
+
+func errorField(status view.Map) (key, message string) {
+	for _, key := range []string{"error", "errorMessage", "failureMessage", "failureReason"} {
+		if message := cmp.Or(status.Text(key), status.Text(key, "message")); message != "" {
+			return key, message
 		}
 	}
-	return verdict.Verdict{}, false
+	return "", ""
 }
 
 // byReplicas reads the counters that custom workloads borrow from Deployments. An absent one may not be part of the API.

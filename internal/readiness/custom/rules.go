@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -29,7 +30,7 @@ type celRule struct {
 
 // compiledRule has nil for each expression that the rule leaves out.
 type compiledRule struct {
-	held, inProgress, failed, current, message *predicate.Expression
+	stale, held, inProgress, failed, unverified, current, failing, message *predicate.Expression
 }
 
 // Merge returns the rules of both. Where both have one for a kind, that of later wins.
@@ -68,7 +69,7 @@ func (r *Rules) Judge(s verdict.Subject) (verdict.Verdict, bool) {
 	v := rule.judge(s, func(_ verdict.State, decider *predicate.Expression) string {
 		return view.Join(": ", "by the rule at "+rule.at.String(), decider.Seen(s.Object.Object))
 	})
-	return allowForLeftovers(s, v), true
+	return allowTimeToReact(s, v), true
 }
 
 // judge words its verdict with the rule's message, or else with what describe makes of the expression that decided.
@@ -77,27 +78,59 @@ func (r *celRule) judge(s verdict.Subject, describe func(state verdict.State, de
 	if err != nil {
 		return verdict.Failedf("%v", err)
 	}
+	old, isOld := rule.behind(s)
+	if !isOld {
+		return rule.verdictOn(s, describe)
+	}
+	// A paused controller may never catch up, so a pause in the spec counts. One in an old status does not.
+	if v := rule.verdictOn(withStatus(s, nil), describe); v.State == verdict.Held {
+		return v
+	}
+	// A condition that names this generation is enough to fail on. A pass may rest on other fields, which are old.
+	if _, dated := behind(s, s.Status()); dated && namesGeneration(s) {
+		if v := rule.verdictOn(withCurrentConditions(s), describe); v.State == verdict.Failed || v.Obstacle != "" {
+			return v
+		}
+	}
+	return withNews(s, old)
+}
+
+// behind gives the stale verdict if the generation, or the rule's own test, shows that the status is about an earlier spec.
+func (r compiledRule) behind(s verdict.Subject) (verdict.Verdict, bool) {
+	if old, isOld := behind(s, s.Status()); isOld {
+		return old, true
+	}
+	stale, err := r.stale.Holds(s.Object.Object)
+	if err != nil && !object.RefOf(s.Object).IsSecret() {
+		return verdict.Progressingf("the rule's stale cannot be evaluated: %s", view.Clip(err.Error())), true
+	}
+	return verdict.Progressingf("waiting for the controller to observe the change").AsStale(), stale || err != nil
+}
+
+func (r compiledRule) verdictOn(s verdict.Subject, describe func(verdict.State, *predicate.Expression) string) verdict.Verdict {
 	obj := s.Object.Object
-	old, isOld := customBehind(s, s.Status())
-	if isOld {
-		// A paused controller may never catch up, so a pause in the spec counts. One in an old status does not.
-		obj = maps.Clone(obj)
-		delete(obj, "status")
+	state, decider, err := r.decide(obj)
+	failing := false
+	if err == nil && state == verdict.Progressing {
+		if failing, err = r.failing.Holds(obj); err != nil {
+			err = fmt.Errorf("the rule's failing cannot be evaluated: %w", err)
+		} else if failing {
+			decider = r.failing
+		}
 	}
-	state, decider, err := rule.decide(obj)
+	v := verdict.Verdict{State: state}
 	switch {
-	case isOld && state != verdict.Held:
-		return old
 	case object.RefOf(s.Object).IsSecret():
-		return verdict.Newf(state, predicate.SecretNotShown)
+		v.Message = predicate.SecretNotShown
 	case err != nil:
-		return verdict.Progressingf("%s", view.Clip(err.Error()))
+		v.Message = view.Clip(err.Error())
+	default:
+		v.Message = view.Clip(cmp.Or(r.ownMessage(obj), describe(state, decider)))
 	}
-	message := rule.ownMessage(obj)
-	if message == "" {
-		message = describe(state, decider)
+	if failing {
+		v.Obstacle = "the rule's failing holds"
 	}
-	return verdict.Newf(state, "%s", view.Clip(message))
+	return v
 }
 
 // decide takes the expressions in Flux's order, after held. One that cannot be evaluated ends the search, so that it lets nothing pass.
@@ -106,7 +139,10 @@ func (r compiledRule) decide(obj view.Map) (verdict.State, *predicate.Expression
 		key   string
 		test  *predicate.Expression
 		state verdict.State
-	}{{"held", r.held, verdict.Held}, {"inProgress", r.inProgress, verdict.Progressing}, {"failed", r.failed, verdict.Failed}, {"current", r.current, verdict.Ready}}
+	}{
+		{"held", r.held, verdict.Held}, {"inProgress", r.inProgress, verdict.Progressing}, {"failed", r.failed, verdict.Failed},
+		{"unverified", r.unverified, verdict.Unverified}, {"current", r.current, verdict.Ready},
+	}
 	for _, step := range steps {
 		holds, err := step.test.Holds(obj)
 		if err != nil {

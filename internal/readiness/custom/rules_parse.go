@@ -24,7 +24,7 @@ import (
 const ruleShape = "write a list of rules, each with apiVersion, kind and current"
 
 var (
-	ruleKeys = []string{"apiVersion", "kind", "current", "inProgress", "failed", "held", "message"}
+	ruleKeys = []string{"apiVersion", "kind", "current", "inProgress", "failed", "failing", "held", "unverified", "stale", "message"}
 	// ruleAPIVersion captures the group. The core group's versions stand alone.
 	ruleAPIVersion = regexp.MustCompile(`^(?:((?:\*\.)?[a-z0-9][a-z0-9.-]*)/(?:\*|[a-z0-9]+)|v1)$`)
 	yamlErrorLine  = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?(?:line (\d+): )?(.*)`)
@@ -171,9 +171,12 @@ func (f rulesFile) compile(values map[string]yaml.Node) (compiledRule, error) {
 		return compiled
 	}
 	rule := compiledRule{
+		stale:      compile("stale", cel.BoolType),
 		held:       compile("held", cel.BoolType),
 		inProgress: compile("inProgress", cel.BoolType),
 		failed:     compile("failed", cel.BoolType),
+		unverified: compile("unverified", cel.BoolType),
+		failing:    compile("failing", cel.BoolType),
 		current:    compile("current", cel.BoolType),
 		message:    compile("message", cel.StringType),
 	}

@@ -134,3 +134,19 @@ func TestBadRules(t *testing.T) {
 		}
 	}
 }
+
+func TestRuleKeysBeyondFlux(t *testing.T) {
+	rules := mustParseRules(t, widgetRule+"  stale: status.size != spec.size\n  failing: status.retries > 0\n  unverified: status.blind\n")
+	for object, want := range map[string]string{
+		`spec: {size: 2}, status: {size: 1, up: true}`:     "stale",
+		`spec: {size: 2}, status: {size: 1, errors: 1}`:    "stale",
+		`spec: {size: 2, paused: true}, status: {size: 1}`: "held",
+		`status: {retries: 1}`:                             "failing: status.retries is 1",
+		`status: {retries: 1, busy: true}`:                 "failing",
+		`status: {retries: 1, up: true}`:                   "ready",
+		`status: {retries: many}`:                          "progressing: failing cannot be evaluated",
+		`status: {blind: true, up: true}`:                  "unverified",
+	} {
+		t.Run(object, func(t *testing.T) { checkRules(t, rules, object, want) })
+	}
+}

@@ -15,7 +15,7 @@ type vocabulary string
 const (
 	errorWords vocabulary = `error errors errored err failed failure failures fatal exception invalid rejected`
 	// unwellWords are bad news that often passes.
-	unwellWords vocabulary = `not unready unhealthy unavailable unreachable degraded unknown missing orphan orphaned
+	unwellWords vocabulary = `not unready unhealthy unavailable unreachable degraded unknown missing
 		lost offline down red yellow warning`
 	busyWords vocabulary = `pending progress progressing inprogress waiting queued scheduling creating provisioning
 		initializing initialising installing deploying starting restarting updating upgrading reconciling applying scaling
@@ -57,7 +57,17 @@ func (v vocabulary) in(text string) bool {
 	if denial := slices.IndexFunc(words, vocabulary("no without").is); denial >= 0 {
 		words = words[:denial]
 	}
-	return slices.ContainsFunc(words, v.is)
+	return slices.ContainsFunc(withoutDoubleNegatives(words), v.is)
+}
+
+// withoutDoubleNegatives drops pairs such as "not failed", which are no bad news. "not ready" stays.
+func withoutDoubleNegatives(words []string) []string {
+	for i := 0; i+1 < len(words); i++ {
+		if next := words[i+1]; words[i] == "not" && (errorWords.is(next) || unwellWords.is(next)) {
+			return withoutDoubleNegatives(slices.Delete(words, i, i+2))
+		}
+	}
+	return words
 }
 
 func (v vocabulary) ends(text string) bool {
@@ -67,9 +77,11 @@ func (v vocabulary) ends(text string) bool {
 
 // isBadNews guesses from a condition's type which way round it is meant. It is false when the type gives no hint.
 func isBadNews(c view.Condition) bool {
-	switch {
+	switch denied := deniedIn(c.Type); {
 	case c.Type == "Progressing":
 		return c.IsTrue() && !finishedWords.in(c.Reason)
+	case errorWords.in(denied) || unwellWords.in(denied) || busyWords.in(denied):
+		return c.IsFalse()
 	case errorWords.in(c.Type) || unwellWords.in(c.Type):
 		return c.IsTrue()
 	case achievedWords.ends(c.Type):
@@ -79,4 +91,13 @@ func isBadNews(c view.Condition) bool {
 		return c.IsTrue()
 	}
 	return c.IsFalse() && errorWords.in(c.Reason)
+}
+
+// deniedIn returns the word that a name denies: "degraded" for NotDegraded, and "errors" for NoErrors.
+func deniedIn(name string) string {
+	words := wordsOf(name)
+	if denial := slices.IndexFunc(words, vocabulary("not no").is); denial >= 0 && denial+1 < len(words) {
+		return words[denial+1]
+	}
+	return ""
 }

@@ -32,6 +32,7 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	options := []cel.EnvOption{
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
 		ext.Strings(), ext.Lists(), ext.Sets(), ext.Encoders(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(),
+		celCompactFunction(),
 	}
 	for _, name := range slices.Concat(celMaps, celFields, []string{"self"}) {
 		options = append(options, cel.Variable(name, cel.DynType))

@@ -61,6 +61,11 @@ func (p Predicate) IsDelete() bool { return strings.EqualFold(p.text, "delete") 
 // IsAboutExistence reports whether the predicate is create or delete.
 func (p Predicate) IsAboutExistence() bool { return p.IsCreate() || p.IsDelete() }
 
+// ChecksGeneration reports whether the predicate itself refuses a status that is about an earlier generation.
+func (p Predicate) ChecksGeneration() bool {
+	return strings.HasPrefix(strings.ToLower(p.text), "condition=")
+}
+
 // Holds tests an object, which is nil if it does not exist. seen gives the values that decided, but none of a Secret's.
 func (p Predicate) Holds(obj *unstructured.Unstructured) (holds bool, seen string) {
 	switch {

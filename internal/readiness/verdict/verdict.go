@@ -31,6 +31,8 @@ type Verdict struct {
 	Obstacle string
 	// SettlesAt is the Subject.Elapsed at which the same snapshot gets another verdict, or 0.
 	SettlesAt time.Duration
+	// MustHold is how long a passing verdict has to last, without a break, before it counts.
+	MustHold time.Duration
 	// Stale says that the status describes an earlier generation, so it proves neither success nor failure.
 	Stale bool
 	// Pods lists what is wrong with the object's pods, worst first.

@@ -6,6 +6,7 @@
   kind: Rollout
   held: >-
     !status.?abort.orValue(false) && (spec.paused || status.pauseConditions.exists(p,
+      p.reason.startsWith('Inconclusive') ||
       p.reason == 'BlueGreenPause' && !spec.strategy.blueGreen.autoPromotionEnabled ||
       p.reason == 'CanaryPauseStep' && !has(spec.strategy.canary.steps[status.currentStepIndex].pause.duration)))
   inProgress: >-
@@ -14,6 +15,7 @@
   failed: >-
     status.phase == 'Degraded' || status.abort || condition('InvalidSpec').status == 'True' ||
     condition('Progressing').reason in ['ProgressDeadlineExceeded', 'RolloutAborted']
+  failing: condition('ReplicaFailure').status == 'True'
   current: >-
     has(status.phase) ? status.phase == 'Healthy' :
     condition('Progressing').reason == 'NewReplicaSetAvailable' &&
@@ -37,32 +39,40 @@
 - apiVersion: argoproj.io/v1alpha1
   kind: CronWorkflow
   failed: condition('SpecError').status == 'True'
+  failing: condition('SubmissionError').status == 'True'
   current: condition('SubmissionError').status != 'True'
 
 - &events
   apiVersion: argoproj.io/v1alpha1
   kind: EventBus
+  failing: status.conditions.exists(c, c.status == 'False' && c.reason.matches('Failed|Invalid'))
   current: condition('Deployed').status == 'True' && status.conditions.all(c, c.status == 'True')
 - {<<: *events, kind: EventSource}
 - {<<: *events, kind: Sensor}
 
-# comparedTo is the source that the sync status is about, and so stands in for a generation.
+# comparedTo is the part of the spec that the sync status is about, and so stands in for a generation.
+# Where sources is given, source is ignored. The copy of a destination can have both a name and a server.
 # Without automated sync, OutOfSync lasts until a person syncs.
 - apiVersion: argoproj.io/v1alpha1
   kind: Application
+  stale: >-
+    cel.bind(seen, status.sync.comparedTo,
+      (size(spec.?sources.orValue([])) > 0 ?
+        compact(spec.sources, ['valuesObject']) != compact(seen.?sources.orValue([]), ['valuesObject']) :
+        has(seen.sources) && size(seen.sources) > 0 || compact(spec.source, ['valuesObject']) != compact(seen.source, ['valuesObject'])) ||
+      spec.destination[?'namespace'].orValue('') != seen.destination[?'namespace'].orValue('') ||
+      ['name', 'server'].exists(key, spec.destination[key] != '' && spec.destination[key] != seen.destination[?key].orValue('')))
   held: >-
     !has(self.operation) && (status.health.status == 'Suspended' ||
       status.health.status == 'Healthy' && status.sync.status == 'OutOfSync' &&
       !(status.?operationState.phase.orValue('') in ['Failed', 'Error']) &&
       (!spec.?syncPolicy.automated.hasValue() || spec.syncPolicy.automated.enabled == false))
-  inProgress: >-
-    has(self.operation) || status.operationState.phase in ['Running', 'Terminating'] ||
-    ['repoURL', 'path', 'chart', 'targetRevision'].exists(key, spec.source[key] != status.sync.comparedTo.source[key]) ||
-    spec.sources.map(s, s.?targetRevision) != status.sync.comparedTo.sources.map(s, s.?targetRevision)
+  inProgress: has(self.operation) || status.operationState.phase in ['Running', 'Terminating']
   failed: >-
     status.conditions.exists(c, c.type == 'InvalidSpecError') ||
     status.sync.status == 'Synced' && status.health.status == 'Degraded' ||
     status.sync.status != 'Synced' && status.operationState.phase in ['Failed', 'Error']
+  failing: status.conditions.exists(c, c.type.endsWith('Error'))
   current: status.sync.status == 'Synced' && status.health.status == 'Healthy'
   message: >-
     ([status.sync.status + ' and ' + status.health.status] + status.?conditions.orValue([]).map(c, c.message) +
@@ -70,4 +80,5 @@
 - apiVersion: argoproj.io/v1alpha1
   kind: ApplicationSet
   inProgress: condition('RolloutProgressing').status == 'True'
+  failing: condition('ErrorOccurred').status == 'True'
   current: condition('ResourcesUpToDate').status == 'True' && condition('ErrorOccurred').status != 'True'

@@ -6,6 +6,7 @@
     metadata.annotations['cnpg.io/reconciliationLoop'] == 'disabled' || status.phase == 'Waiting for user action'
   inProgress: metadata.annotations['cnpg.io/hibernation'] == 'on'
   failed: status.phase.contains('unrecoverable') || status.phase == 'Invalid cluster definition'
+  failing: status.phase.matches('^Unable to|cannot proceed|invalid')
   current: >-
     status.phase == 'Cluster in healthy state' && status.readyInstances == spec.instances && condition('Ready').status != 'False'
   message: >-
@@ -18,7 +19,10 @@
 - &applied
   apiVersion: postgresql.cnpg.io/v1
   kind: Database
+  failing: status.applied == false
   current: status.applied
+  message: "[status.applied ? 'applied' : 'not applied', ?status.?message].join(': ')"
+- {<<: *applied, kind: DatabaseRole}
 - {<<: *applied, kind: Publication}
 - {<<: *applied, kind: Subscription}
 - {apiVersion: postgresql.cnpg.io/v1, kind: ScheduledBackup, current: 'true'}

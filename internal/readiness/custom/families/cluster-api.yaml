@@ -8,6 +8,9 @@
     ['RollingOut', 'ScalingUp', 'ScalingDown'].exists(name, condition(name).status == 'True') ||
     condition('TopologyReconciled').status in ['False', 'Unknown']
   failed: status.phase == 'Failed' || has(status.failureReason) || has(status.failureMessage)
+  failing: >-
+    status.conditions.exists(c, c.status != 'True' &&
+      (c.?severity.orValue('') == 'Error' || c.reason in ['InternalError', 'ReconcileFailed', 'TopologyReconcileFailed']))
   current: status.phase == 'Provisioned' && 'True' in [condition('Available').status, condition('Ready').status]
 - <<: *cluster
   kind: Machine

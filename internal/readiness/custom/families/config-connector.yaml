@@ -1,5 +1,6 @@
 # Google's Config Connector. It retries after every error, so one fails a wait only if it lasts.
 - apiVersion: '*.cnrm.cloud.google.com/*'
+  failing: condition('Ready').reason.matches('(Failed|Invalid)$')
   current: condition('Ready').status == 'True'
 
 # The operator's own kinds have a flag in place of conditions.

@@ -5,6 +5,7 @@
   apiVersion: '*.crossplane.io/*'
   held: &paused metadata.annotations['crossplane.io/paused'] == 'true'
   inProgress: condition('LastAsyncOperation').status == 'False' || condition('AsyncOperation').status == 'False'
+  failing: condition('Synced').reason == 'ReconcileError' || condition('LastAsyncOperation').status == 'False'
   current: condition('Ready').status == 'True' && condition('Synced').status in ['True', '']
 - {<<: *managed, apiVersion: '*.upbound.io/*'}
 

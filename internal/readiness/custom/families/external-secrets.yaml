@@ -8,6 +8,7 @@
     !status.syncedResourceVersion.startsWith(string(metadata.generation) + '-') &&
     spec.?refreshPolicy.orValue('') != 'CreatedOnce' &&
     (spec.?refreshPolicy.orValue('') == 'OnChange' || !spec.?refreshInterval.orValue('1h').matches('^(0[hms]?)+$'))
+  failing: condition('Ready').reason in ['SecretSyncedError', 'Errored']
   current: condition('Ready').status == 'True'
 - {<<: *synced, kind: PushSecret}
 

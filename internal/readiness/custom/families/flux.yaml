@@ -4,4 +4,5 @@
   held: spec.suspend
   inProgress: condition('Reconciling').status == 'True'
   failed: condition('Stalled').status == 'True'
+  failing: condition('Ready').status == 'False'
   current: condition('Ready').status == 'True' || spec.type == 'oci' && condition('Ready').status == ''

@@ -2,6 +2,7 @@
 - &ready
   apiVersion: karpenter.sh/v1
   kind: NodePool
+  failing: condition('ValidationSucceeded').status == 'False'
   current: condition('Ready').status == 'True'
 - {<<: *ready, kind: NodeClaim}
 - {<<: *ready, apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass}

@@ -16,6 +16,7 @@
 # OLM retries a Failed install, so that fails a wait only if it lasts.
 - apiVersion: operators.coreos.com/v1alpha1
   kind: ClusterServiceVersion
+  failing: status.phase == 'Failed'
   current: status.phase == 'Succeeded'
   message: "[status.phase, ?status.?message].join(': ')"
 - apiVersion: operators.coreos.com/v1alpha1

@@ -15,6 +15,7 @@
   kind: DeploymentConfig
   held: spec.paused
   failed: condition('Progressing').status == 'False'
+  failing: condition('ReplicaFailure').status == 'True'
   current: >-
     condition('Progressing').reason == 'NewReplicationControllerAvailable' &&
     ['replicas', 'updatedReplicas', 'availableReplicas'].all(n, status[?n].orValue(0) == spec.?replicas.orValue(1))

@@ -4,6 +4,7 @@
   kind: Prometheus
   held: spec.paused
   inProgress: status.updatedReplicas < status.replicas
+  failing: condition('Reconciled').status == 'False'
   current: condition('Available').status == 'True' && condition('Reconciled').status == 'True'
 - {<<: *server, kind: PrometheusAgent}
 - {<<: *server, kind: Alertmanager}

@@ -3,6 +3,7 @@
   kind: SparkApplication
   held: spec.suspend
   failed: status.applicationState.state == 'FAILED'
+  failing: status.applicationState.state == 'SUBMISSION_FAILED'
   current: >-
     status.applicationState.state == 'COMPLETED' ||
     status.applicationState.state == 'RUNNING' && spec.restartPolicy.type == 'Always' &&

@@ -2,6 +2,15 @@
 - apiVersion: argoproj.io/v1alpha1
   kind: Rollout
   cases:
+    an analysis that a person must judge:
+      status: {phase: Paused, pauseConditions: [{reason: InconclusiveAnalysisRun}]}
+      want: held
+    an experiment that a person must judge:
+      status: {phase: Paused, pauseConditions: [{reason: InconclusiveExperiment}]}
+      want: held
+    words that the rule does not count:
+      status: {phase: Progressing, conditions: [Degraded=True/Error]}
+      want: progressing
     new:
       want: progressing
     healthy:
@@ -92,7 +101,39 @@
     synced to the earlier revision:
       spec: {source: {targetRevision: v2}}
       status: *synced
-      want: progressing
+      want: stale
+    other Helm values:
+      spec: {source: {helm: {valuesObject: {debug: false}}}}
+      status: {health: {status: Healthy}, sync: {status: Synced, comparedTo: {source: {helm: {valuesObject: {}}}}}}
+      want: stale
+    zero values that the copy leaves out:
+      spec: {source: {targetRevision: v1, directory: {recurse: false}}}
+      status: *synced
+      want: ready
+    another path in one of the sources:
+      spec: {sources: [{path: a}, {path: c}]}
+      status: &several {health: {status: Healthy}, sync: {status: Synced, comparedTo: {source: {repoURL: ''}, sources: [{path: a}, {path: b}]}}}
+      want: stale
+    the same sources:
+      spec: {sources: [{path: a}, {path: b}]}
+      status: *several
+      want: ready
+    another namespace:
+      spec: {destination: {name: prod, namespace: new}}
+      status: &placed {health: {status: Healthy}, sync: {status: Synced, comparedTo: {destination: {name: prod, server: url, namespace: old}}}}
+      want: stale
+    another cluster:
+      spec: {destination: {name: test, namespace: old}}
+      status: *placed
+      want: stale
+    a server that the controller looked up:
+      spec: {destination: {name: prod, namespace: old}}
+      status: *placed
+      want: ready
+    out of sync with the earlier source:
+      spec: {source: {path: new}}
+      status: {health: {status: Healthy}, sync: {status: OutOfSync, comparedTo: {source: {path: old}}}}
+      want: stale
     sync requested:
       operation: {sync: {}}
       status: *synced

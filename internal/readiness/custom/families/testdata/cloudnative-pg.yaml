@@ -33,3 +33,12 @@
     running:
       status: {phase: running}
       want: progressing
+- apiVersion: postgresql.cnpg.io/v1
+  kind: DatabaseRole
+  cases:
+    applied:
+      status: {applied: true, observedGeneration: 2}
+      want: ready
+    refused:
+      status: {applied: false, message: no such Secret}
+      want: 'failing: no such Secret'

@@ -11,3 +11,9 @@
       spec: {suspend: true}
       status: {observedGeneration: 1}
       want: held
+    a failure that leaves the generation behind:
+      status: {observedGeneration: 1, conditions: [Reconciling=True/ProgressingWithRetry@2, Ready=False/AuthenticationFailed@2]}
+      want: failing
+    a failure of the earlier generation:
+      status: {observedGeneration: 1, conditions: [Reconciling=True@2, Ready=False/AuthenticationFailed@1]}
+      want: stale

@@ -8,6 +8,13 @@
     falling back:
       status: {conditions: [Ready=True, Fallback=True]}
       want: progressing
+    resumed a moment ago:
+      status: {conditions: [Ready=True, Paused=True]}
+      want: stale
+    a broken trigger:
+      status: {conditions: [Ready=False/ScaledObjectCheckFailed]}
+      want: failing
     paused:
+      metadata: {annotations: {autoscaling.keda.sh/paused-replicas: '0'}}
       status: {conditions: [Ready=True, Paused=True]}
       want: held

@@ -30,4 +30,8 @@
     scaled:
       spec: {replicas: 3}
       status: {observedGeneration: 2, replicas: 3}
-      want: ready
+      want: 'unverified: Kafka'
+    scaling:
+      spec: {replicas: 5}
+      status: {observedGeneration: 2, replicas: 3}
+      want: 'progressing: 3 of 5'
