@@ -52,6 +52,7 @@ linters:
           files: ["!$test", "!**/internal/testcluster/**", "!**/bench/**"]
           deny:
             - {pkg: kpatch.io/kpatch/internal/testcluster, desc: only for tests}
+            - {pkg: kpatch.io/kpatch/internal/simulate, desc: only for tests}
         problem:
           list-mode: lax
           files: ["**/internal/problem/**"]
@@ -142,6 +143,7 @@ linters:
             - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/simulate
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
         wait:
