@@ -57,7 +57,7 @@ func TestBadRecordIsAClearErrorAndChangesNothing(t *testing.T) {
 	good := s.record(c.target, manager)
 	for text, want := range map[string]string{
 		good[:len(good)/2]: "is damaged",
-		strings.Replace(good, `"version":1`, `"version":2`, 1):              "use a newer kpatch",
+		strings.Replace(good, `"version":1`, `"version":3`, 1):              "use a newer kpatch",
 		strings.Replace(good, `"f:data","f:a"`, `"f:metadata","f:name"`, 1): `no patch can change "metadata.name"`,
 	} {
 		s.forgeRecord(c.target, manager, text)

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// FormatVersion is the version of the records that this release writes.
-	FormatVersion = 1
+	// FormatVersion is the newest version of a record that this release reads and writes.
+	FormatVersion = 2
+	// firstFormat is the version that every release reads.
+	firstFormat = 1
 	// MaxRecordSize is the size of a Secret, the larger of the two places where a record is kept.
 	MaxRecordSize = 1 << 20
 	// A patched string longer than this is stored as a hash: it has to be recognised, never restored.
@@ -24,18 +26,23 @@ const (
 )
 
 type storedRecord struct {
-	Version    int            `json:"version"`
-	Name       string         `json:"name"`
-	Manager    string         `json:"manager"`
-	APIVersion string         `json:"apiVersion"`
-	Sequence   int64          `json:"sequence"`
-	Time       time.Time      `json:"time"`
-	Digest     string         `json:"digest,omitempty"`
-	Open       bool           `json:"open,omitempty"`
-	NoUndo     bool           `json:"noUndo,omitempty"`
-	Companion  string         `json:"companion,omitempty"`
-	Owners     []fields.Owner `json:"owners,omitempty"`
-	Fields     []storedField  `json:"fields"`
+	Version     int             `json:"version"`
+	Name        string          `json:"name"`
+	Manager     string          `json:"manager"`
+	APIVersion  string          `json:"apiVersion"`
+	Sequence    int64           `json:"sequence"`
+	Time        time.Time       `json:"time"`
+	Digest      string          `json:"digest,omitempty"`
+	Open        bool            `json:"open,omitempty"`
+	NoUndo      bool            `json:"noUndo,omitempty"`
+	Companion   string          `json:"companion,omitempty"`
+	Reason      string          `json:"reason,omitempty"`
+	PatchSet    string          `json:"patchSet,omitempty"`
+	Subresource string          `json:"subresource,omitempty"`
+	Restart     Restart         `json:"restart,omitzero"`
+	Patch       json.RawMessage `json:"patch,omitempty"`
+	Owners      []fields.Owner  `json:"owners,omitempty"`
+	Fields      []storedField   `json:"fields"`
 }
 
 type storedField struct {
@@ -67,11 +74,12 @@ func (r *Record) WithValues() string { return encode(r.store(true)) }
 
 func (r *Record) store(values bool) storedRecord {
 	stored := storedRecord{
-		Version: FormatVersion, Name: r.Name, Manager: r.Manager, APIVersion: r.APIVersion,
+		Version: r.oldestFormat(), Name: r.Name, Manager: r.Manager, APIVersion: r.APIVersion,
 		Sequence: r.Sequence, Time: r.Time, Open: r.NeedsDryRun, Fields: []storedField{},
+		Reason: r.Reason, PatchSet: r.PatchSet, Subresource: r.Subresource, Restart: r.Restart,
 	}
 	if values {
-		stored.Digest = r.Digest
+		stored.Digest, stored.Patch = r.Digest, r.Patch
 	}
 	for _, f := range r.Fields {
 		field := storedField{Path: f.Path.Steps(), Intent: f.Intent, Keys: f.Keys}
@@ -89,6 +97,34 @@ func (r *Record) store(values bool) storedRecord {
 		stored.Fields = append(stored.Fields, field)
 	}
 	return stored
+}
+
+// oldestFormat returns the lowest version whose readers would revert the patch rightly. A release refuses a newer
+// version than it knows, and ignores keys that it does not know, so pipelines on two releases can share most records.
+func (r *Record) oldestFormat() int {
+	isNew := func(f Field) bool { return hasNewDirective(f.Edit) }
+	if r.Subresource != "" || r.Restart.Token != "" || slices.ContainsFunc(r.Fields, isNew) {
+		return FormatVersion
+	}
+	if r.ValuesMissing {
+		return max(r.format, firstFormat)
+	}
+	return firstFormat
+}
+
+// hasNewDirective reports whether an edit has a directive that a reader of the first format would take for data.
+func hasNewDirective(edit any) bool {
+	switch edit := edit.(type) {
+	case map[string]any:
+		for key, part := range edit {
+			if strings.HasPrefix(key, "$") && key != fields.Directive && key != fields.DeletedValue || hasNewDirective(part) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(edit, hasNewDirective)
+	}
+	return false
 }
 
 func storeCell(cell fields.Cell, hashIsEnough bool) *storedCell {
@@ -143,7 +179,8 @@ func Decode(text, manager string) (*Record, error) {
 	r := &Record{
 		Name: stored.Name, Manager: manager, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
 		Digest: stored.Digest, NeedsDryRun: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
-		ValuesMissing: stored.NoUndo || stored.Companion != "",
+		Reason: stored.Reason, PatchSet: stored.PatchSet, Subresource: stored.Subresource, Restart: stored.Restart, Patch: stored.Patch,
+		ValuesMissing: stored.NoUndo || stored.Companion != "", format: stored.Version,
 	}
 	for i, field := range stored.Fields {
 		f, err := field.load(stored.Owners)

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -38,12 +39,45 @@ func TestGoldenRecordIsReadWhole(t *testing.T) {
 	}
 }
 
+func TestRecordHasTheOldestFormatThatRevertsRightly(t *testing.T) {
+	edited := func(intent Intent, edit any) []Field {
+		return []Field{{Difference: fields.Difference{Path: fields.At("spec", "args"), Form: fields.Leaf}, Intent: intent, Edit: edit}}
+	}
+	for name, c := range map[string]struct {
+		record Record
+		want   int
+	}{
+		"plain":              {Record{}, 1},
+		"reason and set":     {Record{Reason: "incident", PatchSet: "platform"}, 1},
+		"released directive": {Record{Fields: edited(Merge, []any{map[string]any{"$patch": "delete", "$value": "-v"}})}, 1},
+		"keyed edit":         {Record{Fields: edited(Merge, []any{map[string]any{"$patch": "merge", "$key": "="}})}, 2},
+		"subresource":        {Record{Subresource: "resize"}, 2},
+		"restart":            {Record{Restart: Restart{Token: "t", Workloads: []string{"deployment.apps/web"}}}, 2},
+	} {
+		for _, companion := range []string{"", "elsewhere"} {
+			c.record.Companion = companion
+			text := c.record.Annotation()
+			if !strings.HasPrefix(text, fmt.Sprintf(`{"version":%d,`, c.want)) {
+				t.Errorf("%s: want version %d, got %s", name, c.want, text)
+			}
+			read, err := Decode(text, "")
+			if err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+			if read.Annotation() != text || read.Reason != c.record.Reason || read.PatchSet != c.record.PatchSet ||
+				read.Subresource != c.record.Subresource || !fields.Equal(read.Restart, c.record.Restart) {
+				t.Errorf("%s: %s came back as %+v", name, text, read)
+			}
+		}
+	}
+}
+
 func TestDecodeRefuses(t *testing.T) {
 	with := func(fields string) string { return `{"version":1,"manager":"m","fields":[` + fields + `]}` }
 	const field = `{"path":["f:data"],"intent":"set"}`
 	for text, want := range map[string]string{
 		"":                                   "not JSON with a format version",
-		`{"version":2,"fields":"otherwise"}`: "use a newer kpatch",
+		`{"version":3,"fields":"otherwise"}`: "use a newer kpatch",
 		strings.Repeat(" ", MaxRecordSize+1): "is larger than",
 		`{"version":1,"manager":"other"}`:    "another field manager",
 		`{"version":1,"fields":"hunter2"}`:   "a value has the wrong type",

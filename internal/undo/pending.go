@@ -42,7 +42,7 @@ func PendingNote(live *unstructured.Unstructured, content, foreseen map[string]a
 			give[path] = group
 		}
 	}
-	stored := storedPending{Version: FormatVersion}
+	stored := storedPending{Version: firstFormat}
 	if stored.Give, err = give.Entries(nil, nil); err != nil {
 		return "", err
 	}

@@ -4,6 +4,7 @@ package undo
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -41,8 +42,9 @@ type Field struct {
 }
 
 // Asked reports whether the patch itself names the field.
-func (f *Field) Asked() bool { return f.Intent == Set || f.Intent == Merge || f.Intent == Remove }
+func (f *Field) Asked() bool { return f.owned() || f.Intent == Remove }
 
+// owned reports whether the patch becomes an owner of the field.
 func (f *Field) owned() bool { return f.Intent == Set || f.Intent == Merge }
 
 // Record is all that is needed to verify and undo one patch on one object.
@@ -61,6 +63,15 @@ type Record struct {
 	NoUndo bool
 	// Companion names the Secret that holds the values, when the object is a Secret.
 	Companion string
+	// Reason is what the patch's author gave as the reason for it.
+	Reason string
+	// PatchSet names the set that the patch is a member of.
+	PatchSet string
+	// Subresource is the one through which the patch was written, and must be reverted.
+	Subresource string
+	Restart     Restart
+	// Patch is the patch's own text, kept where its fields depend on the object, so that status can evaluate it again.
+	Patch json.RawMessage
 	// Fields is sorted by path.
 	Fields []Field
 
@@ -68,6 +79,17 @@ type Record struct {
 	ValuesMissing bool
 	// Lost is set when the record is gone, and was rebuilt from what its manager still owns.
 	Lost bool
+
+	// format is the version in which the record was stored, which its fields cannot tell when their values are missing.
+	format int
+}
+
+// Restart links a patch of a ConfigMap or Secret to the workloads that were restarted for it.
+type Restart struct {
+	// Token is the value of the annotation on their pod templates. It is random, and changes only with the data.
+	Token string `json:"token"`
+	// Workloads are in the object's namespace, and spelt as deployment.apps/web.
+	Workloads []string `json:"workloads,omitempty"`
 }
 
 // AnnotationKey returns the annotation that holds the record of a field manager.
@@ -130,6 +152,29 @@ func (r *Record) Irreversible() []fields.Path {
 		}
 	}
 	return paths
+}
+
+// valueBefore returns a field as it was before the patch. A map or list entry is put together from the fields beneath it.
+func (r *Record) valueBefore(f *Field) fields.Cell {
+	if !f.Before.Present || f.Form == fields.Leaf || f.Form == fields.Map && f.Before.Value != nil {
+		return f.Before
+	}
+	scratch := map[string]any{}
+	for _, above := range slices.Backward(slices.Collect(f.Path.Ancestors())) {
+		if above.IsEntry() {
+			fields.PutNode(scratch, above)
+		}
+	}
+	for _, part := range slices.Concat([]Field{*f}, r.beneath(f.Path)) {
+		switch {
+		case !part.Before.Present || part.Form == fields.List:
+		case part.Before.Value == nil && part.Form == fields.Map:
+			fields.PutNode(scratch, part.Path)
+		default:
+			fields.Put(scratch, part.Path, part.Before.Value)
+		}
+	}
+	return fields.Read(scratch, f.Path, fields.Leaf, nil)
 }
 
 func (r *Record) search(path fields.Path) (int, bool) {

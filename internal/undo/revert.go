@@ -11,6 +11,8 @@ type KeptField struct {
 	Path fields.Path
 	// Managers have changed the field since, or own it too. It is empty if nobody can be named.
 	Managers []string
+	// Before is the whole value that the field had before the patch.
+	Before fields.Cell
 }
 
 // Reverted is the outcome of taking a patch off an object.
@@ -248,6 +250,6 @@ func (r *reversal) pin(f *Field) {
 func (r *reversal) stay(f *Field, managers []string) {
 	reported := len(r.stays) > 0 && f.Path.Within(r.stays[len(r.stays)-1].Path)
 	if f.Asked() && !reported {
-		r.stays = append(r.stays, KeptField{Path: f.Path, Managers: managers})
+		r.stays = append(r.stays, KeptField{Path: f.Path, Managers: managers, Before: r.record.valueBefore(f)})
 	}
 }
