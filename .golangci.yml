@@ -39,7 +39,7 @@ linters:
         - name: var-declaration
         - name: var-naming
     # Imports go one way:
-    #   cmd → report → run → {apply, wait} → {manifest, cluster} → readiness → kinds → {view, object} → problem
+    #   cmd → report → run → find → {apply, wait} → {manifest, cluster} → readiness → kinds → {view, object} → problem
     #   apply → undo → manifest → fields → kinds
     # Each rule denies the whole module, then allows the layers below: the longest prefix wins.
     depguard:
@@ -175,6 +175,22 @@ linters:
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/apply
+        find:
+          list-mode: lax
+          files: ["**/internal/find/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/readiness
+            - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/apply
+            - kpatch.io/kpatch/internal/find
         run:
           list-mode: lax
           files: ["**/internal/run/**"]
@@ -191,6 +207,7 @@ linters:
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/wait
             - kpatch.io/kpatch/internal/apply
+            - kpatch.io/kpatch/internal/find
             - kpatch.io/kpatch/internal/run
 
 formatters:

@@ -40,12 +40,12 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), r.readRules()); err != nil {
 		return err
 	}
-	r.request.Targets, r.request.Input.Stdin = args, r.In
+	r.request.Targets, r.request.Namespace, r.request.Input.Stdin = args, *r.connection.Namespace, r.In
 	reporter := r.newReporter()
 	defer context.AfterFunc(cmd.Context(), func() {
 		reporter.Warn(run.Warning{Text: "stopping; a second signal exits at once, with no report"})
 	})()
-	env := run.Env{Namespace: *r.connection.Namespace, Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
+	env := run.Env{Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
 	env.Connect = func() (run.Connection, error) { return r.connect(reporter) }
 	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))
 }

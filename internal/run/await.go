@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/predicate"
@@ -14,115 +15,144 @@ import (
 	"kpatch.io/kpatch/internal/wait"
 )
 
-// awaited is a target with the terms of its wait.
-type awaited struct {
-	*target
-	terms  wait.Target
-	action Action
-}
+func (e *entry) wantsWait() bool { return e.settings.Wait == nil || *e.settings.Wait }
 
-func wantsWait(e *entry) bool { return e.settings.Wait == nil || *e.settings.Wait }
+func (t *target) wantsWait() bool { return slices.ContainsFunc(t.entries, (*entry).wantsWait) }
 
-// awaiting joins what the patches of a target ask of the wait: every condition, and the latest deadline.
-func (s *state) awaiting(t *target, entries []*entry) awaited {
+// A termsFunc says what a target is awaited for, and what the run has just done to it, if anything.
+type termsFunc func(job, *target) (wait.Target, Action)
+
+// termsOf joins what some entries of a target ask of its wait: every condition, and the latest deadline.
+func termsOf(j job, t *target, entries []*entry) wait.Target {
 	terms := wait.Target{Resource: t.resource, Ref: t.ref, Live: t.live}
 	for _, e := range entries {
-		terms.For, terms.FailOn = append(terms.For, e.settings.For...), append(terms.FailOn, e.settings.FailOn...)
-		if deadline := s.deadlineOf(e.patch); deadline.After(terms.Deadline) {
+		// A patch's own conditions describe the patched object, so they do not count when the patch is taken back.
+		if !e.action.undoes() {
+			terms.For, terms.FailOn = append(terms.For, e.settings.For...), append(terms.FailOn, e.settings.FailOn...)
+		}
+		if deadline := j.deadlines.of(e.source); deadline.After(terms.Deadline) {
 			terms.Deadline = deadline
 		}
 	}
-	if len(s.Flags.For) > 0 {
-		terms.For = s.Flags.For
+	if len(j.Flags.For) > 0 {
+		terms.For = j.Flags.For
 	}
-	if len(s.Flags.FailOn) > 0 {
-		terms.FailOn = s.Flags.FailOn
+	if len(j.Flags.FailOn) > 0 {
+		terms.FailOn = j.Flags.FailOn
 	}
 	if t.plan != nil {
 		terms.Resource, terms.Ref, terms.Live, terms.Verify = t.plan.Resource, t.plan.Ref, t.plan.Latest, t.plan.Verify
 	}
-	return awaited{target: t, terms: terms}
+	return terms
 }
 
-func (s *state) awaitedAfterWrite() []awaited {
-	var all []awaited
-	for _, t := range s.targets {
-		switch {
-		case t.plan.ReleasesDeletion():
-		case slices.ContainsFunc(t.entries, wantsWait):
-			all = append(all, s.afterWrite(t, s.writes))
-		case len(s.Flags.For)+len(s.Flags.FailOn) > 0:
-			s.Observer.Warn(Warning{Ref: t.ref, Text: "is not waited for, so --for and --fail-on are not checked"})
-		}
-	}
-	return all
-}
-
-func (s *state) afterWrite(t *target, action Action) awaited {
-	a := s.awaiting(t, slices.DeleteFunc(slices.Clone(t.entries), func(e *entry) bool { return !wantsWait(e) }))
-	a.terms.Applying, a.action = true, Unchanged
+func termsAfterWrite(j job, t *target) (wait.Target, Action) {
+	terms := termsOf(j, t, where(t.entries, (*entry).wantsWait))
+	terms.Applying = true
 	switch {
 	case t.plan.Outcome != apply.Written:
+		return terms, Unchanged
 	case t.plan.Replaces:
-		a.action = Replaced
-	default:
-		a.terms.Before, a.action = t.plan.Live, action
+		return terms, Replaced
 	}
-	return a
+	terms.Before = t.plan.Live
+	return terms, t.entries[0].action
+}
+
+func (j job) waitOptions() wait.Options {
+	return wait.Options{Grace: j.Grace, FailFast: j.FailFast, Strict: j.Strict, Rules: j.Rules}
 }
 
 // await waits for some targets, and leaves each with its result.
-func (s *state) await(ctx context.Context, all []awaited) {
-	if len(all) == 0 {
-		return
+func await(ctx context.Context, j job, targets []*target, termsFor termsFunc) {
+	var waits []clusterWait
+	for _, group := range byCluster(targets) {
+		waits = append(waits, waitForReadiness(j, group, termsFor))
 	}
-	shown, terms := make([]Awaited, len(all)), make([]wait.Target, len(all))
-	for i, a := range all {
-		shown[i], terms[i] = Awaited{Ref: a.ref, Action: a.action}, a.terms
-	}
-	lasted := false
-	options := s.waitOptions()
-	options.OnChange = func(i int, v verdict.Verdict) {
-		lasted = lasted || v.State == verdict.Progressing
-		s.Observer.Progress(i, v)
-	}
-	s.Observer.WaitBegan(shown)
-	results := wait.Until(ctx, s.Client, terms, options)
-	s.Observer.WaitEnded()
-	for i, a := range all {
-		a.waited = &results[i]
-	}
-	if lasted && len(all) > 1 && ctx.Err() == nil && !slices.ContainsFunc(results, func(r wait.Result) bool { return r.Err != nil }) {
-		s.verifyAgain(ctx, slices.DeleteFunc(slices.Clone(all), func(a awaited) bool { return a.plan == nil || !a.plan.Verifies() }))
-	}
+	waitTogether(ctx, j.Observer, waits)
 }
 
-func (s *state) waitOptions() wait.Options {
-	return wait.Options{Grace: s.Grace, FailFast: s.FailFast, Strict: s.Strict, Rules: s.Rules}
+// waitForReadiness returns the wait for some targets of one cluster.
+func waitForReadiness(j job, targets []*target, termsFor termsFunc) clusterWait {
+	terms, shown := make([]wait.Target, len(targets)), make([]Awaited, len(targets))
+	for i, t := range targets {
+		shown[i].Ref = t.ref
+		terms[i], shown[i].Action = termsFor(j, t)
+	}
+	return clusterWait{shown, func(ctx context.Context, progress func(int, verdict.Verdict)) (stopsOthers bool) {
+		lasted := false
+		options := j.waitOptions()
+		options.OnChange = func(i int, v verdict.Verdict) {
+			lasted = lasted || v.State == verdict.Progressing
+			progress(i, v)
+		}
+		results := wait.Until(ctx, targets[0].cluster.Client, terms, options)
+		for i, t := range targets {
+			t.waited = &results[i]
+		}
+		if lasted && len(targets) > 1 && ctx.Err() == nil && !slices.ContainsFunc(results, func(r wait.Result) bool { return r.Err != nil }) {
+			verifyAgain(ctx, j, targets, terms)
+		}
+		return j.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
+	}}
 }
 
 // verifyAgain catches a patch that was overwritten after its own wait had ended, while others went on.
-func (s *state) verifyAgain(ctx context.Context, all []awaited) {
-	ctx, cancel := s.bounded(ctx)
+func verifyAgain(ctx context.Context, j job, targets []*target, terms []wait.Target) {
+	ctx, cancel := j.deadlines.bound(ctx)
 	defer cancel()
-	var reads readSet
-	for _, a := range all {
-		reads.add(a.plan.Resource, a.plan.Ref)
+	var positions []int
+	var reads []*cluster.Read
+	for i, t := range targets {
+		if t.plan != nil && t.plan.Verifies() {
+			positions = append(positions, i)
+			reads = append(reads, &cluster.Read{Resource: t.plan.Resource, Namespace: t.ref.Namespace, Name: t.ref.Name})
+		}
 	}
-	s.Client.ReadAll(ctx, reads.all)
-	for _, a := range all {
+	targets[0].cluster.Client.ReadAll(ctx, reads)
+	for n, i := range positions {
 		var err error
-		switch read := reads.byRef[a.plan.Ref]; {
+		switch t, read := targets[i], reads[n]; {
 		case !apierrors.IsNotFound(read.Err) && read.Err != nil:
-			a.waited.Err = read.Err
+			t.waited.Err = read.Err
 		case read.Err == nil:
-			err = a.plan.Verify(read.Object)
+			err = t.plan.Verify(read.Object)
 		// A Job may delete itself when it has finished.
-		case !kinds.IsJob(a.ref.GroupKind()) && !slices.ContainsFunc(a.terms.For, predicate.Predicate.IsDelete):
+		case !kinds.IsJob(t.ref.GroupKind()) && !slices.ContainsFunc(terms[i].For, predicate.Predicate.IsDelete):
 			err = problem.New(problem.Failed, "was deleted during the wait")
 		}
 		if err != nil {
-			*a.waited = wait.Result{Verdict: verdict.Verdict{State: verdict.Failed, Message: err.Error()}, Err: err}
+			*targets[i].waited = wait.Result{Verdict: verdict.Verdict{State: verdict.Failed, Message: err.Error()}, Err: err}
 		}
 	}
+}
+
+// A clusterWait is one cluster's part of a wait that the user sees as one.
+type clusterWait struct {
+	shown []Awaited
+	// run waits, and gives progress each verdict with its position in shown.
+	run func(ctx context.Context, progress func(int, verdict.Verdict)) (stopsOthers bool)
+}
+
+// waitTogether runs the waits of several clusters side by side.
+func waitTogether(ctx context.Context, observer Observer, waits []clusterWait) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var shown []Awaited
+	var runs []func()
+	for _, w := range where(waits, func(w clusterWait) bool { return len(w.shown) > 0 }) {
+		first := len(shown)
+		shown = append(shown, w.shown...)
+		runs = append(runs, func() {
+			if w.run(ctx, func(i int, v verdict.Verdict) { observer.Progress(first+i, v) }) {
+				stop()
+			}
+		})
+	}
+	if len(runs) == 0 {
+		return
+	}
+	observer.WaitBegan(shown)
+	defer observer.WaitEnded()
+	sideBySide(runs, func(run func()) { run() })
 }

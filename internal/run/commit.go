@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,23 +11,38 @@ import (
 // answerTime is how long a write that is under way may go on after a signal, so that the report can say whether it landed.
 const answerTime = 2 * time.Second
 
-// commit writes plans concurrently, configuration before the workloads that may read it.
-// After a signal it starts no more, and with stopAtError not after an error either.
-func (s *state) commit(ctx context.Context, targets []*target, stopAtError bool) {
-	writing, cancel := s.bounded(context.WithoutCancel(ctx))
+// onError says what a failed write means for the writes that have not begun.
+type onError int
+
+const (
+	stopAtFirstError onError = iota
+	writeAllTheRest
+)
+
+// commit writes the plans concurrently. After a signal it begins no more.
+func commit(ctx context.Context, d deadlines, targets []*target, policy onError) {
+	writing, cancel := d.bound(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(answerTime, cancel) })()
 	var stopped atomic.Bool
-	for _, configuration := range []bool{true, false} {
-		tier := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return kinds.IsConfiguration(t.ref.GroupKind()) != configuration })
-		s.Client.Each(len(tier), func(i int) {
-			plan := tier[i].plan
-			if ctx.Err() != nil || stopped.Load() || plan.Blocked() {
-				return
-			}
-			if plan.Commit(writing); plan.Blocked() && stopAtError {
-				stopped.Store(true)
-			}
-		})
+	write := func(t *target) {
+		if ctx.Err() != nil || stopped.Load() || t.plan.Blocked() {
+			return
+		}
+		t.plan.Commit(writing)
+		if t.plan.Blocked() && policy == stopAtFirstError {
+			stopped.Store(true)
+		}
 	}
+	sideBySide(byCluster(targets), func(targets []*target) {
+		for _, tier := range inWriteOrder(targets) {
+			targets[0].cluster.Client.Each(len(tier), func(i int) { write(tier[i]) })
+		}
+	})
+}
+
+// inWriteOrder puts configuration before the workloads that may read it. The targets of one tier are written in any order.
+func inWriteOrder(targets []*target) (tiers [][]*target) {
+	isConfiguration := func(t *target) bool { return kinds.IsConfiguration(t.ref.GroupKind()) }
+	return [][]*target{where(targets, isConfiguration), where(targets, func(t *target) bool { return !isConfiguration(t) })}
 }

@@ -10,29 +10,37 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// view says how a command presents its plans.
-type view struct {
-	// hypothetical reports a step's action although nothing was written, and versions adds the object before and after.
-	hypothetical, versions bool
-	// standings says how each patch stands instead.
-	standings bool
-}
+// A resultsFunc says what became of an entry. That is one result, except that an entry which only names a patch,
+// or has none, stands for as many as it finds on its object.
+type resultsFunc func(context.Context, *entry) []*Result
 
 // outcome gathers the results. ctx is the command's own, which only a signal ends.
-func (s *state) outcome(ctx context.Context, v view) Outcome {
+func (clusters clusterRuns) outcome(ctx context.Context, resultsOf resultsFunc) Outcome {
 	var outcome Outcome
-	for _, e := range s.entries {
-		if e.ref.Kind == "" {
-			s.fail(e.err)
-		} else {
-			outcome.Results = append(outcome.Results, s.resultsOf(ctx, e, v)...)
+	for _, c := range clusters {
+		errs := slices.Clone(c.errs)
+		for _, e := range c.entries {
+			if e.ref.Kind != "" {
+				outcome.Results = append(outcome.Results, resultsOf(ctx, e)...)
+			} else if e.err != nil {
+				errs = append(errs, e.err)
+			}
 		}
-	}
-	for _, err := range s.errs {
-		outcome.Err = errors.Join(outcome.Err, explainStop(ctx, err))
+		outcome.Err = errors.Join(outcome.Err, joinDistinct(ctx, errs))
 	}
 	outcome.Err = errors.Join(outcome.Err, context.Cause(ctx))
 	return outcome
+}
+
+func joinDistinct(ctx context.Context, errs []error) error {
+	var distinct []error
+	seen := map[string]bool{}
+	for _, err := range errs {
+		if !seen[err.Error()] {
+			seen[err.Error()], distinct = true, append(distinct, explainStop(ctx, err))
+		}
+	}
+	return errors.Join(distinct...)
 }
 
 // explainStop drops an error that only echoes a signal, and classes one that comes from the deadline.
@@ -46,37 +54,76 @@ func explainStop(ctx context.Context, err error) error {
 	return err
 }
 
-// resultsOf returns one result for an entry, but for one that stands for several patches on its object, or for none.
-func (s *state) resultsOf(ctx context.Context, e *entry, v view) []*Result {
-	base := Result{Ref: e.ref, At: e.patch.At, Action: Skipped}
-	if e.step != nil && !s.Input.Whole {
-		base.Patch, base.FieldManager = e.step.Identity.Name, e.step.Identity.Manager
+// newResult is the result of an entry to which nothing was done.
+func newResult(ctx context.Context, e *entry) *Result {
+	r := &Result{Ref: e.ref, At: e.source.At, Action: Skipped}
+	if e.patch != nil && !e.whole {
+		r.Patch, r.FieldManager = e.patch.Identity.Name, e.patch.Identity.Manager
 	}
-	t := e.target
-	switch {
-	case t == nil:
-		base.fail(explainStop(ctx, e.err))
-		return []*Result{&base}
-	case t.plan == nil || s.Input.Whole:
-		base.addWait(t, e)
-		return []*Result{&base}
-	}
-	var results []*Result
-	for _, step := range t.plan.Steps {
-		if step.Patch == e.step {
-			result := base
-			result.addStep(ctx, t.plan, step, s.writes, v)
-			results = append(results, &result)
+	r.fail(explainStop(ctx, e.err))
+	return r
+}
+
+// A stepFunc fills in a result with what a command has to say about one step of a plan.
+type stepFunc func(r *Result, e *entry, step *apply.Step)
+
+// eachStep gives an entry a result for each step that it has in its target's plan.
+func eachStep(describe stepFunc) resultsFunc {
+	return func(ctx context.Context, e *entry) []*Result {
+		if e.target == nil {
+			return []*Result{newResult(ctx, e)}
 		}
+		plan := e.target.plan
+		var results []*Result
+		for _, step := range where(plan.Steps, func(step *apply.Step) bool { return step.Patch == e.patch }) {
+			r := newResult(ctx, e)
+			r.Patch, r.FieldManager, r.Changes, r.Conflicts = step.Identity.Name, step.Identity.Manager, step.Changes, step.Conflicts
+			r.fail(explainStop(ctx, step.Err))
+			describe(r, e, step)
+			results = append(results, r)
+		}
+		if len(results) == 0 && plan.Err != nil {
+			results = append(results, newResult(ctx, e))
+		}
+		for _, r := range results {
+			r.addPlanError(ctx, plan)
+			r.addWait(e)
+		}
+		return results
 	}
-	if len(results) == 0 && t.plan.Err != nil {
-		results = append(results, &base)
+}
+
+// asPlanned says what a step would do.
+func asPlanned(r *Result, e *entry, step *apply.Step) {
+	if step.Err != nil {
+		return
 	}
-	for _, result := range results {
-		result.addPlanError(ctx, t.plan)
-		result.addWait(t, e)
+	r.Notes, r.Err = slices.Clone(step.Notes), step.Shortfall
+	switch {
+	case step.Changed && e.target.plan.Replaces:
+		r.Action = Replaced
+	case step.Changed:
+		r.Action = e.action
+	case step.Shortfall != nil:
+		r.Action = Errored
+	default:
+		r.Action = Unchanged
 	}
-	return results
+}
+
+// asWritten says what a step did. One whose change was never written stays skipped.
+func asWritten(r *Result, e *entry, step *apply.Step) {
+	if !step.Changed || e.target.plan.Outcome == apply.Written {
+		asPlanned(r, e, step)
+	}
+}
+
+// withVersions adds the object before and after each step, for a diff.
+func withVersions(describe stepFunc) stepFunc {
+	return func(r *Result, e *entry, step *apply.Step) {
+		r.Before, r.After = e.target.plan.Versions(step)
+		describe(r, e, step)
+	}
 }
 
 func (r *Result) fail(err error) {
@@ -85,39 +132,12 @@ func (r *Result) fail(err error) {
 	}
 }
 
-func (r *Result) addStep(ctx context.Context, plan *apply.Plan, step *apply.Step, writes Action, v view) {
-	r.Patch, r.FieldManager, r.Changes, r.Conflicts = step.Identity.Name, step.Identity.Manager, step.Changes, step.Conflicts
-	if v.versions {
-		r.Before, r.After = plan.Versions(step)
-	}
-	switch {
-	case step.Err != nil:
-		r.fail(explainStop(ctx, step.Err))
-		return
-	case v.standings:
-		r.addStanding(plan.Presence(step))
-		return
-	case !step.Changed:
-		r.Action = Unchanged
-	case plan.Outcome != apply.Written && !v.hypothetical:
-		return
-	case plan.Replaces:
-		r.Action = Replaced
-	default:
-		r.Action = writes
-	}
-	r.Notes = slices.Clone(step.Notes)
-	if r.Err = step.Shortfall; r.Err != nil && !step.Changed {
-		r.Action = Errored
-	}
-}
-
 func (r *Result) addPlanError(ctx context.Context, plan *apply.Plan) {
 	switch plan.Outcome {
 	case apply.NotWritten:
 		r.fail(explainStop(ctx, plan.Err))
 	case apply.Unconfirmed:
-		// Even after a signal, the user must hear of these two.
+		// The object may have changed, so the user must hear of this error and the next even after a signal.
 		r.fail(plan.Err)
 	case apply.Written:
 		r.Err = errors.Join(r.Err, plan.Err)
@@ -125,21 +145,25 @@ func (r *Result) addPlanError(ctx context.Context, plan *apply.Plan) {
 }
 
 // addWait gives the state to every entry of a target, but the rest only to the first, so that it is said once.
-func (r *Result) addWait(t *target, e *entry) {
-	if t.waited == nil {
+func (r *Result) addWait(e *entry) {
+	if e.target == nil || e.target.waited == nil {
 		return
 	}
-	if r.State, r.Message = t.waited.Verdict.State, t.waited.Verdict.Message; r.Action == Skipped {
+	waited := e.target.waited
+	r.State, r.Message, r.Notes = waited.Verdict.State, waited.Verdict.Message, append(r.Notes, e.waitNotes()...)
+	if r.Action == Skipped {
 		r.Action = Unchanged
 	}
-	if r.Notes = append(r.Notes, t.waitNotes(e)...); e == t.entries[0] {
-		r.Diagnosis, r.Err = t.waited.Diagnosis, errors.Join(r.Err, t.waited.Err)
+	if e.isFirst() {
+		r.Diagnosis, r.Err = waited.Diagnosis, errors.Join(r.Err, waited.Err)
 	}
 }
 
-func (t *target) waitNotes(e *entry) []string {
-	if t.waited == nil || e != t.entries[0] {
+func (e *entry) isFirst() bool { return e == e.target.entries[0] }
+
+func (e *entry) waitNotes() []string {
+	if e.target.waited == nil || !e.isFirst() {
 		return nil
 	}
-	return slices.Clone(t.waited.Verdict.Notes)
+	return slices.Clone(e.target.waited.Verdict.Notes)
 }

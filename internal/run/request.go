@@ -1,11 +1,15 @@
-// Package run puts the steps of a command in order: find the targets, plan, write, wait, verify, roll back.
+// Package run puts the steps of each command in order: read the input, find the targets, plan, write, wait, roll back.
 // It returns results and sends events; it never prints.
+//
+// A command reads its input into a job, and opens a clusterRun for each cluster. There every patch becomes an entry on the
+// target that it is for. All targets are planned before the first is written, and are then written and awaited batch by batch.
 package run
 
 import (
 	"time"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/find"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/readiness/custom"
@@ -21,8 +25,6 @@ const (
 type Env struct {
 	// Connect is called at most once, and not at all by a command that needs no cluster.
 	Connect func() (Connection, error)
-	// Namespace is the value of -n, or empty.
-	Namespace string
 	// Secrets learns the values of every Secret that the run sees. It is nil under --show-secrets.
 	Secrets  *object.Redactor
 	Observer Observer
@@ -51,10 +53,7 @@ const (
 // Request holds a command's arguments and flags. Each command reads those that it has.
 type Request struct {
 	Input manifest.Input
-	// Targets are the arguments: deploy/web, or deployment web api.
-	Targets            []string
-	Selector           string
-	All, AllNamespaces bool
+	find.Selection
 	// Flags holds the flags that were given and that win over a patch's annotations.
 	Flags manifest.Settings
 
@@ -69,4 +68,14 @@ type Request struct {
 	Strict   bool
 	Rules    *custom.Rules
 	Local    bool
+}
+
+func (r Request) hasPatches() bool { return len(r.Input.Files)+len(r.Input.Inline) > 0 }
+
+// namedPatches returns the patch that --name or --field-manager stands for, or none.
+func (r Request) namedPatches() []object.Identity {
+	if identity := identityOf(&manifest.Patch{}, r.Flags); identity.Manager != "" {
+		return []object.Identity{identity}
+	}
+	return nil
 }

@@ -24,6 +24,12 @@ const (
 	Errored    Action = "error"
 )
 
+// changes reports whether the action stands for a write.
+func (a Action) changes() bool { return a == Patched || a == Replaced || a.undoes() }
+
+// undoes reports whether the action takes a patch back.
+func (a Action) undoes() bool { return a == Reverted || a == RolledBack }
+
 // Standing is what status says of a patch.
 type Standing string
 

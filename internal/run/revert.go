@@ -7,53 +7,50 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// Revert takes patches off their objects, and waits.
+// Revert takes patches off their objects, and waits until those are ready.
 func Revert(ctx context.Context, env Env, request Request) Outcome {
-	s := newState(env, request)
-	s.takesCarriers, s.writes = true, Reverted
-	switch {
-	case s.DryRun == ClientDryRun && s.hasInput():
-		return s.rehearse(ctx)
-	case !s.hasInput() && !s.namesPatch():
-		s.fail(problem.New(problem.Invalid, "which patch? Pass its file with -f, or with --name the name that kpatch status shows"))
-	case s.DryRun == ClientDryRun:
-		s.fail(problem.New(problem.Invalid, "--dry-run=client only reads files, and there are none; pass --dry-run=server"))
-	default:
-		s.planRevert(ctx)
+	j, err := readRevertJob(ctx, env, request)
+	if err != nil {
+		return j.refuse(ctx, err)
 	}
-	return s.carryOut(ctx, view{versions: s.DryRun != NoDryRun})
+	if j.DryRun == ClientDryRun {
+		return clientDryRun(ctx, j, Reverted)
+	}
+	clusters := planRevert(ctx, j)
+	if clusters.foundNothing() {
+		j.Observer.Warn(Warning{Text: "unchanged: no object carries the patch; kpatch status -A lists those that are live"})
+	}
+	switch {
+	case j.DryRun == ServerDryRun && clusters.blocked():
+		return clusters.outcome(ctx, eachStep(withVersions(asWritten)))
+	case j.DryRun == ServerDryRun:
+		return clusters.outcome(ctx, eachStep(withVersions(asPlanned)))
+	}
+	rollOut(ctx, j, clusters, writeAndAwait)
+	return clusters.outcome(ctx, eachStep(asWritten))
 }
 
-func (s *state) planRevert(ctx context.Context) {
-	ctx, cancel := s.findPatched(ctx)
+func readRevertJob(ctx context.Context, env Env, request Request) (job, error) {
+	switch {
+	case request.hasPatches():
+	case len(request.namedPatches()) == 0:
+		return job{}, problem.New(problem.Invalid, "which patch? Pass its file with -f, or with --name the name that kpatch status shows")
+	case request.DryRun == ClientDryRun:
+		return job{}, problem.New(problem.Invalid, "--dry-run=client only reads files, and there are none; pass --dry-run=server")
+	}
+	request.BareTypes = !request.hasPatches()
+	return readJob(ctx, env, request)
+}
+
+func planRevert(ctx context.Context, j job) clusterRuns {
+	ctx, cancel := j.deadlines.bound(ctx)
 	defer cancel()
-	if len(s.entries) == 0 && len(s.errs) == 0 {
-		s.Observer.Warn(Warning{Text: "unchanged: no object carries the patch; kpatch status -A lists those that are live"})
-	}
-	for _, e := range s.entries {
-		// A patch's own conditions describe the patched object.
-		e.settings.For, e.settings.FailOn = nil, nil
-	}
-	s.plan(func(t *target) *apply.Plan {
-		return s.engine.PlanRevert(ctx, t.resource, t.live, t.patches(), s.KeepValues)
+	clusters := connect(j)
+	clusters.each(func(c *clusterRun) {
+		c.collectPatched(ctx, j, Reverted)
+		c.plan(ctx, func(ctx context.Context, t *target) *apply.Plan {
+			return c.engine.PlanRevert(ctx, t.resource, t.live, t.patches(), j.KeepValues)
+		})
 	})
-}
-
-// findPatched collects the targets of revert and status, and returns the context for what follows.
-func (s *state) findPatched(parent context.Context) (context.Context, context.CancelFunc) {
-	var queries []*query
-	ok, scans := true, !s.hasInput() && len(s.Targets) == 0
-	if !scans {
-		queries, ok = s.readQueries(parent)
-	}
-	ctx, cancel := s.bounded(parent)
-	switch {
-	case scans && s.connect():
-		found, err := s.scan(ctx)
-		s.fail(err)
-		s.collect(found)
-	case !scans && ok && s.locate(ctx, queries, s.awaitsTarget):
-		s.collect(queries)
-	}
-	return ctx, cancel
+	return clusters
 }

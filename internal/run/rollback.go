@@ -4,79 +4,82 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// rollBack returns every object that the run wrote to, or may have, and waits for them. It reports whether there was any.
-func (s *state) rollBack(ctx context.Context, failure Outcome) bool {
-	written := slices.DeleteFunc(slices.Clone(s.targets), func(t *target) bool { return t.plan == nil || t.plan.Outcome == apply.NotWritten || t.plan.Replaces })
-	for _, t := range s.targets {
-		if t.plan != nil && t.plan.Replaces && t.plan.Outcome == apply.Written {
-			s.Observer.Warn(Warning{Ref: t.ref, Text: "is not rolled back: a replaced Job cannot be brought back"})
+// rollBack returns every object that the run wrote to, or may have, and waits for them.
+// It adds to the outcome of the failed run, whose exit code stands whatever else goes wrong.
+func rollBack(ctx context.Context, j job, clusters clusterRuns, failure Outcome) Outcome {
+	var written []*target
+	for _, c := range clusters {
+		for _, t := range c.targets {
+			switch {
+			case t.plan.Replaces && t.plan.Outcome == apply.Written:
+				c.warn(t.ref, "is not rolled back: a replaced Job cannot be brought back")
+			case !t.plan.Replaces && t.plan.Outcome != apply.NotWritten:
+				written = append(written, t)
+			}
 		}
 	}
 	if len(written) == 0 {
-		return false
+		return failure
 	}
-	s.Observer.RollingBack(failure.Results)
-	back := s.restarted()
-	ctx = context.WithoutCancel(ctx)
-	planning, cancel := back.bounded(ctx)
+	j.Observer.RollingBack(failure.Results)
+	// The first signal is one of the reasons for a rollback, so it must not end it.
+	takeBack(context.WithoutCancel(ctx), j, written)
+	return Outcome{Err: failure.Err, Results: clusters.outcome(ctx, afterRollback(failure.Class())).Results}
+}
+
+// takeBack rolls some targets back together, with the run's timeouts counted anew.
+func takeBack(ctx context.Context, j job, written []*target) {
+	// The flags said what the patched objects had to reach.
+	j.deadlines, j.Strict, j.Flags.For, j.Flags.FailOn = j.deadlines.restarted(), false, nil, nil
+	planning, cancel := j.deadlines.bound(ctx)
 	defer cancel()
 	returning := make([]*target, len(written))
-	s.Client.Each(len(written), func(i int) {
-		t := written[i]
-		t.rollback = &target{resource: t.resource, ref: t.ref, entries: t.entries, plan: t.plan.PlanRollback(planning)}
+	for i, t := range written {
+		t.rollback = t.onItsWayBack()
 		returning[i] = t.rollback
-	})
-	back.commit(ctx, returning, false)
-	var all []awaited
-	for _, t := range returning {
-		if t.plan.Outcome == apply.Written && slices.ContainsFunc(t.entries, wantsWait) {
-			a := back.afterWrite(t, RolledBack)
-			// The conditions described the patched object.
-			a.terms.For, a.terms.FailOn = nil, nil
-			all = append(all, a)
-		}
 	}
-	back.await(ctx, all)
-	return true
+	sideBySide(byCluster(written), func(targets []*target) {
+		targets[0].cluster.Client.Each(len(targets), func(i int) { targets[i].rollback.plan = targets[i].plan.PlanRollback(planning) })
+	})
+	commit(ctx, j.deadlines, returning, writeAllTheRest)
+	await(ctx, j, where(returning, func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() }), termsAfterWrite)
 }
 
-// restarted returns the state with its deadlines counted from now.
-func (s *state) restarted() *state {
-	back := *s
-	back.Began, back.Strict = time.Now(), false
-	back.deadline = back.Began.Add(s.deadline.Sub(s.Began))
-	return &back
+// onItsWayBack returns a target for the same object, whose entries keep their settings but stand for a rollback.
+func (t *target) onItsWayBack() *target {
+	back := &target{cluster: t.cluster, resource: t.resource, ref: t.ref}
+	for _, e := range t.entries {
+		back.entries = append(back.entries, &entry{source: e.source, ref: e.ref, settings: e.settings, action: RolledBack, target: back})
+	}
+	return back
 }
 
-// afterRollback adds to the outcome of a failed run. Whatever else has gone wrong, its exit code stands.
-func (s *state) afterRollback(ctx context.Context, failure Outcome) Outcome {
-	class, outcome := failure.Class(), Outcome{Err: failure.Err}
-	for _, e := range s.entries {
-		results := s.resultsOf(ctx, e, view{})
-		if outcome.Results = append(outcome.Results, results...); e.target == nil || e.target.rollback == nil {
-			continue
+// afterRollback tells of each entry's rollback too. Errors of the rollback get the class of the failure that caused it.
+func afterRollback(class problem.Class) resultsFunc {
+	return func(ctx context.Context, e *entry) []*Result {
+		results := eachStep(asWritten)(ctx, e)
+		if e.target == nil || e.target.rollback == nil {
+			return results
 		}
 		back := e.target.rollback
-		for _, result := range results {
-			if back.plan.Outcome == apply.Written && result.Action != Unchanged {
-				result.Action, result.Notes = RolledBack, e.target.waitNotes(e)
+		for _, r := range results {
+			if back.plan.Outcome == apply.Written && r.Action != Unchanged {
+				r.Action, r.Notes = RolledBack, e.waitNotes()
 			}
-			if back.waited != nil && result.Err == nil {
-				result.State, result.Message = back.waited.Verdict.State, back.waited.Verdict.Message
+			if back.waited != nil && r.Err == nil {
+				r.State, r.Message = back.waited.Verdict.State, back.waited.Verdict.Message
 			}
 		}
-		if e == e.target.entries[0] {
+		if e.isFirst() {
 			results[0].addRollback(back, class)
 		}
+		return results
 	}
-	return outcome
 }
 
 func (r *Result) addRollback(back *target, class problem.Class) {

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/problem"
@@ -9,19 +10,38 @@ import (
 
 // Status says which patches are on some objects, and whether each is still in place.
 func Status(ctx context.Context, env Env, request Request) Outcome {
-	s := newState(env, request)
-	s.takesCarriers = true
-	bounded, cancel := s.findPatched(ctx)
-	defer cancel()
-	s.plan(func(t *target) *apply.Plan { return s.engine.Inspect(bounded, t.resource, t.live, t.patches()) })
-	if len(s.entries) == 0 && len(s.errs) == 0 && (s.hasInput() || s.namesPatch()) {
-		s.fail(problem.New(problem.NotFound, "no object matches or carries the patch; kpatch status -A lists those that are live"))
+	request.BareTypes = !request.hasPatches()
+	j, err := readJob(ctx, env, request)
+	if err != nil {
+		return j.refuse(ctx, err)
 	}
-	outcome := s.outcome(ctx, view{standings: true})
-	for _, result := range outcome.Results {
-		outcome.Differs = outcome.Differs || result.Standing != "" && result.Standing != InPlace
+	clusters := inspect(ctx, j)
+	if clusters.foundNothing() && (j.hasPatches() || len(j.namedPatches()) > 0) {
+		return Outcome{Err: problem.New(problem.NotFound, "no object matches or carries the patch; kpatch status -A lists those that are live")}
 	}
+	outcome := clusters.outcome(ctx, eachStep(asStanding))
+	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Standing != "" && r.Standing != InPlace })
 	return outcome
+}
+
+func inspect(ctx context.Context, j job) clusterRuns {
+	ctx, cancel := j.deadlines.bound(ctx)
+	defer cancel()
+	clusters := connect(j)
+	clusters.each(func(c *clusterRun) {
+		c.collectPatched(ctx, j, Unchanged)
+		c.plan(ctx, func(ctx context.Context, t *target) *apply.Plan {
+			return c.engine.Inspect(ctx, t.resource, t.live, t.patches())
+		})
+	})
+	return clusters
+}
+
+// asStanding says how a patch stands on its object.
+func asStanding(r *Result, e *entry, step *apply.Step) {
+	if step.Err == nil {
+		r.addStanding(e.target.plan.Presence(step))
+	}
 }
 
 func (r *Result) addStanding(presence apply.Presence) {

@@ -1,7 +1,7 @@
 package run
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -9,50 +9,76 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/find"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
 )
 
-// target is one object, and all that the run does to it.
+// A target is one object, and all that the run does to it.
 type target struct {
+	cluster  *clusterRun
 	resource cluster.Resource
 	ref      object.Ref
-	// live is nil for an object whose creation or deletion is awaited, and that is not there.
+	// live is nil for an object that was not read: under a client dry run, or while its creation or deletion is awaited.
 	live    *unstructured.Unstructured
 	entries []*entry
 
 	plan *apply.Plan
 	// waited is nil until a wait has ended.
 	waited *wait.Result
-	// rollback is the same object, on its way back.
+	// rollback is the same object on its way back, with a plan and a wait of its own.
 	rollback *target
 }
 
-// entry is one patch on one object, or on none if it found none.
+// targetKey leaves the API version out, since an object is the same in all of them.
+type targetKey struct {
+	schema.GroupKind
+	namespace, name string
+}
+
+// An entry is one patch on one object, or on none if it found none. It becomes a line of the output.
 type entry struct {
-	*query
-	// order is the query's place in the input.
+	// source is the patch as it was read. It is empty for a command that has only targets.
+	source *manifest.Patch
+	// whole is set when source may be a whole manifest rather than a patch, as in the files of a wait.
+	whole bool
+	// order is the patch's place in the input.
 	order    int
 	ref      object.Ref
 	settings manifest.Settings
-	// step is nil where the command neither has a patch nor names one. manager is its manager before repeats are numbered.
-	step    *apply.Patch
+	// action is what the entry is reported as, once it has changed its object.
+	action Action
+	// patch is nil where the command neither has a patch nor names one.
+	patch *apply.Patch
+	// manager is the patch's field manager before patches that share it on one object are numbered.
 	manager string
-	target  *target
-	err     error
+	// target is nil if the entry has an error, or was skipped.
+	target *target
+	err    error
 }
 
-// patches returns the patches of the target, in input order.
-func (t *target) patches() []*apply.Patch {
-	var patches []*apply.Patch
-	for _, e := range t.entries {
-		if e.step != nil {
-			patches = append(patches, e.step)
+func newEntry(j job, source *manifest.Patch, ref object.Ref, action Action) *entry {
+	e := &entry{source: source, whole: j.Input.Whole, ref: ref, settings: j.settingsOf(source), action: action}
+	patch, err := source.As(ref.GroupKind())
+	if err != nil {
+		patch, e.err = source, err
+	}
+	if ref.IsSecret() {
+		j.Secrets.Learn(patch.Body)
+	}
+	if identity := identityOf(patch, j.Flags); identity.Manager != "" {
+		e.manager = identity.Manager
+		e.patch = &apply.Patch{
+			Patch: patch, Identity: identity, NoUndo: j.NoUndo,
+			Force: isSet(e.settings.Force), ReplaceUnready: isSet(e.settings.ReplaceUnready),
 		}
 	}
-	return patches
+	return e
 }
+
+func isSet(option *bool) bool { return option != nil && *option }
 
 // identityOf is zero for a command that has no patch and names none.
 func identityOf(patch *manifest.Patch, flags manifest.Settings) object.Identity {
@@ -65,91 +91,107 @@ func identityOf(patch *manifest.Patch, flags manifest.Settings) object.Identity 
 	return patch.Identity
 }
 
-type targetKey struct {
-	schema.GroupKind
-	namespace, name string
-}
-
-// collect turns what the queries found into entries, and groups those by object.
-func (s *state) collect(queries []*query) {
-	targets := map[targetKey]*target{}
-	for i, q := range queries {
-		if q.err != nil {
-			e := s.newEntry(q, i, q.ref)
-			e.err, s.entries = q.err, append(s.entries, e)
+// collect turns what was found into entries that stand for action, and groups those by object.
+func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
+	if i := slices.IndexFunc(matches, func(m find.Match) bool { return errors.Is(m.Err, cluster.ErrNoAccess) }); i >= 0 {
+		c.fail(matches[i].Err)
+		for _, m := range matches {
+			c.skip(j, m.Query, m.Ref)
 		}
-		for _, live := range q.objects {
-			s.join(targets, s.newEntry(q, i, refOf(q, live)), live, false)
-		}
-	}
-	// Afterwards, so that the patches which match keep the numbers that apply gave them.
-	for i, q := range queries {
-		for _, live := range q.carriers {
-			s.join(targets, s.newEntry(q, i, refOf(q, live)), live, true)
-		}
-	}
-	slices.SortStableFunc(s.entries, func(a, b *entry) int { return a.order - b.order })
-	if len(s.targets) > manifest.MaxTargets {
-		s.entries, s.targets = nil, nil
-		s.fail(errTooManyTargets())
-	}
-}
-
-func refOf(q *query, live *unstructured.Unstructured) object.Ref {
-	if live == nil {
-		return q.ref
-	}
-	return q.resource.Ref(live.GetNamespace(), live.GetName())
-}
-
-func (s *state) newEntry(q *query, order int, ref object.Ref) *entry {
-	e := &entry{query: q, order: order, ref: ref, settings: s.Flags.Over(q.patch.Settings)}
-	patch, err := q.patch.As(ref.GroupKind())
-	if e.err = err; err != nil {
-		patch = q.patch
-	}
-	if ref.IsSecret() {
-		s.Secrets.Learn(patch.Body)
-	}
-	if identity := identityOf(patch, s.Flags); identity.Manager != "" {
-		e.manager = identity.Manager
-		e.step = &apply.Patch{
-			Patch: patch, Identity: identity, NoUndo: s.NoUndo,
-			Force: isSet(e.settings.Force), ReplaceUnready: isSet(e.settings.ReplaceUnready),
-		}
-	}
-	return e
-}
-
-func isSet(option *bool) bool { return option != nil && *option }
-
-// join adds an entry to its target. With ifCarried, it does so only if the patch is on the object.
-func (s *state) join(targets map[targetKey]*target, e *entry, live *unstructured.Unstructured, ifCarried bool) {
-	key := targetKey{e.ref.GroupKind(), e.ref.Namespace, e.ref.Name}
-	t := cmp.Or(targets[key], &target{resource: e.resource, ref: e.ref, live: live})
-	repeat := 1
-	for _, other := range t.entries {
-		if other.patch == e.patch {
-			return
-		}
-		if other.manager == e.manager {
-			repeat++
-		}
-	}
-	if e.step != nil {
-		e.step.Identity = e.step.Identity.Nth(repeat)
-	}
-	if ifCarried && !apply.Carries(live, e.step.Identity) {
 		return
 	}
-	if t.resource.Version != e.resource.Version && e.err == nil {
-		e.err = e.invalid("an earlier patch has this object as %s, and this one as %s; use one API version, or two runs", t.ref.APIVersion, e.ref.APIVersion)
+	entryFor := func(i int, live *unstructured.Unstructured) *entry {
+		m, ref := matches[i], matches[i].Ref
+		if live != nil {
+			ref = m.Resource.Ref(live.GetNamespace(), live.GetName())
+		}
+		e := newEntry(j, m.Query.Patch, ref, action)
+		e.order = i
+		return e
 	}
-	if s.entries = append(s.entries, e); e.err != nil {
+	for i, m := range matches {
+		if m.Err != nil {
+			e := entryFor(i, nil)
+			e.err = m.Err
+			c.entries = append(c.entries, e)
+		}
+		for _, live := range m.Objects {
+			c.add(entryFor(i, live), m.Resource, live)
+		}
+	}
+	// These come last, so that the patches which still match an object get the numbers that apply gave them.
+	for i, m := range matches {
+		for _, live := range m.Deselected {
+			if e := entryFor(i, live); apply.Carries(live, c.identityFor(e)) {
+				c.add(e, m.Resource, live)
+			}
+		}
+	}
+	slices.SortStableFunc(c.entries, func(a, b *entry) int { return a.order - b.order })
+	if err := find.CheckCount(len(c.targets)); err != nil {
+		c.entries, c.targets, c.errs = nil, nil, append(c.errs, err)
+	}
+}
+
+// add puts an entry on the target for its object, and makes that target if it is the first.
+// It is also the way in for an entry that no patch of the input asks for: add it, and call plan again.
+func (c *clusterRun) add(e *entry, resource cluster.Resource, live *unstructured.Unstructured) {
+	t, known := c.byKey[keyOf(e.ref)]
+	if !known {
+		t = &target{cluster: c, resource: resource, ref: e.ref, live: live}
+	}
+	// The command line may name an object twice.
+	if slices.ContainsFunc(t.entries, func(other *entry) bool { return other.source == e.source }) {
 		return
 	}
-	if targets[key] == nil {
-		targets[key], s.targets = t, append(s.targets, t)
+	if e.patch != nil {
+		e.patch.Identity = c.identityFor(e)
 	}
-	e.target, t.entries = t, append(t.entries, e)
+	if t.resource.Version != resource.Version && e.err == nil {
+		e.err = problem.At(e.source.At, problem.Invalid,
+			"an earlier patch has this object as %s, and this one as %s; use one API version, or two runs", t.ref.APIVersion, e.ref.APIVersion)
+	}
+	c.entries = append(c.entries, e)
+	if e.err != nil {
+		return
+	}
+	if !known {
+		c.byKey[keyOf(e.ref)], c.targets = t, append(c.targets, t)
+	}
+	e.target, t.entries, t.plan = t, append(t.entries, e), nil
+}
+
+func keyOf(ref object.Ref) targetKey { return targetKey{ref.GroupKind(), ref.Namespace, ref.Name} }
+
+// identityFor numbers the patches that would otherwise share a field manager on one object: name, name#2 and so on.
+func (c *clusterRun) identityFor(e *entry) object.Identity {
+	nth := 1
+	if t := c.byKey[keyOf(e.ref)]; t != nil {
+		nth += len(where(t.entries, func(other *entry) bool { return other.manager == e.manager }))
+	}
+	return e.patch.Identity.Nth(nth)
+}
+
+// patches returns the patches of the target, in input order.
+func (t *target) patches() []*apply.Patch {
+	var patches []*apply.Patch
+	for _, e := range t.entries {
+		if e.patch != nil {
+			patches = append(patches, e.patch)
+		}
+	}
+	return patches
+}
+
+// byCluster groups targets by their cluster, and keeps their order.
+func byCluster(targets []*target) [][]*target {
+	var groups [][]*target
+	positions := map[*clusterRun]int{}
+	for _, t := range targets {
+		if _, known := positions[t.cluster]; !known {
+			positions[t.cluster], groups = len(groups), append(groups, nil)
+		}
+		groups[positions[t.cluster]] = append(groups[positions[t.cluster]], t)
+	}
+	return groups
 }

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/find"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/predicate"
@@ -16,90 +18,106 @@ import (
 
 // Wait waits for objects, and writes nothing.
 func Wait(ctx context.Context, env Env, request Request) Outcome {
-	s := newState(env, request)
-	s.Input.Whole = true
+	request.Input.Whole = true
 	switch {
-	case s.Local:
-		return s.judgeLocally(ctx)
-	case !s.hasInput() && len(s.Targets) == 0:
-		s.fail(problem.New(problem.Invalid, "nothing to wait for; name a target such as deploy/web, or pass -f FILE"))
-	default:
-		s.findAwaited(ctx)
+	case request.Local:
+		return judgeLocally(ctx, env, request)
+	case !request.hasPatches() && len(request.Targets) == 0:
+		return Outcome{Err: problem.New(problem.Invalid, "nothing to wait for; name a target such as deploy/web, or pass -f FILE")}
 	}
-	if !s.isBlocked() && ctx.Err() == nil {
-		all := make([]awaited, len(s.targets))
-		for i, t := range s.targets {
-			all[i] = s.awaiting(t, t.entries)
-		}
-		s.await(ctx, all)
+	j, err := readJob(ctx, env, request)
+	if err != nil {
+		return j.refuse(ctx, err)
 	}
-	for _, t := range s.targets {
-		if t.plan != nil {
-			s.fail(t.plan.Err)
-		}
-	}
-	return s.outcome(ctx, view{})
+	clusters := findAwaited(ctx, j)
+	rollOut(ctx, j, clusters, func(ctx context.Context, j job, b batch) { await(ctx, j, b, termsOfPlainWait) })
+	return clusters.outcome(ctx, asAwaited)
 }
 
-func (s *state) findAwaited(ctx context.Context) {
-	queries, ok := s.readQueries(ctx)
-	ctx, cancel := s.bounded(ctx)
+func findAwaited(ctx context.Context, j job) clusterRuns {
+	ctx, cancel := j.deadlines.bound(ctx)
 	defer cancel()
-	// An object with a name and a known kind can be watched for.
-	polls := func(q *query) bool {
-		return s.WaitForTarget || s.awaits(q, predicate.Predicate.IsCreate) && !errors.Is(q.err, errMissing)
-	}
-	if !ok || !s.locate(ctx, queries, polls) {
-		return
-	}
-	for _, q := range queries {
-		switch deletion := s.awaits(q, predicate.Predicate.IsDelete); {
-		case errors.Is(q.err, errMissing) && (deletion || s.awaits(q, predicate.Predicate.IsCreate)):
-			q.objects, q.err = append(q.objects, nil), nil
-		case deletion && errors.Is(q.err, errNoMatch):
-			q.err = nil
-		case !deletion && slices.ContainsFunc(q.objects, isStaying):
-			// During a rollout, a selector also matches the pods that are on their way out.
-			q.objects = slices.DeleteFunc(q.objects, func(obj *unstructured.Unstructured) bool { return !isStaying(obj) })
+	clusters := connect(j)
+	found := findObjects(ctx, j, clusters, func(m find.Match) bool {
+		// An object with a name and a known kind needs no polling here, since the wait itself can watch for it.
+		return j.WaitForTarget || awaitsCreation(j.settingsOf(m.Query.Patch)) && !errors.Is(m.Err, find.ErrMissing)
+	})
+	clusters.each(func(c *clusterRun) {
+		matches := found[c]
+		for i, m := range matches {
+			matches[i] = worthAwaiting(m, j.settingsOf(m.Query.Patch))
 		}
+		c.collect(j, matches, Unchanged)
+		c.Client.Each(len(c.targets), func(i int) { c.targets[i].plan = planVerification(ctx, j, c.targets[i]) })
+		for _, t := range c.targets {
+			if t.plan != nil {
+				c.fail(t.plan.Err)
+			}
+		}
+	})
+	return clusters
+}
+
+func awaitsCreation(s manifest.Settings) bool {
+	return slices.ContainsFunc(s.For, predicate.Predicate.IsCreate)
+}
+func awaitsDeletion(s manifest.Settings) bool {
+	return slices.ContainsFunc(s.For, predicate.Predicate.IsDelete)
+}
+
+// worthAwaiting excuses an absence that the conditions expect, and leaves out the objects that are being deleted.
+func worthAwaiting(m find.Match, settings manifest.Settings) find.Match {
+	isStaying := func(obj *unstructured.Unstructured) bool { return obj.GetDeletionTimestamp() == nil }
+	switch deletion := awaitsDeletion(settings); {
+	case errors.Is(m.Err, find.ErrMissing) && (deletion || awaitsCreation(settings)):
+		m.Objects, m.Err = append(m.Objects, nil), nil
+	case deletion && errors.Is(m.Err, find.ErrNoMatch):
+		m.Err = nil
+	case !deletion && slices.ContainsFunc(m.Objects, isStaying):
+		// During a rollout, a selector also matches the pods that are on their way out.
+		m.Objects = where(m.Objects, isStaying)
 	}
-	s.collect(queries)
-	s.Client.Each(len(s.targets), func(i int) { s.inspect(ctx, s.targets[i]) })
+	return m
 }
 
-func isStaying(obj *unstructured.Unstructured) bool { return obj.GetDeletionTimestamp() == nil }
-
-func (s *state) awaits(q *query, is func(predicate.Predicate) bool) bool {
-	return slices.ContainsFunc(s.Flags.Over(q.patch.Settings).For, is)
-}
-
-// inspect makes the wait verify those of its patches that are on the object.
-func (s *state) inspect(ctx context.Context, t *target) {
+// planVerification returns a plan that lets the wait check those of its patches that are on the object, or nil if none is.
+func planVerification(ctx context.Context, j job, t *target) *apply.Plan {
 	if t.live == nil {
-		return
+		return nil
 	}
 	if t.ref.IsSecret() {
-		s.Secrets.Learn(t.live.Object)
+		j.Secrets.Learn(t.live.Object)
 	}
-	carried := slices.DeleteFunc(t.patches(), func(patch *apply.Patch) bool { return !apply.Carries(t.live, patch.Identity) })
-	if len(carried) > 0 && !s.awaits(t.entries[0].query, predicate.Predicate.IsDelete) {
-		t.plan = s.engine.Inspect(ctx, t.resource, t.live, carried)
+	applied := where(t.patches(), func(patch *apply.Patch) bool { return apply.Carries(t.live, patch.Identity) })
+	if len(applied) == 0 || awaitsDeletion(t.entries[0].settings) {
+		return nil
 	}
+	return t.cluster.engine.Inspect(ctx, t.resource, t.live, applied)
+}
+
+func termsOfPlainWait(j job, t *target) (wait.Target, Action) { return termsOf(j, t, t.entries), "" }
+
+// asAwaited gives the verdict alone.
+func asAwaited(ctx context.Context, e *entry) []*Result {
+	r := newResult(ctx, e)
+	r.addWait(e)
+	return []*Result{r}
 }
 
 // judgeLocally judges the objects in the files as they stand.
-func (s *state) judgeLocally(ctx context.Context) Outcome {
-	if !s.hasInput() || len(s.Targets) > 0 || s.Selector != "" || s.All {
+func judgeLocally(ctx context.Context, env Env, request Request) Outcome {
+	if !request.hasPatches() || len(request.Targets) > 0 || request.Selector != "" || request.All {
 		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, -l or --all")}
 	}
-	manifests := s.readPatches(ctx)
-	outcome := s.outcome(ctx, view{})
+	manifests, err := readPatches(ctx, env, request)
+	j := job{Env: env, Request: request}
+	outcome := Outcome{Err: errors.Join(explainStop(ctx, err), context.Cause(ctx))}
 	for _, m := range manifests {
-		ref, settings := object.RefOf(m.Object), s.Flags.Over(m.Settings)
+		ref, settings := object.RefOf(m.Object), j.settingsOf(m)
 		if ref.IsSecret() {
-			s.Secrets.Learn(m.Body)
+			j.Secrets.Learn(m.Body)
 		}
-		judged := wait.Once(m.Object, settings.For, settings.FailOn, s.waitOptions())
+		judged := wait.Once(m.Object, settings.For, settings.FailOn, j.waitOptions())
 		outcome.Results = append(outcome.Results, &Result{
 			Ref: ref, At: m.At, Action: Unchanged, State: judged.Verdict.State, Message: judged.Verdict.Message,
 			Notes: judged.Verdict.Notes, Diagnosis: judged.Diagnosis, Err: judged.Err,

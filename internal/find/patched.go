@@ -1,0 +1,120 @@
+package find
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/object"
+)
+
+// A warning names this many of the kinds that could not be read.
+const namedKinds = 40
+
+// Patched is Objects for revert and status, which are about the objects that have a patch on them.
+// A query with neither a patch nor a name takes the objects with one of the wanted patches, or with any if none is wanted.
+func (f Finder) Patched(ctx context.Context, queries []*Query, wanted []object.Identity) []Match {
+	return f.lookUp(ctx, queries, func(ctx context.Context, m Match) Match { return f.listPatched(ctx, m, wanted) })
+}
+
+// listPatched finds patched objects by their metadata. With a patch, the selector adds to them, since an object
+// may have stopped matching it. With none, the selector narrows them.
+func (f Finder) listPatched(ctx context.Context, m Match, wanted []object.Identity) Match {
+	selector, err := labels.Parse(m.Query.Selector)
+	if err != nil {
+		m.Err = m.Query.invalid("bad selector: %w", err)
+		return m
+	}
+	selected := func(obj *unstructured.Unstructured) bool { return selector.Matches(labels.Set(obj.GetLabels())) }
+	found, err := f.readWhere(ctx, m, func(obj *unstructured.Unstructured) bool {
+		if m.Query.hasPatch() {
+			return selected(obj) || apply.Carries(obj)
+		}
+		return selected(obj) && apply.Carries(obj, wanted...)
+	})
+	for _, obj := range found {
+		if selected(obj) {
+			m.Objects = append(m.Objects, obj)
+		} else {
+			m.Deselected = append(m.Deselected, obj)
+		}
+	}
+	m.Err = err
+	return m
+}
+
+// readWhere lists the metadata of a collection, and then reads in full only the objects that keep accepts.
+func (f Finder) readWhere(ctx context.Context, m Match, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
+	listed, err := f.Client.ListMetadata(ctx, m.Resource, m.Ref.Namespace, "", keep)
+	if err != nil {
+		return nil, err
+	}
+	var reads []*cluster.Read
+	for _, metadata := range slices.DeleteFunc(listed, apply.IsCompanion) {
+		reads = append(reads, &cluster.Read{Resource: m.Resource, Namespace: metadata.GetNamespace(), Name: metadata.GetName()})
+	}
+	f.Client.ReadAll(ctx, reads)
+	var found []*unstructured.Unstructured
+	for _, read := range reads {
+		if read.Err == nil {
+			found = append(found, read.Object)
+		} else if !apierrors.IsNotFound(read.Err) {
+			return nil, read.Err
+		}
+	}
+	return found, nil
+}
+
+// Scan is Patched for a command with no file and no target: it looks through every kind, and warns of those that it cannot read.
+// Cluster-scoped kinds count under -A, and also when a patch is wanted by name, since all of that patch is meant.
+func (f Finder) Scan(ctx context.Context, selection Selection, wanted []object.Identity) (matches []Match, warnings []string, err error) {
+	catalog, err := f.Client.Catalog(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	resources := slices.DeleteFunc(slices.Clone(catalog.Resources), func(r cluster.Resource) bool {
+		return r.Kind == "Event" || !r.Namespaced && !selection.AllNamespaces && len(wanted) == 0
+	})
+	q := newQuery(&manifest.Patch{}, argument{}, &selection)
+	all := make([]Match, len(resources))
+	f.Client.Each(len(all), func(i int) {
+		all[i] = f.listPatched(cluster.RetryBriefly(ctx), q.in(resources[i], f.Namespace), wanted)
+	})
+	matches = slices.DeleteFunc(slices.Clone(all), func(m Match) bool { return m.Err != nil })
+	switch {
+	case len(matches) == 0 && len(all) > 0:
+		return nil, nil, fmt.Errorf("cannot list any kind; name the targets instead: %w", all[0].Err)
+	case ctx.Err() != nil:
+		return matches, nil, ctx.Err()
+	}
+	return matches, describeUnread(catalog.Unreachable, all), nil
+}
+
+func describeUnread(unreachable []string, matches []Match) []string {
+	var warnings, forbidden []string
+	for _, m := range matches {
+		if apierrors.IsForbidden(m.Err) {
+			forbidden = append(forbidden, m.Resource.Name())
+		} else if m.Err != nil {
+			warnings = append(warnings, fmt.Sprintf("could not read %s: %v", m.Resource.Name(), m.Err))
+		}
+	}
+	if len(forbidden) > namedKinds {
+		forbidden = append(forbidden[:namedKinds], fmt.Sprintf("and %d more", len(forbidden)-namedKinds))
+	}
+	if len(forbidden) > 0 {
+		warnings = append(warnings, "could not read these kinds, for lack of permission: "+strings.Join(forbidden, ", "))
+	}
+	if len(unreachable) > 0 {
+		warnings = append(warnings, "could not read these APIs, which do not answer: "+strings.Join(unreachable, ", "))
+	}
+	return warnings
+}

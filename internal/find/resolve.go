@@ -1,0 +1,71 @@
+package find
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// resolve finds the resource and the namespace of a query. It reads no object.
+func (f Finder) resolve(ctx context.Context, q *Query) Match {
+	resource, err := f.resourceFor(ctx, q)
+	if errors.Is(err, cluster.ErrNotServed) && q.TypeName == "" {
+		err = problem.At(q.Patch.Locate("kind", nil), problem.NotFound, "%w", err)
+	}
+	if err != nil {
+		return Match{Query: q, Ref: q.Ref, Err: err}
+	}
+	return q.in(resource, f.Namespace)
+}
+
+// resourceFor prefers the patch's own API version, since its fields are that version's.
+func (f Finder) resourceFor(ctx context.Context, q *Query) (cluster.Resource, error) {
+	written := schema.FromAPIVersionAndKind(q.Patch.Ref.APIVersion, q.Patch.Ref.Kind)
+	if q.TypeName == "" {
+		return f.Client.Resolve(ctx, written)
+	}
+	resource, err := f.Client.ResolveName(ctx, q.TypeName)
+	if err != nil || written.Version == "" || written.Group != resource.Group || written.Version == resource.Version {
+		return resource, err
+	}
+	return f.Client.Resolve(ctx, written.GroupVersion().WithKind(resource.Kind))
+}
+
+// Offline resolves a query with no cluster. It knows the common built-in kinds, and takes any other as it is written.
+func Offline(q *Query) Match {
+	resource, known := cluster.ResolveStable(q.TypeName)
+	if q.TypeName == "" {
+		resource, known = cluster.StableKind(schema.FromAPIVersionAndKind(q.Ref.APIVersion, q.Ref.Kind))
+	}
+	if known {
+		return q.in(resource, "")
+	}
+	m := Match{Query: q, Ref: q.Ref}
+	m.Ref.Kind = cmp.Or(q.Ref.Kind, q.TypeName)
+	return m
+}
+
+// in places the query in a resource, and checks that its patch belongs there.
+func (q *Query) in(resource cluster.Resource, defaultNamespace string) Match {
+	written, flag := q.Patch.Ref, q.selection.Namespace
+	namespace := cmp.Or(q.Ref.Namespace, defaultNamespace)
+	if q.Ref.Name == "" && q.selection.AllNamespaces {
+		namespace = written.Namespace
+	}
+	m := Match{Query: q, Resource: resource, Ref: resource.Ref(namespace, q.Ref.Name)}
+	switch {
+	case written.Kind != "" && written.Kind != resource.Kind, written.APIVersion != "" && written.GroupKind().Group != resource.Group:
+		m.Err = q.invalid("the patch is for %s, but the target is %s %s; leave apiVersion and kind out of the patch, or name another target",
+			strings.TrimSpace(written.APIVersion+" "+written.Kind), resource.APIVersion(), resource.Kind)
+	case resource.Namespaced && written.Namespace != "" && flag != "" && written.Namespace != flag:
+		m.Err = problem.At(q.Patch.Locate("metadata.namespace", nil), problem.Invalid,
+			"the patch is for namespace %q, but -n says %q; leave one of them out", written.Namespace, flag)
+	}
+	return m
+}

@@ -1,0 +1,129 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/find"
+	"kpatch.io/kpatch/internal/object"
+)
+
+// A clusterRun is the part of a run that happens in one cluster.
+type clusterRun struct {
+	Connection
+	engine   *apply.Engine
+	observer Observer
+
+	// entries are in input order, and targets in the order of their first entries.
+	entries []*entry
+	targets []*target
+	byKey   map[targetKey]*target
+	// errs belong to no object.
+	errs []error
+}
+
+// clusterRuns are all the clusters of a run.
+type clusterRuns []*clusterRun
+
+func newClusterRun(j job) *clusterRun {
+	return &clusterRun{observer: j.Observer, byKey: map[targetKey]*target{}}
+}
+
+// connect prepares a client for each cluster, and sends nothing.
+func connect(j job) clusterRuns {
+	c := newClusterRun(j)
+	connection, err := j.Connect()
+	if err != nil {
+		c.abandon(j, err)
+	}
+	c.Connection = connection
+	c.engine = &apply.Engine{Client: connection.Client, Secrets: j.Secrets, Announce: c.warn}
+	return clusterRuns{c}
+}
+
+// each takes a step in all the clusters side by side, but not in those that have been abandoned.
+func (clusters clusterRuns) each(step func(*clusterRun)) {
+	sideBySide(clusters, func(c *clusterRun) {
+		if len(c.errs) == 0 {
+			step(c)
+		}
+	})
+}
+
+func sideBySide[T any](items []T, work func(T)) {
+	var workers sync.WaitGroup
+	for _, item := range items {
+		workers.Go(func() { work(item) })
+	}
+	workers.Wait()
+}
+
+// blocked reports whether anything has gone wrong so far, in any cluster.
+func (clusters clusterRuns) blocked() bool {
+	return slices.ContainsFunc(clusters, func(c *clusterRun) bool {
+		return len(c.errs) > 0 || slices.ContainsFunc(c.entries, func(e *entry) bool { return e.err != nil }) ||
+			slices.ContainsFunc(c.targets, func(t *target) bool { return t.plan != nil && t.plan.Blocked() })
+	})
+}
+
+// foundNothing reports whether no cluster has either a target or an error.
+func (clusters clusterRuns) foundNothing() bool {
+	return !slices.ContainsFunc(clusters, func(c *clusterRun) bool { return len(c.entries)+len(c.errs) > 0 })
+}
+
+func (c *clusterRun) finder() find.Finder {
+	return find.Finder{Client: c.Client, Context: c.Context, Namespace: c.Namespace}
+}
+
+// warn takes a zero ref for a warning about no one object.
+func (c *clusterRun) warn(ref object.Ref, text string) {
+	c.observer.Warn(Warning{Ref: ref, Text: text})
+}
+
+func (c *clusterRun) fail(err error) {
+	if err != nil {
+		c.errs = append(c.errs, err)
+	}
+}
+
+// abandon gives up on a cluster before any object is read. The patches that name their own kind are reported as skipped.
+func (c *clusterRun) abandon(j job, err error) {
+	c.fail(err)
+	for _, q := range j.queries {
+		c.skip(j, q, q.Ref)
+	}
+}
+
+func (c *clusterRun) skip(j job, q *find.Query, ref object.Ref) {
+	if ref.Kind != "" && q.TypeName == "" {
+		c.entries = append(c.entries, newEntry(j, q.Patch, ref, Skipped))
+	}
+}
+
+// A planFunc works out what a command does to one target. It writes nothing.
+type planFunc func(context.Context, *target) *apply.Plan
+
+// plan gives a plan to each target that has none. A target loses its plan when it gains an entry.
+func (c *clusterRun) plan(ctx context.Context, planTarget planFunc) {
+	unplanned := where(c.targets, func(t *target) bool { return t.plan == nil })
+	c.Client.Each(len(unplanned), func(i int) { unplanned[i].plan = planTarget(ctx, unplanned[i]) })
+	warnOfSteps(unplanned)
+}
+
+// warnOfSteps may repeat a warning, since the observer shows each only once.
+func warnOfSteps(targets []*target) {
+	for _, t := range targets {
+		for _, step := range t.plan.Steps {
+			for _, text := range step.Warnings {
+				t.cluster.warn(t.ref, text)
+			}
+		}
+	}
+}
+
+// where returns the items that keep accepts, in a new slice.
+func where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}

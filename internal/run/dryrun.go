@@ -1,0 +1,37 @@
+package run
+
+import (
+	"context"
+
+	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/find"
+)
+
+// clientDryRun says what each patch asks for. It has no cluster, so it takes every valid patch to do its action.
+func clientDryRun(ctx context.Context, j job, action Action) Outcome {
+	matches := make([]find.Match, len(j.queries))
+	for i, q := range j.queries {
+		matches[i] = find.Offline(q)
+		if matches[i].Err == nil {
+			matches[i].Objects = append(matches[i].Objects, nil)
+		}
+	}
+	clusters := clusterRuns{newClusterRun(j)}
+	clusters.each(func(c *clusterRun) { c.collect(j, matches, action) })
+	blocked, engine := clusters.blocked(), apply.Engine{Secrets: j.Secrets}
+	return clusters.outcome(ctx, func(ctx context.Context, e *entry) []*Result {
+		r := newResult(ctx, e)
+		if !blocked {
+			r.Action = action
+		}
+		if r.Action == Patched && !mayBeSecret(e) {
+			r.Changes = engine.Asked(e.ref, e.patch.Body)
+		}
+		return []*Result{r}
+	})
+}
+
+// mayBeSecret allows for a misspelt kind, which only a cluster would refuse.
+func mayBeSecret(e *entry) bool {
+	return e.target.resource.Kind == "" && (e.patch.Body["data"] != nil || e.patch.Body["stringData"] != nil)
+}

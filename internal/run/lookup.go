@@ -1,0 +1,77 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"kpatch.io/kpatch/internal/find"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+// findObjects reads the objects of the job's queries in every cluster. It waits for those that are absent, where awaits says so.
+func findObjects(ctx context.Context, j job, clusters clusterRuns, awaits func(find.Match) bool) map[*clusterRun][]find.Match {
+	var mutex sync.Mutex
+	found := map[*clusterRun][]find.Match{}
+	keep := func(c *clusterRun, matches []find.Match) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		found[c] = matches
+	}
+	clusters.each(func(c *clusterRun) { keep(c, c.finder().Objects(ctx, j.queries)) })
+
+	var waits []clusterWait
+	for _, c := range clusters {
+		matches := found[c]
+		if len(c.errs) > 0 || slices.ContainsFunc(matches, find.Match.IsHopeless) {
+			return found
+		}
+		waits = append(waits, waitForAbsent(j, c, matches, awaits, keep))
+	}
+	waitTogether(ctx, j.Observer, waits)
+	return found
+}
+
+// waitForAbsent returns the wait for the targets that a cluster lacks. When it ends, it gives all the matches to done.
+func waitForAbsent(j job, c *clusterRun, matches []find.Match, awaits func(find.Match) bool, done func(*clusterRun, []find.Match)) clusterWait {
+	var w clusterWait
+	var positions []int
+	for i, m := range matches {
+		if m.IsAbsent() && awaits(m) {
+			ref := m.Ref
+			ref.Kind = cmp.Or(ref.Kind, m.Query.TypeName)
+			positions, w.shown = append(positions, i), append(w.shown, Awaited{Ref: ref})
+		}
+	}
+	w.run = func(ctx context.Context, progress func(int, verdict.Verdict)) (stopsOthers bool) {
+		for row, i := range positions {
+			progress(row, verdict.Verdict{State: verdict.Progressing, Message: "waiting for " + matches[i].Awaiting()})
+		}
+		later := c.finder().Await(ctx, matches, func(m find.Match) (time.Time, bool) { return j.deadlines.of(m.Query.Patch), awaits(m) })
+		for row, i := range positions {
+			if later[i].Err == nil {
+				progress(row, verdict.Verdict{State: verdict.Ready, Message: "exists"})
+			}
+		}
+		done(c, later)
+		return false
+	}
+	return w
+}
+
+// collectPatched finds the targets of revert and status, which are the objects that have a patch on them.
+func (c *clusterRun) collectPatched(ctx context.Context, j job, action Action) {
+	if j.hasPatches() || len(j.Targets) > 0 {
+		c.collect(j, c.finder().Patched(ctx, j.queries, j.namedPatches()), action)
+		return
+	}
+	matches, warnings, err := c.finder().Scan(ctx, j.Selection, j.namedPatches())
+	for _, text := range warnings {
+		c.warn(object.Ref{}, text)
+	}
+	c.fail(err)
+	c.collect(j, matches, action)
+}
