@@ -19,6 +19,10 @@ func Digest(patch *manifest.Patch, apiVersion string) string {
 	return hash(apiVersion + fields.JSON(patch.Body))
 }
 
+func withOutcome(digest string, outcome any) string {
+	return digest + outcomeSeparator + hash(fields.JSON(outcome))
+}
+
 // SamePatch reports whether two digests come from the same patch, whatever fields it came to each time.
 func SamePatch(a, b string) bool {
 	a, _, _ = strings.Cut(a, outcomeSeparator)

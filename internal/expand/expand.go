@@ -3,10 +3,14 @@
 package expand
 
 import (
+	"maps"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/object"
 )
 
 // Input is one patch and one object. Expand changes none of it.
@@ -37,19 +41,53 @@ type Result struct {
 
 // Expand evaluates a patch. Its errors have a class, and point to a line of the patch.
 func Expand(in Input) (Result, error) {
-	result := Result{Fields: in.Patch.Body, Digest: Digest(in.Patch, in.Object.GetAPIVersion())}
-	var err error
-	if result.Content, result.Intent, err = in.Schema.Merge(result.Fields, in.Base, in.Live, in.Edits); err != nil {
+	result, err := in.expandDirectives()
+	if err != nil {
 		return Result{}, in.explain(err)
 	}
+	result.Warnings = append(result.Warnings, warnOfEmptyValues(in.pair(in.Patch.Body, result.Content))...)
 	return result, nil
 }
 
+// expandDirectives evaluates a patch in kpatch's own language.
+func (in Input) expandDirectives() (Result, error) {
+	e := newEvaluator()
+	e.isSecret = object.RefOf(in.Object).IsSecret()
+	plain, _ := e.value(in.root(), []any{in.Patch.Body}).Value.(map[string]any)
+	if err := e.err(); err != nil {
+		return Result{}, err
+	}
+	if isTooLarge(plain) {
+		return Result{}, errTooLarge
+	}
+	result := Result{Fields: map[string]any{}, Digest: Digest(in.Patch, in.Object.GetAPIVersion())}
+	maps.Copy(result.Fields, plain)
+	if !fields.Equal(result.Fields, in.Patch.Body) {
+		result.Digest = withOutcome(result.Digest, result.Fields)
+	}
+	var err error
+	if result.Content, result.Intent, err = in.Schema.Merge(result.Fields, in.Base, in.Live, in.Edits); err != nil {
+		return Result{}, err
+	}
+	result.Warnings = slices.Concat(e.warnings, defineBeforeUse(in.pair(result.Fields, result.Content)))
+	return result, nil
+}
+
+func (in Input) root() place { return place{schema: in.Schema.Root(), base: fields.Holding(in.Base)} }
+
+func (in Input) pair(patch, after map[string]any) pairing {
+	return pairing{in.root(), patch, fields.Holding(after)}
+}
+
 // IsPlain reports whether server-side apply does to this content all that Expand would, so that no schema is needed.
-func IsPlain(patch *manifest.Patch, _ map[string]any) bool {
-	return !DependsOnObject(patch) && !fields.HasDirective(patch.Body)
+func IsPlain(patch *manifest.Patch, content map[string]any) bool {
+	isPlain := !DependsOnObject(patch) && !fields.HasDirective(patch.Body)
+	pairing{place: place{base: fields.Holding(content)}, patch: patch.Body}.each(func(p pairing) {
+		isPlain = isPlain && !p.isEmptyOverContent() && !p.mayDefineTooLate()
+	})
+	return isPlain
 }
 
 // DependsOnObject reports whether a patch may come to other fields on another object. Its record alone then cannot show
 // that it is in place: it has to be expanded again, and Result.Digest compared with the recorded one.
-func DependsOnObject(*manifest.Patch) bool { return false }
+func DependsOnObject(patch *manifest.Patch) bool { return anyMap(patch.Body, dependsOnObject) }

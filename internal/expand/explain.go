@@ -15,8 +15,21 @@ import (
 
 var listSubscript = regexp.MustCompile(`\[[^\]]*\]`)
 
-// explain turns what the schema refuses into errors that name the lines of the patch.
+// explain gives each error a class, and the line of the patch.
 func (in Input) explain(err error) error {
+	var errs []error
+	for _, one := range problem.Split(err) {
+		if fault, isFault := errors.AsType[*Fault](one); isFault {
+			one = problem.At(in.Patch.Locate(fault.Field, nil), fault.Class, "%w", fault)
+		} else if problem.PositionOf(one).File == "" {
+			one = in.explainSchema(one)
+		}
+		errs = append(errs, one)
+	}
+	return errors.Join(errs...)
+}
+
+func (in Input) explainSchema(err error) error {
 	faults, _ := errors.AsType[typed.ValidationErrors](err)
 	if fault, ok := errors.AsType[*fields.PathError](err); ok {
 		faults = append(faults, typed.ValidationError{Path: "." + fault.Path.String(), ErrorMessage: fault.Reason})

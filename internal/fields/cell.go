@@ -77,3 +77,10 @@ func (c Cell) Entries() []any {
 	list, _ := c.Value.([]any)
 	return list
 }
+
+// Key returns what the value, if it is a map, has under a key.
+func (c Cell) Key(name string) Cell {
+	content, _ := c.Value.(map[string]any)
+	v, present := content[name]
+	return Cell{Present: present, Value: v}
+}

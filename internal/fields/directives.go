@@ -7,14 +7,42 @@ import (
 
 // The directives of a patch, besides null.
 const (
-	// Directive is the key that holds one of the three verbs, in a map or in a list entry.
+	// Directive is the key that holds one of the verbs, in a map or in a list entry.
 	Directive   = "$patch"
 	VerbMerge   = "merge"
 	VerbReplace = "replace"
 	VerbDelete  = "delete"
+	// VerbUpdate changes a list entry, and never adds it.
+	VerbUpdate = "update"
 	// DeletedValue holds the value to delete from a list of scalars: {$patch: delete, $value: --old}.
 	DeletedValue = "$value"
+	// ListKey stands beside VerbMerge in a list, and says what identifies an entry: {$patch: merge, $key: name}.
+	ListKey = "$key"
+	// FlagKey is the ListKey of strings such as --level=2, which are identified by the text before their first =.
+	FlagKey = "="
+	// Wildcard is the name of a list entry that stands for every entry.
+	Wildcard = "*"
+	// Regex rewrites a string: {$regex: [expression, replacement]}.
+	Regex = "$regex"
+	// Default gives a value only to a field that has none: {$default: value}.
+	Default = "$default"
 )
+
+// ValueDirectives lists the words that stand in the place of a value, as the only key of a map.
+// Package expand evaluates them, so the rest of this package never meets one.
+func ValueDirectives() []string { return []string{Default, Regex} }
+
+// ReadValueDirective returns the word and the argument of a value directive. The word is empty for any other value.
+func ReadValueDirective(patch any) (word string, argument any) {
+	if content, _ := patch.(map[string]any); len(content) == 1 {
+		for _, word := range ValueDirectives() {
+			if argument, given := content[word]; given {
+				return word, argument
+			}
+		}
+	}
+	return "", nil
+}
 
 // HasDirective reports whether there is a null or a directive anywhere in part of a patch.
 func HasDirective(patch any) bool {
@@ -55,7 +83,9 @@ func Plain(patch any) any {
 // ListPatch is a list in a patch, with its directives set apart.
 type ListPatch struct {
 	// Verb is VerbMerge, VerbReplace or empty.
-	Verb    string
+	Verb string
+	// Keys is the value of ListKey, sorted.
+	Keys    []string
 	Entries []any
 	// Deletions holds, for each, the value or the fields that an entry must have to be deleted.
 	Deletions []any
@@ -74,6 +104,8 @@ func ReadList(patch []any) ListPatch {
 			list.Deletions = append(list.Deletions, Plain(content))
 		case verb != "" && len(content) == 1:
 			list.Verb = verb
+		case verb == VerbMerge && len(content) == 2 && content[ListKey] != nil:
+			list.Verb, list.Keys = verb, readKeys(content[ListKey])
 		default:
 			list.Entries = append(list.Entries, entry)
 		}
@@ -81,97 +113,56 @@ func ReadList(patch []any) ListPatch {
 	return list
 }
 
-func (l ListPatch) deletes(entry any) bool {
-	return slices.ContainsFunc(l.Deletions, func(given any) bool { return holds(entry, given) })
+func readKeys(given any) []string {
+	names, isList := given.([]any)
+	if !isList {
+		names = []any{given}
+	}
+	var keys []string
+	for _, name := range names {
+		if text, isText := name.(string); isText {
+			keys = append(keys, text)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
-func verbOf(patch any) string {
+// List is the reverse of ReadList.
+func (l ListPatch) List() []any {
+	list := []any{}
+	if l.Verb != "" {
+		header := map[string]any{Directive: l.Verb}
+		for _, key := range l.Keys {
+			header[ListKey] = append(Holding(header[ListKey]).Entries(), key)
+		}
+		list = append(list, header)
+	}
+	for _, given := range l.Deletions {
+		deletion := map[string]any{DeletedValue: given}
+		if content, isMap := given.(map[string]any); isMap {
+			deletion = maps.Clone(content)
+		}
+		deletion[Directive] = VerbDelete
+		list = append(list, deletion)
+	}
+	return append(list, l.Entries...)
+}
+
+// Deletes reports whether the patch deletes an entry. Under FlagKey, a bare --level deletes --level=2 too.
+func (l ListPatch) Deletes(entry any) bool {
+	flag, isFlag := flagOf(entry, l.Keys)
+	return slices.ContainsFunc(l.Deletions, func(given any) bool { return holds(entry, given) || isFlag && given == flag })
+}
+
+// IsWildcard reports whether an entry of a patch is named "*".
+func IsWildcard(entry any) bool { return Holding(entry).Key("name").Value == Wildcard }
+
+// VerbOf returns the verb of a map or list in a patch, or "".
+func VerbOf(patch any) string {
 	if list, ok := patch.([]any); ok {
 		return ReadList(list).Verb
 	}
-	verb, _ := Holding(patch).key(Directive).Value.(string)
+	verb, _ := Holding(patch).Key(Directive).Value.(string)
 	return verb
-}
-
-// Overlay makes a patch's change inside a value that the server treats as one: it ensures the given entries,
-// removes what the patch removes, and keeps the rest in order. Doing it twice changes nothing more.
-func Overlay(patch any, onto Cell, keys []string) Cell {
-	if patch == nil {
-		return Cell{}
-	}
-	if verbOf(patch) == VerbReplace {
-		return Holding(Plain(patch))
-	}
-	var result any
-	switch patch := patch.(type) {
-	case map[string]any:
-		result = overlayKeys(patch, onto)
-	case []any:
-		result = overlayEntries(ReadList(patch), onto.Entries(), keys)
-	default:
-		return Holding(patch)
-	}
-	if IsEmpty(result) && IsEmpty(onto.Value) && HasDirective(patch) {
-		return onto
-	}
-	return Holding(result)
-}
-
-func overlayKeys(patch map[string]any, onto Cell) map[string]any {
-	result := map[string]any{}
-	if content, ok := onto.Value.(map[string]any); ok {
-		maps.Copy(result, content)
-	}
-	for key, part := range patch {
-		if key == Directive {
-			continue
-		}
-		if cell := Overlay(part, onto.key(key), nil); cell.Present {
-			result[key] = cell.Value
-		} else {
-			delete(result, key)
-		}
-	}
-	return result
-}
-
-func overlayEntries(patch ListPatch, list []any, keys []string) []any {
-	ensured, _ := Plain(patch.Entries).([]any)
-	result := slices.DeleteFunc(append([]any{}, list...), func(entry any) bool {
-		return patch.deletes(entry) && indexOf(ensured, entry) < 0
-	})
-	for _, entry := range Subtract(ensured, result) {
-		if i := indexByKeys(result, entry, keys); len(keys) > 0 && i >= 0 {
-			result[i] = entry
-		} else {
-			result = append(result, entry)
-		}
-	}
-	return result
-}
-
-// Normalise respells what a patch ensures as the server stores it, given a value that was sent and how it came back.
-// Without this, an entry to which the server adds a default would never be found again.
-func Normalise(patch, sent, stored any) any {
-	switch patch := patch.(type) {
-	case map[string]any:
-		normal := maps.Clone(patch)
-		for key, part := range patch {
-			if kept := Holding(stored).key(key); kept.Present {
-				normal[key] = Normalise(part, Holding(sent).key(key).Value, kept.Value)
-			}
-		}
-		return normal
-	case []any:
-		from, to, normal := Holding(sent).Entries(), Holding(stored).Entries(), slices.Clone(patch)
-		for i, entry := range patch {
-			if j := indexOf(from, Plain(entry)); j >= 0 && len(from) <= len(to) && verbOf(entry) == "" {
-				normal[i] = to[j]
-			}
-		}
-		return normal
-	case nil:
-		return nil
-	}
-	return stored
 }

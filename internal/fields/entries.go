@@ -4,65 +4,41 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 )
 
-// Carry returns onto with the change from old to changed made in it, entry by entry. Where onto has
-// its own value for an entry, that stays. keys, if any, name the fields that identify a list's entries.
-func Carry(old, changed, onto Cell, keys []string) Cell {
-	switch {
-	case old.Equal(changed):
-		return onto
-	case old.Equal(onto):
-		return changed
-	case allAre[[]any](old, changed, onto):
-		return collection(carryEntries(old.Entries(), changed.Entries(), onto.Entries(), keys), changed, onto)
-	case allAre[map[string]any](old, changed, onto):
-		return collection(carryKeys(old, changed, onto), changed, onto)
+// Identity tells the entries of a list apart, by the given keys or, with none, by their whole value.
+// An entry that has none of the keys also counts by its whole value.
+func Identity(entry any, keys []string) string {
+	if flag, isFlag := flagOf(entry, keys); isFlag {
+		return JSON(flag)
 	}
-	return onto
-}
-
-func allAre[T any](cells ...Cell) bool {
-	return !slices.ContainsFunc(cells, func(c Cell) bool { return !isA[T](side{c.Value, c.Present}) })
-}
-
-func collection(v any, changed, onto Cell) Cell {
-	if IsEmpty(v) && (!changed.Present || !onto.Present) {
-		return Cell{}
-	}
-	return Holding(v)
-}
-
-func carryKeys(old, changed, onto Cell) map[string]any {
-	result := map[string]any{}
-	for _, version := range []Cell{changed, onto} {
-		content, _ := version.Value.(map[string]any)
-		for key := range content {
-			if carried := Carry(old.key(key), changed.key(key), onto.key(key), nil); carried.Present {
-				result[key] = carried.Value
-			}
+	identifying := map[string]any{}
+	for _, key := range keys {
+		if v := Holding(entry).Key(key).Value; v != nil {
+			identifying[key] = v
 		}
 	}
-	return result
+	if len(identifying) == 0 {
+		return JSON(entry)
+	}
+	return JSON(identifying)
 }
 
-func (c Cell) key(name string) Cell {
-	content, _ := c.Value.(map[string]any)
-	v, present := content[name]
-	return Cell{Present: present, Value: v}
+func flagOf(entry any, keys []string) (flag string, isFlag bool) {
+	text, isText := entry.(string)
+	flag, _, _ = strings.Cut(text, FlagKey)
+	return flag, isText && slices.Equal(keys, []string{FlagKey})
 }
 
-func carryEntries(old, changed, onto []any, keys []string) []any {
-	result := Subtract(onto, Subtract(old, changed))
-	for _, entry := range Subtract(Subtract(changed, old), Subtract(onto, old)) {
-		if len(keys) == 0 || indexByKeys(result, entry, keys) < 0 {
-			result = InsertAsIn(result, entry, changed)
-		}
+// PlacesByIdentity returns where the entries of each identity stand in a list.
+func PlacesByIdentity(list []any, keys []string) map[string][]int {
+	places := make(map[string][]int, len(list))
+	for i, entry := range list {
+		id := Identity(entry, keys)
+		places[id] = append(places[id], i)
 	}
-	if Reordered(old, changed) {
-		result = OrderLike(result, fingerprints(result), fingerprints(changed))
-	}
-	return result
+	return places
 }
 
 // InsertAsIn adds an entry to a list, after the nearest entry that precedes it in model.
@@ -130,7 +106,8 @@ func indexOf(list []any, entry any) int {
 }
 
 func indexByKeys(list []any, entry any, keys []string) int {
-	return slices.IndexFunc(list, func(other any) bool { return entryStep(other, keys) == entryStep(entry, keys) })
+	id := Identity(entry, keys)
+	return slices.IndexFunc(list, func(other any) bool { return Identity(other, keys) == id })
 }
 
 func fingerprints(list []any) []string {
@@ -177,8 +154,8 @@ func Dropped(before, after any) []string {
 }
 
 func isEditOf(edited, entry any) bool {
-	name := Holding(entry).key("name")
-	return holds(edited, entry) || name.Present && name.Equal(Holding(edited).key("name")) && len(Dropped(entry, edited)) == 0
+	name := Holding(entry).Key("name")
+	return holds(edited, entry) || name.Present && name.Equal(Holding(edited).Key("name")) && len(Dropped(entry, edited)) == 0
 }
 
 // holds reports whether v has all the given fields, with the given values.

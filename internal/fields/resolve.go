@@ -38,6 +38,10 @@ type PathError struct {
 
 func (e *PathError) Error() string { return fmt.Sprintf(".%s: %s", e.Path, e.Reason) }
 
+// NeedsKey explains a directive inside an entry that has no identity.
+const NeedsKey = "the server treats this list as one value, so a directive cannot reach inside an entry; " +
+	"say what identifies one, as in {$patch: merge, $key: name}, or set the whole list with $patch: replace"
+
 // resolver turns a patch with directives into a plain configuration and an Intent.
 type resolver struct {
 	schema *schema.Schema
@@ -71,7 +75,7 @@ func (r *resolver) resolve(path Path, patch any, base Cell, typeRef schema.TypeR
 }
 
 func (r *resolver) replacing(path Path, patch any, base Cell) Cell {
-	if verbOf(patch) != VerbReplace {
+	if VerbOf(patch) != VerbReplace {
 		return base
 	}
 	r.intent.Replaced[path], r.intent.Open = true, true
@@ -93,23 +97,23 @@ func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, mapTyp
 		case typeRef == (schema.TypeRef{}):
 			r.err = &PathError{path.Field(key), "field not declared in schema"}
 		case patch[key] != nil:
-			if cell := r.resolve(path.Field(key), patch[key], base.key(key), typeRef); cell.Present {
+			if cell := r.resolve(path.Field(key), patch[key], base.Key(key), typeRef); cell.Present {
 				config[key] = cell.Value
 			}
-		case base.key(key).Present:
+		case base.Key(key).Present:
 			r.remove(path.Field(key))
 		default:
 			r.intent.Open, r.intent.Absent = true, append(r.intent.Absent, path.Field(key))
 		}
 	}
-	return Cell{Present: len(config) > 0 || verbOf(patch) == VerbReplace, Value: config}
+	return Cell{Present: len(config) > 0 || VerbOf(patch) == VerbReplace, Value: config}
 }
 
 func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, listType *schema.List) Cell {
 	r.checkNearMisses(path, patch, base)
 	existing := map[Path]Cell{}
 	for _, entry := range base.Entries() {
-		if below := path.step(stepInList(r.schema, listType, entry)); patch.deletes(entry) {
+		if below := path.step(stepInList(r.schema, listType, entry)); patch.Deletes(entry) {
 			r.remove(below)
 		} else {
 			existing[below] = Holding(entry)
@@ -177,16 +181,15 @@ func asText(v any) any {
 
 func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 	list, isList := patch.([]any)
-	if verbOf(patch) == VerbReplace {
+	if VerbOf(patch) == VerbReplace {
 		r.intent.Replaced[path] = true
 		return Holding(Plain(patch))
 	}
 	if isList {
 		parts := ReadList(list)
 		r.checkNearMisses(path, parts, base)
-		if slices.ContainsFunc(parts.Entries, editsInside) {
-			r.err = &PathError{path, "the server treats this list as one value, so a directive cannot reach inside an entry; " +
-				"delete the entry with $patch: delete and add the new one, or set the whole list with $patch: replace"}
+		if len(parts.Keys) == 0 && slices.ContainsFunc(parts.Entries, editsInside) {
+			r.err = &PathError{path, NeedsKey}
 		}
 		if parts.Verb == "" && len(parts.Deletions) == 0 {
 			return Holding(Plain(patch))
@@ -194,7 +197,10 @@ func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 	}
 	edit, known := r.known[path]
 	if !known {
-		edit = Edit{Patch: patch, Keys: r.keysOf(path)}
+		edit = Edit{Patch: patch, Keys: ReadList(list).Keys}
+		if len(edit.Keys) == 0 {
+			edit.Keys = r.keysOf(path)
+		}
 	}
 	result := Overlay(edit.Patch, base, edit.Keys)
 	if result.Equal(base) && !Overlay(edit.Patch, Cell{}, nil).Present {
@@ -208,7 +214,7 @@ func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 func editsInside(patch any) bool {
 	switch patch := patch.(type) {
 	case map[string]any:
-		return verbOf(patch) == VerbMerge || slices.ContainsFunc(slices.Collect(maps.Values(patch)), editsInside)
+		return VerbOf(patch) == VerbMerge || slices.ContainsFunc(slices.Collect(maps.Values(patch)), editsInside)
 	case []any:
 		list := ReadList(patch)
 		return list.Verb == VerbMerge || len(list.Deletions) > 0 || slices.ContainsFunc(list.Entries, editsInside)

@@ -74,7 +74,7 @@ func (s Schema) orderLike(v, model any, typeRef schema.TypeRef) {
 	atom, _ := s.Schema.Resolve(typeRef)
 	if content, ok := v.(map[string]any); ok && atom.Map != nil && atom.Map.ElementRelationship != schema.Atomic {
 		for key, below := range content {
-			s.orderLike(below, Holding(model).key(key).Value, fieldType(atom.Map, key))
+			s.orderLike(below, Holding(model).Key(key).Value, fieldType(atom.Map, key))
 		}
 	}
 	if list, ok := v.([]any); ok && atom.List != nil && atom.List.ElementRelationship == schema.Associative {

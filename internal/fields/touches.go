@@ -13,11 +13,11 @@ import (
 func Touches(patch any, path Path) bool { return touches(patch, path.elements()) }
 
 func touches(patch any, path fieldpath.Path) bool {
-	if len(path) == 0 || patch == nil || verbOf(patch) == VerbReplace {
+	if word, _ := ReadValueDirective(patch); word != "" || len(path) == 0 || patch == nil || VerbOf(patch) == VerbReplace {
 		return true
 	}
 	if name := path[0].FieldName; name != nil {
-		below := Holding(patch).key(*name)
+		below := Holding(patch).Key(*name)
 		return below.Present && touches(below.Value, path[1:])
 	}
 	list := ReadList(Holding(patch).Entries())
@@ -30,8 +30,8 @@ func mayMatch(entry any, element fieldpath.PathElement) bool {
 	if element.Key == nil {
 		return matches(entry, element)
 	}
-	return !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
-		given := Holding(entry).key(key.Name)
+	return IsWildcard(entry) || !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
+		given := Holding(entry).Key(key.Name)
 		return given.Present && !value.Equals(value.NewValueInterface(given.Value), key.Value)
 	})
 }

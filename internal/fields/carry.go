@@ -1,0 +1,86 @@
+package fields
+
+import "slices"
+
+// Carry returns onto with the change from old to changed made in it, entry by entry. Where onto has
+// its own value for an entry, that stays. keys, if any, name the fields that identify a list's entries.
+func Carry(old, changed, onto Cell, keys []string) Cell {
+	return CarryEdit(Edit{Keys: keys}, old, changed, onto)
+}
+
+// CarryEdit is Carry for a change that an edit made, or for its reverse. Wherever the edit has a ListKey,
+// the change is carried inside each entry, so that what others have changed in the same entry stays too.
+func CarryEdit(edit Edit, old, changed, onto Cell) Cell {
+	switch {
+	case old.Equal(changed):
+		return onto
+	case old.Equal(onto):
+		return changed
+	case allAre[[]any](old, changed, onto):
+		return collection(carryEntries(edit, old.Entries(), changed.Entries(), onto.Entries()), changed, onto)
+	case allAre[map[string]any](old, changed, onto):
+		return collection(carryKeys(edit, old, changed, onto), changed, onto)
+	}
+	return onto
+}
+
+func allAre[T any](cells ...Cell) bool {
+	return !slices.ContainsFunc(cells, func(c Cell) bool { return !isA[T](side{c.Value, c.Present}) })
+}
+
+func collection(v any, changed, onto Cell) Cell {
+	if IsEmpty(v) && (!changed.Present || !onto.Present) {
+		return Cell{}
+	}
+	return Holding(v)
+}
+
+func carryKeys(edit Edit, old, changed, onto Cell) map[string]any {
+	result := map[string]any{}
+	for _, version := range []Cell{changed, onto} {
+		content, _ := version.Value.(map[string]any)
+		for key := range content {
+			inside := Edit{Patch: Holding(edit.Patch).Key(key).Value}
+			if carried := CarryEdit(inside, old.Key(key), changed.Key(key), onto.Key(key)); carried.Present {
+				result[key] = carried.Value
+			}
+		}
+	}
+	return result
+}
+
+func carryEntries(edit Edit, old, changed, onto []any) []any {
+	keys := edit.Keys
+	if patch := ReadList(Holding(edit.Patch).Entries()); len(patch.Keys) > 0 {
+		keys = patch.Keys
+		old, onto = carryInsideEntries(patch, old, changed, onto)
+	}
+	result := Subtract(onto, Subtract(old, changed))
+	for _, entry := range Subtract(Subtract(changed, old), Subtract(onto, old)) {
+		if len(keys) == 0 || indexByKeys(result, entry, keys) < 0 {
+			result = InsertAsIn(result, entry, changed)
+		}
+	}
+	if Reordered(old, changed) {
+		result = OrderLike(result, fingerprints(result), fingerprints(changed))
+	}
+	return result
+}
+
+// carryInsideEntries deals with the entries that old and changed both have. It returns old as if they had never differed.
+func carryInsideEntries(patch ListPatch, old, changed, onto []any) (oldWithoutThem, carried []any) {
+	old, onto = slices.Clone(old), slices.Clone(onto)
+	inOld, inChanged, inOnto := PlacesByIdentity(old, patch.Keys), PlacesByIdentity(changed, patch.Keys), PlacesByIdentity(onto, patch.Keys)
+	for _, entry := range patch.Entries {
+		id := Identity(entry, patch.Keys)
+		if len(inOld[id]) != 1 || len(inChanged[id]) != 1 {
+			continue
+		}
+		from, to := old[inOld[id][0]], changed[inChanged[id][0]]
+		for _, i := range inOnto[id] {
+			onto[i] = CarryEdit(Edit{Patch: entry}, Holding(from), Holding(to), Holding(onto[i])).Value
+		}
+		old[inOld[id][0]] = to
+	}
+	return old, onto
+}

@@ -1,0 +1,82 @@
+package fields
+
+import (
+	"sigs.k8s.io/structured-merge-diff/v6/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+)
+
+// Type is what a schema says of one field. The zero Type has no schema: its maps merge, and each of its lists is one value.
+type Type struct {
+	schema *schema.Schema
+	atom   schema.Atom
+}
+
+// Root returns the type of the whole object.
+func (s Schema) Root() Type { return Type{schema: s.Schema}.resolve(s.TypeRef) }
+
+func (t Type) resolve(ref schema.TypeRef) Type {
+	atom, _ := t.schema.Resolve(ref)
+	return Type{schema: t.schema, atom: atom}
+}
+
+// Field returns the type of a key of this map.
+func (t Type) Field(name string) Type {
+	if t.atom.Map == nil {
+		return Type{schema: t.schema}
+	}
+	return t.resolve(fieldType(t.atom.Map, name))
+}
+
+// Entry returns the type of this list's entries.
+func (t Type) Entry() Type {
+	if t.atom.List == nil {
+		return Type{schema: t.schema}
+	}
+	return t.resolve(t.atom.List.ElementType)
+}
+
+// IsUndeclared reports whether there is a schema, and it lacks this field.
+func (t Type) IsUndeclared() bool { return t.schema != nil && t.atom == schema.Atom{} }
+
+// IsFreeForm reports whether the schema allows any value here.
+func (t Type) IsFreeForm() bool { return t.atom.Scalar != nil && t.atom.Map != nil }
+
+// IsScalar reports whether the schema allows neither a map nor a list here.
+func (t Type) IsScalar() bool { return t.atom.Scalar != nil && t.atom.Map == nil }
+
+// MergesKeys reports whether a map here has keys that are fields of their own.
+func (t Type) MergesKeys() bool {
+	return t.schema == nil || t.atom.Map != nil && t.atom.Map.ElementRelationship != schema.Atomic
+}
+
+// MergesEntries reports whether a list here has entries that are fields of their own.
+func (t Type) MergesEntries() bool {
+	return t.atom.List != nil && t.atom.List.ElementRelationship == schema.Associative
+}
+
+// Keys names the fields by which the server tells this list's entries apart.
+func (t Type) Keys() []string {
+	if !t.MergesEntries() {
+		return nil
+	}
+	return t.atom.List.Keys
+}
+
+// EntryPath returns the path to an entry of a list of this type, which MergesEntries.
+func (t Type) EntryPath(list Path, entry any) Path {
+	return list.step(stepInList(t.schema, t.atom.List, entry))
+}
+
+// Accepts reports whether the schema takes a value here as it stands. With no schema it reports false.
+func (t Type) Accepts(v any) bool {
+	if t.schema == nil {
+		return false
+	}
+	_, err := typed.ParseableType{Schema: t.schema, TypeRef: schema.TypeRef{Inlined: t.atom}}.FromUnstructured(v)
+	return err == nil
+}
+
+// HasAnyKeys reports whether this is a map whose keys the schema does not list, such as labels.
+func (t Type) HasAnyKeys() bool {
+	return t.atom.Map != nil && t.atom.Map.ElementType != schema.TypeRef{}
+}
