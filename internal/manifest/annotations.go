@@ -13,6 +13,7 @@ import (
 
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
 const (
@@ -136,7 +137,7 @@ func setReplaceUnready(p *Patch, text string) error {
 
 // setTruth stores whether the text stands for the given truth.
 func setTruth(setting **bool, text string, truth bool) error {
-	given, ok := booleanOf(text)
+	given, ok := yamlscalar.Boolean(text)
 	if !ok {
 		return errors.New("must be true or false")
 	}

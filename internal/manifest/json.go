@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
 // jsonParser builds YAML nodes from JSON. The YAML parser refuses some JSON, such as an escaped emoji.
@@ -34,21 +36,21 @@ func (p *jsonParser) node() (*yaml.Node, error) {
 	case json.Delim:
 		return node, p.fill(node, token)
 	case string:
-		node.Tag, node.Value, node.Style = tagString, token, yaml.DoubleQuotedStyle
+		node.Tag, node.Value, node.Style = yamlscalar.TagString, token, yaml.DoubleQuotedStyle
 	case json.Number:
-		node.Tag, node.Value = tagFloat, token.String()
+		node.Tag, node.Value = yamlscalar.TagFloat, token.String()
 	case bool:
-		node.Tag, node.Value = tagBool, strconv.FormatBool(token)
+		node.Tag, node.Value = yamlscalar.TagBool, strconv.FormatBool(token)
 	default:
-		node.Tag, node.Value = tagNull, "null"
+		node.Tag, node.Value = yamlscalar.TagNull, "null"
 	}
 	return node, nil
 }
 
 func (p *jsonParser) fill(node *yaml.Node, opening json.Delim) error {
-	node.Kind, node.Tag = yaml.SequenceNode, tagList
+	node.Kind, node.Tag = yaml.SequenceNode, yamlscalar.TagList
 	if opening == '{' {
-		node.Kind, node.Tag = yaml.MappingNode, tagMap
+		node.Kind, node.Tag = yaml.MappingNode, yamlscalar.TagMap
 	}
 	for p.tokens.More() {
 		child, err := p.node()

@@ -9,6 +9,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
 var (
@@ -68,7 +69,7 @@ func (c cursor) intoKey() (best cursor, moved bool) {
 	for key, v := range members(c.node) {
 		name, deletes := strings.CutPrefix(resolved(key).Value, deleteValues+"/")
 		rest, ok := cutKey(c.rest, name)
-		hasParts := v.Kind != yaml.ScalarNode || v.Tag == tagNull
+		hasParts := v.Kind != yaml.ScalarNode || v.Tag == yamlscalar.TagNull
 		if deletes && hasMember(c.node, name) {
 			continue
 		}

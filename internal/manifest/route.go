@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
 // maxShown bounds, in bytes, a key that a message repeats.
@@ -89,7 +91,7 @@ func members(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 func eachMember(node *yaml.Node, yield func(key, v *yaml.Node) bool) bool {
 	var merges []*yaml.Node
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-		if key, v := node.Content[i], node.Content[i+1]; resolved(key).Tag == tagMerge {
+		if key, v := node.Content[i], node.Content[i+1]; resolved(key).Tag == yamlscalar.TagMerge {
 			merges = mergedBy(v)
 		} else if !yield(key, resolved(v)) {
 			return false

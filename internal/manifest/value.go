@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
+
+	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
 // blank is the value of a key with nothing after it. It never leaves this package.
@@ -31,21 +33,21 @@ type decoder struct {
 func (d *decoder) value(node *yaml.Node) any {
 	node = resolved(node)
 	switch {
-	case node.Kind == yaml.MappingNode && node.Tag == tagMap:
+	case node.Kind == yaml.MappingNode && node.Tag == yamlscalar.TagMap:
 		return d.mapping(node)
-	case node.Kind == yaml.SequenceNode && node.Tag == tagList:
+	case node.Kind == yaml.SequenceNode && node.Tag == yamlscalar.TagList:
 		list := make([]any, len(node.Content))
 		for i, entry := range node.Content {
 			list[i] = d.value(entry)
 		}
 		return list
 	case node.Kind != yaml.ScalarNode:
-		d.fail(node, "%w", errUnknownTag)
+		d.fail(node, "%w", yamlscalar.ErrUnknownTag)
 		return nil
-	case node.Tag == tagNull && node.Value == "" && node.Style == 0 && !d.lenient:
+	case node.Tag == yamlscalar.TagNull && node.Value == "" && node.Style == 0 && !d.lenient:
 		return blank{}
 	}
-	v, err := scalarOf(node)
+	v, err := yamlscalar.Decode(node)
 	if err != nil {
 		d.fail(node, "%w", err)
 	}
@@ -60,11 +62,11 @@ func (d *decoder) mapping(node *yaml.Node) map[string]any {
 		switch _, repeated := content[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			d.fail(key, "a key must be text; if this is a template, render it first, or quote a value that starts with {{")
-		case key.Style&yaml.TaggedStyle != 0 && key.Tag != tagString && key.Tag != tagMerge:
-			d.fail(key, "%w", errUnknownTag)
-		case key.Tag == tagMerge && len(merges) > 0:
+		case key.Style&yaml.TaggedStyle != 0 && key.Tag != yamlscalar.TagString && key.Tag != yamlscalar.TagMerge:
+			d.fail(key, "%w", yamlscalar.ErrUnknownTag)
+		case key.Tag == yamlscalar.TagMerge && len(merges) > 0:
 			d.fail(key, "duplicate key <<; write one, as <<: [*a, *b]")
-		case key.Tag == tagMerge:
+		case key.Tag == yamlscalar.TagMerge:
 			merges = mergedBy(v)
 		default:
 			if repeated {

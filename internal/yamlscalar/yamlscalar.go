@@ -1,4 +1,5 @@
-package manifest
+// Package yamlscalar gives a YAML scalar the value that Kubernetes reads from it.
+package yamlscalar
 
 import (
 	"encoding/base64"
@@ -10,59 +11,61 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// The tags that YAML defines.
 const (
-	tagString    = "!!str"
-	tagBool      = "!!bool"
-	tagInt       = "!!int"
-	tagFloat     = "!!float"
-	tagNull      = "!!null"
-	tagBinary    = "!!binary"
-	tagTimestamp = "!!timestamp"
-	tagMerge     = "!!merge"
-	tagMap       = "!!map"
-	tagList      = "!!seq"
+	TagString    = "!!str"
+	TagBool      = "!!bool"
+	TagInt       = "!!int"
+	TagFloat     = "!!float"
+	TagNull      = "!!null"
+	TagBinary    = "!!binary"
+	TagTimestamp = "!!timestamp"
+	TagMerge     = "!!merge"
+	TagMap       = "!!map"
+	TagList      = "!!seq"
 )
 
 // These never name the tag: an unquoted password that starts with ! is one.
 var (
-	errUnknownTag = errors.New("this value has a YAML tag that kpatch does not know; remove the tag, or quote a value that starts with an exclamation mark")
+	ErrUnknownTag = errors.New("this value has a YAML tag that kpatch does not know; remove the tag, or quote a value that starts with an exclamation mark")
 	errWrongTag   = errors.New("this value does not fit its YAML tag; remove the tag")
 	errNotFinite  = errors.New("this number is infinite or undefined, which Kubernetes cannot store; quote it if it is text")
 )
 
-// scalarOf decodes as kubectl does, that is by YAML 1.1 and then through JSON.
-func scalarOf(node *yaml.Node) (any, error) {
+// Decode reads a scalar as kubectl does, that is by YAML 1.1 and then through JSON.
+func Decode(node *yaml.Node) (any, error) {
 	switch node.Tag {
-	case tagString:
-		if truth, ok := booleanOf(node.Value); ok && node.Style == 0 {
+	case TagString:
+		if truth, ok := Boolean(node.Value); ok && node.Style == 0 {
 			return truth, nil
 		}
 		return node.Value, nil
-	case tagTimestamp, tagMerge:
+	case TagTimestamp, TagMerge:
 		return node.Value, nil
-	case tagNull:
+	case TagNull:
 		if node.Decode(new(any)) != nil {
 			return nil, errWrongTag
 		}
 		return nil, nil
-	case tagBool:
-		if truth, ok := booleanOf(node.Value); ok {
+	case TagBool:
+		if truth, ok := Boolean(node.Value); ok {
 			return truth, nil
 		}
 		return nil, errWrongTag
-	case tagInt, tagFloat:
+	case TagInt, TagFloat:
 		return numberOf(node)
-	case tagBinary:
+	case TagBinary:
 		text, err := base64.StdEncoding.DecodeString(node.Value)
 		if err != nil || !utf8.Valid(text) {
 			return nil, errWrongTag
 		}
 		return string(text), nil
 	}
-	return nil, errUnknownTag
+	return nil, ErrUnknownTag
 }
 
-func booleanOf(text string) (truth, ok bool) {
+// Boolean reads one of the words that YAML 1.1 takes for true or false.
+func Boolean(text string) (truth, ok bool) {
 	switch text {
 	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
 		return true, true
