@@ -109,11 +109,19 @@ linters:
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/cluster
+        yamldoc:
+          list-mode: lax
+          files: ["**/internal/yamldoc/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/yamlscalar
         manifest:
           list-mode: lax
           files: ["**/internal/manifest/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds

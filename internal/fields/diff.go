@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Shape is what is known of an object's structure. Field sets tell enough, so a plain patch needs no schema.
@@ -44,18 +42,19 @@ func (s Shape) IsLeaf(path Path) bool { return !s[path].hasChildren }
 // Follow returns the path for a field as the server's errors spell it, spec.containers[0].env, as far as obj has it.
 func (s Shape) Follow(obj map[string]any, field string) Path {
 	var path Path
-	for _, token := range strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
-		v, _ := Lookup(obj, path)
-		next, entries := path.Field(token), Holding(v).Entries()
-		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(entries) && s[path].hasChildren {
-			next = path.step(entryStep(entries[i], s[path].keys))
+	for here, rest := Holding(obj), Spelling(field); ; {
+		content, _ := here.Value.(map[string]any)
+		if key, after, found := rest.CutKey(maps.Keys(content)); found {
+			path, here, rest = path.Field(key), here.Key(key), after
+			continue
 		}
-		if _, found := Lookup(obj, next); !found {
-			break
+		spelt, after, _ := rest.CutEntry()
+		i := spelt.Find(here.Entries())
+		if i < 0 || !s[path].hasChildren {
+			return path
 		}
-		path = next
+		path, here, rest = path.step(entryStep(here.Entries()[i], s[path].keys)), Holding(here.Entries()[i]), after
 	}
-	return path
 }
 
 func (s Shape) formOf(path Path, before, after side) Form {

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/yamldoc"
 	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
@@ -51,18 +51,18 @@ func (d *document) readAnnotations(annotations map[string]any) {
 	for _, prefix := range []string{pulumiPrefix, ownPrefix} {
 		for _, key := range sortedKeys(annotations) {
 			if strings.HasPrefix(key, prefix) {
-				d.readSetting(keys("metadata", "annotations", key), annotations[key])
+				d.readSetting(yamldoc.Keys("metadata", "annotations", key), annotations[key])
 				delete(annotations, key)
 			}
 		}
 	}
 	if d.Selector != "" && d.Ref.Name != "" {
-		d.fail(keys("metadata", "annotations", selectorKey), "a patch takes a name or a selector, not both; remove one")
+		d.fail(yamldoc.Keys("metadata", "annotations", selectorKey), "a patch takes a name or a selector, not both; remove one")
 	}
 }
 
-func (d *document) readSetting(at route, v any) {
-	key := at.up(0)
+func (d *document) readSetting(at yamldoc.Route, v any) {
+	key := at.Up(0)
 	set := setters[key]
 	switch {
 	case set == nil && strings.HasPrefix(key, ownPrefix):
@@ -70,8 +70,7 @@ func (d *document) readSetting(at route, v any) {
 	case set == nil:
 		d.remark(at, "ignored, as it means nothing to kpatch%s", suggestSetting(key))
 	default:
-		node, _ := d.node(at)
-		text, err := settingText(key, node, v)
+		text, err := settingText(key, d.node(at), v)
 		if err == nil {
 			err = set(d.Patch, text)
 		}
@@ -99,12 +98,13 @@ func suggestSetting(key string) string {
 	return strings.Replace(problem.DidYouMean(name, settingNames(domain+"/")), `"`, `"`+domain+"/", 1)
 }
 
-func settingText(key string, node *yaml.Node, v any) (string, error) {
+func settingText(key string, node yamldoc.Node, v any) (string, error) {
+	typed, isTyped := node.Text()
 	switch list, isList := v.([]any); {
-	case isNothing(v):
+	case yamldoc.IsNothing(v):
 		return "", errors.New("has no value; give it one, or remove the line")
-	case isScalar(v) && node.Kind == yaml.ScalarNode:
-		return node.Value, nil
+	case isScalar(v) && isTyped:
+		return typed, nil
 	case isList && takesConditions(key):
 		text, err := json.Marshal(list)
 		return string(text), err

@@ -5,11 +5,12 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // readBody takes content from which the target and the settings are gone.
 func (d *document) readBody(content map[string]any) {
-	hadStatus := !isNothing(content["status"]) && !fields.IsEmpty(content["status"])
+	hadStatus := !yamldoc.IsNothing(content["status"]) && !fields.IsEmpty(content["status"])
 	exported := d.dropServerFields(content)
 	d.checkFrame(content)
 	d.Body = content
@@ -21,9 +22,9 @@ func (d *document) readBody(content map[string]any) {
 	}
 	switch {
 	case hadStatus && len(d.Body) == 0 && !exported:
-		d.refuse(keys("status"), "kpatch does not patch status, and the patch sets nothing else; use kubectl patch --subresource=status")
+		d.refuse(yamldoc.Keys("status"), "kpatch does not patch status, and the patch sets nothing else; use kubectl patch --subresource=status")
 	case hadStatus && !exported:
-		d.remark(keys("status"), "ignored, as kpatch does not patch status")
+		d.remark(yamldoc.Keys("status"), "ignored, as kpatch does not patch status")
 	case len(d.Body) == 0:
 		d.remark(nil, "the patch sets no field, so it changes nothing")
 	}
@@ -43,7 +44,7 @@ func (d *document) dropServerFields(content map[string]any) (exported bool) {
 	for _, key := range sortedKeys(annotations) {
 		if key == object.LastApplied || object.IsControllerAnnotation(key) || strings.HasPrefix(key, object.UndoPrefix) {
 			if delete(annotations, key); !exported {
-				d.remark(keys("metadata", "annotations", key), "ignored, as it is bookkeeping that a patch cannot change")
+				d.remark(yamldoc.Keys("metadata", "annotations", key), "ignored, as it is bookkeeping that a patch cannot change")
 			}
 		}
 	}
@@ -53,40 +54,40 @@ func (d *document) dropServerFields(content map[string]any) (exported bool) {
 // checkFrame refuses to remove or replace the object itself, or its metadata.
 func (d *document) checkFrame(content map[string]any) {
 	if _, given := content[fields.Directive]; given {
-		d.refuse(keys(fields.Directive), "kpatch never deletes or replaces a whole object; put the directive inside the field that it is for")
+		d.refuse(yamldoc.Keys(fields.Directive), "kpatch never deletes or replaces a whole object; put the directive inside the field that it is for")
 		delete(content, fields.Directive)
 	}
 	switch metadata, given := content["metadata"]; metadata := metadata.(type) {
-	case blank:
+	case yamldoc.Blank:
 	case map[string]any:
 		if _, given := metadata[fields.Directive]; given {
-			d.refuse(keys("metadata", fields.Directive), "metadata cannot be changed as a whole; put the directive inside labels or annotations")
+			d.refuse(yamldoc.Keys("metadata", fields.Directive), "metadata cannot be changed as a whole; put the directive inside labels or annotations")
 			delete(metadata, fields.Directive)
 		}
 	default:
 		if given {
-			d.refuse(keys("metadata"), "must be a map, such as metadata: {name: web}")
+			d.refuse(yamldoc.Keys("metadata"), "must be a map, such as metadata: {name: web}")
 			delete(content, "metadata")
 		}
 	}
 }
 
 // isObjectMetadata reports whether a route leads to the metadata of the object, or of a template in it.
-func isObjectMetadata(at route) bool {
-	return at.up(0) == "metadata" && (len(at) == 1 || strings.HasSuffix(strings.ToLower(at.up(1)), "template"))
+func isObjectMetadata(at yamldoc.Route) bool {
+	return at.Up(0) == "metadata" && (len(at) == 1 || strings.HasSuffix(strings.ToLower(at.Up(1)), "template"))
 }
 
-func (d *document) checkMetadata(metadata map[string]any, at route) {
+func (d *document) checkMetadata(metadata map[string]any, at yamldoc.Route) {
 	for _, name := range []string{"labels", "annotations"} {
 		entries, isMap := metadata[name].(map[string]any)
 		if !isMap && metadata[name] != nil && len(at) == 1 {
-			d.refuse(at.key(name), "must be a map of strings, such as {team: shop}")
+			d.refuse(at.Key(name), "must be a map of strings, such as {team: shop}")
 		}
 		for _, key := range sortedKeys(entries) {
 			if _, isText := entries[key].(string); isSetting(key) && entries[key] != nil {
-				d.refuse(at.key(name).key(key), "steers kpatch only in the patch's own metadata.annotations; move it there")
+				d.refuse(at.Key(name).Key(key), "steers kpatch only in the patch's own metadata.annotations; move it there")
 			} else if !isText && entries[key] != nil {
-				d.refuse(at.key(name).key(key), "%s", notText(entries[key]))
+				d.refuse(at.Key(name).Key(key), "%s", notText(entries[key]))
 			}
 		}
 	}

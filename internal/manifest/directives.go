@@ -6,6 +6,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // deleteValues starts the key that strategic merge uses to delete from a list of scalars.
@@ -14,17 +15,17 @@ const deleteValues = "$deleteFromPrimitiveList"
 var verbs = []string{fields.VerbMerge, fields.VerbReplace, fields.VerbDelete}
 
 // readMap checks the directives in and beneath a map, and respells them in place as package fields reads them.
-func (d *document) readMap(content map[string]any, at route) {
+func (d *document) readMap(content map[string]any, at yamldoc.Route) {
 	dropNullTimestamp(content)
 	names := sortedKeys(content)
 	for _, key := range names {
-		if d.isData(content, at.key(key)) {
-			content[key] = d.readField(content[key], at.key(key))
+		if d.isData(content, at.Key(key)) {
+			content[key] = d.readField(content[key], at.Key(key))
 		}
 	}
 	for _, key := range names {
 		if directive, list, _ := strings.Cut(key, "/"); directive == deleteValues {
-			d.readValueDeletions(content, list, at.key(key))
+			d.readValueDeletions(content, list, at.Key(key))
 		}
 	}
 	if isObjectMetadata(at) {
@@ -33,8 +34,8 @@ func (d *document) readMap(content map[string]any, at route) {
 }
 
 // isData reports whether the last key of a route is a field. If it is a directive that will not do, it is refused.
-func (d *document) isData(content map[string]any, at route) bool {
-	key := at.up(0)
+func (d *document) isData(content map[string]any, at yamldoc.Route) bool {
+	key := at.Up(0)
 	verb, _ := content[key].(string)
 	switch directive, _, _ := strings.Cut(key, "/"); {
 	case key == fields.Directive:
@@ -58,9 +59,9 @@ func (d *document) isData(content map[string]any, at route) bool {
 	return false
 }
 
-func (d *document) readField(v any, at route) any {
+func (d *document) readField(v any, at yamldoc.Route) any {
 	switch v := v.(type) {
-	case blank:
+	case yamldoc.Blank:
 		d.refuseBlank(v, at)
 		return nil
 	case []any:
@@ -71,15 +72,15 @@ func (d *document) readField(v any, at route) any {
 			break
 		}
 		if len(v) > 1 {
-			d.refuse(at.key(fields.Directive), "would delete the whole map, so it cannot stand beside other keys; to remove single keys, set them to null")
+			d.refuse(at.Key(fields.Directive), "would delete the whole map, so it cannot stand beside other keys; to remove single keys, set them to null")
 		}
 		return nil
 	}
 	return v
 }
 
-func (d *document) refuseBlank(v blank, at route) {
-	if v.inBraces {
+func (d *document) refuseBlank(v yamldoc.Blank, at yamldoc.Route) {
+	if v.InBraces {
 		d.failAt(at, about(at[:len(at)-1], "a key between braces has nothing after it; "+
 			"write null to remove the field, put a space after each colon, and quote a value that holds a comma"))
 		return
@@ -87,21 +88,21 @@ func (d *document) refuseBlank(v blank, at route) {
 	d.refuse(at, `has nothing after it; write null to remove the field, give it a value ("" or {} for an empty one), or delete the line`)
 }
 
-func (d *document) readList(list []any, at route) {
+func (d *document) readList(list []any, at yamldoc.Route) {
 	var verb any
 	for i, entry := range list {
 		switch content, isMap := entry.(map[string]any); {
-		case isNothing(entry):
-			d.refuse(at.entry(i), "a list entry cannot be empty or null; delete the line, or remove an entry with $patch: delete")
+		case yamldoc.IsNothing(entry):
+			d.refuse(at.Entry(i), "a list entry cannot be empty or null; delete the line, or remove an entry with $patch: delete")
 		case !isMap:
-			d.readField(entry, at.entry(i))
+			d.readField(entry, at.Entry(i))
 		case content[fields.Directive] == fields.VerbDelete:
-			d.readDeletion(content, at.entry(i))
+			d.readDeletion(content, at.Entry(i))
 		default:
-			d.readMap(content, at.entry(i))
+			d.readMap(content, at.Entry(i))
 			if given := content[fields.Directive]; given != nil && len(content) == 1 {
 				if verb != nil && verb != given {
-					d.refuse(at.entry(i), "a list cannot be both merged and replaced; keep one directive")
+					d.refuse(at.Entry(i), "a list cannot be both merged and replaced; keep one directive")
 				}
 				verb = given
 			}
@@ -110,7 +111,7 @@ func (d *document) readList(list []any, at route) {
 }
 
 // readDeletion refuses an entry that would match more than it seems to.
-func (d *document) readDeletion(entry map[string]any, at route) {
+func (d *document) readDeletion(entry map[string]any, at yamldoc.Route) {
 	before := len(d.errs)
 	delete(entry, fields.Directive)
 	d.readMap(entry, at)
@@ -126,9 +127,9 @@ func (d *document) readDeletion(entry map[string]any, at route) {
 	entry[fields.Directive] = fields.VerbDelete
 }
 
-func (d *document) readValueDeletions(content map[string]any, name string, at route) {
-	values, isList := content[at.up(0)].([]any)
-	delete(content, at.up(0))
+func (d *document) readValueDeletions(content map[string]any, name string, at yamldoc.Route) {
+	values, isList := content[at.Up(0)].([]any)
+	delete(content, at.Up(0))
 	if name == "" || !isList || slices.ContainsFunc(values, func(v any) bool { return !isScalar(v) }) {
 		d.refuse(at, "takes the name of a list and plain values, such as %s/args: [--old]", deleteValues)
 		return
@@ -136,7 +137,7 @@ func (d *document) readValueDeletions(content map[string]any, name string, at ro
 	existing, given := content[name]
 	list, isList := existing.([]any)
 	if given && !isList {
-		d.refuse(at, "needs %s to be a list, or to be left out", clip(name))
+		d.refuse(at, "needs %s to be a list, or to be left out", yamldoc.Clip(name))
 		return
 	}
 	for _, v := range values {

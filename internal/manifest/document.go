@@ -7,21 +7,21 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // document is a patch while it is being read.
 type document struct {
 	*Patch
 	in *Input
-	// tree is the parsed chunk. If it is nil, the chunk is parsed again when a line is needed.
-	tree *yaml.Node
+	// tree is the parsed text. If it is nil, the text is parsed again when a line is needed.
+	tree *yamldoc.Node
 	errs []error
 }
 
@@ -61,10 +61,10 @@ func (d *document) refuseShape(v any) {
 
 // readType keeps the apiVersion and kind that an item inherits, unless it has its own.
 func (d *document) readType(content map[string]any) {
-	d.Ref.APIVersion = cmp.Or(d.text(content, keys("apiVersion")), d.Ref.APIVersion)
-	d.Ref.Kind = cmp.Or(d.text(content, keys("kind")), d.Ref.Kind)
+	d.Ref.APIVersion = cmp.Or(d.text(content, yamldoc.Keys("apiVersion")), d.Ref.APIVersion)
+	d.Ref.Kind = cmp.Or(d.text(content, yamldoc.Keys("kind")), d.Ref.Kind)
 	if version, err := schema.ParseGroupVersion(d.Ref.APIVersion); err != nil || d.Ref.APIVersion != "" && version.Version == "" {
-		d.fail(keys("apiVersion"), "write a version or group/version, such as v1 or apps/v1")
+		d.fail(yamldoc.Keys("apiVersion"), "write a version or group/version, such as v1 or apps/v1")
 	}
 	if len(d.errs) > 0 || d.in.Fragments || d.Ref.Kind == "List" {
 		return
@@ -107,10 +107,10 @@ func (d *document) readTarget(content map[string]any) {
 	metadata := mapOf(content["metadata"])
 	if metadata["name"] == "" {
 		// An unset variable must not turn a patch for one object into one for every match of -l.
-		d.refuse(keys("metadata", "name"), "is empty; give a name, or leave the key out to use a selector")
+		d.refuse(yamldoc.Keys("metadata", "name"), "is empty; give a name, or leave the key out to use a selector")
 	}
-	d.Ref.Name = d.pathSegment(metadata, keys("metadata", "name"))
-	d.Ref.Namespace = d.pathSegment(metadata, keys("metadata", "namespace"))
+	d.Ref.Name = d.pathSegment(metadata, yamldoc.Keys("metadata", "name"))
+	d.Ref.Namespace = d.pathSegment(metadata, yamldoc.Keys("metadata", "namespace"))
 	d.readAnnotations(mapOf(metadata["annotations"]))
 	delete(content, "apiVersion")
 	delete(content, "kind")
@@ -118,21 +118,21 @@ func (d *document) readTarget(content map[string]any) {
 	delete(metadata, "namespace")
 }
 
-func (d *document) pathSegment(metadata map[string]any, at route) string {
+func (d *document) pathSegment(metadata map[string]any, at yamldoc.Route) string {
 	text := d.text(metadata, at)
 	if text == "." || text == ".." || strings.ContainsAny(text, "/%") {
-		d.refuse(at, "%q cannot be a name in Kubernetes; give the bare name, with no / or %%", clip(text))
+		d.refuse(at, "%q cannot be a name in Kubernetes; give the bare name, with no / or %%", yamldoc.Clip(text))
 	}
 	return text
 }
 
 // text returns the string under the route's last key, or "" if there is none.
-func (d *document) text(parent map[string]any, at route) string {
-	switch v := parent[at.up(0)].(type) {
+func (d *document) text(parent map[string]any, at yamldoc.Route) string {
+	switch v := parent[at.Up(0)].(type) {
 	case string:
 		return v
 	case nil:
-	case blank:
+	case yamldoc.Blank:
 		d.fail(at, "has nothing after it; give it a value, or remove the line")
 	default:
 		d.fail(at, "%s", notText(v))
@@ -142,7 +142,7 @@ func (d *document) text(parent map[string]any, at route) string {
 
 func (d *document) updateVersion() {
 	removal, removed := kinds.Removed(d.Ref.APIVersion, d.Ref.Kind)
-	at, old := keys("apiVersion"), d.Ref.APIVersion+" "+d.Ref.Kind
+	at, old := yamldoc.Keys("apiVersion"), d.Ref.APIVersion+" "+d.Ref.Kind
 	switch {
 	case !removed:
 	case removal.Successor == "":

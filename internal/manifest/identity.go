@@ -79,7 +79,7 @@ func isDescriptor(path string) bool {
 }
 
 func (p *Patch) identify() {
-	if p.Identity = p.chunk.source.identity; p.Identity.Manager == "" {
+	if p.Identity = p.fileIdentity; p.Identity.Manager == "" {
 		digest := digestOf(p.Body)
 		name := "inline-" + hex.EncodeToString(digest[:6])
 		p.Identity = object.Derived(name, name)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 func nested(levels int, inside string) string {
@@ -26,15 +28,15 @@ var pastLimits = []struct {
 	name, want string
 	text       func() string
 }{
-	{"input", "limit of 64 MiB", func() string { return commentOf(maxInputBytes-3) + "a: 1" }},
-	{"document", ":3: the document passes the limit of 3 MiB", func() string { return "a: 1\n---\n" + documentOf(maxDocumentBytes+1) }},
-	{"JSON document", "limit of 3 MiB", func() string { return `{"a": [` + strings.Repeat("1,", maxDocumentBytes) + "1]}" }},
+	{"input", "limit of 64 MiB", func() string { return commentOf(yamldoc.MaxInputBytes-3) + "a: 1" }},
+	{"document", ":3: the document passes the limit of 3 MiB", func() string { return "a: 1\n---\n" + documentOf(yamldoc.MaxDocumentBytes+1) }},
+	{"JSON document", "limit of 3 MiB", func() string { return `{"a": [` + strings.Repeat("1,", yamldoc.MaxDocumentBytes) + "1]}" }},
 	{"documents", ":200001: the input passes the limit of 100,000", func() string { return strings.Repeat("a: 1\n---\n", MaxTargets+1) }},
 	{"JSON documents", "limit of 100,000", func() string { return strings.Repeat("{}", MaxTargets+1) }},
 	{"items", "limit of 100,000", func() string { return "a: 1\n---\nkind: List\nitems: [" + strings.Repeat("{},", MaxTargets) + "]" }},
-	{"levels", ":2: the document passes the limit of 200 levels", func() string { return "a:\n  " + nested(maxDepth, "") }},
+	{"levels", ":2: the document passes the limit of 200 levels", func() string { return "a:\n  " + nested(yamldoc.MaxDepth, "") }},
 	{"very many levels", "200 levels", func() string { return "a: " + nested(1<<20, "") }},
-	{"JSON levels", "200 levels", func() string { return `{"a": ` + nested(maxDepth, "") + "}" }},
+	{"JSON levels", "200 levels", func() string { return `{"a": ` + nested(yamldoc.MaxDepth, "") + "}" }},
 	{"very many JSON levels", "200 levels", func() string { return `{"a": ` + nested(1<<20, "") + "}" }},
 	{"levels by alias", ":2: the document passes the limit of 200 levels", func() string { return "a: &a " + nested(100, "") + "\nb: " + nested(100, "*a") }},
 	{"alias bomb", "3 MiB once its aliases expand", func() string { return aliasBomb(30) }},
@@ -59,11 +61,11 @@ func TestInputAtALimitIsRead(t *testing.T) {
 		text func() string
 		want int
 	}{
-		"input":           {func() string { return commentOf(maxInputBytes-4) + "a: 1" }, 1},
-		"document":        {func() string { return documentOf(maxDocumentBytes) }, 1},
+		"input":           {func() string { return commentOf(yamldoc.MaxInputBytes-4) + "a: 1" }, 1},
+		"document":        {func() string { return documentOf(yamldoc.MaxDocumentBytes) }, 1},
 		"documents":       {func() string { return strings.Repeat(`{"a":1}`, MaxTargets) }, MaxTargets},
 		"empty documents": {func() string { return strings.Repeat("---\n", MaxTargets+1) + "a: 1" }, 1},
-		"levels":          {func() string { return "a: " + nested(maxDepth-1, "1") }, 1},
+		"levels":          {func() string { return "a: " + nested(yamldoc.MaxDepth-1, "1") }, 1},
 		"aliases":         {func() string { return aliasBomb(4) }, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,13 +77,13 @@ func TestInputAtALimitIsRead(t *testing.T) {
 }
 
 func TestInputLimitCountsAllSources(t *testing.T) {
-	half := commentOf(maxInputBytes / 2)
+	half := commentOf(yamldoc.MaxInputBytes / 2)
 	_ = checkRefused(t, Input{Inline: []string{half, half, scale}}, "limit of 64 MiB")
 }
 
 func TestErrorsAreBounded(t *testing.T) {
 	err := checkRefused(t, piped(strings.Repeat("x\n---\n", 5000)), "too many errors")
-	if lines := strings.Count(err.Error(), "\n") + 1; lines != maxErrors+1 {
+	if lines := strings.Count(err.Error(), "\n") + 1; lines != yamldoc.MaxErrors+1 {
 		t.Errorf("got %d errors", lines)
 	}
 }
@@ -91,7 +93,7 @@ func BenchmarkRefusal(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			in := fragment(c.text())
 			for b.Loop() {
-				if _, err := Read(in); !isPastLimit(err) {
+				if _, err := Read(in); !yamldoc.IsPastLimit(err) {
 					b.Fatal(err)
 				}
 			}

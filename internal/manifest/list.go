@@ -3,6 +3,8 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // isList tells a list of objects from a custom kind such as AllowList.
@@ -31,16 +33,16 @@ func (d *document) items(content map[string]any) []any {
 }
 
 // strayInList finds what a list holds besides its items and what the server puts there.
-func strayInList(content map[string]any) []route {
-	var stray []route
+func strayInList(content map[string]any) []yamldoc.Route {
+	var stray []yamldoc.Route
 	for _, key := range sortedKeys(content) {
 		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
-			stray = append(stray, keys(key))
+			stray = append(stray, yamldoc.Keys(key))
 		}
 	}
 	for _, key := range sortedKeys(mapOf(content["metadata"])) {
 		if !slices.Contains([]string{"name", "resourceVersion", "selfLink", "continue", "remainingItemCount"}, key) {
-			stray = append(stray, keys("metadata", key))
+			stray = append(stray, yamldoc.Keys("metadata", key))
 		}
 	}
 	return stray
@@ -48,7 +50,7 @@ func strayInList(content map[string]any) []route {
 
 // item starts on an item of a list. The first one carries the list's own warnings.
 func (d *document) item(i int) *document {
-	p := &Patch{chunk: d.chunk, route: slices.Clone(d.route).key("items").entry(i)}
+	p := &Patch{written: d.written, fileIdentity: d.fileIdentity, route: slices.Clone(d.route).Key("items").Entry(i)}
 	if kind := strings.TrimSuffix(d.Ref.Kind, "List"); kind != "" {
 		p.Ref.APIVersion, p.Ref.Kind = d.Ref.APIVersion, kind
 	}

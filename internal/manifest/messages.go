@@ -3,56 +3,51 @@ package manifest
 import (
 	"fmt"
 
-	"go.yaml.in/yaml/v3"
-
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
-// node returns what is written at the end of a route, or the nearest above it, and where.
-func (d *document) node(at route) (*yaml.Node, problem.Position) {
+// node returns what is written at the end of a route, or the nearest above it.
+func (d *document) node(at yamldoc.Route) yamldoc.Node {
 	if d.tree == nil {
-		d.tree = d.chunk.parsed()
+		d.tree = new(d.written.Parsed())
 	}
-	node, line := at.follow(d.route.follow(d.tree, 1))
-	return node, d.chunk.at(line)
+	return d.tree.Follow(d.route).Follow(at)
 }
 
-func (d *document) place(at route) problem.Position {
-	_, position := d.node(at)
-	return position
-}
+func (d *document) place(at yamldoc.Route) problem.Position { return d.node(at).At() }
 
-func (d *document) fail(at route, format string, args ...any) {
+func (d *document) fail(at yamldoc.Route, format string, args ...any) {
 	d.failAt(at, about(at, format, args...))
 }
 
-func (d *document) failAt(at route, text string) {
-	if len(d.errs) < maxErrors {
+func (d *document) failAt(at yamldoc.Route, text string) {
+	if len(d.errs) < yamldoc.MaxErrors {
 		d.errs = append(d.errs, invalid(d.place(at), "%s", text))
 	}
 }
 
 // refuse is fail for what is wrong only in a patch, not in a manifest that is merely looked at.
-func (d *document) refuse(at route, format string, args ...any) {
+func (d *document) refuse(at yamldoc.Route, format string, args ...any) {
 	if !d.in.Whole {
 		d.fail(at, format, args...)
 	}
 }
 
-func (d *document) warn(at route, format string, args ...any) {
-	if len(d.Warnings) < maxErrors {
-		d.Warnings = append(d.Warnings, Warning{d.place(at), about(at, format, args...)})
+func (d *document) warn(at yamldoc.Route, format string, args ...any) {
+	if len(d.Warnings) < yamldoc.MaxErrors {
+		d.Warnings = append(d.Warnings, Warning{At: d.place(at), Text: about(at, format, args...)})
 	}
 }
 
 // remark is warn for what matters only in a patch.
-func (d *document) remark(at route, format string, args ...any) {
+func (d *document) remark(at yamldoc.Route, format string, args ...any) {
 	if !d.in.Whole {
 		d.warn(at, format, args...)
 	}
 }
 
-func about(at route, format string, args ...any) string {
+func about(at yamldoc.Route, format string, args ...any) string {
 	if len(at) == 0 {
 		return fmt.Sprintf(format, args...)
 	}

@@ -8,10 +8,11 @@ import (
 
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // MaxTargets bounds the documents of a run, and the objects that they match.
-const MaxTargets = 100_000
+const MaxTargets = yamldoc.MaxDocuments
 
 // Input says where the patches are.
 type Input struct {
@@ -44,15 +45,14 @@ type Patch struct {
 	At       problem.Position
 	Warnings []Warning
 
-	// The patch stands at the end of this route through a chunk.
-	chunk *chunk
-	route route
+	// The patch stands at the end of this route through a document.
+	written *yamldoc.Document
+	route   yamldoc.Route
+	// fileIdentity is zero if there is no regular file to take it from.
+	fileIdentity object.Identity
 	// encoded is set once the patch has been read as a Secret.
 	encoded bool
 }
 
 // Warning is a remark on a patch.
-type Warning struct {
-	At   problem.Position
-	Text string
-}
+type Warning = yamldoc.Warning

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
-// maxErrors ends the reading of input that is not patches at all.
-const maxErrors = 100
-
-// reader turns chunks into patches.
+// reader turns documents into patches.
 type reader struct {
 	in      Input
 	patches []*Patch
@@ -23,21 +22,22 @@ type reader struct {
 // Read returns the patches in input order. With an error, which joins all that it found, it still returns the good ones.
 // Input past a limit gives no patches.
 func Read(in Input) ([]*Patch, error) {
-	sources, errs := load(in)
-	if slices.ContainsFunc(errs, isPastLimit) {
+	loaded := load(in)
+	sources, errs := loaded.sources, loaded.errs
+	if slices.ContainsFunc(errs, yamldoc.IsPastLimit) {
 		return nil, errors.Join(errs...)
 	}
-	chunks, err := splitWithinLimits(sources)
+	texts, err := yamldoc.Split(sources)
 	if err != nil {
 		return nil, errors.Join(append(errs, err)...)
 	}
 	r := reader{in: in, errs: errs}
-	for _, c := range chunks {
-		if len(r.errs) >= maxErrors {
-			r.errs = append(r.errs[:maxErrors], invalid(c.at(1), "too many errors; the input from here on was not checked"))
+	for _, text := range texts {
+		if len(r.errs) >= yamldoc.MaxErrors {
+			r.errs = append(r.errs[:yamldoc.MaxErrors], invalid(text.Start(), "too many errors; the input from here on was not checked"))
 			break
 		}
-		if err := r.readChunk(c); err != nil {
+		if err := r.readText(text, loaded.identities[text.Source]); err != nil {
 			return nil, errors.Join(append(r.errs, err)...)
 		}
 	}
@@ -45,23 +45,23 @@ func Read(in Input) ([]*Patch, error) {
 	return r.patches, errors.Join(r.errs...)
 }
 
-// readChunk returns only an error that ends the reading.
-func (r *reader) readChunk(c *chunk) error {
-	tree, _, err := c.parse()
-	if isPastLimit(err) {
+// readText returns only an error that ends the reading.
+func (r *reader) readText(text *yamldoc.Document, fileIdentity object.Identity) error {
+	tree, err := text.Parse()
+	if yamldoc.IsPastLimit(err) {
 		return err
 	}
 	if err != nil {
 		r.errs = append(r.errs, err)
 		return nil
 	}
-	for i, root := range tree.Content {
-		values := decoder{chunk: c, lenient: r.in.Whole}
-		content := values.value(root)
-		if r.errs = append(r.errs, values.errs...); len(values.errs) > 0 || isNothing(content) {
+	for i, root := range tree.Entries() {
+		content, warnings, errs := root.Decode(r.in.Whole)
+		r.errs = append(r.errs, errs...)
+		if len(errs) > 0 || yamldoc.IsNothing(content) {
 			continue
 		}
-		d := document{in: &r.in, tree: tree, Patch: &Patch{chunk: c, route: route{{index: i}}, Warnings: values.warnings}}
+		d := document{in: &r.in, tree: &tree, Patch: &Patch{written: text, route: yamldoc.Route{}.Entry(i), fileIdentity: fileIdentity, Warnings: warnings}}
 		if err := r.readDocument(&d, content); err != nil {
 			return err
 		}
@@ -77,12 +77,12 @@ func (r *reader) readDocument(d *document, content any) error {
 	}
 	switch {
 	case r.seen+len(items) > MaxTargets:
-		return tooManyDocuments(d.At)
+		return yamldoc.TooManyDocuments(d.At)
 	case !isList && len(d.errs) == 0:
 		r.patches = append(r.patches, d.Patch)
 	}
 	for i, item := range items {
-		if len(r.errs) > maxErrors {
+		if len(r.errs) > yamldoc.MaxErrors {
 			break
 		}
 		if err := r.readDocument(d.item(i), item); err != nil {
@@ -93,7 +93,7 @@ func (r *reader) readDocument(d *document, content any) error {
 }
 
 // noteEmpty refuses input with no patch, and warns of a source with none: the command that was to fill it may have failed.
-func (r *reader) noteEmpty(sources []*source) {
+func (r *reader) noteEmpty(sources []*yamldoc.Source) {
 	if len(r.errs) > 0 || len(r.in.Files)+len(r.in.Inline) == 0 {
 		return
 	}
@@ -102,13 +102,13 @@ func (r *reader) noteEmpty(sources []*source) {
 		r.errs = append(r.errs, invalid(at, "the input holds no patch; write one with apiVersion, kind, metadata.name and the fields to change"))
 		return
 	}
-	used := map[*source]bool{}
+	used := map[*yamldoc.Source]bool{}
 	for _, p := range r.patches {
-		used[p.chunk.source] = true
+		used[p.written.Source] = true
 	}
 	for _, s := range sources {
 		if !used[s] {
-			r.patches[0].Warnings = append(r.patches[0].Warnings, Warning{problem.Position{File: s.name}, "holds no patch"})
+			r.patches[0].Warnings = append(r.patches[0].Warnings, Warning{At: problem.Position{File: s.Name}, Text: "holds no patch"})
 		}
 	}
 }

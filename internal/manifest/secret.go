@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 // As returns the patch as it applies to a kind, which a fragment learns only from its target.
 func (p *Patch) As(kind schema.GroupKind) (*Patch, error) {
-	if kind != (schema.GroupKind{Kind: "Secret"}) || p.chunk == nil || p.encoded {
+	if kind != (schema.GroupKind{Kind: "Secret"}) || p.written == nil || p.encoded {
 		return p, nil
 	}
 	secret := *p
@@ -39,17 +40,17 @@ func (d *document) encodeSecret() {
 	for _, key := range sortedKeys(data) {
 		text, _ := data[key].(string)
 		if _, err := base64.StdEncoding.DecodeString(text); err != nil && key != fields.Directive {
-			d.refuse(keys(secretData, key), "is not base64; encode it, or put it under stringData")
+			d.refuse(yamldoc.Keys(secretData, key), "is not base64; encode it, or put it under stringData")
 		}
 	}
 	if v, given := d.Body[secretStringData]; given && v == nil {
-		d.refuse(keys(secretStringData), "is never stored, so it cannot be removed; set single keys to null, or write data: null to remove them all")
+		d.refuse(yamldoc.Keys(secretStringData), "is never stored, so it cannot be removed; set single keys to null, or write data: null to remove them all")
 	}
 	if v, given := d.Body[secretData]; given && v == nil && len(plain) > 0 {
-		d.refuse(keys(secretData), "cannot be removed while stringData sets keys; to keep only those, put $patch: replace in stringData")
+		d.refuse(yamldoc.Keys(secretData), "cannot be removed while stringData sets keys; to keep only those, put $patch: replace in stringData")
 	}
 	if data[fields.Directive] != nil && plain[fields.Directive] != nil && data[fields.Directive] != plain[fields.Directive] {
-		d.refuse(keys(secretStringData, fields.Directive), "differs from the directive in data; keep one")
+		d.refuse(yamldoc.Keys(secretStringData, fields.Directive), "differs from the directive in data; keep one")
 	}
 	for key, v := range plain {
 		if text, isText := v.(string); isText && key != fields.Directive {
@@ -66,14 +67,14 @@ func (d *document) encodeSecret() {
 func (d *document) secretValues(field string) map[string]any {
 	given, isMap := d.Body[field].(map[string]any)
 	if !isMap && d.Body[field] != nil {
-		d.refuse(keys(field), "must be a map of strings; check for a missing space after a colon")
+		d.refuse(yamldoc.Keys(field), "must be a map of strings; check for a missing space after a colon")
 		delete(d.Body, field)
 	}
 	values := map[string]any{}
 	for _, key := range sortedKeys(given) {
 		values[key] = given[key]
 		if _, isText := given[key].(string); !isText && given[key] != nil {
-			d.refuse(keys(field, key), "%s", notText(given[key]))
+			d.refuse(yamldoc.Keys(field, key), "%s", notText(given[key]))
 			values[key] = nil
 		}
 	}

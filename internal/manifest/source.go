@@ -16,6 +16,7 @@ import (
 
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 const (
@@ -29,26 +30,22 @@ var (
 	clutter = regexp.MustCompile(`^\.(git$|[._#])`)
 )
 
-// source is the text of one file, of stdin, or of one -p.
-type source struct {
-	name, text string
-	// identity is zero if there is no regular file to take it from.
-	identity object.Identity
-}
-
 // loader gathers the sources of an Input.
 type loader struct {
 	recursive bool
-	sources   []*source
-	errs      []error
+	sources   []*yamldoc.Source
+	// identities has the sources that are regular files.
+	identities map[*yamldoc.Source]object.Identity
+	errs       []error
 	// room is how many more bytes may be read. It is negative once the input has passed the limit.
 	room    int
 	visited map[string]bool
 	folders folders
 }
 
-func load(in Input) ([]*source, []error) {
-	l := loader{recursive: in.Recursive, room: maxInputBytes, visited: map[string]bool{}, folders: folders{}}
+func load(in Input) *loader {
+	l := &loader{recursive: in.Recursive, room: yamldoc.MaxInputBytes, visited: map[string]bool{}, folders: folders{}}
+	l.identities = map[*yamldoc.Source]object.Identity{}
 	for i, path := range in.Files {
 		switch {
 		case path == "":
@@ -58,7 +55,7 @@ func load(in Input) ([]*source, []error) {
 		case path == "-" && in.Stdin == nil:
 			l.fail(stdinName, "there is no stdin to read; give a file")
 		case path == "-":
-			l.add(&source{name: stdinName}, in.Stdin)
+			l.add(&yamldoc.Source{Name: stdinName}, in.Stdin)
 		case urlScheme.MatchString(path):
 			// The URL is left out, as it may hold a token.
 			l.fail("", "-f does not fetch URLs; pipe it in: curl -fsSL URL | kpatch ... -f -")
@@ -67,9 +64,9 @@ func load(in Input) ([]*source, []error) {
 		}
 	}
 	for _, text := range in.Inline {
-		l.add(&source{name: inlineName}, strings.NewReader(text))
+		l.add(&yamldoc.Source{Name: inlineName}, strings.NewReader(text))
 	}
-	return l.sources, l.errs
+	return l
 }
 
 // names lists the input as messages spell it.
@@ -139,9 +136,9 @@ func (l *loader) addFile(path string, info fs.FileInfo) {
 		return
 	}
 	defer file.Close()
-	s := &source{name: path}
+	s := &yamldoc.Source{Name: path}
 	if info.Mode().IsRegular() && !isDescriptor(path) {
-		if s.identity, err = l.folders.identityOf(path); err != nil {
+		if l.identities[s], err = l.folders.identityOf(path); err != nil {
 			l.cannotRead(path, err)
 			return
 		}
@@ -159,24 +156,24 @@ func (l *loader) isNew(path string) bool {
 	return !met
 }
 
-func (l *loader) add(s *source, from io.Reader) {
+func (l *loader) add(s *yamldoc.Source, from io.Reader) {
 	if l.room < 0 {
 		return
 	}
 	raw, err := io.ReadAll(io.LimitReader(from, int64(l.room)+1))
 	if l.room -= len(raw); l.room < 0 {
-		l.errs = append(l.errs, tooMuchInput(problem.Position{File: s.name}))
+		l.errs = append(l.errs, yamldoc.TooMuchInput(problem.Position{File: s.Name}))
 		return
 	}
 	if err == nil {
 		raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	}
 	if err != nil {
-		l.cannotRead(s.name, err)
+		l.cannotRead(s.Name, err)
 		return
 	}
-	if s.text = string(raw); !utf8.ValidString(s.text) {
-		l.errs = append(l.errs, invalid(problem.Position{File: s.name, Line: firstInvalidLine(s.text)}, "this is not UTF-8 text; save the file as UTF-8"))
+	if s.Text = string(raw); !utf8.ValidString(s.Text) {
+		l.errs = append(l.errs, invalid(problem.Position{File: s.Name, Line: firstInvalidLine(s.Text)}, "this is not UTF-8 text; save the file as UTF-8"))
 		return
 	}
 	l.sources = append(l.sources, s)

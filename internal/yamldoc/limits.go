@@ -1,4 +1,4 @@
-package manifest
+package yamldoc
 
 import (
 	"errors"
@@ -9,10 +9,14 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
+// The limits of a run's input.
 const (
-	maxInputBytes    = 64 << 20
-	maxDocumentBytes = 3 << 20
-	maxDepth         = 200
+	MaxInputBytes = 64 << 20
+	MaxDocuments  = 100_000
+	// MaxErrors ends the reading of input that is not what was expected at all.
+	MaxErrors        = 100
+	MaxDocumentBytes = 3 << 20
+	MaxDepth         = 200
 	// maxCopies bounds memory, which tiny values use up long before their bytes reach a limit.
 	maxCopies = 2_000_000
 )
@@ -22,15 +26,18 @@ type limitError string
 
 func (e limitError) Error() string { return string(e) }
 
-func isPastLimit(err error) bool { return errors.As(err, new(limitError)) }
+// IsPastLimit reports whether an error refuses the input as a whole.
+func IsPastLimit(err error) bool { return errors.As(err, new(limitError)) }
 
 func pastLimit(at problem.Position, text limitError) error { return invalid(at, "%w", text) }
 
-func tooMuchInput(at problem.Position) error {
+// TooMuchInput is the error for input past MaxInputBytes.
+func TooMuchInput(at problem.Position) error {
 	return pastLimit(at, "the input passes the limit of 64 MiB; split it over several runs")
 }
 
-func tooManyDocuments(at problem.Position) error {
+// TooManyDocuments is the error for input past MaxDocuments.
+func TooManyDocuments(at problem.Position) error {
 	return pastLimit(at, "the input passes the limit of 100,000 documents; split it over several runs")
 }
 
@@ -38,37 +45,37 @@ func tooDeep(at problem.Position) error {
 	return pastLimit(at, "the document passes the limit of 200 levels of nesting; flatten it")
 }
 
-// splitWithinLimits checks all that it can before a value is built: sizes first, then what aliases add.
-func splitWithinLimits(sources []*source) ([]*chunk, error) {
-	var chunks []*chunk
+// Split returns the documents of some sources. It checks all that it can before a value is built: sizes first, then what aliases add.
+func Split(sources []*Source) ([]*Document, error) {
+	var documents []*Document
 	var total extent
 	for _, s := range sources {
-		total.bytes += len(s.text)
-		for c := range s.chunks {
-			if len(c.text) > maxDocumentBytes {
-				return nil, pastLimit(c.at(1), "the document passes the limit of 3 MiB; leave out what does not change, or split a List into documents")
+		total.bytes += len(s.Text)
+		for d := range s.documents {
+			if len(d.text) > MaxDocumentBytes {
+				return nil, pastLimit(d.at(1), "the document passes the limit of 3 MiB; leave out what does not change, or split a List into documents")
 			}
-			if chunks = append(chunks, c); len(chunks) > MaxTargets {
-				return nil, tooManyDocuments(c.at(1))
+			if documents = append(documents, d); len(documents) > MaxDocuments {
+				return nil, TooManyDocuments(d.at(1))
 			}
 		}
 	}
-	return chunks, checkAliases(chunks, total)
+	return documents, checkAliases(documents, total)
 }
 
-func checkAliases(chunks []*chunk, total extent) error {
-	for _, c := range chunks {
-		if c.isJSON || !strings.Contains(c.text, "&") || !strings.Contains(c.text, "*") {
+func checkAliases(documents []*Document, total extent) error {
+	for _, d := range documents {
+		if d.isJSON || !strings.Contains(d.text, "&") || !strings.Contains(d.text, "*") {
 			continue
 		}
-		_, copied, err := c.parse()
+		_, copied, err := d.parse()
 		switch total.add(copied); {
-		case isPastLimit(err):
+		case IsPastLimit(err):
 			return err
-		case copied.nodes > 0 && total.bytes > maxInputBytes:
-			return pastLimit(c.at(1), "the input passes the limit of 64 MiB once its aliases expand; split it over several runs")
+		case copied.nodes > 0 && total.bytes > MaxInputBytes:
+			return pastLimit(d.at(1), "the input passes the limit of 64 MiB once its aliases expand; split it over several runs")
 		case total.nodes > maxCopies:
-			return pastLimit(c.at(1), "aliases pass the limit of 2,000,000 copied keys and values; split the input over several runs")
+			return pastLimit(d.at(1), "aliases pass the limit of 2,000,000 copied keys and values; split the input over several runs")
 		}
 	}
 	return nil
@@ -83,9 +90,9 @@ func (e *extent) add(other extent) {
 
 // ruler measures a document without expanding it.
 type ruler struct {
-	chunk   *chunk
-	anchors map[*yaml.Node]extent
-	copied  extent
+	document *Document
+	anchors  map[*yaml.Node]extent
+	copied   extent
 }
 
 // measure takes a node that lies inside depth maps and lists.
@@ -93,8 +100,8 @@ func (r *ruler) measure(node *yaml.Node, depth int) (extent, error) {
 	if node.Kind == yaml.AliasNode {
 		return r.measureAlias(node, depth)
 	}
-	if node.Kind != yaml.ScalarNode && depth >= maxDepth {
-		return extent{}, tooDeep(r.chunk.at(node.Line))
+	if node.Kind != yaml.ScalarNode && depth >= MaxDepth {
+		return extent{}, tooDeep(r.document.at(node.Line))
 	}
 	size := extent{bytes: len(node.Value) + len(", "), nodes: 1}
 	for _, child := range node.Content {
@@ -114,14 +121,14 @@ func (r *ruler) measure(node *yaml.Node, depth int) (extent, error) {
 }
 
 func (r *ruler) measureAlias(node *yaml.Node, depth int) (extent, error) {
-	at := r.chunk.at(node.Line)
+	at := r.document.at(node.Line)
 	size, complete := r.anchors[node.Alias]
 	switch r.copied.add(size); {
 	case !complete:
 		return size, invalid(at, "this alias stands inside its own anchor; move it out")
-	case depth+size.levels > maxDepth:
+	case depth+size.levels > MaxDepth:
 		return size, tooDeep(at)
-	case len(r.chunk.text)+r.copied.bytes > maxDocumentBytes:
+	case len(r.document.text)+r.copied.bytes > MaxDocumentBytes:
 		return size, pastLimit(at, "the document passes the limit of 3 MiB once its aliases expand; use fewer aliases")
 	}
 	return size, nil

@@ -1,28 +1,42 @@
-package manifest
+package yamldoc
 
 import (
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
+	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
-// blank is the value of a key with nothing after it. It never leaves this package.
-type blank struct {
-	// inBraces is set where the key may be the tail of a value with a comma in it, and so must not be shown.
-	inBraces bool
+// Blank is the value of a key with nothing after it.
+type Blank struct {
+	// InBraces is set where the key may be the tail of a value with a comma in it, and so must not be shown.
+	InBraces bool
 }
 
-func isNothing(v any) bool {
-	_, isBlank := v.(blank)
+// IsNothing reports whether a value is null or blank.
+func IsNothing(v any) bool {
+	_, isBlank := v.(Blank)
 	return isBlank || v == nil
+}
+
+// Warning is a remark on a document.
+type Warning struct {
+	At   problem.Position
+	Text string
+}
+
+// Decode returns the value of a node. With lenient set, it reads a blank as null and lets the last of two equal keys win, as kubectl does.
+func (n Node) Decode(lenient bool) (any, []Warning, []error) {
+	d := decoder{document: n.document, lenient: lenient}
+	v := d.value(n.node)
+	return v, d.warnings, d.errs
 }
 
 // decoder builds values from nodes that have been measured. Each alias gets a copy of its own.
 type decoder struct {
-	chunk *chunk
-	// lenient reads a blank as null and lets the last of two equal keys win, as kubectl does.
+	document *Document
 	lenient  bool
 	errs     []error
 	warnings []Warning
@@ -45,7 +59,7 @@ func (d *decoder) value(node *yaml.Node) any {
 		d.fail(node, "%w", yamlscalar.ErrUnknownTag)
 		return nil
 	case node.Tag == yamlscalar.TagNull && node.Value == "" && node.Style == 0 && !d.lenient:
-		return blank{}
+		return Blank{}
 	}
 	v, err := yamlscalar.Decode(node)
 	if err != nil {
@@ -72,8 +86,8 @@ func (d *decoder) mapping(node *yaml.Node) map[string]any {
 			if repeated {
 				d.repeat(node, node.Content[i])
 			}
-			if content[key.Value] = d.value(v); content[key.Value] == (blank{}) {
-				content[key.Value] = blank{inBraces: node.Style&yaml.FlowStyle != 0}
+			if content[key.Value] = d.value(v); content[key.Value] == (Blank{}) {
+				content[key.Value] = Blank{InBraces: node.Style&yaml.FlowStyle != 0}
 			}
 		}
 	}
@@ -97,12 +111,12 @@ func (d *decoder) merge(content map[string]any, node *yaml.Node) {
 }
 
 func (d *decoder) repeat(node, key *yaml.Node) {
-	if len(d.warnings) >= maxErrors || !d.isNewFault(key) {
+	if len(d.warnings) >= MaxErrors || !d.isNewFault(key) {
 		return
 	}
 	name := resolved(key).Value
 	first, _ := member(node, name)
-	at, text := d.chunk.at(key.Line), fmt.Sprintf("duplicate key %q, first on line %d", clip(name), d.chunk.at(first.Line).Line)
+	at, text := d.document.at(key.Line), fmt.Sprintf("duplicate key %q, first on line %d", Clip(name), d.document.at(first.Line).Line)
 	switch {
 	case d.lenient:
 		d.warnings = append(d.warnings, Warning{at, text + "; the last one counts"})
@@ -115,12 +129,12 @@ func (d *decoder) repeat(node, key *yaml.Node) {
 
 func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
 	if d.isNewFault(node) {
-		d.errs = append(d.errs, invalid(d.chunk.at(node.Line), format, args...))
+		d.errs = append(d.errs, invalid(d.document.at(node.Line), format, args...))
 	}
 }
 
 func (d *decoder) isNewFault(node *yaml.Node) bool {
-	if d.faulty[node] || len(d.errs) >= maxErrors {
+	if d.faulty[node] || len(d.errs) >= MaxErrors {
 		return false
 	}
 	if d.faulty == nil {

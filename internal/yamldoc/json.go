@@ -1,4 +1,4 @@
-package manifest
+package yamldoc
 
 import (
 	"encoding/json"

@@ -1,43 +1,24 @@
-package manifest
+package yamldoc
 
 import (
 	"encoding/json"
 	"strings"
-	"sync"
-
-	"go.yaml.in/yaml/v3"
-
-	"kpatch.io/kpatch/internal/problem"
 )
 
 const space = " \t\r\n"
 
-// chunk is the text of one document. Nodes take many times the memory of their text, so only Locate keeps them.
-type chunk struct {
-	source *source
-	text   string
-	// line is where the text starts in its source.
-	line   int
-	isJSON bool
+// Source is the text of one file.
+type Source struct{ Name, Text string }
 
-	reparse sync.Once
-	tree    *yaml.Node
-}
-
-// at turns a line of the chunk into a place in the input.
-func (c *chunk) at(line int) problem.Position {
-	return problem.Position{File: c.source.name, Line: c.line + line - 1}
-}
-
-// chunks yields the documents of a source without parsing their YAML, which lets limits be checked first.
-func (s *source) chunks(yield func(*chunk) bool) {
+// documents yields the documents of a source without parsing their YAML, which lets limits be checked first.
+func (s *Source) documents(yield func(*Document) bool) {
 	start, startLine, offset, number := -1, 0, 0, 0
-	for line := range strings.Lines(s.text) {
+	for line := range strings.Lines(s.Text) {
 		number++
 		offset += len(line)
 		rest, isMarker := cutMarker(line)
 		if isMarker && start >= 0 {
-			if !s.splitJSON(s.text[start:offset-len(line)], startLine, yield) {
+			if !s.splitJSON(s.Text[start:offset-len(line)], startLine, yield) {
 				return
 			}
 			start = -1
@@ -47,7 +28,7 @@ func (s *source) chunks(yield func(*chunk) bool) {
 		}
 	}
 	if start >= 0 {
-		s.splitJSON(s.text[start:], startLine, yield)
+		s.splitJSON(s.Text[start:], startLine, yield)
 	}
 }
 
@@ -69,19 +50,19 @@ func isContent(line string) bool {
 	return text != "" && (!isRemark || strings.ContainsAny(text, "\r\u0085\u2028\u2029"))
 }
 
-// splitJSON yields each JSON object at the start of a text, then what remains as YAML.
-func (s *source) splitJSON(text string, line int, yield func(*chunk) bool) bool {
+// splitJSON yields each JSON object or array at the start of a text, then what remains as YAML.
+func (s *Source) splitJSON(text string, line int, yield func(*Document) bool) bool {
 	for {
 		trimmed := strings.TrimLeft(text, space)
 		if trimmed == "" {
 			return true
 		}
 		var object json.RawMessage
-		if trimmed[0] != '{' || json.NewDecoder(strings.NewReader(trimmed[:min(len(trimmed), maxDocumentBytes)])).Decode(&object) != nil {
-			return yield(&chunk{source: s, text: text, line: line})
+		if trimmed[0] != '{' && trimmed[0] != '[' || json.NewDecoder(strings.NewReader(trimmed[:min(len(trimmed), MaxDocumentBytes)])).Decode(&object) != nil {
+			return yield(&Document{Source: s, text: text, line: line})
 		}
 		line += strings.Count(text[:len(text)-len(trimmed)], "\n")
-		if !yield(&chunk{source: s, text: trimmed[:len(object)], line: line, isJSON: true}) {
+		if !yield(&Document{Source: s, text: trimmed[:len(object)], line: line, isJSON: true}) {
 			return false
 		}
 		text, line = trimmed[len(object):], line+strings.Count(trimmed[:len(object)], "\n")

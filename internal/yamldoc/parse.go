@@ -1,4 +1,4 @@
-package manifest
+package yamldoc
 
 import (
 	"errors"
@@ -17,18 +17,17 @@ const maxSearchedBytes = 64 << 10
 
 var syntaxErrorText = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// parse returns a sequence of the chunk's documents, and what their aliases copy.
-// There is one document, unless lines end in something other than LF or CRLF.
-func (c *chunk) parse() (tree *yaml.Node, copied extent, err error) {
+// parse returns a sequence of the roots, and what their aliases copy.
+func (d *Document) parse() (tree *yaml.Node, copied extent, err error) {
 	parse := parseYAML
-	if c.isJSON {
+	if d.isJSON {
 		parse = parseJSON
 	}
-	roots, err := parse(c.text)
+	roots, err := parse(d.text)
 	if err != nil {
-		return nil, extent{}, c.syntaxError(err)
+		return nil, extent{}, d.syntaxError(err)
 	}
-	r := ruler{chunk: c, anchors: map[*yaml.Node]extent{}}
+	r := ruler{document: d, anchors: map[*yaml.Node]extent{}}
 	for _, root := range roots {
 		if _, err := r.measure(root, 0); err != nil {
 			return nil, extent{}, err
@@ -51,20 +50,20 @@ func parseYAML(text string) ([]*yaml.Node, error) {
 }
 
 // syntaxError never repeats the input, which may be a Secret. Of the parser's messages only the one on anchors does.
-func (c *chunk) syntaxError(err error) error {
+func (d *Document) syntaxError(err error) error {
 	parts := syntaxErrorText.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	reason := parts[2]
 	if strings.HasPrefix(reason, "exceeded max depth") {
-		return tooDeep(c.at(max(line, 1)))
+		return tooDeep(d.at(max(line, 1)))
 	}
 	if strings.HasPrefix(reason, "unknown anchor") {
 		reason = "this alias has no anchor before it in its document"
 	}
-	if len(c.text) <= maxSearchedBytes {
-		line = faultyLine(c.text)
+	if len(d.text) <= maxSearchedBytes {
+		line = faultyLine(d.text)
 	}
-	return invalid(c.at(max(line, 1)), "not valid YAML or JSON: %s; %s", reason, syntaxRemedy(reason, c.text))
+	return invalid(d.at(max(line, 1)), "not valid YAML or JSON: %s; %s", reason, syntaxRemedy(reason, d.text))
 }
 
 // faultyLine finds the first line with which the text fails as the whole does.

@@ -1,0 +1,45 @@
+// Package yamldoc reads YAML and JSON as kubectl does, within limits, and knows the line of every value.
+// It knows nothing of patches.
+package yamldoc
+
+import (
+	"sync"
+
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// Document is the text of one document. Nodes take many times the memory of their text, so only Parsed keeps them.
+type Document struct {
+	Source *Source
+	text   string
+	// line is where the text starts in its source.
+	line   int
+	isJSON bool
+
+	reparse sync.Once
+	roots   Node
+}
+
+// Start returns where the document begins.
+func (d *Document) Start() problem.Position { return d.at(1) }
+
+// at turns a line of the document into a place in the input.
+func (d *Document) at(line int) problem.Position {
+	return problem.Position{File: d.Source.Name, Line: d.line + line - 1}
+}
+
+// Parse returns a list of the document's roots. There is one, unless lines end in something other than LF or CRLF.
+func (d *Document) Parse() (Node, error) {
+	tree, _, err := d.parse()
+	return Node{d, tree, 1}, err
+}
+
+// Parsed is Parse for a document that has been read without fault before. It parses at most once more.
+func (d *Document) Parsed() Node {
+	d.reparse.Do(func() { d.roots, _ = d.Parse() })
+	return d.roots
+}
+
+func invalid(at problem.Position, format string, args ...any) error {
+	return problem.At(at, problem.Invalid, format, args...)
+}
