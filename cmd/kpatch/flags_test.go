@@ -21,6 +21,8 @@ func TestOnlyGivenFlagsOverrideAnnotations(t *testing.T) {
 		"--wait=false --name a":     {Wait: new(false), Name: "a"},
 		"--timeout 1m30s":           {Timeout: new(90 * time.Second)},
 		"--timeout 300":             {Timeout: new(5 * time.Minute)},
+		"--timeout 1.5":             {Timeout: new(1500 * time.Millisecond)},
+		"--timeout=-1":              {Timeout: new(7 * 24 * time.Hour)},
 		"--timeout 0":               {Timeout: new(time.Duration(0))},
 		"--timeout=-1s":             {Timeout: new(7 * 24 * time.Hour)},
 		"--for cel=spec.a==[1,2]":   {For: []predicate.Predicate{mustParse(t, "cel=spec.a==[1,2]")}},

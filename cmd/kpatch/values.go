@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/report"
 	"kpatch.io/kpatch/internal/run"
@@ -66,21 +67,9 @@ func checkSelector(text string) error {
 	return err
 }
 
-// parseDuration takes a bare number as seconds.
-func parseDuration(text string) (time.Duration, error) {
-	if _, err := strconv.Atoi(text); err == nil {
-		text += "s"
-	}
-	duration, err := time.ParseDuration(text)
-	if err != nil {
-		return 0, errors.New("write a duration such as 90s, 5m or 1h30m")
-	}
-	return duration, nil
-}
-
 // parseTimeout takes a negative value as a week, as kubectl wait does.
 func parseTimeout(text string) (*time.Duration, error) {
-	timeout, err := parseDuration(text)
+	timeout, err := manifest.ParseDuration(text)
 	if timeout < 0 {
 		timeout = 7 * 24 * time.Hour
 	}
@@ -88,7 +77,7 @@ func parseTimeout(text string) (*time.Duration, error) {
 }
 
 func parseGrace(text string) (time.Duration, error) {
-	grace, err := parseDuration(text)
+	grace, err := manifest.ParseDuration(text)
 	if grace < 0 {
 		return 0, errors.New("it cannot be negative; to never fail early, pass --fail-fast=false")
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -146,10 +145,7 @@ func setTruth(setting **bool, text string, truth bool) error {
 }
 
 func setTimeout(p *Patch, text string) error {
-	if strings.Trim(text, "0123456789.") == "" {
-		text += "s"
-	}
-	timeout, err := time.ParseDuration(text)
+	timeout, err := ParseDuration(text)
 	if err != nil || timeout < 0 {
 		return errors.New("must be a number of seconds or a duration, such as 300 or 5m")
 	}

@@ -35,6 +35,7 @@ func TestSettings(t *testing.T) {
 		"kpatch.io/force: true\nkpatch.io/wait: 'false'":                   "force=true wait=false",
 		"kpatch.io/replace-unready: yes":                                   "replace=true",
 		"kpatch.io/timeout: 300":                                           "timeout=5m0s",
+		"kpatch.io/timeout: 1.5":                                           "timeout=1.5s",
 		"kpatch.io/timeout: 1m30s":                                         "timeout=1m30s",
 		"kpatch.io/selector: a in (b,c)":                                   "selector=a in (b,c)",
 		"kpatch.io/wait-for: condition=A":                                  "for=[condition=A]",
