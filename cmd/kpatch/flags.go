@@ -32,6 +32,9 @@ func (r *runner) targetFlags(flags *pflag.FlagSet) {
 	flags.VarP(checked(&r.request.Selector, checkSelector), "selector", "l", "Take the objects that match a label `SELECTOR`")
 	flags.BoolVar(&r.request.All, "all", false, "Take every object of the kind")
 	flags.BoolVarP(&r.request.AllNamespaces, "all-namespaces", "A", false, "Look in every namespace")
+	flags.Var(parsed(&r.request.NamespaceSelector, parseNamespaceSelector), "namespace-selector", "Look in the namespaces that match a label `SELECTOR`; empty means all")
+	flags.Var(checked(&r.request.FieldSelector, checkFieldSelector), "field-selector", "Take the objects that match a field `SELECTOR`, as in kubectl")
+	optionalBool(flags, &r.request.IgnoreNotFound, "ignore-not-found", "Skip a target, kind or selector that finds nothing")
 }
 
 func (r *runner) patchFlags(flags *pflag.FlagSet) {

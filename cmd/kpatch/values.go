@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"kpatch.io/kpatch/internal/manifest"
@@ -64,6 +65,18 @@ func predicates(into *[]predicate.Predicate, allowExistence bool) value {
 
 func checkSelector(text string) error {
 	_, err := labels.Parse(text)
+	return err
+}
+
+func parseNamespaceSelector(text string) (*string, error) {
+	return new(strings.TrimSpace(text)), checkSelector(text)
+}
+
+func checkFieldSelector(text string) error {
+	selector, err := fields.ParseSelector(text)
+	if err == nil && selector.Empty() {
+		return errors.New("it would match every object; write one such as spec.nodeName=node-1, or use --all")
+	}
 	return err
 }
 

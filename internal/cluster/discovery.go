@@ -42,7 +42,7 @@ func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Reso
 		}
 		kinds = append(kinds, r.Kind)
 	}
-	remedy := cmp.Or(problem.DidYouMean(gvk.Kind, kinds), "; check apiVersion and kind, or pass --wait-for-target if its CRD is yet to come")
+	remedy := cmp.Or(problem.DidYouMean(gvk.Kind, kinds), "; check apiVersion and kind")
 	return Resource{}, problem.New(problem.NotFound, "%w kind %s in %s%s", ErrNotServed, gvk.Kind, gvk.GroupVersion(), remedy)
 }
 

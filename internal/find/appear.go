@@ -21,7 +21,7 @@ func (m Match) Awaiting() string {
 	switch {
 	case errors.Is(m.Err, cluster.ErrNotServed):
 		return "the cluster to serve its kind"
-	case m.Query.Selector != "" && m.Ref.Name == "":
+	case m.Query.Selector != "" && m.Query.Lists():
 		return "an object that matches " + m.Query.Selector
 	}
 	return "it to be created"
@@ -77,7 +77,7 @@ func (f Finder) lookAgain(ctx context.Context, matches []Match, positions []int)
 	for i, position := range positions {
 		queries[i] = matches[position].Query
 	}
-	for i, m := range f.lookUp(ctx, queries, f.listSelected) {
+	for i, m := range f.lookUp(ctx, queries, (*search).listSelected) {
 		matches[positions[i]] = m
 	}
 	return excuseEmptyTypes(matches)

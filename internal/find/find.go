@@ -1,10 +1,12 @@
 package find
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +33,8 @@ type Finder struct {
 	Context string
 	// Namespace is that of the queries which name none.
 	Namespace string
+	// CanWait is set for a command that has --wait-for-target, so that errors may offer it.
+	CanWait bool
 }
 
 // Match is what one cluster has for one query.
@@ -47,22 +51,22 @@ type Match struct {
 
 // Objects reads the objects that the queries name or select. It returns one match for each query, in order.
 func (f Finder) Objects(ctx context.Context, queries []*Query) []Match {
-	return excuseEmptyTypes(f.lookUp(ctx, queries, f.listSelected))
+	return excuseEmptyTypes(f.lookUp(ctx, queries, (*search).listSelected))
 }
 
-// lookUp reads named objects together, which takes few requests, and leaves each query with no name to list.
-func (f Finder) lookUp(ctx context.Context, queries []*Query, list func(context.Context, Match) Match) []Match {
-	matches := make([]Match, len(queries))
+// lookUp reads named objects together, which takes few requests, and leaves the other queries to list.
+func (f Finder) lookUp(ctx context.Context, queries []*Query, list func(*search, context.Context, Match) Match) []Match {
+	s, matches := f.newSearch(), make([]Match, len(queries))
 	f.Client.Each(len(queries), func(i int) {
 		matches[i] = f.resolve(ctx, queries[i])
-		if matches[i].Err == nil && matches[i].Ref.Name == "" {
-			matches[i] = list(ctx, matches[i])
+		if matches[i].Err == nil && queries[i].Lists() {
+			matches[i] = list(s, ctx, matches[i])
 		}
 	})
 	var reads []*cluster.Read
 	byRef := map[object.Ref]*cluster.Read{}
 	for _, m := range matches {
-		if m.Err == nil && m.Ref.Name != "" && byRef[m.Ref] == nil {
+		if m.Err == nil && !m.Query.Lists() && byRef[m.Ref] == nil {
 			byRef[m.Ref] = &cluster.Read{Resource: m.Resource, Namespace: m.Ref.Namespace, Name: m.Ref.Name}
 			reads = append(reads, byRef[m.Ref])
 		}
@@ -70,7 +74,7 @@ func (f Finder) lookUp(ctx context.Context, queries []*Query, list func(context.
 	f.Client.ReadAll(ctx, reads)
 	for i, m := range matches {
 		switch read := byRef[m.Ref]; {
-		case m.Err != nil || read == nil:
+		case m.Err != nil || m.Query.Lists():
 		case apierrors.IsNotFound(read.Err):
 			matches[i].Err = f.missing(m)
 		case read.Err != nil:
@@ -82,17 +86,31 @@ func (f Finder) lookUp(ctx context.Context, queries []*Query, list func(context.
 	return matches
 }
 
-func (f Finder) listSelected(ctx context.Context, m Match) Match {
-	list, err := f.Client.List(ctx, m.Resource, m.Ref.Namespace, metav1.ListOptions{LabelSelector: m.Query.Selector, Limit: manifest.MaxTargets + 1})
-	if err != nil {
-		m.Err = err
-		return m
-	}
-	m.Objects = slices.DeleteFunc(list.Items, apply.IsCompanion)
-	if len(m.Objects) == 0 {
-		m.Err = f.noMatch(m)
+func (s *search) listSelected(ctx context.Context, m Match) Match {
+	options := m.Query.ListOptions()
+	options.Limit = manifest.MaxTargets + 1
+	m.Objects, m.Err = s.listIn(ctx, m, m.Query.NamespaceSelector, func(namespace string) ([]*unstructured.Unstructured, error) {
+		return s.list(ctx, m.Resource, namespace, options)
+	})
+	if m.Err == nil && len(m.Objects) == 0 {
+		m.Err = s.noMatch(m)
 	}
 	return m
+}
+
+// errBadFieldSelector marks a field that the server cannot select a kind by.
+var errBadFieldSelector = errors.New("bad --field-selector")
+
+// list leaves out the Secrets in which kpatch keeps earlier values, since those are never a target.
+func (f Finder) list(ctx context.Context, r cluster.Resource, namespace string, options metav1.ListOptions) ([]*unstructured.Unstructured, error) {
+	list, err := f.Client.List(ctx, r, namespace, options)
+	switch {
+	case apierrors.IsBadRequest(err) && options.FieldSelector != "":
+		return nil, problem.New(problem.Invalid, "%w for %s: %w; every kind has metadata.name and metadata.namespace", errBadFieldSelector, r.Name(), err)
+	case err != nil:
+		return nil, err
+	}
+	return slices.DeleteFunc(list.Items, apply.IsCompanion), nil
 }
 
 // excuseEmptyTypes follows kubectl: of deploy,sts -l app=web, one type with a match is enough.
@@ -102,24 +120,57 @@ func excuseEmptyTypes(matches []Match) []Match {
 		matched[m.Query.Patch] = matched[m.Query.Patch] || len(m.Objects) > 0
 	}
 	for i, m := range matches {
-		if matched[m.Query.Patch] && errors.Is(m.Err, ErrNoMatch) {
+		if matched[m.Query.Patch] && m.Ref.Name == "" && errors.Is(m.Err, ErrNoMatch) {
 			matches[i].Err = nil
 		}
 	}
 	return matches
 }
 
+// IsSkipped reports whether the query found nothing, and is allowed to.
+func (m Match) IsSkipped() bool { return m.Query.Optional && m.IsAbsent() }
+
+// Absence says what an absent match lacks.
+func (m Match) Absence() string {
+	switch {
+	case errors.Is(m.Err, cluster.ErrNotServed):
+		return "the cluster does not serve its kind"
+	case errors.Is(m.Err, ErrNoMatch):
+		return "nothing matches " + m.Query.criteria()
+	}
+	return "not found"
+}
+
 func (f Finder) missing(m Match) error {
 	return problem.At(m.Query.Patch.Locate("metadata.name", nil), problem.NotFound,
-		"%w%s; check the name, or pass --wait-for-target if it is yet to be created", ErrMissing, f.where(m.Ref))
+		"%w%s; check the name%s", ErrMissing, f.where(m.Ref), f.offerFlags("if it is yet to be created"))
 }
 
 func (f Finder) noMatch(m Match) error {
-	what := "--all"
-	if m.Query.Selector != "" {
-		what = "the selector " + m.Query.Selector
+	return problem.At(m.Query.Patch.At, problem.NotFound,
+		"%w %s%s; check it with kubectl get%s", ErrNoMatch, m.Query.criteria(), f.where(m.Ref), f.offerFlags("if it is yet to come"))
+}
+
+// offerFlags ends an error with the flags that the command has for something absent.
+func (f Finder) offerFlags(whenToWait string) string {
+	if f.CanWait {
+		return ", or pass --wait-for-target " + whenToWait + ", or --ignore-not-found to skip it"
 	}
-	return problem.At(m.Query.Patch.At, problem.NotFound, "%w %s%s; check it with kubectl get, or pass --wait-for-target", ErrNoMatch, what, f.where(m.Ref))
+	return ", or pass --ignore-not-found to skip it"
+}
+
+// criteria reads "the selector app=web and the namespace selector team=a".
+func (q *Query) criteria() string {
+	var parts []string
+	for _, part := range [][2]string{
+		{"the name", q.Ref.Name}, {"the selector", q.Selector},
+		{"the field selector", q.selection.FieldSelector}, {"the namespace selector", q.NamespaceSelector},
+	} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+" "+part[1])
+		}
+	}
+	return cmp.Or(strings.Join(parts, " and "), "--all")
 }
 
 // where reads ` in namespace "shop" of context "prod"`.

@@ -1,12 +1,15 @@
 package find
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -22,24 +25,37 @@ const namedKinds = 40
 // Patched is Objects for revert and status, which are about the objects that have a patch on them.
 // A query with neither a patch nor a name takes the objects with one of the wanted patches, or with any if none is wanted.
 func (f Finder) Patched(ctx context.Context, queries []*Query, wanted []object.Identity) []Match {
-	return f.lookUp(ctx, queries, func(ctx context.Context, m Match) Match { return f.listPatched(ctx, m, wanted) })
+	return f.lookUp(ctx, queries, func(s *search, ctx context.Context, m Match) Match {
+		m = s.listPatched(ctx, m, wanted)
+		if m.Err == nil && m.Query.Optional && m.Query.hasPatch() && len(m.Objects)+len(m.Deselected) == 0 {
+			m.Err = f.noMatch(m)
+		}
+		return m
+	})
 }
 
-// listPatched finds patched objects by their metadata. With a patch, the selector adds to them, since an object
-// may have stopped matching it. With none, the selector narrows them.
-func (f Finder) listPatched(ctx context.Context, m Match, wanted []object.Identity) Match {
-	selector, err := labels.Parse(m.Query.Selector)
+// listPatched finds patched objects by their metadata. With no patch, the selectors narrow them. With a patch, its label and
+// namespace selectors add to them, since an object may have stopped matching those. --namespace-selector and --field-selector
+// always narrow, so that a patch can be taken off some of its objects.
+func (s *search) listPatched(ctx context.Context, m Match, wanted []object.Identity) Match {
+	selected, err := s.selectorOf(ctx, m)
 	if err != nil {
-		m.Err = m.Query.invalid("bad selector: %w", err)
+		m.Err = err
 		return m
 	}
-	selected := func(obj *unstructured.Unstructured) bool { return selector.Matches(labels.Set(obj.GetLabels())) }
-	found, err := f.readWhere(ctx, m, func(obj *unstructured.Unstructured) bool {
-		if m.Query.hasPatch() {
-			return selected(obj) || apply.Carries(obj)
-		}
-		return selected(obj) && apply.Carries(obj, wanted...)
-	})
+	list := func(namespace string) ([]*unstructured.Unstructured, error) {
+		return s.readWhere(ctx, m, namespace, func(obj *unstructured.Unstructured) bool {
+			if m.Query.hasPatch() {
+				return selected(obj) || apply.Carries(obj)
+			}
+			return selected(obj) && apply.Carries(obj, wanted...)
+		})
+	}
+	flag := *cmp.Or(m.Query.selection.NamespaceSelector, new(""))
+	found, err := s.listIn(ctx, m, flag, list)
+	if apierrors.IsForbidden(err) && flag != m.Query.NamespaceSelector {
+		found, err = s.listIn(ctx, m, m.Query.NamespaceSelector, list)
+	}
 	for _, obj := range found {
 		if selected(obj) {
 			m.Objects = append(m.Objects, obj)
@@ -51,9 +67,27 @@ func (f Finder) listPatched(ctx context.Context, m Match, wanted []object.Identi
 	return m
 }
 
-// readWhere lists the metadata of a collection, and then reads in full only the objects that keep accepts.
-func (f Finder) readWhere(ctx context.Context, m Match, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
-	listed, err := f.Client.ListMetadata(ctx, m.Resource, m.Ref.Namespace, "", keep)
+// selectorOf returns a test of whether an object has the labels that a match asks for, and is in one of its namespaces.
+func (s *search) selectorOf(ctx context.Context, m Match) (func(*unstructured.Unstructured) bool, error) {
+	selector, err := labels.Parse(m.Query.Selector)
+	if err != nil {
+		return nil, m.Query.invalid("bad selector: %w", err)
+	}
+	hasLabels := func(obj *unstructured.Unstructured) bool { return selector.Matches(labels.Set(obj.GetLabels())) }
+	if m.Query.NamespaceSelector == "" || !m.hasNamespaces() {
+		return hasLabels, nil
+	}
+	namespaces, err := s.namespacesMatching(ctx, m.Query.NamespaceSelector)
+	return func(obj *unstructured.Unstructured) bool { return hasLabels(obj) && isIn(namespaces, obj) }, err
+}
+
+// readWhere reads the objects that keep accepts. Unless the server narrows the list by a field, it lists only their metadata first.
+func (f Finder) readWhere(ctx context.Context, m Match, namespace string, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
+	if selector := m.Query.ListOptions().FieldSelector; selector != "" {
+		objects, err := f.list(ctx, m.Resource, namespace, metav1.ListOptions{FieldSelector: selector})
+		return slices.DeleteFunc(objects, func(obj *unstructured.Unstructured) bool { return !keep(obj) }), err
+	}
+	listed, err := f.Client.ListMetadata(ctx, m.Resource, namespace, "", keep)
 	if err != nil {
 		return nil, err
 	}
@@ -75,18 +109,20 @@ func (f Finder) readWhere(ctx context.Context, m Match, keep func(*unstructured.
 
 // Scan is Patched for a command with no file and no target: it looks through every kind, and warns of those that it cannot read.
 // Cluster-scoped kinds count under -A, and also when a patch is wanted by name, since all of that patch is meant.
+// A namespace selector leaves them out.
 func (f Finder) Scan(ctx context.Context, selection Selection, wanted []object.Identity) (matches []Match, warnings []string, err error) {
 	catalog, err := f.Client.Catalog(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	resources := slices.DeleteFunc(slices.Clone(catalog.Resources), func(r cluster.Resource) bool {
-		return r.Kind == "Event" || !r.Namespaced && !selection.AllNamespaces && len(wanted) == 0
-	})
 	q := newQuery(&manifest.Patch{}, argument{}, &selection)
-	all := make([]Match, len(resources))
+	takesClusterScoped := (q.spansNamespaces || len(wanted) > 0) && q.NamespaceSelector == ""
+	resources := slices.DeleteFunc(slices.Clone(catalog.Resources), func(r cluster.Resource) bool {
+		return r.Kind == "Event" || !r.Namespaced && !takesClusterScoped
+	})
+	s, all := f.newSearch(), make([]Match, len(resources))
 	f.Client.Each(len(all), func(i int) {
-		all[i] = f.listPatched(cluster.RetryBriefly(ctx), q.in(resources[i], f.Namespace), wanted)
+		all[i] = s.listPatched(cluster.RetryBriefly(ctx), q.in(resources[i], f.Namespace), wanted)
 	})
 	matches = slices.DeleteFunc(slices.Clone(all), func(m Match) bool { return m.Err != nil })
 	switch {
@@ -103,7 +139,7 @@ func describeUnread(unreachable []string, matches []Match) []string {
 	for _, m := range matches {
 		if apierrors.IsForbidden(m.Err) {
 			forbidden = append(forbidden, m.Resource.Name())
-		} else if m.Err != nil {
+		} else if m.Err != nil && !errors.Is(m.Err, errBadFieldSelector) {
 			warnings = append(warnings, fmt.Sprintf("could not read %s: %v", m.Resource.Name(), m.Err))
 		}
 	}

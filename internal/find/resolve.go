@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -16,7 +17,7 @@ import (
 func (f Finder) resolve(ctx context.Context, q *Query) Match {
 	resource, err := f.resourceFor(ctx, q)
 	if errors.Is(err, cluster.ErrNotServed) && q.TypeName == "" {
-		err = problem.At(q.Patch.Locate("kind", nil), problem.NotFound, "%w", err)
+		err = problem.At(q.Patch.Locate("kind", nil), problem.NotFound, "%w%s", err, f.offerFlags("if its CRD is yet to come"))
 	}
 	if err != nil {
 		return Match{Query: q, Ref: q.Ref, Err: err}
@@ -47,16 +48,34 @@ func Offline(q *Query) Match {
 		return q.in(resource, "")
 	}
 	m := Match{Query: q, Ref: q.Ref}
-	m.Ref.Kind = cmp.Or(q.Ref.Kind, q.TypeName)
+	m.Ref = m.Label()
 	return m
+}
+
+// Label is Ref with the type as the user wrote it, where the kind was not found.
+func (m Match) Label() object.Ref {
+	m.Ref.Kind = cmp.Or(m.Ref.Kind, m.Query.TypeName)
+	return m.Ref
+}
+
+// Caveat says how a flag does less for this match than the user may expect, or is empty.
+func (m Match) Caveat() string {
+	switch q := m.Query; {
+	case m.Resource.Namespaced && q.selection.AllNamespaces && q.Ref.Name != "" && m.Ref.Namespace != "":
+		return "-A does not widen a patch that names its object or namespace; to take that name in every namespace, " +
+			"leave metadata.namespace out and pass --namespace-selector=''"
+	case m.Resource.Kind != "" && q.NamespaceSelector != "" && !m.hasNamespaces():
+		return "is in no namespace, so the namespace selector does not narrow it"
+	}
+	return ""
 }
 
 // in places the query in a resource, and checks that its patch belongs there.
 func (q *Query) in(resource cluster.Resource, defaultNamespace string) Match {
 	written, flag := q.Patch.Ref, q.selection.Namespace
-	namespace := cmp.Or(q.Ref.Namespace, defaultNamespace)
-	if q.Ref.Name == "" && q.selection.AllNamespaces {
-		namespace = written.Namespace
+	namespace := q.Ref.Namespace
+	if namespace == "" && !q.spansNamespaces {
+		namespace = defaultNamespace
 	}
 	m := Match{Query: q, Resource: resource, Ref: resource.Ref(namespace, q.Ref.Name)}
 	switch {

@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	ownPrefix    = "kpatch.io/"
-	pulumiPrefix = "pulumi.com/"
-	selectorKey  = ownPrefix + "selector"
+	ownPrefix            = "kpatch.io/"
+	pulumiPrefix         = "pulumi.com/"
+	selectorKey          = ownPrefix + "selector"
+	namespaceSelectorKey = ownPrefix + "namespace-selector"
 )
 
 // A setter reads an annotation's value as it was typed, so that quotes make no difference.
@@ -34,6 +35,8 @@ var setters = map[string]setter{
 	ownPrefix + "fail-on":         setFailOn,
 	ownPrefix + "replace-unready": setReplaceUnready,
 	selectorKey:                   setSelector,
+	namespaceSelectorKey:          setNamespaceSelector,
+	ownPrefix + "optional":        setOptional,
 
 	pulumiPrefix + "patchFieldManager": setFieldManager,
 	pulumiPrefix + "patchForce":        setForce,
@@ -57,6 +60,9 @@ func (d *document) readAnnotations(annotations map[string]any) {
 	}
 	if d.Selector != "" && d.Ref.Name != "" {
 		d.fail(yamldoc.Keys("metadata", "annotations", selectorKey), "a patch takes a name or a selector, not both; remove one")
+	}
+	if d.NamespaceSelector != nil && d.Ref.Namespace != "" {
+		d.fail(yamldoc.Keys("metadata", "annotations", namespaceSelectorKey), "a patch takes a namespace or a namespace selector, not both; remove one")
 	}
 }
 
@@ -181,3 +187,13 @@ func setSelector(p *Patch, text string) error {
 	p.Selector = text
 	return nil
 }
+
+func setNamespaceSelector(p *Patch, text string) error {
+	if _, err := labels.Parse(text); err != nil {
+		return errors.New(`must be a label selector, such as team=shop, or "" for every namespace: ` + err.Error())
+	}
+	p.NamespaceSelector = new(strings.TrimSpace(text))
+	return nil
+}
+
+func setOptional(p *Patch, text string) error { return setTruth(&p.Optional, text, true) }

@@ -20,6 +20,7 @@ func shown[T any](name string, v *T) string {
 func settingsOf(p *Patch) string {
 	s := p.Settings
 	text := shown("force", s.Force) + shown("wait", s.Wait) + shown("replace", s.ReplaceUnready) + shown("timeout", s.Timeout)
+	text += shown("namespaces", p.NamespaceSelector) + shown("optional", p.Optional)
 	for _, one := range [][2]string{{"name", s.Name}, {"manager", s.FieldManager}, {"selector", p.Selector}, {"for", fmt.Sprint(s.For)}, {"fail", fmt.Sprint(s.FailOn)}} {
 		if one[1] != "" && one[1] != "[]" {
 			text += shown(one[0], &one[1])
@@ -38,6 +39,8 @@ func TestSettings(t *testing.T) {
 		"kpatch.io/timeout: 1.5":                                           "timeout=1.5s",
 		"kpatch.io/timeout: 1m30s":                                         "timeout=1m30s",
 		"kpatch.io/selector: a in (b,c)":                                   "selector=a in (b,c)",
+		"kpatch.io/namespace-selector: a=b\nkpatch.io/optional: true":      "namespaces=a=b optional=true",
+		"kpatch.io/namespace-selector: ''":                                 "namespaces=",
 		"kpatch.io/wait-for: condition=A":                                  "for=[condition=A]",
 		`kpatch.io/wait-for: '["condition=A", "jsonpath={.b}"]'`:           "for=[condition=A jsonpath={.b}]",
 		"kpatch.io/fail-on: [condition=A, condition=B]":                    "fail=[condition=A condition=B]",
@@ -73,6 +76,7 @@ func TestRefusedSettings(t *testing.T) {
 		"kpatch.io/wait-for: delete":                          "only for kpatch wait",
 		"kpatch.io/selector: ' '":                             "would match every object",
 		"kpatch.io/selector: a in b":                          "must be a label selector",
+		"kpatch.io/namespace-selector: a in b":                `or "" for every namespace`,
 		"kpatch.io/name: ''":                                  "cannot be empty",
 		`kpatch.io/name: "a\nb"`:                              "only printable",
 		`kpatch.io/field-manager: "a\tb"`:                     "only printable",
@@ -81,4 +85,5 @@ func TestRefusedSettings(t *testing.T) {
 		t.Run(want, func(t *testing.T) { _ = checkRefused(t, annotated(text), want) })
 	}
 	_ = checkRefused(t, fragment("metadata: {name: a, annotations: {kpatch.io/selector: a=b}}"), "a name or a selector, not both")
+	_ = checkRefused(t, fragment("metadata: {namespace: a, annotations: {kpatch.io/namespace-selector: a=b}}"), "a namespace or a namespace selector, not both")
 }

@@ -34,6 +34,10 @@ type Patch struct {
 	Ref object.Ref
 	// Selector is the label selector of a patch with no name.
 	Selector string
+	// NamespaceSelector is nil for a patch that stays in one namespace. An empty one means every namespace.
+	NamespaceSelector *string
+	// Optional is nil unless the patch says whether it may find nothing.
+	Optional *bool
 	// Body is what to change, with directives as package fields reads them. It has no apiVersion, kind, name or namespace,
 	// and no metadata or annotations key with nothing in it. It is empty if the patch changes nothing.
 	Body map[string]any

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/find"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -49,7 +48,7 @@ func planApply(ctx context.Context, j job) clusterRuns {
 	ctx, cancel := j.deadlines.bound(ctx)
 	defer cancel()
 	clusters := connect(j)
-	found := findObjects(ctx, j, clusters, func(find.Match) bool { return j.WaitForTarget })
+	found := findObjects(ctx, j, clusters, j.waitsForTarget)
 	clusters.each(func(c *clusterRun) {
 		c.collect(j, found[c], Patched)
 		c.plan(ctx, planPatches)

@@ -64,7 +64,7 @@ func sideBySide[T any](items []T, work func(T)) {
 func (clusters clusterRuns) blocked() bool {
 	return slices.ContainsFunc(clusters, func(c *clusterRun) bool {
 		return len(c.errs) > 0 || slices.ContainsFunc(c.entries, func(e *entry) bool { return e.err != nil }) ||
-			slices.ContainsFunc(c.targets, func(t *target) bool { return t.plan != nil && t.plan.Blocked() })
+			slices.ContainsFunc(c.targets, (*target).blocked)
 	})
 }
 

@@ -30,7 +30,7 @@ func commit(ctx context.Context, d deadlines, targets []*target, policy onError)
 			return
 		}
 		t.plan.Commit(writing)
-		if t.plan.Blocked() && policy == stopAtFirstError {
+		if t.blocked() && policy == stopAtFirstError {
 			stopped.Store(true)
 		}
 	}

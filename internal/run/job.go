@@ -21,6 +21,9 @@ type job struct {
 // readJob reads the input, and pairs it with the targets. It needs no cluster. With an error, the job serves only to refuse.
 func readJob(ctx context.Context, env Env, request Request) (job, error) {
 	j := job{Env: env, Request: request}
+	if err := request.Selection.Check(); err != nil {
+		return j, err
+	}
 	patches, readErr := []*manifest.Patch{{}}, error(nil)
 	if request.hasPatches() {
 		patches, readErr = readPatches(ctx, env, request)

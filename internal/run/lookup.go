@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -21,7 +20,11 @@ func findObjects(ctx context.Context, j job, clusters clusterRuns, awaits func(f
 		defer mutex.Unlock()
 		found[c] = matches
 	}
-	clusters.each(func(c *clusterRun) { keep(c, c.finder().Objects(ctx, j.queries)) })
+	clusters.each(func(c *clusterRun) {
+		finder := c.finder()
+		finder.CanWait = true
+		keep(c, finder.Objects(ctx, j.queries))
+	})
 
 	var waits []clusterWait
 	for _, c := range clusters {
@@ -35,15 +38,16 @@ func findObjects(ctx context.Context, j job, clusters clusterRuns, awaits func(f
 	return found
 }
 
+// waitsForTarget leaves optional targets out, since the others would have no time left once their wait had run out.
+func (j job) waitsForTarget(m find.Match) bool { return j.WaitForTarget && !m.Query.Optional }
+
 // waitForAbsent returns the wait for the targets that a cluster lacks. When it ends, it gives all the matches to done.
 func waitForAbsent(j job, c *clusterRun, matches []find.Match, awaits func(find.Match) bool, done func(*clusterRun, []find.Match)) clusterWait {
 	var w clusterWait
 	var positions []int
 	for i, m := range matches {
 		if m.IsAbsent() && awaits(m) {
-			ref := m.Ref
-			ref.Kind = cmp.Or(ref.Kind, m.Query.TypeName)
-			positions, w.shown = append(positions, i), append(w.shown, Awaited{Ref: ref})
+			positions, w.shown = append(positions, i), append(w.shown, Awaited{Ref: m.Label()})
 		}
 	}
 	w.run = func(ctx context.Context, progress func(int, verdict.Verdict)) (stopsOthers bool) {

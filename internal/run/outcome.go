@@ -60,6 +60,9 @@ func newResult(ctx context.Context, e *entry) *Result {
 	if e.patch != nil && !e.whole {
 		r.Patch, r.FieldManager = e.patch.Identity.Name, e.patch.Identity.Manager
 	}
+	if e.absence != "" {
+		r.Notes = []string{"skipped: " + e.absence}
+	}
 	r.fail(explainStop(ctx, e.err))
 	return r
 }
@@ -72,6 +75,11 @@ func eachStep(describe stepFunc) resultsFunc {
 	return func(ctx context.Context, e *entry) []*Result {
 		if e.target == nil {
 			return []*Result{newResult(ctx, e)}
+		}
+		if e.target.vanished() {
+			r := newResult(ctx, e)
+			r.Notes = []string{"skipped: it was deleted after it was read"}
+			return []*Result{r}
 		}
 		plan := e.target.plan
 		var results []*Result

@@ -31,13 +31,13 @@ func rollOut(ctx context.Context, j job, clusters clusterRuns, take func(context
 func writeAndAwait(ctx context.Context, j job, b batch) {
 	commit(ctx, j.deadlines, b, stopAtFirstError)
 	warnOfSteps(b)
-	if ctx.Err() != nil || slices.ContainsFunc(b, func(t *target) bool { return t.plan.Blocked() }) {
+	if ctx.Err() != nil || slices.ContainsFunc(b, (*target).blocked) {
 		return
 	}
 	var awaited []*target
 	for _, t := range b {
 		switch {
-		case t.plan.ReleasesDeletion():
+		case t.vanished() || t.plan.ReleasesDeletion():
 		case t.wantsWait():
 			awaited = append(awaited, t)
 		case len(j.Flags.For)+len(j.Flags.FailOn) > 0:

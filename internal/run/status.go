@@ -16,7 +16,7 @@ func Status(ctx context.Context, env Env, request Request) Outcome {
 		return j.refuse(ctx, err)
 	}
 	clusters := inspect(ctx, j)
-	if clusters.foundNothing() && (j.hasPatches() || len(j.namedPatches()) > 0) {
+	if clusters.foundNothing() && !isSet(j.IgnoreNotFound) && (j.hasPatches() || len(j.namedPatches()) > 0) {
 		return Outcome{Err: problem.New(problem.NotFound, "no object matches or carries the patch; kpatch status -A lists those that are live")}
 	}
 	outcome := clusters.outcome(ctx, eachStep(asStanding))

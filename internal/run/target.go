@@ -56,7 +56,10 @@ type entry struct {
 	manager string
 	// target is nil if the entry has an error, or was skipped.
 	target *target
-	err    error
+	// optional is set when it is no error that the object is not there. absence then says why the entry was skipped, if it was.
+	optional bool
+	absence  string
+	err      error
 }
 
 func newEntry(j job, source *manifest.Patch, ref object.Ref, action Action) *entry {
@@ -106,13 +109,20 @@ func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
 			ref = m.Resource.Ref(live.GetNamespace(), live.GetName())
 		}
 		e := newEntry(j, m.Query.Patch, ref, action)
-		e.order = i
+		e.order, e.optional = i, m.Query.Optional
 		return e
 	}
 	for i, m := range matches {
+		if caveat := m.Caveat(); caveat != "" {
+			c.warn(m.Ref, caveat)
+		}
 		if m.Err != nil {
 			e := entryFor(i, nil)
-			e.err = m.Err
+			if m.IsSkipped() {
+				e.ref, e.absence = m.Label(), m.Absence()
+			} else {
+				e.err = m.Err
+			}
 			c.entries = append(c.entries, e)
 		}
 		for _, live := range m.Objects {
@@ -170,6 +180,15 @@ func (c *clusterRun) identityFor(e *entry) object.Identity {
 		nth += len(where(t.entries, func(other *entry) bool { return other.manager == e.manager }))
 	}
 	return e.patch.Identity.Nth(nth)
+}
+
+// blocked reports whether the target's plan has an error that stops the run.
+func (t *target) blocked() bool { return t.plan != nil && t.plan.Blocked() && !t.vanished() }
+
+// vanished reports whether the object was deleted between its read and its write, and all its patches allow for that.
+func (t *target) vanished() bool {
+	return t.plan.Outcome == apply.NotWritten && problem.ClassOf(t.plan.Err) == problem.NotFound &&
+		!slices.ContainsFunc(t.entries, func(e *entry) bool { return !e.optional })
 }
 
 // patches returns the patches of the target, in input order.

@@ -40,7 +40,7 @@ func findAwaited(ctx context.Context, j job) clusterRuns {
 	clusters := connect(j)
 	found := findObjects(ctx, j, clusters, func(m find.Match) bool {
 		// An object with a name and a known kind needs no polling here, since the wait itself can watch for it.
-		return j.WaitForTarget || awaitsCreation(j.settingsOf(m.Query.Patch)) && !errors.Is(m.Err, find.ErrMissing)
+		return j.waitsForTarget(m) || awaitsCreation(j.settingsOf(m.Query.Patch)) && !errors.Is(m.Err, find.ErrMissing)
 	})
 	clusters.each(func(c *clusterRun) {
 		matches := found[c]
@@ -106,8 +106,8 @@ func asAwaited(ctx context.Context, e *entry) []*Result {
 
 // judgeLocally judges the objects in the files as they stand.
 func judgeLocally(ctx context.Context, env Env, request Request) Outcome {
-	if !request.hasPatches() || len(request.Targets) > 0 || request.Selector != "" || request.All {
-		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, -l or --all")}
+	if !request.hasPatches() || len(request.Targets) > 0 || request.Selector+request.FieldSelector != "" || request.NamespaceSelector != nil || request.All {
+		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, selectors or --all")}
 	}
 	manifests, err := readPatches(ctx, env, request)
 	j := job{Env: env, Request: request}
