@@ -8,10 +8,10 @@ BENCHFLAGS ?=
 PACKAGES ?= ./...
 
 .DEFAULT_GOAL := help
-.PHONY: help build install test lint bench demo cluster
+.PHONY: help build install test test-node lint bench demo cluster
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build a static bin/kpatch
 	CGO_ENABLED=0 go build -tags $(TAGS) -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/kpatch ./cmd/kpatch
@@ -25,6 +25,11 @@ install: build ## Put kpatch and its kubectl plugin in PREFIX/bin (default ~/.lo
 test: ## Run every test, on a real control plane (KPATCH_TEST_VERSION=1.30, 1.34 or 1.37)
 	$(TESTCLUSTER) fetch
 	KPATCH_TEST_REQUIRED=1 go test -count=1 -timeout 30m $(PACKAGES) $(TESTFLAGS)
+
+# The node has no network, so the modules that the tests build kpatch from must be at hand.
+test-node: ## Run the tests that need a real kubelet (needs Debian, root and micromamba)
+	go mod download
+	go test -count=1 -timeout 30m ./internal/e2e -node $(TESTFLAGS)
 
 lint: ## Run golangci-lint on the code and its tests
 	sh tools/golangci-lint.sh run --allow-serial-runners

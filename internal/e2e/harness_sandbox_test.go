@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"k8s.io/client-go/dynamic"
@@ -16,9 +15,8 @@ import (
 // environment returns every variable that a test's programs see, and writes the kubeconfig that it names into home.
 func environment(home, namespace string, config *rest.Config) ([]string, error) {
 	kubeconfig := filepath.Join(home, "kubeconfig")
-	path := []string{filepath.Dir(shared.kpatch), shared.BinDir, os.Getenv("PATH")}
 	return []string{
-		"PATH=" + strings.Join(path, string(os.PathListSeparator)),
+		"PATH=" + filepath.Dir(shared.kpatch) + string(os.PathListSeparator) + shared.SearchPath(),
 		"HOME=" + home,
 		"TMPDIR=" + home,
 		"KUBECONFIG=" + kubeconfig,
@@ -42,6 +40,18 @@ type sandbox struct {
 func newSandbox(t testing.TB) *sandbox {
 	t.Helper()
 	needCluster(t)
+	return openSandbox(t)
+}
+
+// newNodeSandbox is newSandbox for a test that needs the real node. It runs only under `make test-node`.
+func newNodeSandbox(t testing.TB) *sandbox {
+	t.Helper()
+	needRealNode(t)
+	return openSandbox(t)
+}
+
+func openSandbox(t testing.TB) *sandbox {
+	t.Helper()
 	namespace, err := shared.NewNamespace(t.Context())
 	check(t, err)
 	t.Cleanup(func() { check(t, shared.DeleteNamespace(context.Background(), namespace)) })
@@ -84,7 +94,7 @@ func (s *sandbox) write(name, content string) string {
 func (s *sandbox) start(stdin, program string, args ...string) *child {
 	s.t.Helper()
 	if program == "kpatch" {
-		needKpatch(s.t)
+		needBuild(s.t)
 	}
 	c, err := startChild(invocation{dir: s.dir, env: s.env, stdin: stdin, args: append([]string{program}, args...)})
 	check(s.t, err)

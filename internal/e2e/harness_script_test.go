@@ -19,9 +19,19 @@ import (
 
 func TestScript(t *testing.T) {
 	needKpatch(t)
+	runScripts(t, "script")
+}
+
+func TestNodeScript(t *testing.T) {
+	needRealNode(t)
+	needBuild(t)
+	runScripts(t, "node")
+}
+
+func runScripts(t *testing.T, folder string) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
-		Dir:                filepath.Join(shared.root, "testdata", "script"),
+		Dir:                filepath.Join(shared.root, "testdata", folder),
 		Setup:              setUpScript,
 		Condition:          serverAtLeast,
 		RequireUniqueNames: true,

@@ -15,6 +15,8 @@ import (
 	"kpatch.io/kpatch/internal/testcluster"
 )
 
+var onRealNode = flag.Bool("node", false, "run the tests that need the real node, and skip those that need the stand-in kubelet")
+
 // shared is set once, before any test runs.
 var shared struct {
 	*testcluster.Cluster
@@ -39,11 +41,18 @@ func runSuite(m *testing.M) (code int, err error) {
 	if err := flag.Set("test.parallel", "6"); err != nil {
 		return 0, err
 	}
-	ctx := context.Background()
+	flag.Parse()
+	ctx, start := context.Background(), testcluster.Start
+	if *onRealNode {
+		if err := testcluster.IsolateForRealNode(ctx, os.Stderr); err != nil {
+			return 0, err
+		}
+		start = testcluster.StartWithRealNode
+	}
 	if shared.root, err = testcluster.ModuleRoot(ctx); err != nil {
 		return 0, err
 	}
-	if shared.Cluster, err = testcluster.Start(ctx); testcluster.Skippable(err) {
+	if shared.Cluster, err = start(ctx); testcluster.Skippable(err) {
 		shared.skip = err
 		return m.Run(), nil
 	} else if err != nil {
@@ -69,9 +78,20 @@ func buildKpatch(ctx context.Context) error {
 	return nil
 }
 
-// needCluster skips the test if there is no cluster and none is required.
+// needRealNode skips the test unless the suite runs on the real node.
+func needRealNode(t testing.TB) {
+	t.Helper()
+	if !*onRealNode {
+		t.Skip("needs the real node: run `make test-node`")
+	}
+}
+
+// needCluster skips the test on the real node, or if there is no cluster and none is required.
 func needCluster(t testing.TB) {
 	t.Helper()
+	if *onRealNode {
+		t.Skip("needs the stand-in kubelet: run `make test`")
+	}
 	if shared.skip != nil {
 		t.Skip(shared.skip)
 	}
@@ -81,6 +101,11 @@ func needCluster(t testing.TB) {
 func needKpatch(t testing.TB) {
 	t.Helper()
 	needCluster(t)
+	needBuild(t)
+}
+
+func needBuild(t testing.TB) {
+	t.Helper()
 	if shared.buildErr != nil {
 		t.Fatal(shared.buildErr)
 	}

@@ -9,8 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-
-	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
 const (
@@ -36,26 +34,20 @@ type release struct {
 	dir     string
 }
 
-func (r release) bin() string    { return filepath.Join(r.dir, "bin") }
-func (r release) marker() string { return filepath.Join(r.dir, "complete") }
-
-func (r release) cached() bool {
-	_, err := os.Stat(r.marker())
-	return err == nil
-}
+func (r release) bin() string { return filepath.Join(r.dir, "bin") }
 
 // chooseRelease follows KPATCH_TEST_VERSION. Unset, that is 1.34, unless only Go is at hand.
 func chooseRelease() (release, error) {
-	cache, err := os.UserCacheDir()
+	cache, err := cacheDir()
 	if err != nil {
 		return release{}, err
 	}
 	at := func(version string) release {
-		return release{version, filepath.Join(cache, "kpatch", "kubernetes-"+version)}
+		return release{version, filepath.Join(cache, "kubernetes-"+version)}
 	}
 	switch minor := os.Getenv(versionEnv); minor {
 	case "":
-		if usual := at("1.34.3"); usual.cached() || haveMicromamba() {
+		if usual := at("1.34.3"); installed(usual.dir) || haveMicromamba() {
 			return usual, nil
 		}
 		return at(sourceRelease), nil
@@ -82,7 +74,7 @@ func findBinaries() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !r.cached() {
+	if !installed(r.dir) {
 		return "", ErrNotFetched
 	}
 	return r.bin(), nil
@@ -110,18 +102,7 @@ func Fetch(ctx context.Context, progress io.Writer) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := os.MkdirAll(filepath.Dir(r.dir), 0o755); err != nil {
-		return "", err
-	}
-	unlock, err := lockedfile.MutexAt(r.dir + ".lock").Lock()
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	if r.cached() {
-		return r.bin(), nil
-	}
-	return r.bin(), r.install(ctx, progress)
+	return r.bin(), installOnce(r.dir, func() error { return r.install(ctx, progress) })
 }
 
 func (r release) install(ctx context.Context, progress io.Writer) error {
@@ -129,15 +110,12 @@ func (r release) install(ctx context.Context, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(r.dir); err != nil { // An interrupted install may have left a part.
-		return err
-	}
 	_, _ = fmt.Fprintf(progress, "Installing Kubernetes %s in %s, once, with %s\n", r.version, r.dir, cmd.Args[0])
 	cmd.Stdout, cmd.Stderr = progress, progress
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("installing Kubernetes %s: %w", r.version, err)
 	}
-	return os.WriteFile(r.marker(), nil, 0o644)
+	return nil
 }
 
 func (r release) installer(ctx context.Context) (*exec.Cmd, error) {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,7 +23,7 @@ import (
 )
 
 // A Cluster is etcd, kube-apiserver, kube-controller-manager and kube-scheduler as child processes,
-// with the stand-in kubelet in this process.
+// with either the stand-in kubelet in this process or a real node.
 type Cluster struct {
 	Config     *rest.Config // an administrator, with no rate limit
 	Client     kubernetes.Interface
@@ -31,13 +33,18 @@ type Cluster struct {
 	Dir        string // holds the logs, and is removed with the cluster
 
 	apiPort, etcdPort string
+	nodeBinDir        string // empty without a real node
 	guard             *guard
 	processes         map[string]*process
-	kubelet           *kubelet.Kubelet
+	stopNodes         func()
 }
 
 // Start returns a new cluster, ready to run pods. It fetches nothing: see Fetch. ctx bounds only the start.
 func Start(ctx context.Context) (*Cluster, error) {
+	return start(ctx, (*Cluster).startStandIn)
+}
+
+func start(ctx context.Context, startNodes func(*Cluster, context.Context) error) (*Cluster, error) {
 	bin, err := findBinaries()
 	if err != nil {
 		return nil, err
@@ -50,7 +57,7 @@ func Start(ctx context.Context) (*Cluster, error) {
 	if c.guard, err = startGuard(dir); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	if err := c.boot(ctx); err != nil {
+	if err := c.boot(ctx, startNodes); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the test cluster: %w", err), c.Stop())
 	}
 	return c, nil
@@ -74,7 +81,7 @@ func StartForTest(t testing.TB) *Cluster {
 	return c
 }
 
-func (c *Cluster) boot(ctx context.Context) error {
+func (c *Cluster) boot(ctx context.Context, startNodes func(*Cluster, context.Context) error) error {
 	ports, err := FreePorts(3)
 	if err != nil {
 		return err
@@ -86,13 +93,23 @@ func (c *Cluster) boot(ctx context.Context) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	if err := c.startControllers(); err != nil {
-		return err
-	}
-	if c.kubelet, err = kubelet.Start(ctx, c.Config, c.Version); err != nil {
+	if err := startNodes(c, ctx); err != nil {
 		return err
 	}
 	return c.awaitServiceAccount(ctx, metav1.NamespaceDefault)
+}
+
+func (c *Cluster) startStandIn(ctx context.Context) error {
+	// The server refuses endpoints on loopback, where every pod of the stand-in is.
+	if err := c.startControllers("endpoints-controller", "endpointslice-controller"); err != nil {
+		return err
+	}
+	standIn, err := kubelet.Start(ctx, c.Config, c.Version)
+	if err != nil {
+		return err
+	}
+	c.stopNodes = standIn.Stop
+	return nil
 }
 
 // connect brings up the API server and a client for it.
@@ -116,8 +133,8 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 
 // Stop kills the cluster and every process from Command, and removes Dir.
 func (c *Cluster) Stop() error {
-	if c.kubelet != nil {
-		c.kubelet.Stop()
+	if c.stopNodes != nil {
+		c.stopNodes()
 	}
 	for _, p := range c.processes {
 		p.kill()
@@ -135,6 +152,12 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 // Command is exec.CommandContext for a process that must not outlive the cluster.
 func (c *Cluster) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return c.guard.adopt(exec.CommandContext(ctx, name, args...))
+}
+
+// SearchPath is this process's PATH behind the cluster's kubectl and, with a real node, its busybox.
+func (c *Cluster) SearchPath() string {
+	dirs := slices.DeleteFunc([]string{c.BinDir, c.nodeBinDir, os.Getenv("PATH")}, func(dir string) bool { return dir == "" })
+	return strings.Join(dirs, string(os.PathListSeparator))
 }
 
 // NewNamespace creates a namespace with a name of its own, in which pods can be created at once.

@@ -3,6 +3,7 @@ package testcluster
 import (
 	"context"
 	"errors"
+	"strings"
 )
 
 const apiServer = "kube-apiserver"
@@ -51,7 +52,10 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 	})
 }
 
-func (c *Cluster) startControllers() error {
+// startControllers starts the scheduler, and every controller but the named ones.
+func (c *Cluster) startControllers(without ...string) error {
+	// Nodes change only when a test changes them. The stand-in's send no heartbeats, and a busy machine delays a real one's.
+	without = append(without, "node-lifecycle-controller", "ttl-controller")
 	launch := func(name string, args ...string) error {
 		return c.launch(name, append(args, "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 			"--kube-api-qps=2000", "--kube-api-burst=4000")...)
@@ -59,9 +63,7 @@ func (c *Cluster) startControllers() error {
 	return errors.Join(
 		launch("kube-scheduler"),
 		launch("kube-controller-manager",
-			// Nodes send no heartbeats and change only when a test changes them.
-			// The server refuses endpoints on loopback, where every pod is.
-			"--controllers=*,-node-lifecycle-controller,-ttl-controller,-endpoints-controller,-endpointslice-controller",
+			"--controllers=*,-"+strings.Join(without, ",-"),
 			"--root-ca-file="+certFile,
 			"--service-account-private-key-file="+signingKeyFile,
 			"--flex-volume-plugin-dir="+c.path("volume-plugins"),

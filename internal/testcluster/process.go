@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// A process is one running part of the control plane.
+// A process is one running part of the cluster.
 type process struct {
 	name   string
 	log    string
@@ -21,16 +21,20 @@ type process struct {
 }
 
 func (c *Cluster) launch(name string, args ...string) error {
+	return c.launchFrom(c.BinDir, name, nil, args)
+}
+
+func (c *Cluster) launchFrom(dir, name string, env, args []string) error {
 	p := &process{name: name, log: c.path(name + ".log"), exited: make(chan struct{})}
 	log, err := os.OpenFile(p.log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	cmd := c.Command(context.Background(), filepath.Join(c.BinDir, name), args...)
+	cmd := c.Command(context.Background(), filepath.Join(dir, name), args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, log, log
 	// No proxy or ETCD_ setting is inherited. A lazier collector starts the cluster sooner.
-	cmd.Env = []string{"HOME=" + c.Dir, "GOGC=200"}
+	cmd.Env = append([]string{"HOME=" + c.Dir, "GOGC=200"}, env...)
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -53,7 +57,7 @@ func (p *process) logTail() []byte {
 	return log[max(0, len(log)-2000):]
 }
 
-// await polls check until it passes, and gives up at once when a part of the control plane exits.
+// await polls check until it passes, and gives up at once when a part of the cluster exits.
 func (c *Cluster) await(ctx context.Context, what string, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()

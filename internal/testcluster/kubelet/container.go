@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kpatch.io/kpatch/internal/testcluster/behaviour"
 )
 
 const (
@@ -157,21 +159,21 @@ type run struct {
 
 func (c *container) plan(now time.Time) run {
 	completed, crashed := &exit{0, "Completed"}, &exit{1, "Error"}
-	switch word := c.image.word; {
-	case word == crashAfter && now.Sub(c.since) < c.image.delay:
-		return run{ready: true, after: c.image.delay, exit: crashed}
-	case word == fail, word == crash, word == crashAfter,
-		word == failOnce && c.status.RestartCount == 0 && c.pod.node.firstToFail(c.pod.object):
+	switch word := c.image.Word; {
+	case word == behaviour.CrashAfter && now.Sub(c.since) < c.image.Delay:
+		return run{ready: true, after: c.image.Delay, exit: crashed}
+	case word == behaviour.Fail, word == behaviour.Crash, word == behaviour.CrashAfter,
+		word == behaviour.FailOnce && c.status.RestartCount == 0 && c.pod.node.firstToFail(c.pod.object):
 		return run{after: beat, exit: crashed}
-	case word == oom:
+	case word == behaviour.OOM:
 		return run{after: beat, exit: &exit{137, "OOMKilled"}}
-	case word == unready:
+	case word == behaviour.Unready:
 		return run{after: beat}
-	case word == slow && c.serves():
-		return run{after: max(beat, c.image.delay)}
-	case word == slow:
-		return run{ready: true, after: max(beat, c.image.delay), exit: completed}
-	case word == forever, word == linger, c.serves():
+	case word == behaviour.Slow && c.serves():
+		return run{after: max(beat, c.image.Delay)}
+	case word == behaviour.Slow:
+		return run{ready: true, after: max(beat, c.image.Delay), exit: completed}
+	case word == behaviour.Forever, word == behaviour.Linger, c.serves():
 		return run{ready: true}
 	default:
 		return run{ready: true, after: beat, exit: completed}
@@ -179,7 +181,7 @@ func (c *container) plan(now time.Time) run {
 }
 
 func (c *container) probe(now time.Time) {
-	if c.status.Ready = c.image.word != unready; !c.status.Ready {
+	if c.status.Ready = c.image.Word != behaviour.Unready; !c.status.Ready {
 		c.warn("Unhealthy", "Readiness probe failed: HTTP probe failed with statuscode: 503")
 		c.due = now.Add(10 * time.Second)
 	}

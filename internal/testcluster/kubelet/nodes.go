@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 const (
@@ -28,8 +29,12 @@ func (k *Kubelet) register(ctx context.Context, name string) error {
 	if _, err := k.client.Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	// Admission taints a new Node as not ready, and the controller that would lift the taint is off.
-	_, err := k.client.Nodes().Patch(ctx, name, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
+	return Untaint(ctx, k.client.Nodes(), name)
+}
+
+// Untaint lifts the not-ready taint that admission gives a new Node. The controller that would do so is off.
+func Untaint(ctx context.Context, nodes coreclient.NodeInterface, name string) error {
+	_, err := nodes.Patch(ctx, name, types.MergePatchType, []byte(`{"spec":{"taints":null}}`), metav1.PatchOptions{})
 	return err
 }
 

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"kpatch.io/kpatch/internal/testcluster/behaviour"
 )
 
 // A node is what a pod needs from outside itself.
@@ -99,7 +101,7 @@ func (p *pod) shutDown(now time.Time) time.Time {
 		p.stopping = now
 	}
 	for _, c := range p.containers {
-		if end := p.stopping.Add(c.image.delay); c.image.word == linger && now.Before(end) {
+		if end := p.stopping.Add(c.image.Delay); c.image.Word == behaviour.Linger && now.Before(end) {
 			return end
 		}
 	}

@@ -17,7 +17,8 @@ import (
 const usage = `usage:
   testcluster fetch           cache the control plane's binaries and print their folder
   testcluster up              keep a cluster up until interrupted
-  testcluster run -- CMD...   run a command against a throwaway cluster`
+  testcluster run -- CMD...   run a command against a throwaway cluster
+  testcluster node -- CMD...  the same with a real node, which needs root`
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -42,19 +43,24 @@ func dispatch(ctx context.Context, args []string) error {
 		}
 		return err
 	case len(args) == 1 && args[0] == "up":
-		return withCluster(ctx, func(c *testcluster.Cluster) error { return stayUp(ctx, c) })
+		return withCluster(ctx, testcluster.Start, func(c *testcluster.Cluster) error { return stayUp(ctx, c) })
 	case len(args) > 2 && args[0] == "run" && args[1] == "--":
-		return withCluster(ctx, func(c *testcluster.Cluster) error { return run(ctx, c, args[2:]) })
+		return withCluster(ctx, testcluster.Start, func(c *testcluster.Cluster) error { return run(ctx, c, args[2:]) })
+	case len(args) > 2 && args[0] == "node" && args[1] == "--":
+		if err := testcluster.IsolateForRealNode(ctx, os.Stderr); err != nil {
+			return err
+		}
+		return withCluster(ctx, testcluster.StartWithRealNode, func(c *testcluster.Cluster) error { return run(ctx, c, args[2:]) })
 	default:
 		return errors.New(usage)
 	}
 }
 
-func withCluster(ctx context.Context, use func(*testcluster.Cluster) error) error {
+func withCluster(ctx context.Context, start func(context.Context) (*testcluster.Cluster, error), use func(*testcluster.Cluster) error) error {
 	if _, err := testcluster.Fetch(ctx, os.Stderr); err != nil {
 		return err
 	}
-	c, err := testcluster.Start(ctx)
+	c, err := start(ctx)
 	if err != nil {
 		return err
 	}
@@ -72,7 +78,7 @@ func stayUp(ctx context.Context, c *testcluster.Cluster) error {
 // run gives the command no standard input: it is in the cluster's process group, which may not read the terminal.
 func run(ctx context.Context, c *testcluster.Cluster, args []string) error {
 	// Set here, so that the command itself is looked up on the new PATH too.
-	if err := os.Setenv("PATH", c.BinDir+string(os.PathListSeparator)+os.Getenv("PATH")); err != nil {
+	if err := os.Setenv("PATH", c.SearchPath()); err != nil {
 		return err
 	}
 	cmd := c.Command(ctx, args[0], args[1:]...)
