@@ -20,6 +20,7 @@ type Kind struct {
 	schema.GroupVersionKind
 	Schema typed.ParseableType
 
+	openAPI      *spec.Schema
 	fieldManager *managedfields.FieldManager
 }
 
@@ -94,7 +95,7 @@ func NewKind(name schema.GroupVersionKind, properties string) *Kind {
 	typedEmpty := valueOf(converter.ObjectToTyped(empty))
 	return &Kind{
 		GroupVersionKind: name, Schema: typed.ParseableType{Schema: typedEmpty.Schema(), TypeRef: typedEmpty.TypeRef()},
-		fieldManager: managedfieldstest.NewFakeFieldManager(converter, name),
+		openAPI: root, fieldManager: managedfieldstest.NewFakeFieldManager(converter, name),
 	}
 }
 
