@@ -40,7 +40,7 @@ linters:
         - name: var-naming
     # Imports go one way:
     #   cmd → report → run → find → {apply, wait} → {manifest, cluster} → readiness → kinds → {view, object} → problem
-    #   apply → undo → manifest → fields → kinds
+    #   apply → planner → undo → manifest → fields → kinds
     # Each rule denies the whole module, then allows the layers below: the longest prefix wins.
     depguard:
       rules:
@@ -168,6 +168,21 @@ linters:
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/wait
+        planner:
+          list-mode: lax
+          files: ["**/internal/planner/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/readiness
+            - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/expand
+            - kpatch.io/kpatch/internal/planner
         apply:
           list-mode: lax
           files: ["**/internal/apply/**"]
@@ -182,7 +197,9 @@ linters:
             - kpatch.io/kpatch/internal/cluster
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/planner
             - kpatch.io/kpatch/internal/apply
+            - kpatch.io/kpatch/internal/simulate
         find:
           list-mode: lax
           files: ["**/internal/find/**"]
@@ -197,6 +214,7 @@ linters:
             - kpatch.io/kpatch/internal/cluster
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/planner
             - kpatch.io/kpatch/internal/apply
             - kpatch.io/kpatch/internal/find
         run:
@@ -214,6 +232,7 @@ linters:
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/wait
+            - kpatch.io/kpatch/internal/planner
             - kpatch.io/kpatch/internal/apply
             - kpatch.io/kpatch/internal/find
             - kpatch.io/kpatch/internal/run

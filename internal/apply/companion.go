@@ -14,6 +14,7 @@ import (
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
 )
@@ -30,16 +31,12 @@ const (
 	baseLabel   = object.UndoPrefix + "base"
 )
 
-// companions is what a plan knows of its object's companions.
+// companions is what a result knows of its object's companions.
 type companions struct {
 	// known lists those that were read or created, which are the only ones to delete without a second look.
 	known []string
 	// wanted lists those that the write needs.
 	wanted []*unstructured.Unstructured
-	// unreadable says, by manager, why a companion could not be read.
-	unreadable map[string]error
-	// sweep asks to look for companions that an interrupted run left behind.
-	sweep bool
 }
 
 // IsCompanion reports whether an object, or its metadata, is kpatch's own.
@@ -47,120 +44,131 @@ func IsCompanion(obj *unstructured.Unstructured) bool {
 	return object.RefOf(obj).IsSecret() && strings.HasPrefix(obj.GetName(), companionPrefix) && obj.GetLabels()[targetLabel] != ""
 }
 
-func (p *Plan) companionPrefix() string { return companionPrefix + string(p.Live.GetUID()) + "-" }
-
-func (p *Plan) owns(companion *unstructured.Unstructured) bool {
-	return strings.HasPrefix(companion.GetName(), p.companionPrefix()) &&
-		slices.ContainsFunc(companion.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == p.Live.GetUID() })
+func companionPrefixOf(target *unstructured.Unstructured) string {
+	return companionPrefix + string(target.GetUID()) + "-"
 }
 
-// readCompanions gives the records their values. One whose companion is gone, or is not the target's, stays without them.
-func (p *Plan) readCompanions(ctx context.Context) error {
-	p.companions.unreadable = map[string]error{}
-	for _, record := range p.before.Records {
-		if !strings.HasPrefix(record.Companion, p.companionPrefix()) || strings.ContainsAny(record.Companion, "/%") {
+func isCompanionOf(target, companion *unstructured.Unstructured) bool {
+	return strings.HasPrefix(companion.GetName(), companionPrefixOf(target)) &&
+		slices.ContainsFunc(companion.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == target.GetUID() })
+}
+
+// readCompanions gives the records of a Secret their values. A record whose companion is gone, or is not the target's, stays without them.
+func (e Engine) readCompanions(ctx context.Context, r Result) Result {
+	e.Secrets.Learn(r.Live.Object)
+	r.Unreadable = map[string]error{}
+	for _, record := range r.Before.Records {
+		if !strings.HasPrefix(record.Companion, companionPrefixOf(r.Live)) || strings.ContainsAny(record.Companion, "/%") {
 			continue
 		}
-		companion, err := p.Client.Get(ctx, p.Resource, p.Ref.Namespace, record.Companion)
+		companion, err := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, record.Companion)
 		switch {
 		case apierrors.IsNotFound(err):
 			// Another run may have just replaced it.
-			p.moved = true
+			r.footing = doubtful
 		case apierrors.IsForbidden(err):
-			p.companions.unreadable[record.Manager] = fmt.Errorf("read the undo record of %s: %w", record.Name, err)
+			r.Unreadable[record.Manager] = fmt.Errorf("read the undo record of %s: %w", record.Name, err)
 		case err != nil:
-			return err
-		case p.owns(companion):
-			p.fill(record, companion)
+			r.footing = firm
+			return r.failed(err)
+		case isCompanionOf(r.Live, companion):
+			filled, err := r.Before.Fill(record, recordIn(companion))
+			if err != nil {
+				r.Unreadable[record.Manager] = problem.New(problem.Failed, "%w; to give up the earlier values instead, delete that Secret", err)
+				continue
+			}
+			r.Before, r.companions.known = filled, append(r.companions.known, record.Companion)
 		}
 	}
-	return nil
+	return r
 }
 
-func (p *Plan) fill(record *undo.Record, companion *unstructured.Unstructured) {
+func recordIn(companion *unstructured.Unstructured) string {
 	encoded, _, _ := unstructured.NestedString(companion.Object, "data", companionKey)
-	// What is not base64 is no record either, and Fill says so.
+	// What is not base64 is no record either, and decoding the record says so.
 	text, _ := base64.StdEncoding.DecodeString(encoded)
-	filled, err := p.before.Fill(record, string(text))
-	if err != nil {
-		p.companions.unreadable[record.Manager] = problem.New(problem.Failed, "%w; to give up the earlier values instead, delete that Secret", err)
-		return
-	}
-	p.before, p.companions.known = filled, append(p.companions.known, record.Companion)
+	return string(text)
 }
 
 // planCompanions names a new companion for each record that changes, and makes sure that it can be created.
-func (p *Plan) planCompanions(ctx context.Context) error {
-	for manager, err := range p.companions.unreadable {
-		if !p.after.HasSameRecord(p.before, manager) {
-			return err
+func (e Engine) planCompanions(ctx context.Context, r Result) Result {
+	for manager, err := range r.Unreadable {
+		if !r.After.HasSameRecord(r.Before, manager) {
+			return r.failed(err)
 		}
 	}
-	for _, record := range p.after.Records {
-		if !p.Ref.IsSecret() || record.NoUndo || record.ValuesMissing || p.after.HasSameRecord(p.before, record.Manager) {
+	for _, record := range r.After.Records {
+		if !r.Ref.IsSecret() || record.NoUndo || record.ValuesMissing || r.After.HasSameRecord(r.Before, record.Manager) {
 			continue
 		}
-		text, renamed := record.WithValues(), *record
+		text := record.WithValues()
 		if len(text) > undo.MaxRecordSize {
-			return problem.New(problem.Invalid, "the undo record does not fit in a Secret; %s", offerNoUndo)
+			return r.failed(problem.New(problem.Invalid, "the undo record does not fit in a Secret; %s", planner.OfferNoUndo))
 		}
-		renamed.Companion = p.companionPrefix() + rand.String(8)
-		companion := p.newCompanion(renamed.Companion, text)
-		if _, err := p.Client.Create(ctx, p.Resource, companion, cluster.WriteOptions{Manager: companionManager, DryRun: true}); err != nil {
-			return problem.New(problem.ClassOf(classify(err)), "cannot create the Secret that keeps the earlier values: %w; allow that, or %s", err, offerNoUndo)
+		companion := newCompanion(r.Live, text)
+		e.Secrets.Learn(companion.Object)
+		if _, err := e.Client.Create(ctx, r.Resource, companion, cluster.WriteOptions{Manager: companionManager, DryRun: true}); err != nil {
+			return r.failed(problem.New(problem.ClassOf(classify(err)),
+				"cannot create the Secret that keeps the earlier values: %w; allow that, or %s", err, planner.OfferNoUndo))
 		}
-		p.after, p.companions.wanted = p.after.With(record.Manager, &renamed), append(p.companions.wanted, companion)
+		named := *record
+		named.Companion = companion.GetName()
+		r.After, r.companions.wanted = r.After.With(record.Manager, &named), append(r.companions.wanted, companion)
 	}
-	return nil
+	return r
 }
 
-func (p *Plan) newCompanion(name, record string) *unstructured.Unstructured {
+func newCompanion(target *unstructured.Unstructured, record string) *unstructured.Unstructured {
 	companion := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "type": companionType,
 		"data": map[string]any{companionKey: base64.StdEncoding.EncodeToString([]byte(record))},
 	}}
-	p.Secrets.Learn(companion.Object)
-	companion.SetNamespace(p.Ref.Namespace)
-	companion.SetName(name)
-	companion.SetLabels(map[string]string{targetLabel: string(p.Live.GetUID()), baseLabel: p.Live.GetResourceVersion()})
-	companion.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: p.Ref.Name, UID: p.Live.GetUID()}})
+	companion.SetNamespace(target.GetNamespace())
+	companion.SetName(companionPrefixOf(target) + rand.String(8))
+	companion.SetLabels(map[string]string{targetLabel: string(target.GetUID()), baseLabel: target.GetResourceVersion()})
+	companion.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: target.GetName(), UID: target.GetUID()}})
 	return companion
 }
 
-func (p *Plan) createCompanions(ctx context.Context) error {
-	for _, companion := range p.companions.wanted {
-		p.companions.known = append(p.companions.known, companion.GetName())
+func (e Engine) createCompanions(ctx context.Context, r Result) (Result, error) {
+	for _, companion := range r.companions.wanted {
+		r.companions.known = append(slices.Clip(r.companions.known), companion.GetName())
+		_, err := e.Client.Create(ctx, r.Resource, companion, cluster.WriteOptions{Manager: companionManager})
 		// The name is random, so one that exists is from an attempt whose answer was lost.
-		if _, err := p.Client.Create(ctx, p.Resource, companion, cluster.WriteOptions{Manager: companionManager}); err != nil && !apierrors.IsAlreadyExists(err) {
-			return err
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return r, err
 		}
 	}
-	p.companions.wanted = nil
-	return nil
+	r.companions.wanted = nil
+	return r, nil
 }
 
-// dropCompanions deletes those that the object no longer names. One that stays goes with the target, or the next revert.
-func (p *Plan) dropCompanions(ctx context.Context) {
-	if p.Outcome == Unconfirmed {
-		return
-	}
-	if p.companions.sweep && p.Err == nil {
-		p.findStrays(ctx)
-	}
-	slices.Sort(p.companions.known)
-	for _, name := range slices.Compact(p.companions.known) {
-		if p.names(name) {
+// dropCompanions deletes those of some companions that the object no longer names. One that stays goes with the target, or the next revert.
+func (e Engine) dropCompanions(ctx context.Context, r Result, names []string) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if namesCompanion(r.Latest, name) {
 			continue
 		}
-		if err := p.Client.Delete(ctx, p.Resource, p.Ref.Namespace, name, nil, false); err != nil && !apierrors.IsNotFound(err) {
-			p.Announce(p.Ref, fmt.Sprintf("Secret %s holds earlier values and is no longer needed, but stays: %v", name, err))
+		if err := e.Client.Delete(ctx, r.Resource, r.Ref.Namespace, name, nil, false); err != nil && !apierrors.IsNotFound(err) {
+			e.Announce(r.Ref, fmt.Sprintf("Secret %s holds earlier values and is no longer needed, but stays: %v", name, err))
 		}
 	}
-	p.companions.known = nil
 }
 
-func (p *Plan) names(companion string) bool {
-	for key, text := range p.Latest.GetAnnotations() {
+// tidyCompanions follows a commit. After a revert it also looks for companions that an interrupted run left behind.
+func (e Engine) tidyCompanions(ctx context.Context, r Result) {
+	if r.Outcome == Unconfirmed || !r.Ref.IsSecret() {
+		return
+	}
+	var strays []string
+	if r.Err == nil && slices.ContainsFunc(r.Steps, func(step *planner.Step) bool { return step.Reverts }) {
+		r, strays = e.findStrays(ctx, r)
+	}
+	e.dropCompanions(ctx, r, slices.Concat(r.companions.known, strays))
+}
+
+func namesCompanion(target *unstructured.Unstructured, companion string) bool {
+	for key, text := range target.GetAnnotations() {
 		if strings.HasPrefix(key, object.UndoPrefix) && strings.Contains(text, companion) {
 			return true
 		}
@@ -168,15 +176,22 @@ func (p *Plan) names(companion string) bool {
 	return false
 }
 
-// findStrays needs the permission to list, and does without. It spares a companion whose write could still land.
-func (p *Plan) findStrays(ctx context.Context) {
-	found, err := p.Client.ListMetadata(ctx, p.Resource, p.Ref.Namespace, targetLabel+"="+string(p.Live.GetUID()), p.owns)
-	if err != nil || len(found) == 0 || p.reread(ctx) != nil {
-		return
+// findStrays finds none without the permission to list. It spares a companion whose write could still land.
+// The result has a read from after the list, which tells the companions that are in use.
+func (e Engine) findStrays(ctx context.Context, r Result) (Result, []string) {
+	isOurs := func(companion *unstructured.Unstructured) bool { return isCompanionOf(r.Live, companion) }
+	found, err := e.Client.ListMetadata(ctx, r.Resource, r.Ref.Namespace, targetLabel+"="+string(r.Live.GetUID()), isOurs)
+	if err != nil || len(found) == 0 {
+		return r, nil
 	}
+	if r, err = e.reread(ctx, r); err != nil {
+		return r, nil
+	}
+	var strays []string
 	for _, companion := range found {
-		if companion.GetLabels()[baseLabel] != p.Latest.GetResourceVersion() {
-			p.companions.known = append(p.companions.known, companion.GetName())
+		if companion.GetLabels()[baseLabel] != r.Latest.GetResourceVersion() {
+			strays = append(strays, companion.GetName())
 		}
 	}
+	return r, strays
 }

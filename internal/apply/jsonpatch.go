@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -11,12 +10,9 @@ import (
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/undo"
 )
-
-func (p *Plan) patch(ctx context.Context, operations []cluster.Operation, dryRun bool) (*unstructured.Unstructured, error) {
-	return p.Client.Patch(ctx, p.Resource, p.Ref.Namespace, p.Ref.Name, operations, cluster.WriteOptions{Manager: undo.PendingManager, DryRun: dryRun})
-}
 
 // sections splits an object's content at the top, and inside metadata, into the parts that a JSON patch replaces whole.
 func sections(obj map[string]any) map[string]any {
@@ -59,9 +55,10 @@ type guard struct {
 	byContent bool
 }
 
-// The server's answer to a failed test is opaque, so every other attempt guards by version and hears the real reason.
-func (p *Plan) guardFor(live *unstructured.Unstructured, attempt int) guard {
-	return guard{live: live, byContent: attempt%2 == 0 && attempt >= 2 && len(live.GetManagedFields()) > 0 && !p.Ref.IsSecret()}
+// guardFor guards by version at first, and after two stale versions by content. The server does not say why a test of
+// content has failed, so every other attempt goes back to the version, and hears the real reason.
+func guardFor(live *unstructured.Unstructured, attempt int) guard {
+	return guard{live: live, byContent: attempt%2 == 0 && attempt >= 2 && len(live.GetManagedFields()) > 0 && !object.RefOf(live).IsSecret()}
 }
 
 func (g guard) around(operations ...cluster.Operation) []cluster.Operation {

@@ -25,7 +25,7 @@ func withApp() turn     { return turn{do: helm(app), spec: app, owners: appOwner
 
 // admitting gives the server a default, a webhook or a rule of validation, from this turn on.
 func admitting(admit func(*unstructured.Unstructured) error) turn {
-	return turn{do: func(w *world) *apply.Plan {
+	return turn{do: func(w *world) *apply.Result {
 		w.Admit = admit
 		return nil
 	}}
@@ -225,6 +225,63 @@ func TestOtherWritersInTheMiddle(t *testing.T) {
 			withLists(),
 			{do: losingAnswer(merge, 2), spec: "args: [x, z, a], data: {k: v}", owners: "a: args; helm: data.k", conflicts: "args from helm",
 				requests: "try write write read write"},
+		},
+	})
+}
+
+func TestPatchesThatDependOnTheObject(t *testing.T) {
+	const mirror = `a --force: containers: [{name: "*", image: {$regex: ["^", m/]}}]`
+	const mirrored = "a: containers[app] containers[app].image; helm: containers[app]"
+	play(t, map[string][]turn{
+		"a prefix is added once, and a later entry is drift": {
+			withApp(),
+			{do: patch(mirror), spec: "containers: [{name: app, image: m/v1}]", owners: mirrored, conflicts: "containers[app].image from helm"},
+			{do: patch(mirror), requests: "none"},
+			{do: status(mirror, "in place"), requests: "none"},
+			{
+				do:     edit("/spec/containers/-", map[string]any{"name": "side", "image": "s"}),
+				spec:   "containers: [{name: app, image: m/v1}, {name: side, image: s}]",
+				owners: "a: containers[app] containers[app].image; controller: containers[side] containers[side].image; helm: containers[app]",
+			},
+			{do: status(mirror, "drifted containers[side].image"), requests: "none"},
+			{
+				do: patch(mirror), spec: "containers: [{name: app, image: m/v1}, {name: side, image: m/s}]", conflicts: "containers[side].image from controller",
+				owners: "a: containers[app] containers[app].image containers[side] containers[side].image; controller: containers[side]; helm: containers[app]",
+			},
+			{
+				do: revert("a"), spec: "containers: [{name: app, image: v1}, {name: side, image: s}]",
+				owners: "controller: containers[side] containers[side].image; " + appOwners,
+			},
+		},
+	})
+}
+
+func TestOneWriteForSeveralPurposes(t *testing.T) {
+	forced := turn{do: patch("a --force: image: v2"), spec: "image: v2, replicas: 1", owners: "a: image; helm: replicas", conflicts: "image from helm"}
+	play(t, map[string][]turn{
+		"one patch goes and another takes its field": {
+			withScalars(), forced,
+			{do: exchange("a", "b --force: image: v3"), spec: "image: v3, replicas: 1", owners: "b: image; helm: replicas", conflicts: "image from helm", requests: "try try write write"},
+			{do: rollBack, spec: forced.spec, owners: forced.owners},
+			{do: revert("a"), spec: scalars, owners: scalarOwners},
+		},
+		"a record moves to another name with its first values": {
+			withScalars(), forced,
+			{do: patch("b --continues-a: image: v2"), owners: "b: image; helm: replicas", requests: "try write write"},
+			{do: status("a", "not applied")},
+			{do: patch("b --continues-a: image: v2"), requests: "none"},
+			{do: revert("b"), spec: scalars, owners: scalarOwners},
+		},
+		"a record moves and is edited": {
+			withScalars(), forced,
+			{do: patch("b.yaml --continues-a: args: [x]"), spec: scalars + ", args: [x]", owners: "b: args; " + scalarOwners, says: "no longer sets: spec.image"},
+		},
+		"a later patch gives back to the record that has moved": {
+			withScalars(),
+			{do: patch("a: data: {k: v, l: v}"), spec: scalars + ", data: {k: v, l: v}", owners: "a: data.k data.l; " + scalarOwners},
+			{do: patch("c --force: data: {k: w}"), spec: scalars + ", data: {k: w, l: v}", owners: "a: data.l; c: data.k; " + scalarOwners, conflicts: "data.k from a"},
+			{do: patch("b --continues-a: data: {l: v}"), owners: "b: data.l; c: data.k; " + scalarOwners, says: "spec.data.k stays"},
+			{do: revert("b", "c"), spec: scalars, owners: scalarOwners},
 		},
 	})
 }

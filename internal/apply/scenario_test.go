@@ -18,6 +18,7 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/simulate"
 	"kpatch.io/kpatch/internal/undo"
@@ -39,20 +40,20 @@ type turn struct {
 }
 
 // An action returns nil if it is not kpatch's.
-type action func(*world) *apply.Plan
+type action func(*world) *apply.Result
 
 // world is a simulated Widget, with an engine that is connected to it.
 type world struct {
 	*simulate.Object
 	t        *testing.T
-	engine   *apply.Engine
+	engine   apply.Engine
 	resource cluster.Resource
 	requests []string
 	// before holds, by the number of a request, what another writer does just before it. The answer to request lost never arrives.
 	before map[int]action
 	lost   int
 	// committed is kpatch's last write.
-	committed *apply.Plan
+	committed *apply.Result
 }
 
 func newWorld(t *testing.T) *world {
@@ -61,7 +62,7 @@ func newWorld(t *testing.T) *world {
 	w.resource = cluster.Resource{GroupVersionResource: kind.GroupVersion().WithResource("widgets"), Kind: kind.Kind, Namespaced: true}
 	client, err := cluster.New(&rest.Config{Host: "http://127.0.0.1", Transport: w})
 	w.check(err)
-	w.engine = &apply.Engine{Client: client}
+	w.engine = apply.Engine{Client: client}
 	return w
 }
 
@@ -130,7 +131,7 @@ type report struct {
 	conflicts, notes, warnings []string
 }
 
-func reportOf(result *apply.Plan) report {
+func reportOf(result *apply.Result) report {
 	if result == nil {
 		return report{}
 	}
@@ -179,7 +180,7 @@ func (w *world) owners() string {
 
 // helm is the owner, which applies server-side, with force.
 func helm(text string) action {
-	return func(w *world) *apply.Plan {
+	return func(w *world) *apply.Result {
 		w.check(w.Apply("helm", spec(text), true))
 		return nil
 	}
@@ -187,7 +188,7 @@ func helm(text string) action {
 
 // edit is a controller that sets the value at a JSON pointer.
 func edit(pointer string, value any) action {
-	return func(w *world) *apply.Plan {
+	return func(w *world) *apply.Result {
 		w.check(w.JSONPatch("controller", []cluster.Operation{{Op: "add", Path: pointer, Value: value}}))
 		return nil
 	}
@@ -195,29 +196,32 @@ func edit(pointer string, value any) action {
 
 // racing lets another writer act just before request number n, from 1, of an action.
 func racing(do action, n int, other action) action {
-	return func(w *world) *apply.Plan {
+	return func(w *world) *apply.Result {
 		w.before[n] = other
 		return do(w)
 	}
 }
 
 func losingAnswer(do action, n int) action {
-	return func(w *world) *apply.Plan {
+	return func(w *world) *apply.Result {
 		w.lost = n
 		return do(w)
 	}
 }
 
 // patchOf reads "NAME FLAGS: SPEC". A name that ends in .yaml is a file's, and any other was chosen by the user.
-func (w *world) patchOf(text string) *apply.Patch {
+func (w *world) patchOf(text string) *planner.Patch {
 	head, body, hasBody := strings.Cut(text, ": ")
 	words := strings.Fields(head)
-	patch := &apply.Patch{
+	patch := &planner.Patch{
 		Patch: &manifest.Patch{}, Identity: object.Named(words[0]),
 		Force: slices.Contains(words, "--force"), NoUndo: slices.Contains(words, "--no-undo"),
 	}
 	if strings.HasSuffix(words[0], ".yaml") {
 		patch.Identity = object.Derived(words[0], words[0])
+	}
+	if slices.Contains(words, "--continues-a") {
+		patch.Continues = object.Named("a").Manager
 	}
 	if hasBody {
 		read, err := manifest.Read(manifest.Input{Inline: []string{"spec: {" + body + "}"}, Fragments: true})
@@ -227,43 +231,52 @@ func (w *world) patchOf(text string) *apply.Patch {
 	return patch
 }
 
-func (w *world) patchesOf(texts []string) []*apply.Patch {
-	var patches []*apply.Patch
+func (w *world) patchesOf(texts []string) []*planner.Patch {
+	var patches []*planner.Patch
 	for _, text := range texts {
 		patches = append(patches, w.patchOf(text))
 	}
 	return patches
 }
 
-func (w *world) commit(planned *apply.Plan) *apply.Plan {
-	planned.Commit(w.t.Context())
-	w.committed = planned
+func (w *world) commit(planned *apply.Result) *apply.Result {
+	w.committed = w.engine.Commit(w.t.Context(), planned)
 	return w.committed
 }
 
 func patch(texts ...string) action {
-	return func(w *world) *apply.Plan {
-		return w.commit(w.engine.PlanApply(w.t.Context(), w.resource, w.Get(), w.patchesOf(texts)))
+	return func(w *world) *apply.Result {
+		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Apply: w.patchesOf(texts)}))
 	}
 }
 
 func revert(texts ...string) action {
-	return func(w *world) *apply.Plan {
-		return w.commit(w.engine.PlanRevert(w.t.Context(), w.resource, w.Get(), w.patchesOf(texts), false))
+	return func(w *world) *apply.Result {
+		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.patchesOf(texts)}))
 	}
 }
 
 func keepValues(texts ...string) action {
-	return func(w *world) *apply.Plan {
-		return w.commit(w.engine.PlanRevert(w.t.Context(), w.resource, w.Get(), w.patchesOf(texts), true))
+	return func(w *world) *apply.Result {
+		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.patchesOf(texts), KeepValues: true}))
 	}
 }
 
-func rollBack(w *world) *apply.Plan { return w.commit(w.committed.PlanRollback(w.t.Context())) }
+// exchange reverts one patch and applies another in one write.
+func exchange(old, text string) action {
+	return func(w *world) *apply.Result {
+		request := planner.Request{Revert: []*planner.Patch{w.patchOf(old)}, Apply: []*planner.Patch{w.patchOf(text)}}
+		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), request))
+	}
+}
+
+func rollBack(w *world) *apply.Result {
+	return w.commit(w.engine.PlanRollback(w.t.Context(), w.committed))
+}
 
 // status requires a patch to be "in place", "not applied", "outdated", or "drifted" at some paths.
 func status(text, want string) action {
-	return func(w *world) *apply.Plan {
+	return func(w *world) *apply.Result {
 		result := w.engine.Inspect(w.t.Context(), w.resource, w.Get(), w.patchesOf([]string{text}))
 		presence, got := result.Presence(result.Steps[0]), "in place"
 		switch {

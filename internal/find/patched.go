@@ -17,6 +17,7 @@ import (
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
 )
 
 // A warning names this many of the kinds that could not be read.
@@ -46,9 +47,9 @@ func (s *search) listPatched(ctx context.Context, m Match, wanted []object.Ident
 	list := func(namespace string) ([]*unstructured.Unstructured, error) {
 		return s.readWhere(ctx, m, namespace, func(obj *unstructured.Unstructured) bool {
 			if m.Query.hasPatch() {
-				return selected(obj) || apply.Carries(obj)
+				return selected(obj) || planner.Carries(obj)
 			}
-			return selected(obj) && apply.Carries(obj, wanted...)
+			return selected(obj) && planner.Carries(obj, wanted...)
 		})
 	}
 	flag := *cmp.Or(m.Query.selection.NamespaceSelector, new(""))

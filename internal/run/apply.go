@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -56,6 +57,6 @@ func planApply(ctx context.Context, j job) clusterRuns {
 	return clusters
 }
 
-func planPatches(ctx context.Context, t *target) *apply.Plan {
-	return t.cluster.engine.PlanApply(ctx, t.resource, t.live, t.patches())
+func planPatches(ctx context.Context, t *target) *apply.Result {
+	return t.cluster.engine.Plan(ctx, t.resource, t.live, planner.Request{Apply: t.patches()})
 }

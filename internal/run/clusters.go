@@ -13,7 +13,7 @@ import (
 // A clusterRun is the part of a run that happens in one cluster.
 type clusterRun struct {
 	Connection
-	engine   *apply.Engine
+	engine   apply.Engine
 	observer Observer
 
 	// entries are in input order, and targets in the order of their first entries.
@@ -39,7 +39,7 @@ func connect(j job) clusterRuns {
 		c.abandon(j, err)
 	}
 	c.Connection = connection
-	c.engine = &apply.Engine{Client: connection.Client, Secrets: j.Secrets, Announce: c.warn}
+	c.engine = apply.Engine{Client: connection.Client, Secrets: j.Secrets, Announce: c.warn}
 	return clusterRuns{c}
 }
 
@@ -103,7 +103,7 @@ func (c *clusterRun) skip(j job, q *find.Query, ref object.Ref) {
 }
 
 // A planFunc works out what a command does to one target. It writes nothing.
-type planFunc func(context.Context, *target) *apply.Plan
+type planFunc func(context.Context, *target) *apply.Result
 
 // plan gives a plan to each target that has none. A target loses its plan when it gains an entry.
 func (c *clusterRun) plan(ctx context.Context, planTarget planFunc) {

@@ -3,8 +3,8 @@ package run
 import (
 	"context"
 
-	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/find"
+	"kpatch.io/kpatch/internal/planner"
 )
 
 // clientDryRun says what each patch asks for. It has no cluster, so it takes every valid patch to do its action.
@@ -18,14 +18,14 @@ func clientDryRun(ctx context.Context, j job, action Action) Outcome {
 	}
 	clusters := clusterRuns{newClusterRun(j)}
 	clusters.each(func(c *clusterRun) { c.collect(j, matches, action) })
-	blocked, engine := clusters.blocked(), apply.Engine{Secrets: j.Secrets}
+	blocked := clusters.blocked()
 	return clusters.outcome(ctx, func(ctx context.Context, e *entry) []*Result {
 		r := newResult(ctx, e)
 		if !blocked {
 			r.Action = action
 		}
 		if r.Action == Patched && !mayBeSecret(e) {
-			r.Changes = engine.Asked(e.ref, e.patch.Body)
+			r.Changes = planner.Asked(e.ref, e.patch.Body, j.Secrets)
 		}
 		return []*Result{r}
 	})

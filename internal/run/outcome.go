@@ -7,6 +7,7 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -68,7 +69,7 @@ func newResult(ctx context.Context, e *entry) *Result {
 }
 
 // A stepFunc fills in a result with what a command has to say about one step of a plan.
-type stepFunc func(r *Result, e *entry, step *apply.Step)
+type stepFunc func(r *Result, e *entry, step *planner.Step)
 
 // eachStep gives an entry a result for each step that it has in its target's plan.
 func eachStep(describe stepFunc) resultsFunc {
@@ -83,7 +84,7 @@ func eachStep(describe stepFunc) resultsFunc {
 		}
 		plan := e.target.plan
 		var results []*Result
-		for _, step := range where(plan.Steps, func(step *apply.Step) bool { return step.Patch == e.patch }) {
+		for _, step := range where(plan.Steps, func(step *planner.Step) bool { return step.Patch == e.patch }) {
 			r := newResult(ctx, e)
 			r.Patch, r.FieldManager, r.Changes, r.Conflicts = step.Identity.Name, step.Identity.Manager, step.Changes, step.Conflicts
 			r.fail(explainStop(ctx, step.Err))
@@ -102,7 +103,7 @@ func eachStep(describe stepFunc) resultsFunc {
 }
 
 // asPlanned says what a step would do.
-func asPlanned(r *Result, e *entry, step *apply.Step) {
+func asPlanned(r *Result, e *entry, step *planner.Step) {
 	if step.Err != nil {
 		return
 	}
@@ -120,7 +121,7 @@ func asPlanned(r *Result, e *entry, step *apply.Step) {
 }
 
 // asWritten says what a step did. One whose change was never written stays skipped.
-func asWritten(r *Result, e *entry, step *apply.Step) {
+func asWritten(r *Result, e *entry, step *planner.Step) {
 	if !step.Changed || e.target.plan.Outcome == apply.Written {
 		asPlanned(r, e, step)
 	}
@@ -128,7 +129,7 @@ func asWritten(r *Result, e *entry, step *apply.Step) {
 
 // withVersions adds the object before and after each step, for a diff.
 func withVersions(describe stepFunc) stepFunc {
-	return func(r *Result, e *entry, step *apply.Step) {
+	return func(r *Result, e *entry, step *planner.Step) {
 		r.Before, r.After = e.target.plan.Versions(step)
 		describe(r, e, step)
 	}
@@ -140,7 +141,7 @@ func (r *Result) fail(err error) {
 	}
 }
 
-func (r *Result) addPlanError(ctx context.Context, plan *apply.Plan) {
+func (r *Result) addPlanError(ctx context.Context, plan *apply.Result) {
 	switch plan.Outcome {
 	case apply.NotWritten:
 		r.fail(explainStop(ctx, plan.Err))

@@ -3,8 +3,8 @@ package run
 import (
 	"time"
 
-	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/wait"
@@ -95,9 +95,9 @@ type Result struct {
 
 type (
 	// Change is one field before and after.
-	Change = apply.Change
+	Change = planner.Change
 	// Conflict is a change to a field that another manager owns.
-	Conflict = apply.Conflict
+	Conflict = planner.Conflict
 )
 
 // Drift is a field that no longer holds what a patch asked for. Manager is empty if nobody can be named.

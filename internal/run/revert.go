@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -48,8 +49,8 @@ func planRevert(ctx context.Context, j job) clusterRuns {
 	clusters := connect(j)
 	clusters.each(func(c *clusterRun) {
 		c.collectPatched(ctx, j, Reverted)
-		c.plan(ctx, func(ctx context.Context, t *target) *apply.Plan {
-			return c.engine.PlanRevert(ctx, t.resource, t.live, t.patches(), j.KeepValues)
+		c.plan(ctx, func(ctx context.Context, t *target) *apply.Result {
+			return c.engine.Plan(ctx, t.resource, t.live, planner.Request{Revert: t.patches(), KeepValues: j.KeepValues})
 		})
 	})
 	return clusters

@@ -44,7 +44,8 @@ func takeBack(ctx context.Context, j job, written []*target) {
 		returning[i] = t.rollback
 	}
 	sideBySide(byCluster(written), func(targets []*target) {
-		targets[0].cluster.Client.Each(len(targets), func(i int) { targets[i].rollback.plan = targets[i].plan.PlanRollback(planning) })
+		c := targets[0].cluster
+		c.Client.Each(len(targets), func(i int) { targets[i].rollback.plan = c.engine.PlanRollback(planning, targets[i].plan) })
 	})
 	commit(ctx, j.deadlines, returning, writeAllTheRest)
 	await(ctx, j, where(returning, func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() }), termsAfterWrite)

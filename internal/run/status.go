@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -30,7 +31,7 @@ func inspect(ctx context.Context, j job) clusterRuns {
 	clusters := connect(j)
 	clusters.each(func(c *clusterRun) {
 		c.collectPatched(ctx, j, Unchanged)
-		c.plan(ctx, func(ctx context.Context, t *target) *apply.Plan {
+		c.plan(ctx, func(ctx context.Context, t *target) *apply.Result {
 			return c.engine.Inspect(ctx, t.resource, t.live, t.patches())
 		})
 	})
@@ -38,13 +39,13 @@ func inspect(ctx context.Context, j job) clusterRuns {
 }
 
 // asStanding says how a patch stands on its object.
-func asStanding(r *Result, e *entry, step *apply.Step) {
+func asStanding(r *Result, e *entry, step *planner.Step) {
 	if step.Err == nil {
 		r.addStanding(e.target.plan.Presence(step))
 	}
 }
 
-func (r *Result) addStanding(presence apply.Presence) {
+func (r *Result) addStanding(presence planner.Presence) {
 	r.Action, r.Applied = Unchanged, presence.Applied
 	switch {
 	case !presence.Carried:

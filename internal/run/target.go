@@ -12,6 +12,7 @@ import (
 	"kpatch.io/kpatch/internal/find"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
 )
@@ -25,7 +26,7 @@ type target struct {
 	live    *unstructured.Unstructured
 	entries []*entry
 
-	plan *apply.Plan
+	plan *apply.Result
 	// waited is nil until a wait has ended.
 	waited *wait.Result
 	// rollback is the same object on its way back, with a plan and a wait of its own.
@@ -51,7 +52,7 @@ type entry struct {
 	// action is what the entry is reported as, once it has changed its object.
 	action Action
 	// patch is nil where the command neither has a patch nor names one.
-	patch *apply.Patch
+	patch *planner.Patch
 	// manager is the patch's field manager before patches that share it on one object are numbered.
 	manager string
 	// target is nil if the entry has an error, or was skipped.
@@ -73,7 +74,7 @@ func newEntry(j job, source *manifest.Patch, ref object.Ref, action Action) *ent
 	}
 	if identity := identityOf(patch, j.Flags); identity.Manager != "" {
 		e.manager = identity.Manager
-		e.patch = &apply.Patch{
+		e.patch = &planner.Patch{
 			Patch: patch, Identity: identity, NoUndo: j.NoUndo,
 			Force: isSet(e.settings.Force), ReplaceUnready: isSet(e.settings.ReplaceUnready),
 		}
@@ -132,7 +133,7 @@ func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
 	// These come last, so that the patches which still match an object get the numbers that apply gave them.
 	for i, m := range matches {
 		for _, live := range m.Deselected {
-			if e := entryFor(i, live); apply.Carries(live, c.identityFor(e)) {
+			if e := entryFor(i, live); planner.Carries(live, c.identityFor(e)) {
 				c.add(e, m.Resource, live)
 			}
 		}
@@ -192,8 +193,8 @@ func (t *target) vanished() bool {
 }
 
 // patches returns the patches of the target, in input order.
-func (t *target) patches() []*apply.Patch {
-	var patches []*apply.Patch
+func (t *target) patches() []*planner.Patch {
+	var patches []*planner.Patch
 	for _, e := range t.entries {
 		if e.patch != nil {
 			patches = append(patches, e.patch)

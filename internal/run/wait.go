@@ -11,6 +11,7 @@ import (
 	"kpatch.io/kpatch/internal/find"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/wait"
@@ -81,14 +82,14 @@ func worthAwaiting(m find.Match, settings manifest.Settings) find.Match {
 }
 
 // planVerification returns a plan that lets the wait check those of its patches that are on the object, or nil if none is.
-func planVerification(ctx context.Context, j job, t *target) *apply.Plan {
+func planVerification(ctx context.Context, j job, t *target) *apply.Result {
 	if t.live == nil {
 		return nil
 	}
 	if t.ref.IsSecret() {
 		j.Secrets.Learn(t.live.Object)
 	}
-	applied := where(t.patches(), func(patch *apply.Patch) bool { return apply.Carries(t.live, patch.Identity) })
+	applied := where(t.patches(), func(patch *planner.Patch) bool { return planner.Carries(t.live, patch.Identity) })
 	if len(applied) == 0 || awaitsDeletion(t.entries[0].settings) {
 		return nil
 	}

@@ -1,9 +1,9 @@
-package apply
+package planner
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/expand"
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
@@ -20,21 +20,50 @@ import (
 )
 
 // Inspect looks some patches up on an object, or with none all that it carries. The plan has a step for each, and writes nothing.
-func (e *Engine) Inspect(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*Patch) *Plan {
-	resource, live = e.asRecorded(ctx, resource, live, patches)
-	return e.plan(ctx, resource, live, func(_ context.Context, p *Plan) {
-		p.addRecordedSteps(patches)
-		if len(patches) == 0 {
-			for _, identity := range p.before.Patches() {
-				p.addStep(nil).Identity = identity
-			}
+func Inspect(server Server, snapshot Snapshot, patches []*Patch) Plan {
+	plan, steps := emptyPlan(snapshot), recordedSteps(snapshot.Before, patches)
+	if len(patches) == 0 {
+		for _, identity := range snapshot.Before.Patches() {
+			steps = append(steps, Step{Identity: identity})
 		}
-		for _, step := range p.Steps {
-			if step.Err == nil {
-				step.record = p.before.Recover(step.Identity.Manager, p.Ref.APIVersion)
-			}
+	}
+	for _, step := range steps {
+		if step.Err == nil {
+			step.Record = snapshot.Before.Recover(step.Identity.Manager, snapshot.Ref.APIVersion)
+			step.unreached, step.Err = findUnreached(server, plan, step)
 		}
-	})
+		plan = plan.with(step)
+	}
+	return plan
+}
+
+// findUnreached expands a patch that depends on the object again, and lists where it comes to something else than its record has.
+func findUnreached(server Server, plan Plan, step Step) ([]undo.Drift, error) {
+	if step.Record == nil || step.Patch == nil || !expand.DependsOnObject(step.Patch.Patch) {
+		return nil, nil
+	}
+	patch := *step.Patch
+	patch.Identity = step.Identity
+	t, err := newTask(plan, &patch)
+	if err != nil || !expand.SamePatch(step.Record.Digest, t.header.Digest) {
+		return nil, nil //nolint:nilerr // Presence tells of a damaged record, and of another version of the patch.
+	}
+	today, err := expandAgain(server, t)
+	if err != nil || today.header.Digest == step.Record.Digest {
+		return nil, err
+	}
+	var drifts []undo.Drift
+	for _, path := range slices.Sorted(slices.Values(slices.Concat(today.effect.Set, slices.Collect(maps.Keys(today.effect.Removed))))) {
+		wanted, live := valueAt(today.sent, path), valueAt(t.current.Content, path)
+		recorded := step.Record.Field(path)
+		isNew := recorded == nil || !recorded.Asked()
+		// A list entry and its key only lead to the fields that the patch is about.
+		leadsOn := path.IsKey() || path.IsEntry() && wanted.Present && live.Present
+		if !leadsOn && (isNew || !kinds.Resembles(wanted.Value, live.Value)) {
+			drifts = append(drifts, undo.Drift{Path: path, Managers: t.current.Owners.Within(path).Without(step.Record.Owner()).Managers()})
+		}
+	}
+	return drifts, nil
 }
 
 // Carries reports whether an object's metadata shows one of the patches, or with none any patch.
@@ -75,14 +104,19 @@ type Presence struct {
 }
 
 // Presence says how a step of Inspect stands.
-func (p *Plan) Presence(step *Step) Presence {
+func (p Plan) Presence(step *Step) Presence {
 	manager := step.Identity.Manager
-	presence := Presence{Caveat: cmp.Or(p.before.Damage(manager), p.companions.unreadable[manager])}
-	presence.Carried, presence.Lost = carries(p.before, manager), p.before.Record(manager) == nil
-	if step.record != nil {
-		presence.Applied, presence.Drifts = step.record.Time, p.before.Drifted(step.record)
-		presence.Outdated = step.Patch != nil && len(step.Patch.Body) > 0 && step.record.Digest != "" && step.record.Digest != p.digestOf(step.Patch) &&
-			(!step.record.IsTouchedBy(step.Patch.Body) || !step.Patch.showsIn(p.before.Content))
+	presence := Presence{Caveat: cmp.Or(p.Before.Damage(manager), p.Unreadable[manager])}
+	presence.Carried, presence.Lost = hasPatch(p.Before, manager), p.Before.Record(manager) == nil
+	if step.Record != nil {
+		presence.Applied, presence.Drifts = step.Record.Time, p.Before.Drifted(step.Record)
+		for _, drift := range step.unreached {
+			if !slices.ContainsFunc(presence.Drifts, func(known undo.Drift) bool { return drift.Path.Within(known.Path) }) {
+				presence.Drifts = append(presence.Drifts, drift)
+			}
+		}
+		presence.Outdated = step.Patch != nil && len(step.Patch.Body) > 0 && step.Record.Digest != "" && !expand.SamePatch(step.Record.Digest, expand.Digest(step.Patch.Patch, p.Ref.APIVersion)) &&
+			(!step.Record.IsTouchedBy(step.Patch.Body) || !step.Patch.showsIn(p.Before.Content))
 	}
 	return presence
 }
@@ -93,25 +127,25 @@ func (p *Patch) showsIn(content map[string]any) bool {
 }
 
 // Verifies reports whether Verify has anything to check.
-func (p *Plan) Verifies() bool {
-	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.record != nil })
+func (p Plan) Verifies() bool {
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Record != nil })
 }
 
 // Verify returns an error if a later read of the object no longer has what one of the patches asked for.
-func (p *Plan) Verify(live *unstructured.Unstructured) error {
+func (p Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
-		if step.record != nil && step.record.Lost && step.Patch != nil && !step.Patch.showsIn(content) {
+		if step.Record != nil && step.Record.Lost && step.Patch != nil && !step.Patch.showsIn(content) {
 			return problem.New(problem.Failed, "the patch %s was overwritten, and its undo record is gone, as happens under kubectl replace or rollout undo", step.Identity.Name)
 		}
-		if step.record == nil || !step.record.ValuesMissing && step.record.Holds(content) {
+		if step.Record == nil || !step.Record.ValuesMissing && step.Record.Holds(content) {
 			continue
 		}
 		state, err := undo.Load(live)
 		if err != nil {
 			return problem.New(problem.Failed, "%w", err)
 		}
-		if drifts := state.Drifted(step.record); len(drifts) > 0 {
+		if drifts := state.Drifted(step.Record); len(drifts) > 0 {
 			return problem.New(problem.Failed, "the patch %s was overwritten: %s", step.Identity.Name, describeDrifts(drifts))
 		}
 	}

@@ -1,10 +1,11 @@
-package apply
+package planner
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 
+	"kpatch.io/kpatch/internal/expand"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
@@ -17,7 +18,7 @@ func identify(state undo.State, given object.Identity) (object.Identity, error) 
 	if record := state.Record(given.Manager); record != nil && given.Name == given.Manager {
 		given.Name = record.Name
 	}
-	if !given.Explicit || given.Name == given.Manager || carries(state, given.Manager) {
+	if !given.Explicit || given.Name == given.Manager || hasPatch(state, given.Manager) {
 		return given, nil
 	}
 	switch managers := managersNamed(state, given.Name); len(managers) {
@@ -31,7 +32,8 @@ func identify(state undo.State, given object.Identity) (object.Identity, error) 
 	}
 }
 
-func carries(state undo.State, manager string) bool {
+// hasPatch reports whether a manager has anything of a patch on the object: a record, even a damaged one, or fields.
+func hasPatch(state undo.State, manager string) bool {
 	return state.Damage(manager) != nil || state.Recover(manager, "") != nil
 }
 
@@ -73,30 +75,23 @@ func nameToContinue(state undo.State, manager string) string {
 	return ""
 }
 
-func (p *Plan) damage(manager string) error {
-	if err := p.before.Damage(manager); err != nil {
-		return problem.New(problem.Failed, "%w; to give up the earlier values instead, remove that annotation", err)
-	}
-	return nil
-}
-
 const namesake = "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "
 
 // checkIdentity keeps one repository's patch.yaml from undoing another's.
-func (l *layer) checkIdentity(record *undo.Record) error {
-	earlier := l.earlier
-	if earlier == nil || l.step.Identity.Explicit || l.patch.Force || earlier.Digest == record.Digest ||
-		record.SharesFieldWith(earlier) || record.AsksTheSameAs(earlier) {
+func checkIdentity(p proposal) error {
+	if p.earlier == nil || p.identity.Explicit || p.patch.Force || p.patch.Continues != "" || expand.SamePatch(p.earlier.Digest, p.record.Digest) ||
+		p.record.SharesFieldWith(p.earlier) || p.record.AsksTheSameAs(p.earlier) {
 		return nil
 	}
-	return l.errorAt("", problem.Conflict, namesake+
-		"pass another --name to keep both, or --force-conflicts to replace it and restore its fields", l.step.Identity.Name)
+	return p.errorAt("", problem.Conflict, namesake+
+		"pass another --name to keep both, or --force-conflicts to replace it and restore its fields", p.identity.Name)
 }
 
 // checkNamesake does the same for a revert, which has only the patch's text to go by.
-func (p *Plan) checkNamesake(step *Step) error {
-	patch, record := step.Patch, p.after.Record(step.Identity.Manager)
-	if record == nil || len(patch.Body) == 0 || step.Identity.Explicit || patch.Force || record.Digest == p.digestOf(patch) || record.IsTouchedBy(patch.Body) {
+func checkNamesake(plan Plan, step Step) error {
+	patch, record := step.Patch, plan.After.Record(step.Identity.Manager)
+	if record == nil || len(patch.Body) == 0 || step.Identity.Explicit || patch.Force ||
+		expand.SamePatch(record.Digest, expand.Digest(patch.Patch, plan.Ref.APIVersion)) || record.IsTouchedBy(patch.Body) {
 		return nil
 	}
 	return problem.At(patch.At, problem.Conflict, namesake+

@@ -1,4 +1,4 @@
-package apply
+package planner
 
 import (
 	"encoding/json"
@@ -12,8 +12,12 @@ import (
 	"kpatch.io/kpatch/internal/object"
 )
 
-// A value longer than this is not spelt out in a message.
-const shownValue = 200
+const (
+	// A value longer than this is not spelt out in a message.
+	shownValue = 200
+	// At most this many paths are spelt out in one message.
+	listedPaths = 20
+)
 
 // Change is one field before and after. A Secret's values are masked.
 type Change struct {
@@ -21,27 +25,39 @@ type Change struct {
 	From, To fields.Cell
 }
 
-// Asked lists what a patch names, for when there is no object to compare it with.
-func (e *Engine) Asked(ref object.Ref, body map[string]any) []Change {
-	return (&Plan{Engine: e, Ref: ref}).changesBetween(nil, body, fields.Shape{})
+// display shows the content of one object to people, with a Secret's values masked.
+type display struct {
+	ref     object.Ref
+	secrets *object.Redactor
 }
 
-// changesBetween lists values, whole list entries that come or go, and lists whose order changes.
-func (p *Plan) changesBetween(before, after map[string]any, shape fields.Shape) []Change {
+func (s Snapshot) display() display { return display{ref: s.Ref, secrets: s.Secrets} }
+
+// Asked lists what a patch names, for when there is no object to compare it with.
+func Asked(ref object.Ref, body map[string]any, secrets *object.Redactor) []Change {
+	return display{ref: ref, secrets: secrets}.changes(nil, body, fields.Shape{})
+}
+
+// changes lists values, whole list entries that come or go, and lists whose order changes.
+func (d display) changes(before, after map[string]any, shape fields.Shape) []Change {
 	// The list is complete even with a duplicate key.
 	differences, _ := fields.Diff(before, after, shape, nil)
 	var changes []Change
 	var whole fields.Path
-	for _, d := range differences {
+	for _, f := range differences {
 		switch {
-		case whole != "" && d.Path.Within(whole):
-		case d.Form == fields.List && fields.Reordered(d.Before.Entries(), d.After.Entries()):
-			changes = append(changes, Change{Path: d.Path.String(), From: order(d.Before), To: order(d.After)})
-		case d.IsValue() || d.Path.IsEntry() || isBare(before, d.Path) && isBare(after, d.Path):
-			changes, whole = append(changes, p.changeAt(d.Path, before, after)), d.Path
+		case whole != "" && f.Path.Within(whole):
+		case f.Form == fields.List && fields.Reordered(f.Before.Entries(), f.After.Entries()):
+			changes = append(changes, Change{Path: f.Path.String(), From: order(f.Before), To: order(f.After)})
+		case f.IsValue() || f.Path.IsEntry() || isBare(before, f.Path) && isBare(after, f.Path):
+			changes, whole = append(changes, d.changeAt(f.Path, before, after)), f.Path
 		}
 	}
 	return changes
+}
+
+func valueAt(content map[string]any, path fields.Path) fields.Cell {
+	return fields.Read(content, path, fields.Leaf, nil)
 }
 
 func isBare(content map[string]any, path fields.Path) bool {
@@ -57,18 +73,18 @@ func order(list fields.Cell) fields.Cell {
 	return fields.Holding(entries)
 }
 
-func (p *Plan) changeAt(path fields.Path, before, after map[string]any) Change {
+func (d display) changeAt(path fields.Path, before, after map[string]any) Change {
 	read := func(content map[string]any) fields.Cell {
-		return p.masked(path, fields.Read(content, path, fields.Leaf, nil))
+		return d.masked(path, valueAt(content, path))
 	}
 	return Change{Path: path.String(), From: read(before), To: read(after)}
 }
 
-func (p *Plan) masks() bool { return p.Secrets != nil && p.Ref.IsSecret() }
+func (d display) masks() bool { return d.secrets != nil && d.ref.IsSecret() }
 
-func (p *Plan) masked(path fields.Path, cell fields.Cell) fields.Cell {
+func (d display) masked(path fields.Path, cell fields.Cell) fields.Cell {
 	sensitive := path.Within(fields.At("data")) || path.Within(fields.At("stringData")) || lastApplied().Within(path)
-	if p.masks() && sensitive && !fields.IsEmpty(cell.Value) {
+	if d.masks() && sensitive && !fields.IsEmpty(cell.Value) {
 		return fields.Holding(object.Mask)
 	}
 	return cell
@@ -77,12 +93,13 @@ func (p *Plan) masked(path fields.Path, cell fields.Cell) fields.Cell {
 func lastApplied() fields.Path { return fields.At("metadata", "annotations", object.LastApplied) }
 
 // Versions returns the object before and after a step, with no bookkeeping, or nil twice if they are the same.
-func (p *Plan) Versions(step *Step) (before, after map[string]any) {
+func (p Plan) Versions(step *Step) (before, after map[string]any) {
 	if fields.Equal(step.before, step.after) {
 		return nil, nil
 	}
-	before, after = p.presentable(step.before), p.presentable(step.after)
-	if !p.masks() {
+	d := p.display()
+	before, after = d.asObject(step.before), d.asObject(step.after)
+	if !d.masks() {
 		return before, after
 	}
 	paths := map[fields.Path]bool{lastApplied(): true}
@@ -100,7 +117,7 @@ func (p *Plan) Versions(step *Step) (before, after map[string]any) {
 
 // maskPair hides a value in both versions, but not whether it changes.
 func maskPair(before, after map[string]any, path fields.Path) {
-	from, to := fields.Read(before, path, fields.Leaf, nil), fields.Read(after, path, fields.Leaf, nil)
+	from, to := valueAt(before, path), valueAt(after, path)
 	fromMask, toMask := object.Mask, object.Mask
 	if from.Present && to.Present && !from.Equal(to) {
 		fromMask, toMask = object.Mask+" (before)", object.Mask+" (after)"
@@ -113,11 +130,12 @@ func maskPair(before, after map[string]any, path fields.Path) {
 	}
 }
 
-func (p *Plan) presentable(content map[string]any) map[string]any {
+func (d display) asObject(content map[string]any) map[string]any {
 	shown := unstructured.Unstructured{Object: runtime.DeepCopyJSON(content)}
-	shown.SetGroupVersionKind(p.Live.GroupVersionKind())
-	shown.SetNamespace(p.Ref.Namespace)
-	shown.SetName(p.Ref.Name)
+	shown.SetAPIVersion(d.ref.APIVersion)
+	shown.SetKind(d.ref.Kind)
+	shown.SetNamespace(d.ref.Namespace)
+	shown.SetName(d.ref.Name)
 	if len(shown.GetAnnotations()) == 0 {
 		shown.SetAnnotations(nil)
 	}
@@ -139,4 +157,21 @@ func show(cell fields.Cell) string {
 		return fmt.Sprintf("a value of %d bytes (see kpatch diff)", text.Len())
 	}
 	return strings.TrimSpace(text.String())
+}
+
+func listManagers(managers []string) string { return `"` + strings.Join(managers, `" and "`) + `"` }
+
+// listPaths spells sorted paths, without those beneath another.
+func listPaths(paths []fields.Path) string {
+	var listed []string
+	var last fields.Path
+	for _, path := range paths {
+		if last == "" || !path.Within(last) {
+			listed, last = append(listed, path.String()), path
+		}
+	}
+	if len(listed) > listedPaths {
+		return fmt.Sprintf("%s and %d more", strings.Join(listed[:listedPaths], ", "), len(listed)-listedPaths)
+	}
+	return strings.Join(listed, ", ")
 }

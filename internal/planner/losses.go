@@ -1,4 +1,4 @@
-package apply
+package planner
 
 import (
 	"errors"
@@ -11,34 +11,34 @@ import (
 )
 
 // checkLosses refuses a patch under which something disappears that it did not ask to remove.
-func (l *layer) checkLosses(record *undo.Record) error {
+func checkLosses(p proposal) error {
 	var errs []error
 	var lost fields.Path
-	for _, f := range record.Fields {
+	for _, f := range p.record.Fields {
 		switch {
 		case lost != "" && f.Path.Within(lost):
-		case f.Intent == undo.Implied && l.vanishes(&f):
+		case f.Intent == undo.Implied && vanishes(p, &f):
 			lost = f.Path
-			errs = append(errs, l.errorAt(f.Path.String(), problem.Invalid,
+			errs = append(errs, p.errorAt(f.Path.String(), problem.Invalid,
 				"the server would remove %s, which the patch does not name; if that is meant, remove it in the patch with null or $patch: delete", f.Path))
-		case f.Intent == undo.Set && f.Form == fields.Leaf && !f.Path.WithinAny(l.effect.Replaced):
-			errs = append(errs, l.checkEntries(&f))
+		case f.Intent == undo.Set && f.Form == fields.Leaf && !f.Path.WithinAny(p.effect.Replaced):
+			errs = append(errs, checkDroppedEntries(p, &f))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (l *layer) vanishes(f *undo.Field) bool {
+func vanishes(p proposal, f *undo.Field) bool {
 	if f.After.Present || !f.Before.Present || f.Form != fields.Leaf && !f.Path.IsEntry() {
 		return false
 	}
-	now, found := fields.Lookup(l.now.Content, f.Path)
+	now, found := fields.Lookup(p.current.Content, f.Path)
 	return found && !fields.IsEmpty(now)
 }
 
-// checkEntries looks inside a value that the server treats as one. Entries that the patch itself added may go.
-func (l *layer) checkEntries(f *undo.Field) error {
-	live := fields.Dropped(f.In(l.now.Content).Value, f.After.Value)
+// checkDroppedEntries looks inside a value that the server treats as one. Entries that the patch itself added may go.
+func checkDroppedEntries(p proposal, f *undo.Field) error {
+	live := fields.Dropped(f.In(p.current.Content).Value, f.After.Value)
 	dropped := slices.DeleteFunc(fields.Dropped(f.Before.Value, f.After.Value), func(entry string) bool { return !slices.Contains(live, entry) })
 	if len(dropped) == 0 {
 		return nil
@@ -47,6 +47,6 @@ func (l *layer) checkEntries(f *undo.Field) error {
 	if _, isList := f.Before.Value.([]any); isList {
 		remedy = `add the entry "{$patch: merge}" to keep them, or "{$patch: replace}" to drop them`
 	}
-	return l.errorAt(f.Path.String(), problem.Invalid, "the server treats %s as one value, so setting it would drop %s; %s",
+	return p.errorAt(f.Path.String(), problem.Invalid, "the server treats %s as one value, so setting it would drop %s; %s",
 		f.Path, strings.Join(dropped, ", "), remedy)
 }

@@ -1,0 +1,119 @@
+// Package apply carries plans out on one object of a cluster. It takes the snapshot, answers the planner's dry runs,
+// and writes. Whenever the object turns out to have changed, it reads it and plans again. It never prints.
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
+)
+
+// Engine plans and writes on one cluster. It keeps no state, so it serves many objects at once.
+type Engine struct {
+	Client *cluster.Client
+	// Secrets learns every Secret's values. When it is nil, nothing is masked.
+	Secrets *object.Redactor
+	// Announce says what the user must know before the next request, in case the process is killed.
+	Announce func(ref object.Ref, text string)
+}
+
+// Outcome says whether a plan's change reached the object.
+type Outcome int
+
+// The outcomes.
+const (
+	NotWritten Outcome = iota
+	// Unconfirmed is a write that was sent, with no answer to say whether it landed.
+	Unconfirmed
+	Written
+)
+
+// Result is the plan for one object, and how far it has got.
+type Result struct {
+	planner.Plan
+	Resource cluster.Resource
+	// Latest is the newest version of the object that was seen. After Commit, it is the server's answer.
+	Latest  *unstructured.Unstructured
+	Outcome Outcome
+
+	// makePlan runs again whenever the object has changed under the plan.
+	makePlan   planFunc
+	footing    footing
+	companions companions
+}
+
+type planFunc func(planner.Server, planner.Snapshot) planner.Plan
+
+// Plan works out, without writing, what a request does to an object.
+func (e Engine) Plan(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, request planner.Request) *Result {
+	if len(request.Apply) == 0 {
+		resource, live = e.inRecordedVersion(ctx, resource, live, request.Revert)
+	}
+	return e.plan(ctx, resource, live, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
+		return planner.Make(server, snapshot, request)
+	})
+}
+
+// Inspect looks some patches up on an object, or with none all that it carries. The result has a step for each.
+func (e Engine) Inspect(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*planner.Patch) *Result {
+	resource, live = e.inRecordedVersion(ctx, resource, live, patches)
+	return e.plan(ctx, resource, live, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
+		return planner.Inspect(server, snapshot, patches)
+	})
+}
+
+// PlanRollback works out how to return an object to how it was before a commit.
+func (e Engine) PlanRollback(ctx context.Context, committed *Result) *Result {
+	fresh, err := e.reread(ctx, *committed)
+	if err != nil {
+		return &Result{Plan: planner.Plan{Snapshot: planner.Snapshot{Ref: committed.Ref}, Err: err}, Resource: committed.Resource}
+	}
+	return e.plan(ctx, committed.Resource, fresh.Latest, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
+		return planner.Rollback(server, snapshot, committed.Plan, committed.Outcome == Written)
+	})
+}
+
+// Commit writes a plan. If the object has changed meanwhile, the result has a new plan, which may have errors or nothing to do.
+func (e Engine) Commit(ctx context.Context, planned *Result) *Result {
+	if planned.Blocked() {
+		return planned
+	}
+	r := e.converge(ctx, *planned, e.write)
+	r.Err = classify(r.Err)
+	if r.Err != nil && r.Outcome == Unconfirmed {
+		r.Err = fmt.Errorf("the write may or may not have landed, and running the command again settles it: %w", r.Err)
+	}
+	e.tidyCompanions(ctx, r)
+	return &r
+}
+
+func (e Engine) plan(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, makePlan planFunc) *Result {
+	r := e.converge(ctx, Result{Resource: resource, Latest: live, makePlan: makePlan}, nil)
+	return &r
+}
+
+// inRecordedVersion reads the object again in the API version that a patch was applied in, since the record's paths are that version's.
+// If that version is no longer served, the one in hand has to do.
+func (e Engine) inRecordedVersion(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*planner.Patch) (cluster.Resource, *unstructured.Unstructured) {
+	snapshot, err := planner.NewSnapshot(live, nil)
+	apiVersion, differs := planner.RecordedVersion(snapshot, patches)
+	if err != nil || !differs {
+		return resource, live
+	}
+	version := schema.FromAPIVersionAndKind(apiVersion, resource.Kind).Version
+	recorded, err := e.Client.Resolve(ctx, schema.GroupVersionKind{Group: resource.Group, Version: version, Kind: resource.Kind})
+	if err != nil {
+		return resource, live
+	}
+	converted, err := e.Client.Get(ctx, recorded, live.GetNamespace(), live.GetName())
+	if err != nil || converted.GetUID() != live.GetUID() {
+		return resource, live
+	}
+	return recorded, converted
+}

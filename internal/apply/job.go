@@ -1,0 +1,82 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// Once the old Job is gone, the new one gets this long to be created, whatever signal or deadline comes.
+const creationTime = time.Minute
+
+// replaceJob deletes the Job and creates it again, with the patches, their records and every owner.
+func (e Engine) replaceJob(ctx context.Context, r Result) (replaced Result, stale bool) {
+	job, err := r.PendingJob()
+	if err != nil {
+		return r.failed(err), false
+	}
+	file, err := saveJob(r.PatchedJob())
+	if err != nil {
+		return r.failed(fmt.Errorf("save the replacement before deleting the Job: %w", err)), false
+	}
+	e.Announce(r.Ref, "the replacement is saved in "+file+"; if the Job goes missing, kubectl create -f restores it from there")
+	ctx, cancel := context.WithTimeout(cluster.RetryUntil(context.WithoutCancel(ctx), time.Now().Add(creationTime)), creationTime)
+	defer cancel()
+	only := &metav1.Preconditions{UID: new(r.Live.GetUID()), ResourceVersion: new(r.Live.GetResourceVersion())}
+	switch err := e.Client.Delete(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, only, false); {
+	case apierrors.IsConflict(err):
+		return r, true
+	case err != nil && !apierrors.IsNotFound(err):
+		return r.failed(err), false
+	}
+	created, err := e.createJob(ctx, r, job)
+	if err != nil {
+		return r.failed(fmt.Errorf("the Job was deleted, but not created again; once it is gone, restore it with kubectl create -f %s: %s", file, err.Error())), false
+	}
+	r.Latest = created
+	return e.finish(ctx, r, created), false
+}
+
+// createJob waits for the old Job's finalizers, and knows its own Job when an answer was lost.
+func (e Engine) createJob(ctx context.Context, r Result, job *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	for attempt := 0; ; attempt++ {
+		created, err := e.Client.Create(ctx, r.Resource, job, cluster.WriteOptions{Manager: undo.PendingManager})
+		if !apierrors.IsAlreadyExists(err) {
+			return created, err
+		}
+		existing, readErr := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name)
+		if readErr == nil && existing.GetUID() != r.Live.GetUID() {
+			if existing.GetAnnotations()[undo.PendingKey] == job.GetAnnotations()[undo.PendingKey] {
+				return existing, nil
+			}
+			return nil, err
+		}
+		if !cluster.Backoff(ctx, attempt) {
+			return nil, err
+		}
+	}
+}
+
+// saveJob writes a Job to a new file in the temporary folder, and returns its path.
+func saveJob(job *unstructured.Unstructured) (string, error) {
+	text, err := yaml.Marshal(job.Object)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp("", "kpatch-job-"+job.GetName()+"-*.yaml")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(text)
+	return file.Name(), errors.Join(err, file.Sync(), file.Close())
+}

@@ -1,0 +1,152 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// write is the writeFunc of a commit. It first finishes any write that an earlier run left half done.
+func (e Engine) write(ctx context.Context, r Result, attempt int) (Result, bool) {
+	var err error
+	if r.Before.Pending {
+		if r, err = e.handOutOwners(ctx, r); err != nil || !r.Changes() {
+			return r.failed(err), false
+		}
+		r = r.rebased()
+	}
+	switch {
+	case r.footing == unplanned:
+		return r, true
+	case !r.Changes():
+		return r, false
+	case r.Replaces:
+		return e.replaceJob(ctx, r)
+	}
+	if r, err = e.createCompanions(ctx, r); err != nil {
+		return r.failed(err), false
+	}
+	guard := guardFor(r.Live, attempt)
+	answer, err := e.send(ctx, r, guard)
+	switch {
+	case err == nil:
+		r.Latest = answer
+		return e.finish(ctx, r, answer), false
+	case guard.refused(err):
+		// What the guard has met may be this very write, if the answer to its first sending was lost.
+		r.Outcome = Unconfirmed
+		return r, true
+	case !isCertainlyUnwritten(err):
+		r.Outcome = Unconfirmed
+	}
+	return r.failed(err), false
+}
+
+// isCertainlyUnwritten reports whether the server has said for certain that it did not write.
+func isCertainlyUnwritten(err error) bool {
+	status, answered := cluster.Status(err)
+	return answered && (status.Code < 500 || cluster.IsRejection(err))
+}
+
+// send makes the write that changes the values and the records.
+func (e Engine) send(ctx context.Context, r Result, guard guard) (*unstructured.Unstructured, error) {
+	config, manager, err := r.ServerSideApply()
+	if err != nil {
+		return nil, err
+	}
+	if config != nil && !guard.byContent {
+		return e.Client.Apply(ctx, r.Resource, config, cluster.WriteOptions{Manager: manager})
+	}
+	content, err := r.PendingContent()
+	if err != nil {
+		return nil, err
+	}
+	operations := operationsFor(r.Live.Object, content)
+	if len(r.Live.GetManagedFields()) == 0 {
+		tracking, err := undo.FirstManagedFields(r.Ref.APIVersion)
+		if err != nil {
+			return nil, err
+		}
+		operations = append(operations, cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: tracking})
+	}
+	return e.patch(ctx, r, guard.around(operations...))
+}
+
+func (e Engine) patch(ctx context.Context, r Result, operations []cluster.Operation) (*unstructured.Unstructured, error) {
+	return e.Client.Patch(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, operations, cluster.WriteOptions{Manager: undo.PendingManager})
+}
+
+// finish follows a write that has landed. answer is the object as that write left it, or nil if that is not known.
+func (e Engine) finish(ctx context.Context, r Result, answer *unstructured.Unstructured) Result {
+	r.Outcome = Written
+	r, err := e.handOutOwners(ctx, r)
+	switch {
+	case r.ReleasesDeletion():
+		r.Plan = r.WithNote("was being deleted, and has no finalizer left to hold it")
+	case err != nil:
+		r.Err = fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
+	case answer != nil:
+		r = e.correctRecords(ctx, r, answer)
+	}
+	return r
+}
+
+// handOutOwners makes the second of two writes, whoever made the first: it sets the owners and deletes the note of them.
+func (e Engine) handOutOwners(ctx context.Context, r Result) (Result, error) {
+	for attempt := 0; isPending(r.Latest); attempt++ {
+		entries, err := undo.FinalManagedFields(r.Latest, metav1.Now())
+		if err != nil {
+			return r, err
+		}
+		guard := guardFor(r.Latest, attempt)
+		answer, err := e.patch(ctx, r, guard.around(
+			cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: entries},
+			cluster.Operation{Op: "remove", Path: "/metadata/annotations/" + pointerEscaper.Replace(undo.PendingKey)},
+		))
+		if err == nil {
+			r.Latest = answer
+			return r, nil
+		}
+		if !isCertainlyUnwritten(err) {
+			return r, err
+		}
+		// When somebody else has made this write, the removal fails before the version is looked at. So any refusal may be staleness.
+		fresh, readErr := e.reread(ctx, r)
+		if readErr != nil || fresh.Latest.GetResourceVersion() == r.Latest.GetResourceVersion() && !guard.byContent {
+			return r, err
+		}
+		r = fresh
+		if !mayRetry(ctx, attempt) {
+			return r, errBusy()
+		}
+	}
+	return r, nil
+}
+
+func isPending(live *unstructured.Unstructured) bool {
+	if _, noted := live.GetAnnotations()[undo.PendingKey]; !noted {
+		return false
+	}
+	state, err := undo.Load(live)
+	return err != nil || state.Pending
+}
+
+// correctRecords makes the records match the server's answer, where a webhook answered the write otherwise than its dry run.
+func (e Engine) correctRecords(ctx context.Context, r Result, answer *unstructured.Unstructured) Result {
+	var amended []*undo.Record
+	r.Plan, amended = r.AsStored(undo.ContentOf(answer))
+	if len(amended) == 0 {
+		return r
+	}
+	corrected := e.Commit(ctx, e.plan(ctx, r.Resource, r.Latest, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
+		return planner.Correction(server, snapshot, amended)
+	}))
+	r.Latest, r.Err = corrected.Latest, corrected.Err
+	return r
+}

@@ -1,0 +1,70 @@
+package planner
+
+import (
+	"slices"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// Rollback plans how to return an object to how it was before another plan was written. It has one step.
+// Unless that write is known to have landed, the object's records decide whether it did.
+func Rollback(server Server, snapshot Snapshot, written Plan, landed bool) Plan {
+	plan := emptyPlan(snapshot)
+	switch {
+	case snapshot.Live.GetUID() != written.Live.GetUID():
+		plan.Err = problem.New(problem.Failed, "was deleted and created again")
+	case landed || snapshot.Before.ShowsWrite(written.Before, written.After):
+		reverted := snapshot.Before.RollBack(written.Before, written.After)
+		return confirm(server, withReverted(plan, Step{}, reverted, write{content: reverted.Content}))
+	}
+	return plan.with(Step{})
+}
+
+// AsStored returns a written plan with the values that the server really stored, and the records that this changes.
+// A webhook may answer a write otherwise than its dry run.
+func (p Plan) AsStored(stored map[string]any) (Plan, []*undo.Record) {
+	actual := p.After
+	actual.Content = stored
+	steps := slices.Clone(p.Steps)
+	var amended []*undo.Record
+	for i, step := range p.Steps {
+		if !step.Changed || step.Record == nil {
+			continue
+		}
+		corrected, differs := actual.Amend(step.Identity.Manager)
+		if !differs {
+			continue
+		}
+		updated := *step
+		updated.Record = corrected.Record(step.Identity.Manager)
+		updated.Notes = slices.Concat(step.Notes, amendmentNotes(p.display(), step.Record, updated.Record))
+		actual, steps[i], amended = corrected, &updated, append(amended, updated.Record)
+	}
+	if len(amended) > 0 {
+		p.After, p.Steps = actual, steps
+	}
+	return p, amended
+}
+
+func amendmentNotes(d display, planned, amended *undo.Record) []string {
+	var notes []string
+	for _, f := range amended.Fields {
+		if expected := planned.Field(f.Path); expected != nil && !kinds.Resembles(expected.After.Value, f.After.Value) {
+			notes = append(notes, mutationNote(d, f.Path, expected.After, f.After))
+		}
+	}
+	return notes
+}
+
+// Correction plans the write that stores the records from AsStored. It spares a record that another run has replaced since.
+func Correction(server Server, snapshot Snapshot, amended []*undo.Record) Plan {
+	plan := emptyPlan(snapshot)
+	for _, record := range amended {
+		if !record.NoUndo && plan.After.Record(record.Manager).SameRun(record) {
+			plan = plan.withChange(Step{}, plan.After.With(record.Manager, record), nil, plan.write)
+		}
+	}
+	return confirm(server, plan)
+}

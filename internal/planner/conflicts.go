@@ -1,0 +1,129 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// Conflict is a change to a field that another manager owns.
+type Conflict struct {
+	Change
+	Manager string
+}
+
+// conflicts is what a patch takes from others.
+type conflicts struct {
+	fields []Conflict
+	owners fields.Group
+}
+
+// findConflicts goes by the record rather than by the server's own check, which does not see removals.
+func findConflicts(p proposal) conflicts {
+	var found conflicts
+	var removed fields.Path
+	for _, f := range p.record.Fields {
+		if removed != "" && f.Path.Within(removed) {
+			continue
+		}
+		owners := otherOwners(p, &f)
+		if len(owners) > 0 && !f.After.Present {
+			removed = f.Path
+		}
+		for _, manager := range owners.Managers() {
+			found.fields = append(found.fields, Conflict{Change: p.display().changeAt(f.Path, p.current.Content, p.next.Content), Manager: manager})
+		}
+		found.owners = found.owners.With(owners...)
+	}
+	return found
+}
+
+// check makes each conflict an error, unless the patch is forced.
+func (c conflicts) check(p proposal) error {
+	if p.patch.Force {
+		return nil
+	}
+	var errs []error
+	for _, conflict := range c.fields {
+		errs = append(errs, p.errorAt(conflict.Path, problem.Conflict, "%s", describeConflict(p.current, conflict)))
+	}
+	return errors.Join(errs...)
+}
+
+// warnings names the appliers that a forced patch takes fields from.
+func (c conflicts) warnings(p proposal) []string {
+	if !p.patch.Force {
+		return nil
+	}
+	var warnings []string
+	appliers := slices.DeleteFunc(slices.Clone(c.owners), func(owner fields.Owner) bool { return !owner.Applies() })
+	for _, manager := range appliers.Managers() {
+		if name := nameToContinue(p.current, manager); name != "" {
+			warnings = append(warnings, fmt.Sprintf("takes fields from the patch %s, whose next apply will conflict, or take them back", name))
+		} else {
+			warnings = append(warnings, fmt.Sprintf("takes fields from %q, whose next server-side apply will conflict, or take them back", manager))
+		}
+	}
+	return warnings
+}
+
+// otherOwners returns the other managers that own what the patch changes or removes at a field.
+func otherOwners(p proposal, f *undo.Field) fields.Group {
+	var owners fields.Group
+	switch now := f.In(p.current.Content); {
+	case !f.Asked() || now.Equal(f.After):
+	case f.IsValue():
+		owners = slices.Clone(p.current.Owners[f.Path])
+	case !f.After.Present:
+		owners = p.current.Owners.Within(f.Path)
+	}
+	return slices.DeleteFunc(owners, func(owner fields.Owner) bool {
+		return owner.Manager == p.header.Manager || f.Intent == undo.Merge && mergesToo(p, owner.Manager, f.Path)
+	})
+}
+
+// mergesToo reports whether a manager is a patch that only merged entries into a value, and keeps them.
+func mergesToo(p proposal, manager string, path fields.Path) bool {
+	record := p.current.Record(manager)
+	if record == nil {
+		return false
+	}
+	theirs := record.Field(path)
+	return theirs != nil && theirs.Intent == undo.Merge && (record.ValuesMissing || theirs.HoldsIn(p.next.Content))
+}
+
+func describeConflict(state undo.State, c Conflict) string {
+	wish := "the patch sets " + show(c.To)
+	if !c.To.Present {
+		wish = "the patch removes it"
+	}
+	if name := nameToContinue(state, c.Manager); name != "" {
+		return fmt.Sprintf("conflict: %s is %s, owned by the patch %s (manager %q), and %s; pass --name %q to continue that patch, or --force-conflicts to take the field",
+			c.Path, show(c.From), name, c.Manager, wish, name)
+	}
+	return fmt.Sprintf("conflict: %s is %s, owned by %q, and %s; pass --force-conflicts, or annotate the patch with kpatch.io/force: true, to take the field",
+		c.Path, show(c.From), c.Manager, wish)
+}
+
+// checkEarlierSteps refuses a patch that undoes another of the same run. Force cannot help: one of the two would not hold.
+func checkEarlierSteps(p proposal, earlier []*Step) error {
+	var errs []error
+	for _, other := range earlier {
+		if other.Record == nil {
+			continue
+		}
+		i := slices.IndexFunc(other.Record.Fields, func(f undo.Field) bool {
+			return f.Asked() && f.HoldsIn(p.current.Content) && !f.HoldsIn(p.next.Content)
+		})
+		if i >= 0 {
+			path := other.Record.Fields[i].Path.String()
+			errs = append(errs, p.errorAt(path, problem.Conflict, "conflict: %s is also changed by the patch at %s, in the same run; keep it in one of the two",
+				path, other.Patch.Locate(path, nil)))
+		}
+	}
+	return errors.Join(errs...)
+}

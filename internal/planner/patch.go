@@ -1,0 +1,159 @@
+package planner
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"kpatch.io/kpatch/internal/expand"
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// task is one patch, and the object that it is to go on.
+type task struct {
+	Snapshot
+	patch    *Patch
+	identity object.Identity
+	// current is the object as the plan's earlier steps leave it.
+	current undo.State
+	// earlier is the record of what this patch has on the object already, or nil.
+	earlier *undo.Record
+	// header is the new record, without its fields.
+	header undo.Record
+	// asked is the patch in plain terms: its body, or once it has been expanded, the fields that it came to.
+	asked map[string]any
+}
+
+// proposal is what a patch would do: its trial, and the state and record that follow from it.
+type proposal struct {
+	trial
+	next undo.State
+	// record has no fields if the patch leaves nothing to record.
+	record *undo.Record
+}
+
+func planPatches(server Server, plan Plan, patches []*Patch) Plan {
+	plan.Replaces = slices.ContainsFunc(patches, func(patch *Patch) bool { return replacesJob(plan.Snapshot, patch) })
+	for _, patch := range patches {
+		plan = planPatch(server, plan, patch)
+	}
+	return plan
+}
+
+// planPatch returns the plan with a step for one more patch.
+func planPatch(server Server, plan Plan, patch *Patch) Plan {
+	step := newStep(patch)
+	step.Changed, step.Warnings = replacesJob(plan.Snapshot, patch), replacementWarnings(plan.Snapshot, patch)
+	if len(patch.Body) == 0 {
+		return plan.with(step)
+	}
+	if moved, ok := moveRecord(plan.After, patch); ok {
+		plan.After, plan.write, step.Changed = moved, write{content: plan.write.content}, true
+	}
+	t, err := newTask(plan, patch)
+	step.Identity, step.Err = t.identity, err
+	if err != nil {
+		return plan.with(step)
+	}
+	if found, inPlace := findInPlace(server, t); inPlace {
+		return plan.with(withRecord(step, found, t.earlier))
+	}
+
+	tried, err := try(server, t, tryOptions{onlyChange: !plan.Changes() && !step.Changed, skipDryRun: plan.Replaces})
+	if err != nil {
+		step.Warnings, step.Err = append(step.Warnings, kinds.AddedContainers(tried.asked, t.current.Content)...), err
+		return plan.with(step)
+	}
+	step.Warnings = slices.Concat(step.Warnings, tried.warnings, kinds.AddedContainers(tried.effect.Content, t.current.Content))
+	p, err := propose(tried)
+	if err != nil {
+		step.Err = err
+		return plan.with(step)
+	}
+	step.Warnings = append(step.Warnings, idleRemovalWarnings(p)...)
+	step = withRecord(step, p.task, p.next.Record(t.header.Manager))
+	if p.changesNothing() {
+		return plan.with(step)
+	}
+	// A step that fails its checks still changes the plan, so that diff can show it.
+	return plan.withChange(judge(step, p, plan.Steps), p.next, p.effect.Shape, p.writeAfter(plan.write))
+}
+
+// judge returns the step with all that is to be said about a proposal, and any reason to refuse it.
+func judge(step Step, p proposal, earlierSteps []*Step) Step {
+	conflicts := findConflicts(p)
+	step.Conflicts = conflicts.fields
+	step.Notes = append(step.Notes, editNotes(p)...)
+	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), editWarnings(p), conflicts.warnings(p))
+	step.Err = errors.Join(checkIdentity(p), checkLosses(p), checkMangling(p), conflicts.check(p), checkEarlierSteps(p, earlierSteps))
+	return step
+}
+
+func withRecord(step Step, t task, record *undo.Record) Step {
+	step.Record, step.Notes = record, append(step.Notes, mutationNotes(t, record)...)
+	return step
+}
+
+func newTask(plan Plan, patch *Patch) (task, error) {
+	identity, err := identify(plan.After, patch.Identity)
+	t := task{Snapshot: plan.Snapshot, patch: patch, identity: identity, current: plan.After, asked: patch.Body}
+	if err := cmp.Or(err, plan.damage(identity.Manager)); err != nil {
+		return t, err
+	}
+	version := plan.Ref.APIVersion
+	t.header = undo.Record{
+		Name: identity.Name, Manager: identity.Manager, APIVersion: version,
+		Time: time.Now().UTC().Truncate(time.Millisecond), Digest: expand.Digest(patch.Patch, version), NoUndo: patch.NoUndo,
+	}
+	t.earlier = t.current.Recover(identity.Manager, version)
+	if t.earlier != nil && t.earlier.APIVersion != version && len(t.current.Drifted(t.earlier)) > 0 {
+		return t, problem.At(patch.Locate("", nil), problem.Invalid,
+			"the patch was applied as %s, whose fields cannot be found in %s; revert it first", t.earlier.APIVersion, version)
+	}
+	return t, nil
+}
+
+// findInPlace reports whether the record shows, with no dry run, that there is nothing to do.
+// A patch that depends on the object is expanded again first, since it may come to other fields today.
+func findInPlace(server Server, t task) (task, bool) {
+	if t.earlier == nil || t.earlier.NeedsDryRun || t.earlier.ValuesMissing || !expand.SamePatch(t.earlier.Digest, t.header.Digest) || !t.current.Intact(t.earlier) {
+		return t, false
+	}
+	if expand.DependsOnObject(t.patch.Patch) {
+		// The trial that follows a failure reports it.
+		expanded, err := expandAgain(server, t)
+		return expanded.task, err == nil && expanded.header.Digest == t.earlier.Digest
+	}
+	return t, true
+}
+
+func propose(t trial) (proposal, error) {
+	next, err := t.current.Apply(t.unpatched, t.header, t.effect)
+	if err != nil {
+		return proposal{}, t.errorAt("", problem.Invalid, "%w", err)
+	}
+	return proposal{trial: t, next: next, record: cmp.Or(next.Record(t.header.Manager), &t.header)}, nil
+}
+
+// changesNothing reports whether the patch is in place after all. A webhook's side effects are no reason to write again.
+func (p proposal) changesNothing() bool {
+	if len(p.record.Fields) == 0 || p.earlier == nil {
+		return len(p.record.Fields) == 0 && p.earlier == nil
+	}
+	return !p.earlier.Lost && p.record.AsksTheSameAs(p.earlier) && p.current.Intact(p.earlier) && p.record.Holds(p.current.Content) &&
+		(p.earlier.Digest == p.header.Digest || fields.Equal(p.current.Content, p.next.Content))
+}
+
+// writeAfter returns the write that leads to the proposed state, given the one that leads to the current state.
+func (p proposal) writeAfter(previous write) write {
+	w := write{content: p.sent, dryRunResult: cmp.Or(p.dryRunResult, previous.dryRunResult)}
+	if p.applied != nil && p.next.Owners.Equal(p.applied.Owners) && !p.next.OtherRecordsChanged(p.current, p.header.Manager) {
+		w.config, w.applier = configuration(p.task), p.header.Manager
+	}
+	return w
+}

@@ -1,0 +1,119 @@
+// Package planner works out what patches, reverts and rollbacks do to one object, and whether that may be written.
+// It sends no request itself: given the same snapshot and the same answers from a Server, it makes the same plan.
+package planner
+
+import (
+	"slices"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// Request is all that a run asks of one object. It goes in one write, so there is one rollout.
+type Request struct {
+	// Revert is taken off first, from last to first.
+	Revert []*Patch
+	// Apply is then put on, in order. A patch that kpatch derives by itself goes here like any other.
+	Apply []*Patch
+	// KeepValues makes the reverts give back ownership alone.
+	KeepValues bool
+}
+
+// Patch is a patch with the settings that hold for it in this run.
+type Patch struct {
+	*manifest.Patch
+	Identity                      object.Identity
+	Force, ReplaceUnready, NoUndo bool
+	// Continues names the manager whose record and fields this patch takes over, as when its file was renamed.
+	Continues string
+}
+
+// Step is what one patch does to one object.
+type Step struct {
+	// Patch is nil if the run has none in hand, as in a rollback.
+	Patch *Patch
+	// Identity is the patch's own, or that of the record which its name stands for.
+	Identity object.Identity
+	// Reverts is set when the step takes its patch off the object.
+	Reverts         bool
+	Changed         bool
+	Changes         []Change
+	Conflicts       []Conflict
+	Notes, Warnings []string
+	// Err stops the write. Shortfall does not: it says what a revert cannot restore.
+	Err, Shortfall error
+	// Record says what has to hold afterwards. It has its values even when the stored record leaves them out.
+	Record *undo.Record
+
+	before, after map[string]any
+	// unreached lists the fields that a patch which Inspect has found would reach today, and did not when it was applied.
+	unreached []undo.Drift
+}
+
+// Plan is what a request does to one snapshot of an object.
+type Plan struct {
+	Snapshot
+	Steps []*Step
+	// Err stops the write, and belongs to no one step.
+	Err error
+	// Replaces is set when a Job is deleted and created again.
+	Replaces bool
+	// After is the object once every step is done.
+	After undo.State
+
+	write write
+}
+
+// Make plans a request.
+func Make(server Server, snapshot Snapshot, request Request) Plan {
+	plan := emptyPlan(snapshot)
+	plan = planReverts(server, plan, request)
+	plan = planPatches(server, plan, request.Apply)
+	return offerRevertRemedies(confirm(server, plan), request)
+}
+
+func emptyPlan(snapshot Snapshot) Plan {
+	return Plan{Snapshot: snapshot, After: snapshot.Before, write: write{content: snapshot.Before.Content}}
+}
+
+// Blocked reports whether anything stops the write.
+func (p Plan) Blocked() bool {
+	return p.Err != nil || slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Err != nil })
+}
+
+// Changes reports whether the plan writes to the object.
+func (p Plan) Changes() bool {
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Changed })
+}
+
+// ReleasesDeletion reports whether the plan removes the last finalizer of an object that is being deleted.
+func (p Plan) ReleasesDeletion() bool {
+	_, held := fields.Lookup(p.After.Content, fields.At("metadata", "finalizers"))
+	return p.Live.GetDeletionTimestamp() != nil && len(p.Live.GetFinalizers()) > 0 && !held
+}
+
+// with returns the plan with one more step.
+func (p Plan) with(step Step) Plan {
+	p.Steps = append(slices.Clip(p.Steps), &step)
+	return p
+}
+
+// withChange returns the plan with one more step, which leads to next by the given write.
+func (p Plan) withChange(step Step, next undo.State, shape fields.Shape, w write) Plan {
+	step.Changed, step.before, step.after = true, p.After.Content, next.Content
+	step.Changes = p.display().changes(step.before, step.after, shape)
+	p.After, p.write = next, w
+	return p.with(step)
+}
+
+// WithNote returns the plan with a note on its first step.
+func (p Plan) WithNote(text string) Plan {
+	first := *p.Steps[0]
+	first.Notes = append(slices.Clip(first.Notes), text)
+	p.Steps = append([]*Step{&first}, p.Steps[1:]...)
+	return p
+}
+
+func newStep(patch *Patch) Step { return Step{Patch: patch, Identity: patch.Identity} }

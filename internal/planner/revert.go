@@ -1,0 +1,152 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+const offerKeepValues = "set them by hand, or pass --keep-values to give them up as they are"
+
+// planReverts takes the request's patches off from last to first, and lists their steps in the request's order.
+func planReverts(server Server, plan Plan, request Request) Plan {
+	for _, step := range slices.Backward(recordedSteps(plan.Before, request.Revert)) {
+		plan = planRevert(server, plan, step, request)
+	}
+	slices.Reverse(plan.Steps)
+	return plan
+}
+
+// recordedSteps returns a step for each patch. A name with no file stands for all the patches that a run gave that name.
+func recordedSteps(state undo.State, patches []*Patch) []Step {
+	var steps []Step
+	for _, patch := range patches {
+		identity, err := identify(state, patch.Identity)
+		steps = append(steps, Step{Patch: patch, Identity: identity, Err: err})
+		if patch.Body == nil && patch.At.File == "" {
+			for _, repeat := range repeats(state, identity) {
+				steps = append(steps, Step{Patch: patch, Identity: repeat})
+			}
+		}
+	}
+	return steps
+}
+
+func planRevert(server Server, plan Plan, step Step, request Request) Plan {
+	manager := step.Identity.Manager
+	step.Reverts = true
+	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkNamesake(plan, step))
+	if step.Err != nil {
+		return plan.with(step)
+	}
+	reverted, w := undo.Reverted{State: plan.After}, plan.write
+	switch record := plan.After.Recover(manager, plan.Ref.APIVersion); {
+	case record == nil:
+	case !request.KeepValues && len(record.Irreversible()) > 0:
+		reverted = plan.After.RevertKnown(record)
+		w = write{content: reverted.Content}
+		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(record.Irreversible()), whyUnknown(record), offerKeepValues)
+	default:
+		reverted, w = revertValidly(server, plan.After, record, request)
+	}
+	if step.Shortfall == nil && !request.KeepValues {
+		step.Shortfall = checkStaleCopy(reverted.State, manager)
+	}
+	if _, stale := reverted.Untrusted[undo.AnnotationKey(manager)]; stale && step.Shortfall == nil {
+		reverted.State = reverted.Forget(manager)
+		step.Notes = append(step.Notes, "removes a stale copy of the undo record, which the patch did not own")
+	}
+	return withReverted(plan, step, reverted, w)
+}
+
+// revertValidly leaves a map as it is where the server refuses one that is half undone, such as Recreate with rollingUpdate.
+func revertValidly(server Server, state undo.State, record *undo.Record, request Request) (undo.Reverted, write) {
+	var keptWhole []fields.Path
+	for {
+		reverted := state.Revert(record, undo.RevertOptions{KeepValues: request.KeepValues, KeepWhole: keptWhole})
+		if reverted.SameAs(state) {
+			return reverted, write{content: reverted.Content}
+		}
+		result, err := server.DryRunContent(reverted.Content)
+		status, _ := refusalIn(err)
+		known := len(keptWhole)
+		for _, cause := range causesOf(status) {
+			path, entangled := reverted.HalfUndoneMap(record, undo.ShapeOf(state).Follow(reverted.Content, cause.Field))
+			if entangled && !isImmutable(cause) && !slices.Contains(keptWhole, path) {
+				keptWhole = append(keptWhole, path)
+			}
+		}
+		// Any other refusal comes again, and is reported, when the whole plan is confirmed.
+		if len(keptWhole) == known {
+			return reverted, write{content: reverted.Content, dryRunResult: result}
+		}
+	}
+}
+
+// withReverted returns the plan with the step of a revert or rollback.
+func withReverted(plan Plan, step Step, reverted undo.Reverted, w write) Plan {
+	for _, kept := range reverted.Kept {
+		step.Notes = append(step.Notes, keptNote(kept))
+	}
+	if reverted.SameAs(plan.After) {
+		return plan.with(step)
+	}
+	return plan.withChange(step, reverted.State, undo.ShapeOf(plan.After, reverted.State), w)
+}
+
+// checkStaleCopy reads a record that does not count, only to name the patched values that have come back with it.
+func checkStaleCopy(state undo.State, manager string) error {
+	copied, err := undo.Decode(state.Untrusted[undo.AnnotationKey(manager)], manager)
+	if err != nil {
+		return nil //nolint:nilerr // An annotation that is no record names no values.
+	}
+	paths := copied.StillSet(state.Content)
+	if len(paths) == 0 {
+		return nil
+	}
+	return problem.New(problem.Failed, "cannot restore %s: an old version of the patch has come back under another owner, as happens under kubectl rollout undo; %s",
+		listPaths(paths), offerKeepValues)
+}
+
+func whyUnknown(record *undo.Record) string {
+	if record.NoUndo {
+		return "the patch was applied with --no-undo"
+	}
+	if record.ValuesMissing {
+		return "the companion Secret with their earlier values is gone"
+	}
+	return "the undo record with their earlier values was lost, as happens under kubectl replace or rollout undo"
+}
+
+// offerRevertRemedies adds the ways out to the server's refusal of a revert.
+func offerRevertRemedies(plan Plan, request Request) Plan {
+	if len(request.Revert) == 0 || request.KeepValues || problem.ClassOf(plan.Err) != problem.Invalid {
+		return plan
+	}
+	var others []string
+	for _, record := range plan.After.Records {
+		others = append(others, record.Name)
+	}
+	remedy := "pass --keep-values to give the fields up as they are"
+	if len(others) > 0 {
+		remedy = "if another patch depends on this one (" + strings.Join(others, ", ") + "), revert that first or with it, or else " + remedy
+	}
+	plan.Err = fmt.Errorf("%w; %s", plan.Err, remedy)
+	return plan
+}
+
+// RecordedVersion returns the API version that one of the patches, or with none any patch, was applied in, if that is not the snapshot's.
+func RecordedVersion(snapshot Snapshot, patches []*Patch) (string, bool) {
+	for _, record := range snapshot.Before.Records {
+		isMeant := func(patch *Patch) bool { return standsFor(patch.Identity, record.Name, record.Manager) }
+		if record.APIVersion != snapshot.Ref.APIVersion && (len(patches) == 0 || slices.ContainsFunc(patches, isMeant)) {
+			return record.APIVersion, true
+		}
+	}
+	return "", false
+}

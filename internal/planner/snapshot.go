@@ -1,0 +1,53 @@
+package planner
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// Snapshot is one read of an object, with its owners and undo records decoded.
+type Snapshot struct {
+	Ref    object.Ref
+	Live   *unstructured.Unstructured
+	Before undo.State
+	// Unreadable says, by manager, why the values of a Secret's record could not be read from its companion.
+	Unreadable map[string]error
+	// Secrets knows the values to mask. When it is nil, nothing is masked.
+	Secrets *object.Redactor
+}
+
+// NewSnapshot decodes an object. The records of a Secret come without their values, which the caller fills in.
+func NewSnapshot(live *unstructured.Unstructured, secrets *object.Redactor) (Snapshot, error) {
+	before, err := undo.Load(live)
+	if err != nil {
+		err = problem.New(problem.Failed, "%w", err)
+	}
+	return Snapshot{Ref: object.RefOf(live), Live: live, Before: before, Secrets: secrets}, err
+}
+
+// Server answers the planner's questions about the object of one snapshot, and changes nothing.
+// When it refuses some content, its error comes from Refused.
+type Server interface {
+	// Schema returns the structure of the object's kind.
+	Schema() (typed.ParseableType, error)
+	// DryRunApply returns the object as a forced server-side apply would leave it.
+	DryRunApply(config *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error)
+	// DryRunContent returns the object as it would be stored with this content.
+	DryRunContent(content map[string]any) (*unstructured.Unstructured, error)
+	// DryRunCreate validates an object that is to take the place of the snapshot's.
+	DryRunCreate(replacement *unstructured.Unstructured) error
+	// DryRunDelete makes sure that the object may be deleted.
+	DryRunDelete() error
+}
+
+// damage says why a manager's record cannot be read, or is nil.
+func (s Snapshot) damage(manager string) error {
+	if err := s.Before.Damage(manager); err != nil {
+		return problem.New(problem.Failed, "%w; to give up the earlier values instead, remove that annotation", err)
+	}
+	return nil
+}

@@ -1,0 +1,209 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"kpatch.io/kpatch/internal/expand"
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// trial is a task, and what the schema and the server's dry run tell of it.
+type trial struct {
+	task
+	// unpatched is the current object without the patch's earlier version, so that the new record has the values from before both.
+	unpatched undo.State
+	// kept lists the fields of the earlier version that others have changed since, and that unpatched therefore still has.
+	kept []undo.KeptField
+	// sent is the content with the patch in it, before the server's defaults and webhooks.
+	sent   map[string]any
+	effect undo.Effect
+	// warnings are those of expanding the patch.
+	warnings []string
+	// dryRunResult is the server's answer, and is nil if none was needed. applied is the same, if it was to a server-side apply.
+	dryRunResult *unstructured.Unstructured
+	applied      *undo.State
+}
+
+type tryOptions struct {
+	// onlyChange is set when the plan has changed nothing so far, so that the server has the object as the patch will find it.
+	onlyChange bool
+	// skipDryRun is for a Job that is replaced, which the server would refuse to change.
+	skipDryRun bool
+}
+
+// try finds the effect of a patch. For a plain patch, one server-side apply tells it. Any other is expanded here.
+func try(server Server, t task, options tryOptions) (trial, error) {
+	tracksOwners := len(t.Live.GetManagedFields()) > 0 && !t.Before.Pending
+	if expand.IsPlain(t.patch.Patch, t.current.Content) && tracksOwners && options.onlyChange && !options.skipDryRun {
+		tried, usable, err := tryServerSide(server, newTrial(t))
+		if usable || err != nil {
+			return tried, err
+		}
+	}
+	return tryExpanded(server, t, options)
+}
+
+func newTrial(t task) trial {
+	tried := trial{task: t, unpatched: t.current}
+	if t.earlier != nil {
+		reverted := t.current.Revert(t.earlier, undo.RevertOptions{})
+		tried.unpatched, tried.kept = reverted.State, reverted.Kept
+	}
+	tried.unpatched = tried.unpatched.Forget(t.header.Manager)
+	return tried
+}
+
+// configuration returns the patch as server-side apply takes it. The uid keeps it from creating the object.
+func configuration(t task) *unstructured.Unstructured {
+	config := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.patch.Body)}
+	config.SetGroupVersionKind(t.Live.GroupVersionKind())
+	config.SetNamespace(t.Ref.Namespace)
+	config.SetName(t.Ref.Name)
+	config.SetUID(t.Live.GetUID())
+	return config
+}
+
+// tryServerSide is not usable when the patch gives up a field that it had: the server would delete that, and kpatch restores it.
+func tryServerSide(server Server, t trial) (tried trial, usable bool, err error) {
+	held := t.current.Owners.HeldBy(t.header.Owner())
+	if t.earlier != nil {
+		for _, f := range t.earlier.Fields {
+			if f.Asked() {
+				held = append(held, f.Path)
+			}
+		}
+	}
+	config := configuration(t.task)
+	// Without the annotation, the dry run would prune the earlier record, and with it the annotations that nobody owns.
+	if annotate(config.Object, undo.AnnotationKey(t.header.Manager), "{}") != nil {
+		return t, false, nil //nolint:nilerr // The schema check says what is wrong with the metadata.
+	}
+	t.dryRunResult, err = server.DryRunApply(config, t.header.Manager)
+	if status, _ := refusalIn(err); status.Reason == metav1.StatusReasonInvalid && len(held) > 0 {
+		return t, false, nil
+	}
+	if err != nil {
+		return t, false, explainRefusal(server, t, err)
+	}
+	applied, err := undo.Load(t.dryRunResult)
+	if err != nil {
+		return t, false, err
+	}
+	set := applied.Owners.HeldBy(t.header.Owner())
+	t.sent, t.applied = applied.Content, &applied
+	t.effect = undo.Effect{
+		Intent: fields.Intent{Set: set}, Content: applied.Content,
+		Shape: undo.ShapeOf(t.current, applied), Displaced: t.current.Owners.Minus(applied.Owners),
+	}
+	return t, sets.New(set...).HasAll(held...), nil
+}
+
+func tryExpanded(server Server, t task, options tryOptions) (trial, error) {
+	schema, err := schemaOf(server, t.Ref)
+	if err != nil {
+		return trial{task: t}, err
+	}
+	if len(t.Live.GetManagedFields()) == 0 && len(t.current.Owners) == 0 {
+		paths, err := schema.Paths(t.current.Content)
+		if err != nil {
+			return trial{task: t}, err
+		}
+		t.current = t.current.WithFirstOwner(paths, t.Ref.APIVersion)
+	}
+	attempt := func(from trial, edits map[fields.Path]fields.Edit) (trial, error) {
+		expanded, err := expandPatch(from, schema, edits)
+		if err != nil || options.skipDryRun {
+			return expanded, err
+		}
+		return dryRun(server, expanded)
+	}
+	tried, err := attempt(newTrial(t), nil)
+	if edits, respelt := editsAsStored(tried); err == nil && respelt {
+		tried, err = attempt(tried, edits)
+	}
+	tried.effect.Shape = shapeOf(tried, schema)
+	return tried, err
+}
+
+// expandPatch evaluates the patch against the unpatched object, which gives plain fields. edits, if any, stand in for the patch's own.
+func expandPatch(t trial, schema fields.Schema, edits map[fields.Path]fields.Edit) (trial, error) {
+	expanded, err := expand.Expand(expand.Input{
+		Patch: t.patch.Patch, Object: t.Live, Base: t.unpatched.Content, Live: t.current.Content, Schema: schema, Edits: edits,
+	})
+	if err != nil {
+		return t, err
+	}
+	t.asked, t.header.Digest, t.warnings = expanded.Fields, expanded.Digest, expanded.Warnings
+	t.sent = undo.ContentOf(&unstructured.Unstructured{Object: expanded.Content})
+	t.effect.Intent, t.effect.Content = expanded.Intent, t.sent
+	return t, nil
+}
+
+// expandAgain expands a patch that is on the object already. It asks the server for nothing but the schema.
+func expandAgain(server Server, t task) (trial, error) {
+	schema, err := schemaOf(server, t.Ref)
+	if err != nil {
+		return trial{task: t}, err
+	}
+	return expandPatch(newTrial(t), schema, nil)
+}
+
+// dryRun completes the effect of an expanded patch with the server's defaults and webhooks.
+func dryRun(server Server, t trial) (trial, error) {
+	if fields.Equal(t.sent, t.current.Content) {
+		return t, nil
+	}
+	result, err := server.DryRunContent(t.sent)
+	if err != nil {
+		return t, explainRefusal(server, t, err)
+	}
+	owners, err := fields.ReadOwners(result.GetManagedFields())
+	t.dryRunResult, t.effect.Content, t.effect.Displaced = result, undo.ContentOf(result), t.Before.Owners.Minus(owners)
+	return t, err
+}
+
+// editsAsStored returns the merged entries as the server spells them, and whether it spells any otherwise than the patch.
+func editsAsStored(t trial) (map[fields.Path]fields.Edit, bool) {
+	edits := maps.Clone(t.effect.Edits)
+	for path, edit := range edits {
+		sent, _ := fields.Lookup(t.sent, path)
+		if stored, found := fields.Lookup(t.effect.Content, path); found {
+			edit.Patch = fields.Normalise(edit.Patch, sent, stored)
+			edits[path] = edit
+		}
+	}
+	return edits, !maps.EqualFunc(edits, t.effect.Edits, func(a, b fields.Edit) bool {
+		return fields.Equal(a.Patch, b.Patch) && slices.Equal(a.Keys, b.Keys)
+	})
+}
+
+func shapeOf(t trial, schema fields.Schema) fields.Shape {
+	shape := undo.ShapeOf(t.current).Learn(t.effect.Set...)
+	for _, content := range []map[string]any{t.unpatched.Content, t.current.Content, t.effect.Content} {
+		// This fails on a field that the schema lacks, and then the owners still tell the shape.
+		paths, _ := schema.Paths(content)
+		shape.Learn(paths...)
+	}
+	return shape
+}
+
+func schemaOf(server Server, ref object.Ref) (fields.Schema, error) {
+	parser, err := server.Schema()
+	keysOf := func(path fields.Path) []string { return kinds.EntryKeys(ref.GroupKind(), path.String()) }
+	return fields.Schema{ParseableType: parser, KeysOf: keysOf}, err
+}
+
+// errorAt points at a field of the patch, or with none at its start.
+func (t trial) errorAt(field string, class problem.Class, format string, args ...any) error {
+	return problem.At(t.patch.Locate(field, t.sent), class, format, args...)
+}

@@ -1,0 +1,88 @@
+package planner
+
+import (
+	"k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// OfferNoUndo is the remedy for an undo record that cannot be stored.
+const OfferNoUndo = "pass --no-undo to patch without keeping the earlier values"
+
+// write says how to bring the object to the state that a plan wants.
+type write struct {
+	// content is what to send, before the server's defaults and webhooks.
+	content map[string]any
+	// dryRunResult is what the server made of that content. It is nil until a dry run has passed.
+	dryRunResult *unstructured.Unstructured
+	// config is set when one server-side apply by applier gives the wanted content and owners.
+	config  *unstructured.Unstructured
+	applier string
+}
+
+// confirm has the server try the whole write, unless the last step has done so already.
+func confirm(server Server, plan Plan) Plan {
+	switch {
+	case plan.Blocked() || !plan.Changes():
+	case plan.Replaces:
+		plan.Err = checkReplacement(server, plan)
+	case plan.write.dryRunResult == nil:
+		plan.write.dryRunResult, plan.Err = server.DryRunContent(plan.write.content)
+	}
+	return plan
+}
+
+// ServerSideApply returns the configuration, record included, with which one manager can make the whole write.
+// It is nil when the write takes two JSON patches instead: see PendingContent.
+func (p Plan) ServerSideApply() (config *unstructured.Unstructured, manager string, err error) {
+	record := p.After.Record(p.write.applier)
+	if p.write.config == nil || record == nil {
+		return nil, "", nil
+	}
+	config = p.write.config.DeepCopy()
+	config.SetResourceVersion(p.Live.GetResourceVersion())
+	return config, record.Manager, annotate(config.Object, undo.AnnotationKey(record.Manager), record.Annotation())
+}
+
+// PendingContent returns the content for the first of two JSON patches. It has a note of the owners that the second hands out.
+func (p Plan) PendingContent() (map[string]any, error) {
+	content, owners := p.toSend().Render(p.Before)
+	stored := content
+	if p.write.dryRunResult != nil {
+		stored = p.write.dryRunResult.Object
+	}
+	note, err := undo.PendingNote(p.Live, content, stored, owners)
+	if err != nil {
+		return nil, err
+	}
+	return content, annotate(content, undo.PendingKey, note)
+}
+
+// toSend returns the wanted state, with the content as it is before the server's defaults and webhooks.
+func (p Plan) toSend() undo.State {
+	wanted := p.After
+	wanted.Content = p.write.content
+	return wanted
+}
+
+// CheckSize refuses a plan whose records do not fit in the object's annotations.
+func (p Plan) CheckSize() error {
+	content, _ := p.After.Render(p.Before)
+	if p.write.config == nil {
+		var err error
+		if content, err = p.PendingContent(); err != nil {
+			return err
+		}
+	}
+	if validation.ValidateAnnotationsSize((&unstructured.Unstructured{Object: content}).GetAnnotations()) != nil {
+		return problem.New(problem.Invalid, "the undo record does not fit: an object's annotations hold %d KiB in all; %s",
+			validation.TotalAnnotationSizeLimitB>>10, OfferNoUndo)
+	}
+	return nil
+}
+
+func annotate(obj map[string]any, key, text string) error {
+	return unstructured.SetNestedField(obj, text, "metadata", "annotations", key)
+}
