@@ -12,10 +12,11 @@ import (
 )
 
 // script is the shell program that behaves as b says. Probes find /ready and /live on port 8080, for as long as those files exist.
+// A pod's containers share that port, so only the first to start answers.
 func script(b behaviour.Behaviour) string {
 	const (
 		begin = "trap 'exit 0' TERM; echo starting; "
-		serve = "httpd -p 8080 -h /www; echo working; "
+		serve = "httpd -p 8080 -h /www 2>/dev/null; echo working; "
 		fail  = "echo 'fatal: cannot reach the database' >&2; exit 1"
 		// A shell runs its trap during wait, but not during a command in the foreground.
 		rest = "sleep 1000000 & wait"

@@ -127,7 +127,10 @@ type rootFS struct {
 // build stores an image, and returns its manifest.
 func (r *Registry) build(repository, name string, b behaviour.Behaviour) descriptor {
 	files, run := r.busybox, process{Entrypoint: []string{"sh", "-c", script(b), "sh"}}
-	if path.Base(repository) == "coredns" && b.Word == "" {
+	switch base := path.Base(repository); {
+	case base == "pause": // It holds a pod's namespaces, and must leave port 8080 to the containers.
+		run.Entrypoint = []string{"sleep", "1000000"}
+	case base == "coredns" && b.Word == "":
 		files, run = r.coreDNS, process{Entrypoint: []string{"coredns"}, Cmd: []string{"-conf", "/etc/coredns/Corefile"}}
 	}
 	// With its name inside, each image has an id of its own. Otherwise a pod's status would name any of the equal ones.

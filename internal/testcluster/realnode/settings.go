@@ -24,7 +24,7 @@ const containerdSettings = `version = 2
 disabled_plugins = ["io.containerd.internal.v1.opt"]
 
 [plugins."io.containerd.grpc.v1.cri"]
-sandbox_image = "sandbox:1"
+sandbox_image = "pause:1"
 disable_cgroup = true
 disable_hugetlb_controller = true
 disable_apparmor = true
