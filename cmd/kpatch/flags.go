@@ -51,7 +51,8 @@ func (r *runner) forceFlag(flags *pflag.FlagSet) {
 }
 
 func (r *runner) planFlags(flags *pflag.FlagSet) {
-	optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Replace a Job that has failed, or that has this patch and has not completed")
+	optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready",
+		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")
 	flags.BoolVar(&r.request.NoUndo, "no-undo", false, "Record only paths, not the earlier values that revert restores")
 }
 
@@ -83,6 +84,9 @@ func (r *runner) verdictFlags(flags *pflag.FlagSet) {
 	}
 	flags.Var(predicates(&r.request.Flags.For, onlyWaits), "for", "Wait for a `CONDITION`: "+forms+" (repeatable: all must hold)")
 	flags.Var(predicates(&r.request.Flags.FailOn, false), "fail-on", "Fail when a `CONDITION` holds (repeatable)")
+	flags.Var(parsed(&r.request.Flags.StableFor, parseStableFor), "stable-for",
+		"Pass only when containers have stayed up for this `DURATION`; 0 turns that off (default $"+stableForVariable+", or 10s)")
+	flags.BoolVar(&r.request.WaitForOldPods, "wait-for-old-pods", false, "Also wait until a workload's terminating pods are gone")
 	flags.Var(parsed(&r.request.Grace, parseGrace), "grace", "Fail after this `DURATION` of a crash loop, a missing image or missing configuration (default 60s)")
 	flags.BoolVar(&r.request.FailFast, "fail-fast", true, "Let pods fail a wait early, and one failure stop the other waits")
 	flags.BoolVar(&r.request.Strict, "strict", false, "Fail on an object that is held or unverified")

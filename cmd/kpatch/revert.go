@@ -26,6 +26,7 @@ somebody has changed since stays, and is reported.`,
 	r.addGroup("Targets", r.targetFlags)
 	r.addGroup("Patch", r.patchFlags, r.dryRunFlag, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&r.request.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
+		optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
 	})
 	r.addGroup("Waiting", r.waitFlag, r.timeoutFlag, r.verdictFlags)
 	r.addGroup(unlistedGroup, r.forceFlag)

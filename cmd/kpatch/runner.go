@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/report"
 	"kpatch.io/kpatch/internal/run"
 )
@@ -30,14 +32,14 @@ type runner struct {
 // newRunner makes cmd run verb.
 func newRunner(in *invocation, cmd *cobra.Command, verb func(context.Context, run.Env, run.Request) run.Outcome) *runner {
 	r := &runner{invocation: in, cmd: cmd, verb: verb, concurrency: cluster.DefaultConcurrency}
-	r.request = run.Request{Grace: run.DefaultGrace, FailFast: true}
+	r.request = run.Request{Grace: run.DefaultGrace, DefaultStableFor: run.DefaultStableFor, FailFast: true}
 	cmd.RunE, cmd.ValidArgsFunction = r.run, in.connection.completeTargets
 	cmd.Flags().SortFlags = false
 	return r
 }
 
 func (r *runner) run(cmd *cobra.Command, args []string) error {
-	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), r.readRules()); err != nil {
+	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), r.readRules(), r.readDefaultMargin()); err != nil {
 		return err
 	}
 	r.request.Targets, r.request.Namespace, r.request.Input.Stdin = args, *r.connection.Namespace, r.In
@@ -48,6 +50,22 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	env := run.Env{Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
 	env.Connect = func() (run.Connection, error) { return r.connect(reporter) }
 	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))
+}
+
+// stableForVariable sets the default of --stable-for, so that one line can do it for a whole pipeline.
+const stableForVariable = "KPATCH_STABLE_FOR"
+
+func (r *runner) readDefaultMargin() error {
+	text := os.Getenv(stableForVariable)
+	if text == "" {
+		return nil
+	}
+	margin, err := parseStableFor(text)
+	if err != nil {
+		return problem.New(problem.Invalid, "bad value %q in $%s: %w", text, stableForVariable, err)
+	}
+	r.request.DefaultStableFor = *margin
+	return nil
 }
 
 func (r *runner) readsStdin() bool { return slices.Contains(r.request.Input.Files, "-") }

@@ -97,6 +97,14 @@ func parseGrace(text string) (time.Duration, error) {
 	return grace, err
 }
 
+func parseStableFor(text string) (*time.Duration, error) {
+	margin, err := manifest.ParseDuration(text)
+	if margin < 0 {
+		return nil, errors.New("it cannot be negative; 0 turns the margin off")
+	}
+	return &margin, err
+}
+
 func parseConcurrency(text string) (int, error) {
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 1 {

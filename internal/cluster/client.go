@@ -4,6 +4,7 @@ package cluster
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,7 @@ type Client struct {
 	dynamic   *dynamic.DynamicClient
 	discovery *discovery.DiscoveryClient
 	reached   atomic.Bool
+	clock     *clock
 	// unreachable spares the remaining requests from finding that out again.
 	unreachable atomic.Pointer[error]
 
@@ -47,6 +49,8 @@ func New(config *rest.Config) (*Client, error) {
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
 	}
+	serverClock := &clock{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return datedTransport{next, serverClock} })
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("set up the connection: %w", err)
@@ -65,6 +69,7 @@ func New(config *rest.Config) (*Client, error) {
 		rest:        restClient,
 		dynamic:     dynamic.New(restClient),
 		discovery:   discoveryClient,
+		clock:       serverClock,
 	}, nil
 }
 

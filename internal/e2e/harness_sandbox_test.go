@@ -22,6 +22,8 @@ func environment(home, namespace string, config *rest.Config) ([]string, error) 
 		"KUBECONFIG=" + kubeconfig,
 		"NS=" + namespace,
 		"EXAMPLES=" + filepath.Join(shared.root, "examples"),
+		// The margin costs ten seconds a rollout, so only the tests that are about it turn it on.
+		"KPATCH_STABLE_FOR=0",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",

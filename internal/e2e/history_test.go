@@ -168,5 +168,7 @@ type unobserved struct{}
 func (unobserved) Warn(run.Warning)              {}
 func (unobserved) WaitBegan([]run.Awaited)       {}
 func (unobserved) Progress(int, verdict.Verdict) {}
+func (unobserved) Joined(run.Awaited) int        { return 0 }
+func (unobserved) Left(int)                      {}
 func (unobserved) WaitEnded()                    {}
 func (unobserved) RollingBack([]*run.Result)     {}

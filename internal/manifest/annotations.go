@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -31,6 +32,7 @@ var setters = map[string]setter{
 	ownPrefix + "force":           setForce,
 	ownPrefix + "wait":            setWait,
 	ownPrefix + "timeout":         setTimeout,
+	ownPrefix + "stable-for":      setStableFor,
 	ownPrefix + "wait-for":        setWaitFor,
 	ownPrefix + "fail-on":         setFailOn,
 	ownPrefix + "replace-unready": setReplaceUnready,
@@ -150,12 +152,15 @@ func setTruth(setting **bool, text string, truth bool) error {
 	return nil
 }
 
-func setTimeout(p *Patch, text string) error {
-	timeout, err := ParseDuration(text)
-	if err != nil || timeout < 0 {
+func setTimeout(p *Patch, text string) error   { return setDuration(&p.Settings.Timeout, text) }
+func setStableFor(p *Patch, text string) error { return setDuration(&p.Settings.StableFor, text) }
+
+func setDuration(setting **time.Duration, text string) error {
+	duration, err := ParseDuration(text)
+	if err != nil || duration < 0 {
 		return errors.New("must be a number of seconds or a duration, such as 300 or 5m")
 	}
-	p.Settings.Timeout = &timeout
+	*setting = &duration
 	return nil
 }
 

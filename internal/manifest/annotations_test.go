@@ -67,6 +67,7 @@ func TestRefusedSettings(t *testing.T) {
 		"kpatch.io/force: maybe":                              "must be true or false",
 		"kpatch.io/force:":                                    "has no value",
 		"kpatch.io/force: [true]":                             "must be one value",
+		"kpatch.io/stable-for: -1s":                           "must be a number of seconds",
 		"kpatch.io/timeout: -1s":                              "must be a number of seconds",
 		"kpatch.io/timeout: ''":                               "must be a number of seconds",
 		"pulumi.com/timeoutSeconds: 9999999999999":            "must be a number of seconds",

@@ -21,7 +21,7 @@ const (
 type Settings struct {
 	Name, FieldManager          string
 	Force, Wait, ReplaceUnready *bool
-	Timeout                     *time.Duration
+	Timeout, StableFor          *time.Duration
 	For, FailOn                 []predicate.Predicate
 }
 
@@ -30,6 +30,7 @@ func (s Settings) Over(weaker Settings) Settings {
 	s.Name, s.FieldManager = cmp.Or(s.Name, weaker.Name), cmp.Or(s.FieldManager, weaker.FieldManager)
 	s.Force, s.Wait = cmp.Or(s.Force, weaker.Force), cmp.Or(s.Wait, weaker.Wait)
 	s.ReplaceUnready, s.Timeout = cmp.Or(s.ReplaceUnready, weaker.ReplaceUnready), cmp.Or(s.Timeout, weaker.Timeout)
+	s.StableFor = cmp.Or(s.StableFor, weaker.StableFor)
 	if len(s.For) == 0 {
 		s.For = weaker.For
 	}

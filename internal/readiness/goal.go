@@ -22,7 +22,7 @@ type Goal struct {
 // Judge gives the verdict on one snapshot. Subject.Object is nil for an object that does not exist yet.
 func (g Goal) Judge(s verdict.Subject) verdict.Verdict {
 	switch {
-	case s.Object == nil && g.awaitsDeletion():
+	case s.Object == nil && g.AwaitsDeletion():
 		return verdict.Readyf("does not exist")
 	case s.Object == nil:
 		return verdict.Progressingf("does not exist yet")
@@ -34,7 +34,7 @@ func (g Goal) Judge(s verdict.Subject) verdict.Verdict {
 
 // JudgeGone gives the verdict on an object that was deleted during the wait. Subject.Object is its last snapshot.
 func (g Goal) JudgeGone(s verdict.Subject, recreated bool) verdict.Verdict {
-	if g.awaitsDeletion() {
+	if g.AwaitsDeletion() {
 		return verdict.Readyf("deleted")
 	}
 	what := "was deleted during the wait"
@@ -48,13 +48,14 @@ func (g Goal) JudgeGone(s verdict.Subject, recreated bool) verdict.Verdict {
 	return v
 }
 
-func (g Goal) awaitsDeletion() bool { return slices.ContainsFunc(g.For, predicate.Predicate.IsDelete) }
+// AwaitsDeletion reports whether the wait is for the object to go.
+func (g Goal) AwaitsDeletion() bool { return slices.ContainsFunc(g.For, predicate.Predicate.IsDelete) }
 
 func (g Goal) judge(s verdict.Subject) verdict.Verdict {
 	switch {
-	case g.awaitsDeletion() && s.IsDeleting():
+	case g.AwaitsDeletion() && s.IsDeleting():
 		return g.unlessFailOn(s, verdict.Progressingf("%s", view.Join("; ", "is being deleted", s.Finalizers())))
-	case g.awaitsDeletion():
+	case g.AwaitsDeletion():
 		return g.unlessFailOn(s, verdict.Progressingf("still exists"))
 	case len(g.For) > 0 && len(g.conditions()) == 0:
 		return g.unlessFailOn(s, verdict.Readyf("exists"))
@@ -69,23 +70,30 @@ func (g Goal) combine(s verdict.Subject, own verdict.Verdict) verdict.Verdict {
 		return own
 	case len(g.For) == 0:
 		return g.unlessFailOn(s, own)
-	case own.State == verdict.Failed && !g.AsksForFailure():
+	case own.State == verdict.Failed && !g.asksForFailure():
 		return own
 	}
-	if v, isBehind := s.Behind(s.Status()); isBehind && s.HasStatus && !s.IsBuiltin() {
+	if v, isBehind := s.Behind(s.Status()); isBehind && s.HasStatus && !s.IsBuiltin() && !g.checksGeneration() {
+		if own.State == verdict.Progressing && own.Obstacle != "" {
+			return own
+		}
+		v.Pods = own.Pods
 		return v
 	}
 	return g.unlessFailOn(s, g.judgeConditions(s, own))
 }
 
 func (g Goal) judgeConditions(s verdict.Subject, own verdict.Verdict) verdict.Verdict {
-	adds := s.Applying && builtin.KeepsPods(s.GroupKind()) && !g.AsksForFailure()
+	adds := s.Applying && builtin.KeepsPods(s.GroupKind()) && !g.asksForFailure()
 	if adds && own.State == verdict.Progressing {
 		return own
 	}
 	var met []string
 	for i, p := range g.conditions() {
 		holds, seen := p.Holds(s.Object)
+		if !holds && own.Final && p.IsAboutStatus() {
+			return verdict.Failedf("has finished, so it will never meet %s; %s", describePredicate(s, "--for", i, p, seen), own.Message)
+		}
 		if !holds {
 			return g.unmet(own, describePredicate(s, "--for", i, p, seen))
 		}
@@ -94,14 +102,16 @@ func (g Goal) judgeConditions(s verdict.Subject, own verdict.Verdict) verdict.Ve
 	if adds {
 		return own
 	}
-	return custom.AwaitReaction(s, verdict.Readyf("met %s", strings.Join(met, " and ")))
+	v := verdict.Readyf("met %s", strings.Join(met, " and "))
+	v.Final = own.Final
+	return custom.AwaitReaction(s, v)
 }
 
 // unmet keeps the kind's reasons to give up early, unless the user is waiting for things to go wrong.
 func (g Goal) unmet(own verdict.Verdict, condition string) verdict.Verdict {
 	v := verdict.Progressingf("waiting for %s", condition).WithProgress(own.Done, own.Total)
-	v.SettlesAt = own.SettlesAt
-	if !g.AsksForFailure() {
+	v.SettlesAt, v.Blocker = own.SettlesAt, own.Blocker
+	if !g.asksForFailure() {
 		v.Obstacle, v.Pods = own.Obstacle, own.Pods
 	}
 	if own.State == verdict.Failed || v.Obstacle != "" {
@@ -125,12 +135,17 @@ func (g Goal) unlessFailOn(s verdict.Subject, otherwise verdict.Verdict) verdict
 	return otherwise
 }
 
-// Conditions returns the --for entries that look at the object's content.
+// conditions returns the --for entries that look at the object's content.
 func (g Goal) conditions() []predicate.Predicate {
 	return slices.DeleteFunc(slices.Clone(g.For), predicate.Predicate.IsCreate)
 }
 
-func (g Goal) AsksForFailure() bool {
+// checksGeneration reports whether every condition finds out by itself which generation the status is about.
+func (g Goal) checksGeneration() bool {
+	return !slices.ContainsFunc(slices.Concat(g.conditions(), g.FailOn), func(p predicate.Predicate) bool { return !p.ChecksGeneration() })
+}
+
+func (g Goal) asksForFailure() bool {
 	return slices.ContainsFunc(g.For, predicate.Predicate.AsksForFailure)
 }
 

@@ -16,9 +16,9 @@ func Judge(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
 
 func judgeByKind(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
 	if s.IsDeleting() {
-		return judgeDeleting(s)
+		return builtin.JudgeGone(s, view.Join("; ", "is being deleted", s.Finalizers()))
 	}
-	return builtin.WithPodProblems(s, firstRule(s, rules))
+	return builtin.WithPods(s, firstRule(s, rules))
 }
 
 func firstRule(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
@@ -29,15 +29,6 @@ func firstRule(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
 		return builtin.Judge(s)
 	}
 	return custom.Judge(s)
-}
-
-func judgeDeleting(s verdict.Subject) verdict.Verdict {
-	what := view.Join("; ", "is being deleted", s.Finalizers())
-	// One snapshot shows an operator at work on its finalizers, and no wait that the deletion cut short.
-	if s.Local && !s.IsBuiltin() {
-		return verdict.Progressingf("%s", what)
-	}
-	return builtin.JudgeGone(s, what)
 }
 
 // EarlierTrouble says what was already wrong with an object before this run's write, if anything was.

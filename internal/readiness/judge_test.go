@@ -9,12 +9,12 @@ import (
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
-func TestDeletionFailsAllButALocalCustomResource(t *testing.T) {
+func TestDeletionFailsLocallyAsInAWait(t *testing.T) {
 	for _, c := range []struct {
 		apiVersion string
 		local      bool
 		want       verdict.State
-	}{{"x.io/v1", true, verdict.Progressing}, {"x.io/v1", false, verdict.Failed}, {"v1", true, verdict.Failed}} {
+	}{{"x.io/v1", true, verdict.Failed}, {"x.io/v1", false, verdict.Failed}, {"v1", true, verdict.Failed}} {
 		obj := &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": c.apiVersion, "kind": "ConfigMap", "metadata": map[string]any{"deletionTimestamp": "2024-01-01T00:00:00Z"},
 		}}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,10 +15,11 @@ const tickInterval = 100 * time.Millisecond
 
 // board is the state of the wait that is under way.
 type board struct {
-	rows  []*row
-	began time.Time
-	view  view
-	ended chan struct{}
+	// rows are those that are shown, and byIndex also has those that have left.
+	rows, byIndex []*row
+	began         time.Time
+	view          view
+	ended         chan struct{}
 }
 
 type row struct {
@@ -33,6 +35,7 @@ func (r *row) isOpen() bool { return r.verdict.State == "" || r.verdict.State ==
 // view shows a board, in a log or on a terminal. Its methods run under the reporter's lock.
 type view interface {
 	changed(b *board, changed *row)
+	left(gone *row)
 	tick(b *board)
 	end(b *board)
 }
@@ -47,7 +50,7 @@ func (r *Reporter) WaitBegan(awaited []run.Awaited) {
 	}
 	r.severalNamespaces = r.severalNamespaces || spansNamespaces(awaited, func(a run.Awaited) string { return a.Namespace })
 	rows := mapped(awaited, func(a run.Awaited) *row { return &row{label: r.label(a.Ref), action: a.Action} })
-	r.waited, r.board = true, &board{rows: rows, began: r.now(), view: newLogView(r), ended: make(chan struct{})}
+	r.waited, r.board = true, &board{rows: rows, byIndex: slices.Clone(rows), began: r.now(), view: newLogView(r), ended: make(chan struct{})}
 	if r.stderr.size != nil {
 		r.board.view = liveView{r}
 	}
@@ -82,12 +85,35 @@ func (r *Reporter) Progress(index int, verdict verdict.Verdict) {
 	if r.board == nil {
 		return
 	}
-	changed := r.board.rows[index]
+	changed := r.board.byIndex[index]
 	wasOpen := changed.isOpen()
 	if changed.verdict = verdict; wasOpen && !changed.isOpen() {
 		changed.finished = r.now()
 	}
 	r.board.view.changed(r.board, changed)
+}
+
+// Joined adds an object to the wait, and returns its index.
+func (r *Reporter) Joined(awaited run.Awaited) int {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.board == nil {
+		return 0
+	}
+	added := &row{label: r.label(awaited.Ref)}
+	r.board.rows, r.board.byIndex = append(r.board.rows, added), append(r.board.byIndex, added)
+	return len(r.board.byIndex) - 1
+}
+
+// Left takes an object that no longer matches its selector out of the wait.
+func (r *Reporter) Left(index int) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.board != nil {
+		gone := r.board.byIndex[index]
+		r.board.rows = slices.DeleteFunc(r.board.rows, func(one *row) bool { return one == gone })
+		r.board.view.left(gone)
+	}
 }
 
 // WaitEnded stops showing progress.

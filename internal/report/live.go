@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,8 @@ const (
 type liveView struct{ *Reporter }
 
 func (v liveView) changed(*board, *row) {}
+
+func (v liveView) left(*row) {}
 
 func (v liveView) tick(b *board) { v.stderr.draw(v.frame(b, false)) }
 
@@ -48,7 +51,21 @@ func (v liveView) frame(b *board, final bool) []string {
 	if hidden > 0 && height > 2 {
 		lines = append(lines, fmt.Sprintf("  and %d more", hidden))
 	}
-	return mapped(lines, func(line string) string { return ansi.Truncate(strings.TrimRight(line, " "), width-1, "…") })
+	return mapped(lines, func(line string) string { return cutLine(strings.TrimRight(line, " "), width-1) })
+}
+
+var (
+	cutNumber = regexp.MustCompile(`\d+…$`)
+	// explainedExit matches "CrashLoopBackOff: exited with code 137 (OOMKilled)".
+	explainedExit = regexp.MustCompile(`^(\w+): (exited with code -?\d+) \((\w+)\)`)
+)
+
+// cutLine leaves no part of a number at the cut, since the start of 137 reads as 1.
+func cutLine(line string, width int) string {
+	if ansi.StringWidth(line) <= width {
+		return line
+	}
+	return cutNumber.ReplaceAllString(ansi.Truncate(line, width, "…"), "…")
 }
 
 // fitting returns all rows if there is room, or else the failed and the unfinished, with how many of those do not fit.
@@ -104,7 +121,7 @@ func obstacleFirst(message string) string {
 	if !found {
 		return message
 	}
-	return cause + " (pod " + pod + "); " + counts
+	return explainedExit.ReplaceAllString(cause, "$3: $2 ($1)") + " (pod " + pod + "); " + counts
 }
 
 func look(one *row, elapsed time.Duration, final bool) (symbol string, colour ansi.BasicColor) {

@@ -67,6 +67,10 @@ func (v *logView) tick(b *board) {
 	}
 }
 
+func (v *logView) left(gone *row) {
+	v.stderr.println(v.stamp() + gone.label + " has left the selection")
+}
+
 func (v *logView) end(*board) {}
 
 func (v *logView) log(one *row) {

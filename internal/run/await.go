@@ -1,16 +1,13 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/wait"
 )
@@ -22,9 +19,9 @@ func (t *target) wantsWait() bool { return slices.ContainsFunc(t.entries, (*entr
 // A termsFunc says what a target is awaited for, and what the run has just done to it, if anything.
 type termsFunc func(job, *target) (wait.Target, Action)
 
-// termsOf joins what some entries of a target ask of its wait: every condition, and the latest deadline.
+// termsOf joins what some entries of a target ask of its wait: every condition, the latest deadline and the widest margin.
 func termsOf(j job, t *target, entries []*entry) wait.Target {
-	terms := wait.Target{Resource: t.resource, Ref: t.ref, Live: t.live}
+	terms := wait.Target{Resource: t.resource, Ref: t.ref, Live: t.live, Selection: t.selection}
 	for _, e := range entries {
 		// A patch's own conditions describe the patched object, so they do not count when the patch is taken back.
 		if !e.action.undoes() {
@@ -33,6 +30,7 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 		if deadline := j.deadlines.of(e.source); deadline.After(terms.Deadline) {
 			terms.Deadline = deadline
 		}
+		terms.StableFor = max(terms.StableFor, *cmp.Or(e.settings.StableFor, &j.DefaultStableFor))
 	}
 	if len(j.Flags.For) > 0 {
 		terms.For = j.Flags.For
@@ -48,7 +46,8 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 
 func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 	terms := termsOf(j, t, where(t.entries, (*entry).wantsWait))
-	terms.Applying = true
+	terms.Applying, terms.WriteBegan, terms.Undone = true, t.writeBegan, t.undone
+	terms.ReplaceUnready = slices.ContainsFunc(t.entries, func(e *entry) bool { return isSet(e.settings.ReplaceUnready) })
 	switch {
 	case t.plan.Outcome != apply.Written:
 		return terms, Unchanged
@@ -60,7 +59,7 @@ func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 }
 
 func (j job) waitOptions() wait.Options {
-	return wait.Options{Grace: j.Grace, FailFast: j.FailFast, Strict: j.Strict, Rules: j.Rules}
+	return wait.Options{Grace: j.Grace, FailFast: j.FailFast, Strict: j.Strict, AwaitOldPods: j.WaitForOldPods, Rules: j.Rules}
 }
 
 // await waits for some targets, and leaves each with its result.
@@ -79,59 +78,35 @@ func waitForReadiness(j job, targets []*target, termsFor termsFunc) clusterWait 
 		shown[i].Ref = t.ref
 		terms[i], shown[i].Action = termsFor(j, t)
 	}
-	return clusterWait{shown, func(ctx context.Context, progress func(int, verdict.Verdict)) (stopsOthers bool) {
-		lasted := false
+	return clusterWait{shown, func(ctx context.Context, rows *rows) (stopsOthers bool) {
 		options := j.waitOptions()
-		options.OnChange = func(i int, v verdict.Verdict) {
-			lasted = lasted || v.State == verdict.Progressing
-			progress(i, v)
-		}
+		options.OnChange, options.OnJoin, options.OnLeave = rows.progress, rows.add, rows.drop
 		results := wait.Until(ctx, targets[0].cluster.Client, terms, options)
 		for i, t := range targets {
 			t.waited = &results[i]
 		}
-		if lasted && len(targets) > 1 && ctx.Err() == nil && !slices.ContainsFunc(results, func(r wait.Result) bool { return r.Err != nil }) {
-			verifyAgain(ctx, j, targets, terms)
-		}
+		targets[0].cluster.addNewcomers(j, results[len(targets):])
 		return j.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
 	}}
 }
 
-// verifyAgain catches a patch that was overwritten after its own wait had ended, while others went on.
-func verifyAgain(ctx context.Context, j job, targets []*target, terms []wait.Target) {
-	ctx, cancel := j.deadlines.bound(ctx)
-	defer cancel()
-	var positions []int
-	var reads []*cluster.Read
-	for i, t := range targets {
-		if t.plan != nil && t.plan.Verifies() {
-			positions = append(positions, i)
-			reads = append(reads, &cluster.Read{Resource: t.plan.Resource, Namespace: t.ref.Namespace, Name: t.ref.Name})
-		}
-	}
-	targets[0].cluster.Client.ReadAll(ctx, reads)
-	for n, i := range positions {
-		var err error
-		switch t, read := targets[i], reads[n]; {
-		case !apierrors.IsNotFound(read.Err) && read.Err != nil:
-			t.waited.Err = read.Err
-		case read.Err == nil:
-			err = t.plan.Verify(read.Object)
-		// A Job may delete itself when it has finished.
-		case !kinds.IsJob(t.ref.GroupKind()) && !slices.ContainsFunc(terms[i].For, predicate.Predicate.IsDelete):
-			err = problem.New(problem.Failed, "was deleted during the wait")
-		}
-		if err != nil {
-			*targets[i].waited = wait.Result{Verdict: verdict.Verdict{State: verdict.Failed, Message: err.Error()}, Err: err}
-		}
-	}
+// rows are the lines that the observer shows for one cluster's wait. They count from 0 within it.
+type rows struct {
+	observer  Observer
+	positions []int
+}
+
+func (r *rows) progress(row int, v verdict.Verdict) { r.observer.Progress(r.positions[row], v) }
+func (r *rows) drop(row int)                        { r.observer.Left(r.positions[row]) }
+func (r *rows) add(ref object.Ref) {
+	r.positions = append(r.positions, r.observer.Joined(Awaited{Ref: ref}))
 }
 
 // A clusterWait is one cluster's part of a wait that the user sees as one.
 type clusterWait struct {
 	shown []Awaited
-	// run waits, and gives progress each verdict with its position in shown.
-	run func(ctx context.Context, progress func(int, verdict.Verdict)) (stopsOthers bool)
+	// run waits, and reports to the rows, which begin as those of shown.
+	run func(context.Context, *rows) (stopsOthers bool)
 }
 
 // waitTogether runs the waits of several clusters side by side.
@@ -141,10 +116,12 @@ func waitTogether(ctx context.Context, observer Observer, waits []clusterWait) {
 	var shown []Awaited
 	var runs []func()
 	for _, w := range where(waits, func(w clusterWait) bool { return len(w.shown) > 0 }) {
-		first := len(shown)
-		shown = append(shown, w.shown...)
+		own := &rows{observer: observer}
+		for _, awaited := range w.shown {
+			own.positions, shown = append(own.positions, len(shown)), append(shown, awaited)
+		}
 		runs = append(runs, func() {
-			if w.run(ctx, func(i int, v verdict.Verdict) { observer.Progress(first+i, v) }) {
+			if w.run(ctx, own) {
 				stop()
 			}
 		})

@@ -50,14 +50,14 @@ func waitForAbsent(j job, c *clusterRun, matches []find.Match, awaits func(find.
 			positions, w.shown = append(positions, i), append(w.shown, Awaited{Ref: m.Label()})
 		}
 	}
-	w.run = func(ctx context.Context, progress func(int, verdict.Verdict)) (stopsOthers bool) {
+	w.run = func(ctx context.Context, rows *rows) (stopsOthers bool) {
 		for row, i := range positions {
-			progress(row, verdict.Verdict{State: verdict.Progressing, Message: "waiting for " + matches[i].Awaiting()})
+			rows.progress(row, verdict.Verdict{State: verdict.Progressing, Message: "waiting for " + matches[i].Awaiting()})
 		}
 		later := c.finder().Await(ctx, matches, func(m find.Match) (time.Time, bool) { return j.deadlines.of(m.Query.Patch), awaits(m) })
 		for row, i := range positions {
 			if later[i].Err == nil {
-				progress(row, verdict.Verdict{State: verdict.Ready, Message: "exists"})
+				rows.progress(row, verdict.Verdict{State: verdict.Ready, Message: "exists"})
 			}
 		}
 		done(c, later)

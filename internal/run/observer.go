@@ -13,6 +13,9 @@ type Observer interface {
 	WaitBegan([]Awaited)
 	// Progress gives each awaited object's first verdict, and every change of its state or message.
 	Progress(index int, verdict verdict.Verdict)
+	// Joined adds an object that has come to match a selector, and returns its index. Left says that one no longer matches.
+	Joined(Awaited) int
+	Left(index int)
 	WaitEnded()
 	// RollingBack gives the results so far, with their errors and diagnoses, before they are taken back.
 	RollingBack([]*Result)

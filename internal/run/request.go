@@ -15,10 +15,11 @@ import (
 	"kpatch.io/kpatch/internal/readiness/custom"
 )
 
-// The defaults of --timeout and --grace.
+// The defaults of --timeout, --grace and --stable-for.
 const (
-	DefaultTimeout = 10 * time.Minute
-	DefaultGrace   = time.Minute
+	DefaultTimeout   = 10 * time.Minute
+	DefaultGrace     = time.Minute
+	DefaultStableFor = 10 * time.Second
 )
 
 // Env is what a command runs in.
@@ -62,6 +63,10 @@ type Request struct {
 	RollbackOnFailure bool
 	NoUndo            bool
 	KeepValues        bool
+
+	// DefaultStableFor holds where neither a flag nor an annotation gives a margin.
+	DefaultStableFor time.Duration
+	WaitForOldPods   bool
 
 	Grace    time.Duration
 	FailFast bool

@@ -7,6 +7,7 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/wait"
 )
 
 // rollBack returns every object that the run wrote to, or may have, and waits for them.
@@ -53,7 +54,7 @@ func takeBack(ctx context.Context, j job, written []*target) {
 
 // onItsWayBack returns a target for the same object, whose entries keep their settings but stand for a rollback.
 func (t *target) onItsWayBack() *target {
-	back := &target{cluster: t.cluster, resource: t.resource, ref: t.ref}
+	back := &target{cluster: t.cluster, resource: t.resource, ref: t.ref, undone: &wait.UndoneWrite{Response: t.plan.Latest, Began: t.writeBegan}}
 	for _, e := range t.entries {
 		back.entries = append(back.entries, &entry{source: e.source, ref: e.ref, settings: e.settings, action: RolledBack, target: back})
 	}
@@ -86,6 +87,9 @@ func afterRollback(class problem.Class) resultsFunc {
 func (r *Result) addRollback(back *target, class problem.Class) {
 	for _, step := range back.plan.Steps {
 		r.Notes = append(r.Notes, step.Notes...)
+	}
+	if back.waited != nil {
+		r.Notes = append(r.Notes, back.waited.Verdict.Notes...)
 	}
 	switch {
 	case back.plan.Err != nil:

@@ -3,6 +3,7 @@ package run
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,11 +27,18 @@ type target struct {
 	live    *unstructured.Unstructured
 	entries []*entry
 
+	// selection is set in a plain wait, for an object that a selector found.
+	selection *wait.Selection
+
 	plan *apply.Result
+	// writeBegan is zero until the plan is sent.
+	writeBegan time.Time
 	// waited is nil until a wait has ended.
 	waited *wait.Result
 	// rollback is the same object on its way back, with a plan and a wait of its own.
 	rollback *target
+	// undone is set on a target that is on its way back.
+	undone *wait.UndoneWrite
 }
 
 // targetKey leaves the API version out, since an object is the same in all of them.

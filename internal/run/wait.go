@@ -49,6 +49,7 @@ func findAwaited(ctx context.Context, j job) clusterRuns {
 			matches[i] = worthAwaiting(m, j.settingsOf(m.Query.Patch))
 		}
 		c.collect(j, matches, Unchanged)
+		c.followSelectors(matches)
 		c.Client.Each(len(c.targets), func(i int) { c.targets[i].plan = planVerification(ctx, j, c.targets[i]) })
 		for _, t := range c.targets {
 			if t.plan != nil {
@@ -98,8 +99,11 @@ func planVerification(ctx context.Context, j job, t *target) *apply.Result {
 
 func termsOfPlainWait(j job, t *target) (wait.Target, Action) { return termsOf(j, t, t.entries), "" }
 
-// asAwaited gives the verdict alone.
+// asAwaited gives the verdict alone, and nothing for an object that has left its selection.
 func asAwaited(ctx context.Context, e *entry) []*Result {
+	if e.target != nil && e.target.waited != nil && e.target.waited.Left {
+		return nil
+	}
 	r := newResult(ctx, e)
 	r.addWait(e)
 	return []*Result{r}

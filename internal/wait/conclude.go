@@ -2,7 +2,7 @@ package wait
 
 import (
 	"context"
-	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,10 +18,10 @@ const (
 	concurrentInquiries = 16
 )
 
-// conclude turns a finished loop into a result, and finds the cause of a bad one.
-func (w *waiter) conclude(ctx context.Context) Result {
-	if !w.timedOut && w.verdict.State != verdict.Failed {
-		return Result{Verdict: w.verdict, Err: w.err}
+// conclude gives a loop that ran out of time its verdict, and finds the cause of a bad one.
+func (w *waiter) conclude(ctx context.Context) {
+	if w.left || !w.timedOut && w.verdict.State != verdict.Failed {
+		return
 	}
 	admitted := w.queueForInquiry(ctx)
 	if admitted {
@@ -30,14 +30,20 @@ func (w *waiter) conclude(ctx context.Context) Result {
 	if w.timedOut {
 		w.judgeAtDeadline(ctx, admitted)
 	}
-	if w.err == nil || w.verdict.State == verdict.Held || w.verdict.State == verdict.Unverified {
-		return Result{Verdict: w.verdict, Err: w.err}
+	if w.err == nil || w.verdict.Passes() {
+		return
 	}
-	findings := groupProblems(w.verdict.Pods)
+	w.diagnosis = groupProblems(w.verdict.Pods)
 	if admitted && problem.ClassOf(w.err) != problem.Cluster {
-		findings = w.diagnose(ctx)
+		w.diagnosis = w.diagnose(ctx)
 	}
-	return Result{Verdict: w.withContext(w.verdict), Diagnosis: findings, Err: w.err}
+	if len(w.unread) > 0 {
+		w.verdict = w.verdict.WithNote("its %s could not be read, so their problems are not shown; allow list and watch on them and on replicasets",
+			strings.Join(w.unread, ", "))
+	}
+	if trouble, found := readiness.EarlierTrouble(w.subject(), w.Rules); found {
+		w.verdict = w.verdict.WithNote("was already unhealthy before the patch: %s", trouble)
+	}
 }
 
 // queueForInquiry gives up after a while, so that thousands of timeouts end with what the mirrors showed instead of late.
@@ -54,9 +60,10 @@ func (w *waiter) queueForInquiry(ctx context.Context) bool {
 func (w *waiter) judgeAtDeadline(ctx context.Context, mayLook bool) {
 	var unreachable error
 	if mayLook {
-		if unreachable = w.lookAgain(ctx); unreachable == nil {
-			w.failIfOverdue()
-		}
+		unreachable = w.lookAgain(ctx)
+	}
+	if mayLook && unreachable == nil {
+		w.failIfOverdue()
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -83,17 +90,7 @@ func (w *waiter) lookAgain(ctx context.Context) error {
 	default:
 		w.observe(entry{object: live})
 	}
-	w.assess(w.direct(ctx))
+	w.assess(newSurvey(w.client, w.lineage).reader(ctx, false))
 	w.lookedAgain = true
 	return nil
-}
-
-func (w *waiter) withContext(v verdict.Verdict) verdict.Verdict {
-	if w.podsUnreadable {
-		v.Notes = append(slices.Clip(v.Notes), "its pods could not be read, so their problems are not shown; allow list and watch on pods and replicasets")
-	}
-	if trouble, found := readiness.EarlierTrouble(w.subject(), w.Rules); found {
-		v.Notes = append(slices.Clip(v.Notes), "was already unhealthy before the patch: "+trouble)
-	}
-	return v
 }

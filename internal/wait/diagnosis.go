@@ -2,16 +2,17 @@ package wait
 
 import (
 	"context"
-	"strings"
+	"slices"
 	"sync"
 
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
 const (
 	namedPods        = 3
 	detailedFindings = 5
-	logLines         = 15
 )
 
 // Finding is one cause of a bad result. Every text in it comes from the cluster, unescaped.
@@ -44,13 +45,15 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 	for i, group := range groups {
 		findings[i] = summarize(group)
 		if i < detailedFindings {
-			reads.Go(func() { findings[i].Events = w.warnings(ctx, group[0].PodUID) })
-			reads.Go(func() { findings[i].Logs = w.lastLines(ctx, group[0]) })
+			reads.Go(func() {
+				findings[i].Events = warnings(ctx, w.client, object.Ref{Kind: "Pod", Namespace: w.target.Ref.Namespace, Name: group[0].Pod}, group[0].PodUID)
+			})
+			reads.Go(func() { findings[i].Logs = w.logs.lastLines(ctx, group[0]) })
 		}
 	}
 	var own Finding
 	if uid := string(w.latest.GetUID()); len(groups) == 0 || groups[0][0].PodUID != uid {
-		own.Events = w.warnings(ctx, uid)
+		own.Events = warnings(ctx, w.client, w.target.Ref, uid)
 	}
 	reads.Wait()
 	if len(own.Events) > 0 {
@@ -61,12 +64,21 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 
 // latestProblems reads the pods again: a mirror may not have been started, or may lag behind the news of the failure.
 func (w *waiter) latestProblems(ctx context.Context) []verdict.PodProblem {
+	problems := w.verdict.Pods
 	if !w.lookedAgain && !w.deleted {
-		if problems := w.goal.Judge(w.withRelated(w.subject(), w.direct(ctx))).Pods; len(problems) > 0 {
-			return problems
+		if fresh := w.judge(newSurvey(w.client, w.lineage).reader(ctx, false)).Pods; len(fresh) > 0 {
+			problems = fresh
 		}
 	}
-	return w.verdict.Pods
+	hasCrashed := func(p verdict.PodProblem) bool { return p.ExitCode != nil }
+	if !kinds.IsJob(w.target.Ref.GroupKind()) || slices.ContainsFunc(problems, hasCrashed) {
+		return problems
+	}
+	// A Job's controller deletes the pod whose crashes have failed it.
+	for _, log := range w.logs.kept {
+		problems = append(slices.Clip(problems), log.problem)
+	}
+	return problems
 }
 
 func groupProblems(problems []verdict.PodProblem) []Finding {
@@ -109,15 +121,4 @@ func summarize(group []verdict.PodProblem) Finding {
 		finding.Pods = append(finding.Pods, p.Pod)
 	}
 	return finding
-}
-
-func (w *waiter) lastLines(ctx context.Context, p verdict.PodProblem) []string {
-	if !p.HasLog {
-		return nil
-	}
-	log, err := w.client.Logs(ctx, w.target.Ref.Namespace, p.Pod, p.Container, p.LogIsPrevious, logLines)
-	if log = strings.TrimRight(log, "\r\n"); err != nil || log == "" {
-		return nil
-	}
-	return strings.Split(strings.ReplaceAll(log, "\r\n", "\n"), "\n")
 }

@@ -9,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/view"
 )
 
 const recentEvents = 4
@@ -21,17 +23,21 @@ type Event struct {
 }
 
 // warnings returns the latest distinct warnings about an object, oldest first.
-func (w *waiter) warnings(ctx context.Context, uid string) []Event {
-	selector := fields.Set{"involvedObject.uid": uid, "type": "Warning"}.String()
-	all := queryFor(object.Ref{APIVersion: "v1", Kind: "Event", Namespace: cmp.Or(w.target.Ref.Namespace, metav1.NamespaceDefault)}, "", together)
-	list, err := w.client.List(ctx, all.resource, all.namespace, metav1.ListOptions{FieldSelector: selector})
+func warnings(ctx context.Context, client *cluster.Client, about object.Ref, uid string) []Event {
+	all := queryFor(object.Ref{APIVersion: "v1", Kind: "Event", Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)}, "", together)
+	all.fields = fields.Set{"involvedObject.kind": about.Kind, "involvedObject.name": about.Name, "type": "Warning"}.AsSelector().String()
+	list, err := all.list(ctx, client)
 	if err != nil {
 		return nil
 	}
+	// Another uid is that of a namesake. But the kubelet gives its node's name for the uid, and other writers give none.
+	list.Items = slices.DeleteFunc(list.Items, func(event *unstructured.Unstructured) bool {
+		return !slices.Contains([]string{uid, about.Name, ""}, view.Of(event).Text("involvedObject", "uid"))
+	})
 	slices.SortStableFunc(list.Items, func(a, b *unstructured.Unstructured) int { return cmp.Compare(lastSeen(a), lastSeen(b)) })
 	var events []Event
 	for _, item := range slices.Backward(list.Items) {
-		event := Event{Reason: textAt(item, "reason"), Message: textAt(item, "message")}
+		event := Event{Reason: view.Of(item).Text("reason"), Message: view.Of(item).Text("message")}
 		if len(events) < recentEvents && !slices.Contains(events, event) {
 			events = append(events, event)
 		}
@@ -42,10 +48,6 @@ func (w *waiter) warnings(ctx context.Context, uid string) []Event {
 
 // lastSeen is a UTC timestamp, which sorts as text. Where it is depends on the API that the event was written with.
 func lastSeen(event *unstructured.Unstructured) string {
-	return cmp.Or(textAt(event, "series", "lastObservedTime"), textAt(event, "lastTimestamp"), textAt(event, "eventTime"))
-}
-
-func textAt(obj *unstructured.Unstructured, path ...string) string {
-	text, _, _ := unstructured.NestedString(obj.Object, path...)
-	return text
+	e := view.Of(event)
+	return cmp.Or(e.Text("series", "lastObservedTime"), e.Text("lastTimestamp"), e.Text("eventTime"))
 }

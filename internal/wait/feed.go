@@ -40,7 +40,8 @@ func (f *feed) run(ctx context.Context) {
 		longestPause := longestPoll
 		if f.version == "" || f.noWatch {
 			err := f.read(ctx)
-			if f.mirror.finishRead(err); err != nil {
+			f.mirror.finishRead(err)
+			if err != nil {
 				longestPause = longestRetry
 			}
 		}
@@ -62,11 +63,11 @@ func (f *feed) read(ctx context.Context) error {
 	if f.noList || f.noWatch && f.mirror.name != "" {
 		return f.getEach(ctx)
 	}
-	list, err := f.client.List(ctx, f.mirror.resource, f.mirror.namespace, f.mirror.options())
+	list, err := f.mirror.list(ctx, f.client)
 	switch {
 	case err == nil:
 		f.version = list.ResourceVersion
-		f.mirror.replace(list.Items)
+		f.mirror.replace(f.mirror.entriesOf(ctx, f.mirror.pool.lineage, list.Items))
 	case f.mirror.index == byName:
 		f.noList = isRefusal(err)
 		return f.getEach(ctx)
@@ -85,7 +86,7 @@ func (f *feed) getEach(ctx context.Context) error {
 				return nil
 			}
 			if err == nil {
-				f.mirror.update(obj, false)
+				f.take(ctx, obj, false)
 			}
 			return err
 		})
@@ -107,7 +108,7 @@ func (f *feed) watch(ctx context.Context) {
 		return
 	}
 	defer stream.Stop()
-	f.consume(stream, func() { silence.Reset(f.silence) })
+	f.consume(ctx, stream, func() { silence.Reset(f.silence) })
 	if ctx.Err() != nil {
 		f.version, f.silence = "", min(2*f.silence, longestSilence)
 	}
@@ -116,7 +117,7 @@ func (f *feed) watch(ctx context.Context) {
 	}
 }
 
-func (f *feed) consume(stream watch.Interface, heard func()) {
+func (f *feed) consume(ctx context.Context, stream watch.Interface, heard func()) {
 	for event := range stream.ResultChan() {
 		obj, ok := event.Object.(*unstructured.Unstructured)
 		if !ok || event.Type == watch.Error {
@@ -126,9 +127,15 @@ func (f *feed) consume(stream watch.Interface, heard func()) {
 		heard()
 		f.version = obj.GetResourceVersion()
 		if event.Type != watch.Bookmark {
-			f.mirror.update(obj, event.Type == watch.Deleted)
+			f.take(ctx, obj, event.Type == watch.Deleted)
 		}
 	}
+}
+
+func (f *feed) take(ctx context.Context, obj *unstructured.Unstructured, deleted bool) {
+	e := f.mirror.entryOf(ctx, f.mirror.pool.lineage, obj)
+	e.deleted = deleted
+	f.mirror.update(e)
 }
 
 // isRefusal reports whether asking again in the same way is pointless.

@@ -22,9 +22,11 @@ type mirror struct {
 	query
 	pool *mirrorPool
 
-	mu      sync.Mutex
-	stop    context.CancelFunc
+	mu   sync.Mutex
+	stop context.CancelFunc
+	// entries are by namespace and name, and so are the objects under each key.
 	entries map[string]entry
+	byKey   map[string]map[string]*unstructured.Unstructured
 	readers map[string]map[chan struct{}]bool
 	// known is true once the whole set has been read, and err is the outcome of the latest attempt.
 	known       bool
@@ -35,15 +37,11 @@ type mirror struct {
 	unseeded   bool
 }
 
-// entry is an object's latest snapshot. A mirror by name keeps it after a deletion, for a Job's outcome.
-type entry struct {
-	object  *unstructured.Unstructured
-	key     string
-	deleted bool
-}
-
 func newMirror(pool *mirrorPool, q query) *mirror {
-	return &mirror{query: q, pool: pool, entries: map[string]entry{}, readers: map[string]map[chan struct{}]bool{}}
+	return &mirror{
+		query: q, pool: pool, entries: map[string]entry{},
+		byKey: map[string]map[string]*unstructured.Unstructured{}, readers: map[string]map[chan struct{}]bool{},
+	}
 }
 
 // isOlder is false when the versions cannot be compared, as with some aggregated APIs.
@@ -67,7 +65,8 @@ func (m *mirror) addReader(key string, wake chan struct{}) {
 func (m *mirror) removeReader(key string, wake chan struct{}) (stopped bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if delete(m.readers[key], wake); len(m.readers[key]) == 0 {
+	delete(m.readers[key], wake)
+	if len(m.readers[key]) == 0 {
 		delete(m.readers, key)
 	}
 	if len(m.readers) == 0 && m.stop != nil {
@@ -78,6 +77,8 @@ func (m *mirror) removeReader(key string, wake chan struct{}) (stopped bool) {
 
 // seed hands over a snapshot that was read elsewhere, so that the watch misses nothing since. It may be nil.
 func (m *mirror) seed(live *unstructured.Unstructured) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if live == nil {
 		m.unseeded = true
 		return
@@ -85,7 +86,7 @@ func (m *mirror) seed(live *unstructured.Unstructured) {
 	if m.oldestSeed == nil || isOlder(live, m.oldestSeed) {
 		m.oldestSeed = live
 	}
-	m.update(live, false)
+	m.storeIfNewer(entry{object: live, keys: []string{live.GetName()}})
 }
 
 // object returns what is known of one name, and the server's refusal to tell more, if that has lasted.
@@ -104,10 +105,8 @@ func (m *mirror) listing(ctx context.Context, key string) verdict.Listing {
 	defer m.mu.Unlock()
 	m.start(ctx)
 	listing := verdict.Listing{Known: m.known && m.err == nil, Unreadable: m.err != nil}
-	for _, e := range m.entries {
-		if listing.Known && e.key == key && !e.deleted {
-			listing.Items = append(listing.Items, e.object)
-		}
+	if listing.Known {
+		listing.Items = slices.Collect(maps.Values(m.byKey[key]))
 	}
 	return listing
 }
@@ -124,26 +123,32 @@ func (m *mirror) start(ctx context.Context) {
 	m.pool.feeds.Go(func() { f.run(ctx) })
 }
 
-// update takes in one change. A shared watch starts at the oldest seed, so it replays changes that newer seeds have behind them.
-func (m *mirror) update(obj *unstructured.Unstructured, deleted bool) {
+// update takes in one change.
+func (m *mirror) update(e entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !isOlder(obj, m.entries[obj.GetName()].object) {
-		m.store(obj, deleted)
+	m.storeIfNewer(e)
+}
+
+// storeIfNewer is needed because a shared watch starts at the oldest seed, and replays changes that newer seeds have behind them.
+func (m *mirror) storeIfNewer(e entry) {
+	if !isOlder(e.object, m.entries[m.nameOf(e.object)].object) {
+		m.store(e)
 	}
 }
 
 // replace takes in a list of the whole set.
-func (m *mirror) replace(items []*unstructured.Unstructured) {
+func (m *mirror) replace(entries []entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	missing := maps.Clone(m.entries)
-	for _, obj := range items {
-		delete(missing, obj.GetName())
-		m.store(obj, false)
+	for _, e := range entries {
+		delete(missing, m.nameOf(e.object))
+		m.store(e)
 	}
 	for _, e := range missing {
-		m.store(e.object, true)
+		e.deleted = true
+		m.store(e)
 	}
 }
 
@@ -152,25 +157,46 @@ func (m *mirror) remove(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if e, ok := m.entries[name]; ok {
-		m.store(e.object, true)
+		e.deleted = true
+		m.store(e)
 	}
 }
 
-func (m *mirror) store(obj *unstructured.Unstructured, deleted bool) {
-	name, key := obj.GetName(), m.keyOf(obj)
-	if old, ok := m.entries[name]; ok && old.key != key {
-		m.notify(old.key)
+// nameOf adds the namespace where the set may span several.
+func (m *mirror) nameOf(obj *unstructured.Unstructured) string {
+	if m.index == together {
+		return obj.GetNamespace() + "/" + obj.GetName()
 	}
-	switch {
-	case m.index == byName && m.readers[key] == nil, m.index != byName && deleted:
+	return obj.GetName()
+}
+
+func (m *mirror) store(e entry) {
+	name := m.nameOf(e.object)
+	for _, key := range m.entries[name].keys {
+		delete(m.byKey[key], name)
+		if len(m.byKey[key]) == 0 {
+			delete(m.byKey, key)
+		}
+		m.notify(key)
+	}
+	if m.index == byName && m.readers[name] == nil || m.index != byName && e.deleted {
 		delete(m.entries, name)
-	case m.index == byName:
-		m.entries[name] = entry{obj, key, deleted}
-	default:
-		obj.SetManagedFields(nil) // Half of a pod's size, and no rule reads them.
-		m.entries[name] = entry{obj, key, false}
+		return
 	}
-	m.notify(key)
+	if m.index != byName {
+		e.object.SetManagedFields(nil) // Half of a pod's size, and no rule reads them.
+	}
+	m.entries[name] = e
+	for _, key := range e.keys {
+		m.notify(key)
+		if e.deleted {
+			continue
+		}
+		if m.byKey[key] == nil {
+			m.byKey[key] = map[string]*unstructured.Unstructured{}
+		}
+		m.byKey[key][name] = e.object
+	}
 }
 
 // finishRead records the outcome of a full read.
@@ -190,10 +216,15 @@ func (m *mirror) finishRead(err error) {
 
 func (m *mirror) notify(key string) {
 	for wake := range m.readers[key] {
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
+		nudge(wake)
+	}
+}
+
+// nudge leaves a signal, unless one is already waiting.
+func nudge(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
 	}
 }
 

@@ -1,7 +1,6 @@
 package wait
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,6 +21,7 @@ type patience struct {
 	obstacle      string
 	obstacleSince time.Time
 	histories     map[problemKey]*history
+	streaks       streaks
 	// headline is the problem to show. It stays while its cause does, so that alternating states are not news.
 	headline *verdict.PodProblem
 }
@@ -42,11 +42,14 @@ func (p *patience) observe(v verdict.Verdict, now time.Time) []verdict.PodProble
 		p.obstacle, p.obstacleSince = v.Obstacle, now
 	}
 	p.forget(now)
+	if p.podsCount {
+		v.Pods = p.streaks.observe(v, p.grace, now)
+	}
 	problems := make([]verdict.PodProblem, len(v.Pods))
 	for i, problem := range v.Pods {
 		problems[i] = p.remember(problem, now)
 	}
-	slices.SortStableFunc(problems, func(a, b verdict.PodProblem) int { return cmp.Compare(b.Severity, a.Severity) })
+	verdict.WorstFirst(problems)
 	p.pickHeadline(problems)
 	return problems
 }
@@ -123,7 +126,7 @@ func (p *patience) overdue(v verdict.Verdict, now time.Time) (verdict.Verdict, b
 	}
 	v = withProblem(v, culprit)
 	v.State = verdict.Failed
-	if culprit == nil || culprit.Severity == verdict.Lasting {
+	if culprit == nil || culprit.Severity == verdict.Lasting || culprit.Occurrence != "" {
 		v.Message += fmt.Sprintf(" (did not recover within the grace of %s)", p.grace)
 	}
 	return v, true

@@ -1,67 +1,87 @@
 package wait
 
 import (
-	"context"
+	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/readiness/builtin"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
-// reader answers a rule's need for related objects.
-type reader func(interest) verdict.Listing
+// reader answers a rule's needs for related objects, in order.
+type reader func(...interest) []verdict.Listing
 
-// queryFor names built-in objects, all of a kind or just one, without asking discovery.
-func queryFor(ref object.Ref, labels string, by index) query {
-	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
-	resource := cluster.Resource{GroupVersionResource: plural, Kind: ref.Kind, Namespaced: ref.Namespace != ""}
-	return query{resource: resource, namespace: ref.Namespace, name: ref.Name, labels: labels, index: by}
-}
+// readNothing has no answers yet.
+func readNothing(wanted ...interest) []verdict.Listing { return make([]verdict.Listing, len(wanted)) }
 
-func (w *waiter) withRelated(s verdict.Subject, read reader) verdict.Subject {
+// withRelated gives a subject the other objects that its rule can use.
+func withRelated(s verdict.Subject, read reader) verdict.Subject {
 	if s.Object == nil {
 		return s
 	}
-	needs, namespace := builtin.NeedsOf(s), s.Object.GetNamespace()
-	if needs.ReplicaSets {
-		sets := object.Ref{APIVersion: "apps/v1", Kind: "ReplicaSet", Namespace: namespace}
-		s.Related.ReplicaSets = read(interest{queryFor(sets, needs.Selector, byOwner), string(s.Object.GetUID())})
-		needs = builtin.NeedsOf(s)
-	}
-	switch pods := (object.Ref{APIVersion: "v1", Kind: "Pod", Namespace: namespace}); {
-	case needs.AnyPods:
-		s.Related.Pods = read(interest{query: queryFor(pods, needs.Selector, together)})
-	case needs.PodsOf != "":
-		s.Related.Pods = read(interest{queryFor(pods, needs.Selector, byOwner), string(needs.PodsOf)})
+	needs := builtin.NeedsOf(s)
+	if needs.Owned {
+		s.Related.Owned = ownedBy(s, read)
 	}
 	s.Related.Named = make(map[object.Ref]verdict.Listing, len(needs.Named))
 	for _, ref := range needs.Named {
-		s.Related.Named[ref] = read(interest{queryFor(ref, "", byName), ref.Name})
+		s.Related.Named[ref] = read(interest{queryFor(ref, "", byName), ref.Name})[0]
 	}
-	return s
+	return withPods(s, read)
 }
 
-// mirrored reads from mirrors, which it starts when they are first needed.
-func (w *waiter) mirrored(ctx context.Context) reader {
-	return func(i interest) verdict.Listing {
-		if w.crowded && i.index == byOwner {
-			i.labels = ""
+// withPods asks for the needs until nothing new is wanted: ReplicaSets decide which pods to read, and pods can call for ReplicaSets.
+func withPods(s verdict.Subject, read reader) verdict.Subject {
+	namespace := s.Object.GetNamespace()
+	sets, pods := object.Ref{APIVersion: "apps/v1", Kind: "ReplicaSet", Namespace: namespace}, object.Ref{APIVersion: "v1", Kind: "Pod", Namespace: namespace}
+	for answered := (verdict.Needs{}); ; {
+		switch needs := builtin.NeedsOf(s); {
+		case needs.ReplicaSets && !answered.ReplicaSets:
+			answered.ReplicaSets = true
+			s.Related.ReplicaSets = read(interest{queryFor(sets, needs.Selector, byOwner), string(s.Object.GetUID())})[0]
+		case needs.PodsOf != "" && needs.PodsOf != answered.PodsOf:
+			answered.PodsOf = needs.PodsOf
+			s.Related.Pods = read(interest{queryFor(pods, needs.Selector, byOwner), needs.PodsOf})[0]
+		case needs.AnyPods:
+			s.Related.Pods = read(interest{query: queryFor(pods, needs.Selector, together)})[0]
+			return s
+		default:
+			return s
 		}
-		return w.join(i).listing(ctx, i.key)
 	}
 }
 
-// direct reads from the server.
-func (w *waiter) direct(ctx context.Context) reader {
-	return func(i interest) verdict.Listing {
-		list, err := w.client.List(ctx, i.resource, i.namespace, i.options())
-		items := slices.DeleteFunc(list.Items, func(obj *unstructured.Unstructured) bool { return i.keyOf(obj) != i.key })
-		return verdict.Listing{Items: items, Known: err == nil, Unreadable: err != nil}
+// ownedBy reads what a custom resource controls. Nothing says which labels that has, so each set is the whole namespace's.
+func ownedBy(s verdict.Subject, read reader) verdict.Owned {
+	var wanted []interest
+	for _, ref := range []object.Ref{
+		{APIVersion: "apps/v1", Kind: "Deployment"}, {APIVersion: "apps/v1", Kind: "StatefulSet"}, {APIVersion: "apps/v1", Kind: "DaemonSet"},
+		{APIVersion: "apps/v1", Kind: "ReplicaSet"}, {APIVersion: "v1", Kind: "Pod"},
+	} {
+		ref.Namespace = s.Object.GetNamespace()
+		wanted = append(wanted, interest{queryFor(ref, "", byLineage), string(s.Object.GetUID())})
 	}
+	// The workloads find their own ReplicaSets and pods in the same sets.
+	fromSameSets := func(more ...interest) []verdict.Listing {
+		for i := range more {
+			more[i].labels, more[i].index = "", byLineage
+		}
+		return read(more...)
+	}
+	var owned verdict.Owned
+	for i, listing := range read(wanted...) {
+		owned.Pending = owned.Pending || s.Awaiting(listing)
+		if listing.Unreadable {
+			owned.Unread = append(owned.Unread, wanted[i].resource.Resource)
+		}
+		byName := func(a, b *unstructured.Unstructured) int { return cmp.Compare(a.GetName(), b.GetName()) }
+		for _, obj := range slices.SortedFunc(slices.Values(listing.Items), byName) {
+			part := verdict.Subject{Object: obj, First: obj, HasStatus: true, Elapsed: s.Elapsed}
+			owned.Subjects = append(owned.Subjects, withPods(part, fromSameSets))
+		}
+	}
+	return owned
 }

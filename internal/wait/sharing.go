@@ -1,69 +1,30 @@
 package wait
 
 import (
+	"context"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
-// fewTargets is the most targets of one resource and namespace that each get a watch by name.
+// fewTargets is the most targets of one resource and namespace that each get a watch by name, and lists by their own selector.
 // That needs no access to their neighbours, and never lists a huge collection.
 const fewTargets = 16
-
-// index says by what the readers of a mirror look objects up.
-type index int
-
-const (
-	together index = iota
-	byName
-	byOwner
-)
-
-// query is a set of objects. Those who ask for the same set share one mirror.
-type query struct {
-	resource                cluster.Resource
-	namespace, name, labels string
-	index                   index
-}
-
-// interest is the part of a set that has one key.
-type interest struct {
-	query
-	key string
-}
-
-func (q query) options() metav1.ListOptions {
-	options := metav1.ListOptions{LabelSelector: q.labels}
-	if q.name != "" {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", q.name).String()
-	}
-	return options
-}
-
-func (q query) keyOf(obj *unstructured.Unstructured) string {
-	if q.index == byName {
-		return obj.GetName()
-	}
-	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil && q.index == byOwner {
-		return string(owner.UID)
-	}
-	return ""
-}
 
 // mirrorPool keeps a mirror for as long as somebody reads it.
 type mirrorPool struct {
 	client  *cluster.Client
+	lineage *lineage
 	feeds   sync.WaitGroup
 	mu      sync.Mutex
 	mirrors map[query]*mirror
 }
 
-func newMirrorPool(client *cluster.Client) *mirrorPool {
-	return &mirrorPool{client: client, mirrors: map[query]*mirror{}}
+func newMirrorPool(client *cluster.Client, owners *lineage) *mirrorPool {
+	return &mirrorPool{client: client, lineage: owners, mirrors: map[query]*mirror{}}
 }
 
 func (p *mirrorPool) join(i interest, wake chan struct{}) *mirror {
@@ -86,37 +47,63 @@ func (p *mirrorPool) leave(i interest, wake chan struct{}) {
 	}
 }
 
-// shareMirrors gives each open wait the mirror of its own object. All are seeded before any starts.
-func shareMirrors(waiters []*waiter) {
-	collections := map[query][]*waiter{}
+func collectionOf(target Target) query {
+	return query{resource: target.Resource, namespace: target.Ref.Namespace, index: byName}
+}
+
+// markCrowds tells each waiter whether it is one of many of its resource and namespace.
+func markCrowds(waiters []*waiter) {
+	sizes := map[query]int{}
 	for _, w := range waiters {
-		if w.isOpen() {
-			collection := query{resource: w.target.Resource, namespace: w.target.Ref.Namespace, index: byName}
-			collections[collection] = append(collections[collection], w)
-		}
+		sizes[collectionOf(w.target)]++
 	}
-	for collection, members := range collections {
-		for _, w := range members {
-			own := interest{collection, w.target.Ref.Name}
-			if w.crowded = len(members) > fewTargets; !w.crowded {
-				own.name = own.key
-			}
-			w.wake, w.joined = make(chan struct{}, 1), map[interest]*mirror{}
-			w.own = w.join(own)
-			w.own.seed(w.target.Live)
-		}
+	for _, w := range waiters {
+		w.crowded = sizes[collectionOf(w.target)] > fewTargets
 	}
 }
 
-func (w *waiter) join(i interest) *mirror {
+// watches are the mirrors that one waiter reads.
+type watches struct {
+	pool    *mirrorPool
+	crowded bool
+	// wake gets a signal when one of them has news.
+	wake   chan struct{}
+	own    *mirror
+	joined map[interest]*mirror
+}
+
+// startWatching joins the mirror of the target itself, which is to start from the given snapshot.
+func startWatching(pool *mirrorPool, target Target, latest *unstructured.Unstructured, crowded bool) *watches {
+	w := &watches{pool: pool, crowded: crowded, wake: make(chan struct{}, 1), joined: map[interest]*mirror{}}
+	own := interest{collectionOf(target), target.Ref.Name}
+	if !crowded {
+		own.name = own.key
+	}
+	w.own = w.join(own)
+	w.own.seed(latest)
+	return w
+}
+
+// reader reads from mirrors, which it starts when they are first needed.
+func (w *watches) reader(ctx context.Context) reader {
+	return func(wanted ...interest) []verdict.Listing {
+		listings := make([]verdict.Listing, len(wanted))
+		for n, i := range wanted {
+			listings[n] = w.join(i.sharedBy(w.crowded)).listing(ctx, i.key)
+		}
+		return listings
+	}
+}
+
+func (w *watches) join(i interest) *mirror {
 	if w.joined[i] == nil {
-		w.joined[i] = w.mirrors.join(i, w.wake)
+		w.joined[i] = w.pool.join(i, w.wake)
 	}
 	return w.joined[i]
 }
 
-func (w *waiter) leaveMirrors() {
+func (w *watches) leave() {
 	for i := range w.joined {
-		w.mirrors.leave(i, w.wake)
+		w.pool.leave(i, w.wake)
 	}
 }

@@ -4,7 +4,6 @@ package wait
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,15 +23,30 @@ type Target struct {
 	Ref      object.Ref
 	// Live is the write's response or the latest read. It is nil if the object does not exist, which takes --for=create or delete.
 	Live *unstructured.Unstructured
-	// Before is the object before this run wrote to it, or nil if it did not.
-	Before *unstructured.Unstructured
+	// Before is the object before this run wrote to it, or nil if it did not. WriteBegan is a moment shortly before that write.
+	Before     *unstructured.Unstructured
+	WriteBegan time.Time
+	// Undone is set in the wait after a rollback.
+	Undone *UndoneWrite
 	// Applying is true for apply and revert, and false for a plain wait.
-	Applying    bool
-	Deadline    time.Time
+	Applying bool
+	// ReplaceUnready allows the wait to delete a pod that blocks a StatefulSet's rollout.
+	ReplaceUnready bool
+	Deadline       time.Time
+	// StableFor is how long containers must have been up. With 0 the kind's rule alone decides.
+	StableFor   time.Duration
 	For, FailOn []predicate.Predicate
+	// Selection is set, to the same value, on the targets that a selector found, if the wait is to follow that selector.
+	Selection *Selection
 	// Verify, if set, sees every snapshot that is judged. Its error, which says that the patch was overwritten, ends the wait.
 	// The functions of different targets run concurrently.
 	Verify func(live *unstructured.Unstructured) error
+}
+
+// UndoneWrite is the write that a rollback has taken back.
+type UndoneWrite struct {
+	Response *unstructured.Unstructured
+	Began    time.Time
 }
 
 // Options holds what all targets share.
@@ -43,13 +57,23 @@ type Options struct {
 	FailFast bool
 	// Strict makes held and unverified errors.
 	Strict bool
-	Rules  *custom.Rules
-	// OnChange, if set, gets each target's first verdict and every change of state or message, one call at a time.
+	// AwaitOldPods keeps a workload progressing until its terminating pods are gone.
+	AwaitOldPods bool
+	Rules        *custom.Rules
+	// OnChange gets each target's first verdict and every change of state or message.
+	// OnJoin announces an object that has come to match a selector, and takes the next index. OnLeave says that one no longer does.
+	// Each may be nil, and they are called one at a time.
 	OnChange func(index int, v verdict.Verdict)
+	OnJoin   func(object.Ref)
+	OnLeave  func(index int)
 }
 
 // Result is how one wait ended.
 type Result struct {
+	Ref       object.Ref
+	Selection *Selection
+	// Left says that the object dropped out of its selection, so the result is of no interest.
+	Left      bool
 	Verdict   verdict.Verdict
 	Diagnosis []Finding
 	// Err has the class Failed, TimedOut or Cluster, and does not name the object. It is nil on success,
@@ -57,43 +81,37 @@ type Result struct {
 	Err error
 }
 
-// run is what the waiters of one call to Until share.
-type run struct {
-	Options
-	client    *cluster.Client
-	mirrors   *mirrorPool
-	began     time.Time
-	stopAll   context.CancelFunc
-	inquiries chan struct{}
-	reporting sync.Mutex
+// Until waits for all targets. If that takes time, it then judges them all once more, and goes on waiting for any that has relapsed.
+// It returns their results in order, followed by those of the objects that joined a selection.
+// A target that passes as it stands costs no request of its own.
+func Until(ctx context.Context, client *cluster.Client, targets []Target, opts Options) []Result {
+	r := newRun(ctx, client, targets, opts)
+	r.judgeAll(ctx, r.waiters)
+	return r.finish(ctx)
 }
 
-// Until waits for all targets and returns their results in order. One that passes as it stands costs no request.
-func Until(ctx context.Context, client *cluster.Client, targets []Target, opts Options) []Result {
-	waiting, stopAll := context.WithCancel(ctx)
-	r := &run{
-		Options: opts, client: client, mirrors: newMirrorPool(client), began: time.Now(),
-		stopAll: stopAll, inquiries: make(chan struct{}, concurrentInquiries),
+// Again reads targets that have passed an earlier wait, and waits for those that no longer pass.
+// The others keep their earlier results. Controllers get no new time to react.
+func Again(ctx context.Context, client *cluster.Client, targets []Target, earlier []Result, opts Options) []Result {
+	const longAgo = 24 * time.Hour
+	r := newRun(ctx, client, targets, opts)
+	r.began = r.began.Add(-longAgo)
+	for i, w := range r.waiters {
+		w.target.Before, w.verdict = nil, earlier[i].Verdict
 	}
-	results := make([]Result, len(targets))
-	var unfinished []*waiter
-	for i := range targets {
-		w := newWaiter(r, i, &targets[i])
-		if results[i] = w.start(); results[i].Err != nil || w.isOpen() {
-			unfinished = append(unfinished, w)
+	r.lookAtAll(ctx)
+	var unchanged []int
+	for i, w := range r.waiters {
+		if w.verdict.State == earlier[i].Verdict.State && w.err == nil {
+			unchanged = append(unchanged, i)
 		}
 	}
-	shareMirrors(unfinished)
-	var waiters sync.WaitGroup
-	for _, w := range unfinished {
-		waiters.Go(func() {
-			w.follow(waiting)
-			results[w.index] = w.conclude(ctx)
-		})
+	results := r.finish(ctx)
+	for _, i := range unchanged {
+		if results[i].Verdict.State == earlier[i].Verdict.State && results[i].Err == nil {
+			results[i] = earlier[i]
+		}
 	}
-	waiters.Wait()
-	stopAll()
-	r.mirrors.feeds.Wait()
 	return results
 }
 
@@ -101,7 +119,7 @@ func Until(ctx context.Context, client *cluster.Client, targets []Target, opts O
 func Once(obj *unstructured.Unstructured, conditions, failOn []predicate.Predicate, opts Options) Result {
 	goal := readiness.Goal{For: conditions, FailOn: failOn, Rules: opts.Rules}
 	v := goal.Judge(verdict.Subject{Object: obj, Local: true, HasStatus: true})
-	result := Result{Verdict: v, Diagnosis: groupProblems(v.Pods), Err: opts.errorFor(v)}
+	result := Result{Ref: object.RefOf(obj), Verdict: v, Diagnosis: groupProblems(v.Pods), Err: opts.errorFor(v)}
 	if v.State == verdict.Progressing {
 		result.Err = problem.New(problem.TimedOut, "not ready: %s", v.Message)
 	}
@@ -117,12 +135,4 @@ func (o Options) errorFor(v verdict.Verdict) error {
 		return problem.New(problem.Failed, "%s, which --strict does not accept: %s", v.State, v.Message)
 	}
 	return nil
-}
-
-func (r *run) report(index int, v verdict.Verdict) {
-	if r.OnChange != nil {
-		r.reporting.Lock()
-		defer r.reporting.Unlock()
-		r.OnChange(index, v)
-	}
 }

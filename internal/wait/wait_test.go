@@ -1,13 +1,17 @@
 package wait
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/rest"
 
+	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
@@ -21,15 +25,21 @@ func parse(t *testing.T, text string) *unstructured.Unstructured {
 	return obj
 }
 
-// A nil client shows that nothing is asked of the cluster.
 func TestReadyTargetsCostNoRequest(t *testing.T) {
+	client, err := cluster.New(&rest.Config{Host: "cluster.invalid", Dial: func(context.Context, string, string) (net.Conn, error) {
+		t.Error("a request was sent")
+		return nil, net.ErrClosed
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	targets := make([]Target, 5000)
 	verified, reported := 0, 0
 	for i := range targets {
 		targets[i].Live = parse(t, "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 0}, status: {observedGeneration: 1}")
 		targets[i].Verify = func(*unstructured.Unstructured) error { verified++; return nil }
 	}
-	for _, result := range Until(t.Context(), nil, targets, Options{OnChange: func(int, verdict.Verdict) { reported++ }}) {
+	for _, result := range Until(t.Context(), client, targets, Options{OnChange: func(int, verdict.Verdict) { reported++ }}) {
 		if result.Err != nil || result.Verdict.State != verdict.Ready {
 			t.Fatalf("got %+v", result)
 		}
@@ -83,9 +93,9 @@ func TestMirrorIgnoresWhatIsOlderThanItsSeed(t *testing.T) {
 		m.addReader(seed.GetName(), make(chan struct{}, 1))
 		m.seed(seed)
 	}
-	m.update(at("a", "99"), true)
-	m.update(at("b", "10"), true)
-	m.update(at("unwanted", "101"), false)
+	m.update(entry{object: at("a", "99"), deleted: true})
+	m.update(entry{object: at("b", "10"), deleted: true})
+	m.update(entry{object: at("unwanted", "101")})
 	if a, b := m.entries["a"], m.entries["b"]; a.deleted || !b.deleted || len(m.entries) != 2 || m.oldestSeed.GetName() != "b" {
 		t.Errorf("got %+v, starting from %v", m.entries, m.oldestSeed)
 	}

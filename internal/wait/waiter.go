@@ -2,6 +2,7 @@ package wait
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,65 +19,95 @@ const recheckPause = 500 * time.Millisecond
 type waiter struct {
 	*run
 	index  int
-	target *Target
+	target Target
 	goal   readiness.Goal
+	// follower is nil unless the target belongs to a selection, and left says that it has dropped out of that.
+	follower *follower
+	left     bool
 
 	// first and latest are snapshots of one incarnation of the object. They are nil until it exists.
 	first, latest, verified *unstructured.Unstructured
 	deleted, recreated      bool
+	// since and undoneSince are the target's times of writing, by the cluster's clock.
+	since, undoneSince time.Time
 
-	verdict  verdict.Verdict
-	err      error
-	patience patience
-	reported verdict.Verdict
+	verdict   verdict.Verdict
+	err       error
+	diagnosis []Finding
+	reported  verdict.Verdict
 	// timedOut is set when the deadline has passed, and lookedAgain while the verdict rests on direct reads.
 	timedOut, lookedAgain bool
-	podsUnreadable        bool
+	unread                []string
 
-	wake chan struct{}
-	// crowded says that so many targets share the resource and namespace that they share mirrors too.
+	patience  patience
+	margin    margin
+	unblocker unblocker
+	logs      crashLogs
+
+	// crowded says that so many targets share the resource and namespace that they share mirrors and lists too.
 	crowded bool
-	own     *mirror
-	joined  map[interest]*mirror
+	watches *watches
 }
 
-func newWaiter(r *run, index int, target *Target) *waiter {
-	return &waiter{
+func newWaiter(r *run, index int, target Target) *waiter {
+	w := &waiter{
 		run: r, index: index, target: target, first: target.Live, latest: target.Live,
 		goal:     readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
 		patience: patience{grace: r.Grace, podsCount: r.FailFast},
+		margin:   margin{stableFor: target.StableFor, awaitOldPods: r.AwaitOldPods},
+		logs:     crashLogs{client: r.client, namespace: target.Ref.Namespace},
+	}
+	stamp := func(local time.Time) time.Time { return r.client.Now().Add(-time.Since(local)).Truncate(time.Second) }
+	if !target.WriteBegan.IsZero() {
+		w.since = stamp(target.WriteBegan)
+	}
+	if target.Undone != nil {
+		w.undoneSince = stamp(target.Undone.Began)
+	}
+	return w
+}
+
+func (w *waiter) isOpen() bool {
+	return w.verdict.State == verdict.Progressing && w.err == nil && !w.left
+}
+
+func (w *waiter) joinOwnMirror() {
+	if w.isOpen() {
+		w.watches = startWatching(w.mirrors, w.target, w.latest, w.crowded)
 	}
 }
 
-// start judges the snapshot in hand.
-func (w *waiter) start() Result {
-	w.assess(func(interest) verdict.Listing { return verdict.Listing{} })
-	w.announce()
-	return Result{Verdict: w.verdict, Err: w.err}
-}
-
-func (w *waiter) isOpen() bool { return w.verdict.State == verdict.Progressing && w.err == nil }
-
 // follow is the one loop for every kind. It ends with the verdict, the deadline or the context.
 func (w *waiter) follow(ctx context.Context) {
-	defer w.leaveMirrors()
+	if !w.isOpen() {
+		return
+	}
+	defer w.watches.leave()
 	for w.isOpen() && ctx.Err() == nil {
-		if w.timedOut = !time.Now().Before(w.target.Deadline); w.timedOut {
+		if !time.Now().Before(w.target.Deadline) {
+			if w.verdict.SettlesAt > 0 {
+				// A verdict that lacks only time passes now, with no request of its own.
+				w.assess(w.watches.reader(ctx))
+				w.announce()
+			}
+			w.timedOut = w.isOpen()
 			return
 		}
 		w.step(ctx)
 		w.announce()
 		if w.isOpen() {
+			w.logs.keep(ctx, w.verdict.Pods)
+			w.unblocker.unblock(ctx, w.client, w.target, w.verdict.Blocker)
 			w.sleep(ctx)
 		}
 	}
 }
 
 func (w *waiter) step(ctx context.Context) {
-	seen, denial := w.own.object(ctx, w.target.Ref.Name)
+	seen, denial := w.watches.own.object(ctx, w.target.Ref.Name)
 	w.observe(seen)
 	w.lookedAgain = false
-	w.assess(w.mirrored(ctx))
+	w.assess(w.watches.reader(ctx))
 	if !w.isOpen() {
 		return
 	}
@@ -109,27 +140,41 @@ func (w *waiter) observe(seen entry) {
 	}
 }
 
-// assess judges the latest snapshot.
+// assess gives the waiter its verdict on the latest snapshot.
 func (w *waiter) assess(read reader) {
-	if w.deleted {
-		w.verdict = w.goal.JudgeGone(w.subject(), w.recreated)
-	} else {
-		s := w.withRelated(w.subject(), read)
-		w.verdict, w.podsUnreadable = w.goal.Judge(s), s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable
+	w.verdict = w.judge(read)
+	if v, left := w.follower.departure(w); left {
+		w.verdict, w.left = v, true
+		return
 	}
 	w.verdict.Pods = w.patience.observe(w.verdict, time.Now())
 	w.err = w.errorFor(w.verdict)
-	if err := w.verify(); err != nil {
-		w.verdict, w.err = verdict.Verdict{State: verdict.Failed, Message: err.Error()}, err
-	}
+	w.verify()
 }
 
-func (w *waiter) verify() error {
+func (w *waiter) judge(read reader) verdict.Verdict {
+	if w.deleted {
+		w.margin.lacksListing = false
+		return w.goal.JudgeGone(w.subject(), w.recreated)
+	}
+	s := withRelated(w.subject(), read)
+	w.unread = s.Related.Owned.Unread
+	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable {
+		w.unread = []string{"pods"}
+	}
+	at := moment{now: w.client.Now(), elapsed: s.Elapsed, isLast: !time.Now().Before(w.target.Deadline)}
+	return w.margin.apply(w.goal.Judge(s), at, func(podUID string) verdict.Listing { return probeEvents(read, w.target.Ref.Namespace, podUID) })
+}
+
+// verify fails the wait if the latest snapshot has lost the patch.
+func (w *waiter) verify() {
 	if w.target.Verify == nil || w.latest == w.verified {
-		return nil
+		return
 	}
 	w.verified = w.latest
-	return w.target.Verify(w.latest)
+	if err := w.target.Verify(w.latest); err != nil {
+		w.verdict, w.err = verdict.Verdict{State: verdict.Failed, Message: err.Error()}, err
+	}
 }
 
 func (w *waiter) subject() verdict.Subject {
@@ -138,18 +183,27 @@ func (w *waiter) subject() verdict.Subject {
 		Applying: w.target.Applying, HasStatus: w.target.Resource.HasStatus, Elapsed: time.Since(w.began),
 	}
 	if s.Before != nil {
-		s.Written = w.target.Live
+		s.Written, s.Since = w.target.Live, w.since
+	}
+	if w.target.Undone != nil {
+		s.Undone, s.UndoneSince = w.target.Undone.Response, w.undoneSince
 	}
 	return s
 }
 
 // announce reports the verdict if it is news, and stops the other waits if it is bad news.
 func (w *waiter) announce() {
+	if w.left {
+		w.follower.reportLeaving(w.index)
+		return
+	}
 	v := w.verdict
 	if v.State == verdict.Progressing {
 		v = withProblem(v, w.patience.headline)
 	}
-	if v.State != w.reported.State || v.Message != w.reported.Message {
+	isNews := v.State != w.reported.State || v.Message != w.reported.Message
+	// A listing comes within moments, and is not worth a line of its own.
+	if isNews && (!w.margin.lacksListing || !w.isOpen() || w.reported.State == "") {
 		w.reported = v
 		w.report(w.index, v)
 	}
@@ -168,8 +222,19 @@ func (w *waiter) sleep(ctx context.Context) {
 		pause = min(pause, max(time.Until(due), recheckPause))
 	}
 	select {
-	case <-w.wake:
+	case <-w.watches.wake:
 	case <-time.After(pause):
 	case <-ctx.Done():
 	}
+}
+
+func (w *waiter) result() Result {
+	result := Result{Ref: w.target.Ref, Selection: w.target.Selection, Verdict: w.verdict, Diagnosis: w.diagnosis, Err: w.err}
+	result.Verdict.Notes = slices.Concat(w.unblocker.notes, w.verdict.Notes)
+	if w.left && w.follower.unreplaced {
+		result.Err = w.errorFor(w.verdict)
+	} else {
+		result.Left = w.left
+	}
+	return result
 }

@@ -13,15 +13,32 @@ import (
 const autoscalerSync = 15 * time.Second
 
 func judgeAutoscaler(s verdict.Subject) verdict.Verdict {
-	if v, isStale := s.Behind(s.Status()); isStale {
-		return v
-	}
 	status := autoscalerConditions(view.Of(s.Object))
 	v := judgeScaling(status.Condition("AbleToScale"), status.Condition("ScalingActive"))
+	if behind, isStale := s.Behind(s.Status()); isStale {
+		return judgeBehindAutoscaler(s, status, v, behind)
+	}
 	if s.Changed("spec") && !s.Status().Has("observedGeneration") && reflect.DeepEqual(status, autoscalerConditions(view.Of(s.Written))) {
 		return s.Settle(autoscalerSync, "waiting for the autoscaler's next pass", v)
 	}
 	return v
+}
+
+// judgeBehindAutoscaler is for a controller that gives up before it writes observedGeneration, as it does when it cannot scale.
+// The condition that stands in the way counts if it names this generation, or if it has arisen during the wait.
+func judgeBehindAutoscaler(s verdict.Subject, status view.Map, v, behind verdict.Verdict) verdict.Verdict {
+	for _, c := range status.Conditions() {
+		if v.Obstacle != c.Type+"/"+c.Reason {
+			continue
+		}
+		generation, dated := c.Fields.Number("observedGeneration")
+		isNew := c.String() != autoscalerConditions(view.Of(s.First)).Condition(c.Type).String()
+		if dated && generation >= s.Object.GetGeneration() || !dated && isNew {
+			return v
+		}
+		behind.Message += "; it last said " + c.Cause()
+	}
+	return behind
 }
 
 func judgeScaling(able, active view.Condition) verdict.Verdict {

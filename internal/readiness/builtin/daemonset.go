@@ -10,13 +10,12 @@ func judgeDaemonSet(s verdict.Subject) verdict.Verdict {
 		return v
 	}
 	status := s.Status()
-	wanted := status.Count("desiredNumberScheduled")
-	r := rollout{"pods", wanted, wanted, status.Count("updatedNumberScheduled"), status.Count("numberAvailable")}
+	r := daemonRollout(s)
 	v := r.verdict()
 	if updatesOnDelete(s) {
 		v = r.onDeleteVerdict()
 	}
-	if wanted == 0 {
+	if r.wanted == 0 {
 		v = v.WithNote("no node matches the DaemonSet, so it runs no pods")
 	}
 	if misplaced := status.Count("numberMisscheduled"); misplaced > 0 {
@@ -25,10 +24,22 @@ func judgeDaemonSet(s verdict.Subject) verdict.Verdict {
 	return v
 }
 
-// daemonSetProblems tells revisions apart by the template's generation, which needs no access to ControllerRevisions.
-func daemonSetProblems(s verdict.Subject) []verdict.PodProblem {
+func daemonRollout(s verdict.Subject) rollout {
+	status := s.Status()
+	wanted := status.Count("desiredNumberScheduled")
+	return rollout{"pods", wanted, wanted, status.Count("updatedNumberScheduled"), status.Count("numberAvailable")}
+}
+
+// ofTemplateGeneration tells revisions apart by the template's generation, which needs no access to ControllerRevisions.
+func ofTemplateGeneration(s verdict.Subject) func(view.Map) bool {
 	generation := view.Of(s.Object).Text("metadata", "annotations", "deprecated.daemonset.template.generation")
-	return revisionProblems(s, func(pod view.Map) bool {
-		return generation != "" && pod.Text("metadata", "labels", "pod-template-generation") == generation
-	})
+	r := daemonRollout(s)
+	return func(pod view.Map) bool {
+		// A pod that a rollback has spared keeps its old label, and is up to date all the same.
+		return r.updated == r.wanted && r.wanted > 0 || generation != "" && pod.Text("metadata", "labels", "pod-template-generation") == generation
+	}
+}
+
+func daemonSetProblems(s verdict.Subject) []verdict.PodProblem {
+	return revisionProblems(s, ofTemplateGeneration(s))
 }

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -12,6 +13,7 @@ import (
 // judgeJob decides from conditions alone: failure and success policies make the counters meaningless.
 func judgeJob(s verdict.Subject) verdict.Verdict {
 	if v, finished := jobOutcome(s); finished {
+		v.Final = s.Status().Condition("Complete").IsTrue() || s.Status().Condition("Failed").IsTrue()
 		return withRerunNote(v, s)
 	}
 	status := s.Status()
@@ -87,15 +89,26 @@ func judgeGoneJob(s verdict.Subject) (verdict.Verdict, bool) {
 		s.Spec().Has("ttlSecondsAfterFinished")
 }
 
-// jobProblems leaves crashes to the Job's retry policy. Only a pod that cannot start fails the wait.
 func jobProblems(s verdict.Subject) []verdict.PodProblem {
 	var problems []verdict.PodProblem
 	for _, pod := range livePods(s) {
-		for _, p := range podProblems(pod) {
-			if p.Cause == causeCrash || hasFinished(pod) {
-				p.Severity = min(p.Severity, verdict.Passing)
-			}
-			problems = append(problems, p)
+		problems = append(problems, taskProblems(pod)...)
+	}
+	// Under restartPolicy OnFailure the controller deletes the pod whose crashes have used up the retries.
+	for _, pod := range s.Related.Pods.Items {
+		if pod := view.Of(pod); isTerminating(pod) {
+			problems = append(problems, slices.DeleteFunc(taskProblems(pod), func(p verdict.PodProblem) bool { return p.Restarts == 0 })...)
+		}
+	}
+	return problems
+}
+
+// taskProblems leaves crashes to the retry policy of whoever runs the pod. Only one that cannot start fails the wait.
+func taskProblems(pod view.Map) []verdict.PodProblem {
+	problems := podProblems(pod)
+	for i, p := range problems {
+		if p.Cause == verdict.CauseCrash || hasFinished(pod) || isTerminating(pod) {
+			problems[i] = mitigated(p)
 		}
 	}
 	return problems

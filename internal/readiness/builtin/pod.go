@@ -12,13 +12,11 @@ import (
 // judgePod looks at the phase before freshness, because the kubelet stops reporting on a finished pod.
 func judgePod(s verdict.Subject) verdict.Verdict {
 	status := s.Status()
-	switch {
-	case status.Text("phase") == "Succeeded":
-		return verdict.Readyf("the pod succeeded")
-	case status.Text("phase") == "Failed":
-		return verdict.Failedf("%s", view.Join(": ", "the pod failed", status.Text("reason"), status.Text("message")))
-	case len(s.Spec().Children("schedulingGates")) > 0:
-		return verdict.Heldf("scheduling gate %s holds the pod back", s.Spec().Children("schedulingGates")[0].Text("name"))
+	if hasFinished(view.Of(s.Object)) {
+		return judgeFinishedPod(status)
+	}
+	if gates := s.Spec().Children("schedulingGates"); len(gates) > 0 {
+		return verdict.Heldf("scheduling gate %s holds the pod back", gates[0].Text("name"))
 	}
 	// Until a kubelet has the pod, nobody has to observe it.
 	if v, isStale := s.Behind(status); isStale && s.Spec().Has("nodeName") {
@@ -31,6 +29,15 @@ func judgePod(s verdict.Subject) verdict.Verdict {
 		return v
 	}
 	return judgeUnfinishedPod(view.Of(s.Object))
+}
+
+func judgeFinishedPod(status view.Map) verdict.Verdict {
+	v := verdict.Readyf("the pod succeeded")
+	if status.Text("phase") == "Failed" {
+		v = verdict.Failedf("%s", view.Join(": ", "the pod failed", status.Text("reason"), status.Text("message")))
+	}
+	v.Final = true
+	return v
 }
 
 func judgeUnfinishedPod(pod view.Map) verdict.Verdict {

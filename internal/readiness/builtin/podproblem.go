@@ -10,52 +10,92 @@ import (
 	"kpatch.io/kpatch/internal/view"
 )
 
-const (
-	causePull  = "pull"
-	causeCrash = "crash"
-)
+const causePull = "pull"
 
-// The wording of a pull error depends on the runtime and the registry. Numbers count only as words, not inside a tag or digest.
 var (
-	passingPullError = regexp.MustCompile(`(?i)too ?many ?requests|rate.?limit|qps exceeded|i/o timeout|timeout exceeded|` +
-		`handshake timeout|timed out|deadline exceeded|context canceled|connection (refused|reset)|temporar|unexpected EOF|: EOF|` +
+	// The wording of a pull error depends on the runtime and the registry. It quotes the image, whose name may hold any word,
+	// so each of these has a space in it or beside it, which no image name can have.
+	passingPullError = regexp.MustCompile(`(?i)too many requests|(^|\s)toomanyrequests: |\brate (limit|exceeded)|qps exceeded|` +
+		`i/o timeout|timeout exceeded|handshake timeout|timed out|deadline exceeded|context canceled|` +
+		`connection (refused|reset)|no route to host|(network|host) is (unreachable|down)|server misbehaving|broken pipe|` +
+		`temporary failure|temporarily unavailable|try again|unexpected EOF|: EOF($|[\s;,"])|` +
 		`service unavailable|bad gateway|gateway time.?out|internal server error|\s(429|50[0234])(\s|$)`)
 	barePullBackOff = regexp.MustCompile(`^(Back-off pulling image "[^"]*")?$`)
 )
 
 // podProblems lists what is wrong with a pod. A container's problem explains the pod's conditions, so it comes instead of them.
 func podProblems(pod view.Map) []verdict.PodProblem {
-	problems := containerProblems(pod)
-	if len(problems) == 0 {
-		if p, ok := wholePodProblem(pod.Child("status")); ok {
-			problems = append(problems, p)
-		}
+	if pod.Text("status", "phase") == "Succeeded" {
+		return nil
 	}
-	for i := range problems {
-		p := &problems[i]
-		p.Pod, p.PodUID, p.Node = pod.Text("metadata", "name"), pod.Text("metadata", "uid"), pod.Text("spec", "nodeName")
-		p.Cause = cmp.Or(p.Cause, p.Reason)
+	if problems := containerProblems(pod); len(problems) > 0 && !wasTurnedAway(pod) {
+		return problems
 	}
-	return problems
+	if p, ok := wholePodProblem(pod.Child("status")); ok {
+		return []verdict.PodProblem{inPod(pod, p)}
+	}
+	return nil
+}
+
+// inPod says in a problem which pod has it.
+func inPod(pod view.Map, p verdict.PodProblem) verdict.PodProblem {
+	p.Pod, p.PodUID, p.Node = pod.Text("metadata", "name"), pod.Text("metadata", "uid"), pod.Text("spec", "nodeName")
+	p.Cause, p.Created = cmp.Or(p.Cause, p.Reason), timeAt(pod, "metadata", "creationTimestamp")
+	return p
+}
+
+func inContainer(pod, status view.Map, p verdict.PodProblem) verdict.PodProblem {
+	p.Container, p.Restarts = status.Text("name"), status.Count("restartCount")
+	return inPod(pod, p)
+}
+
+// wasTurnedAway reports whether the pod's node rejected or evicted it. What became of its containers is then only a consequence.
+func wasTurnedAway(pod view.Map) bool {
+	return pod.Text("status", "phase") == "Failed" && pod.Text("status", "reason") != ""
+}
+
+// turnedAwayProblem is for a pod that its controller replaces. One such pod is routine, and may be weeks old.
+func turnedAwayProblem(pod view.Map) verdict.PodProblem {
+	p := inPod(pod, verdict.PodProblem{Reason: pod.Text("status", "reason"), Message: pod.Text("status", "message"), Replaced: true})
+	p.Occurrence = p.PodUID
+	return p
 }
 
 func containerProblems(pod view.Map) []verdict.PodProblem {
 	var problems []verdict.PodProblem
-	for _, container := range containerStatuses(pod) {
-		if p, ok := containerProblem(container); ok {
-			p.Container, p.Restarts = container.Text("name"), container.Count("restartCount")
-			problems = append(problems, p)
+	lasting := lastingContainers(pod)
+	for _, status := range containerStatuses(pod) {
+		name := status.Text("name")
+		lasts := entryNamed(lasting, name) != nil
+		isSidecar := lasts && entryNamed(pod.Children("spec", "containers"), name) == nil
+		if isSidecar && workIsOver(pod) {
+			continue
+		}
+		if p, ok := containerProblem(status, isSidecar || lasts && restartsAlways(pod)); ok {
+			problems = append(problems, inContainer(pod, status, p))
 		}
 	}
 	return problems
+}
+
+// workIsOver reports whether the kubelet has reason to stop the pod's sidecars. How they then end says nothing.
+func workIsOver(pod view.Map) bool {
+	goesOn := func(status view.Map) bool {
+		return !status.Has("state", "terminated") ||
+			status.Count("state", "terminated", "exitCode") != 0 && pod.Text("spec", "restartPolicy") == "OnFailure"
+	}
+	statuses := pod.Children("status", "containerStatuses")
+	return hasFinished(pod) || isTerminating(pod) || !restartsAlways(pod) && len(statuses) > 0 && !slices.ContainsFunc(statuses, goesOn)
 }
 
 func containerStatuses(pod view.Map) []view.Map {
 	return slices.Concat(pod.Children("status", "initContainerStatuses"), pod.Children("status", "containerStatuses"))
 }
 
-func containerProblem(container view.Map) (verdict.PodProblem, bool) {
+// containerProblem reads a container's status. For one that is meant to keep running, even exit code 0 is a crash.
+func containerProblem(container view.Map, keepsRunning bool) (verdict.PodProblem, bool) {
 	state := container.Child("state")
+	crashed := state.Count("terminated", "exitCode") != 0 || keepsRunning && state.Has("terminated")
 	switch {
 	case state.Text("waiting", "reason") == "CrashLoopBackOff":
 		p := crashProblem("CrashLoopBackOff", container.Child("lastState", "terminated"), verdict.Lasting)
@@ -63,10 +103,10 @@ func containerProblem(container view.Map) (verdict.PodProblem, bool) {
 		return p, true
 	case state.Has("waiting"):
 		return waitingProblem(state.Text("waiting", "reason"), state.Text("waiting", "message"))
-	case state.Count("terminated", "exitCode") != 0 && container.Count("restartCount") > 0:
+	case crashed && container.Count("restartCount") > 0:
 		// Only the first restart is immediate, so this one is backing off, whether or not the kubelet has said so yet.
 		return crashProblem("CrashLoopBackOff", state.Child("terminated"), verdict.Lasting), true
-	case state.Count("terminated", "exitCode") != 0:
+	case crashed:
 		return crashProblem(cmp.Or(state.Text("terminated", "reason"), "Error"), state.Child("terminated"), verdict.Passing), true
 	case state.Has("running") && !container.Flag("ready"):
 		return runningProblem(container.Child("lastState", "terminated")), true
@@ -75,7 +115,7 @@ func containerProblem(container view.Map) (verdict.PodProblem, bool) {
 }
 
 func crashProblem(reason string, run view.Map, severity verdict.Severity) verdict.PodProblem {
-	p := verdict.PodProblem{Reason: reason, Cause: causeCrash, Severity: severity, HasLog: true}
+	p := verdict.PodProblem{Reason: reason, Cause: verdict.CauseCrash, Severity: severity, HasLog: true, Occurrence: run.Text("containerID")}
 	if code, ended := run.Number("exitCode"); ended {
 		p.ExitCode = &code
 		p.Message = fmt.Sprintf("exited with code %d", code)
@@ -92,6 +132,10 @@ func runningProblem(lastRun view.Map) verdict.PodProblem {
 	if lastRun.Count("exitCode") == 0 {
 		return verdict.PodProblem{Reason: "NotReady", Message: "running, but not ready", HasLog: true}
 	}
+	return restartProblem(lastRun)
+}
+
+func restartProblem(lastRun view.Map) verdict.PodProblem {
 	p := crashProblem("Restarted", lastRun, verdict.Passing)
 	p.LogIsPrevious = true
 	return p
@@ -114,7 +158,7 @@ func waitingProblem(reason, message string) (verdict.PodProblem, bool) {
 	case "RegistryUnavailable":
 		p.Cause = causePull
 	case "RunContainerError", "StartError", "PostStartHookError":
-		p.Cause, p.Severity = causeCrash, verdict.Lasting
+		p.Cause, p.Severity = verdict.CauseCrash, verdict.Lasting
 	case "ErrImageNeverPull", "SignatureValidationFailed", "CreateContainerConfigError", "CreateContainerError",
 		"PreCreateHookError", "PreStartHookError":
 		p.Severity = verdict.Lasting
@@ -125,10 +169,10 @@ func waitingProblem(reason, message string) (verdict.PodProblem, bool) {
 func wholePodProblem(status view.Map) (verdict.PodProblem, bool) {
 	scheduled, readiness := status.Condition("PodScheduled"), status.Condition("Ready")
 	switch {
-	case status.Text("phase") == "Succeeded" || readiness.IsTrue():
-		return verdict.PodProblem{}, false
 	case status.Text("phase") == "Failed":
 		return verdict.PodProblem{Reason: cmp.Or(status.Text("reason"), "Failed"), Message: status.Text("message"), Severity: verdict.Passing}, true
+	case readiness.IsTrue():
+		return verdict.PodProblem{}, false
 	case scheduled.IsFalse():
 		return verdict.PodProblem{Reason: cmp.Or(scheduled.Reason, "Unschedulable"), Message: scheduled.Message, Severity: verdict.Passing}, true
 	case status.Text("phase") == "Pending":
@@ -137,38 +181,8 @@ func wholePodProblem(status view.Map) (verdict.PodProblem, bool) {
 	return verdict.PodProblem{Reason: cmp.Or(readiness.Reason, "NotReady"), Message: readiness.Message}, true
 }
 
-// mitigated makes sure that none of the problems fails the wait.
-func mitigated(problems []verdict.PodProblem) []verdict.PodProblem {
-	for i := range problems {
-		problems[i].Severity = min(problems[i].Severity, verdict.Passing)
-	}
-	return problems
-}
-
-// revisionProblems lists the problems of a workload's pods. Those of earlier revisions explain a stall, but never fail the wait.
-func revisionProblems(s verdict.Subject, isCurrent func(pod view.Map) bool) []verdict.PodProblem {
-	var current, earlier []verdict.PodProblem
-	for _, pod := range livePods(s) {
-		switch {
-		case hasFinished(pod):
-			// Evicted or rejected by its node: the controller makes another.
-		case isCurrent(pod):
-			current = append(current, podProblems(pod)...)
-		default:
-			earlier = append(earlier, podProblems(pod)...)
-		}
-	}
-	for i := range earlier {
-		earlier[i].Message = view.Join(" ", earlier[i].Message, "(earlier revision)")
-	}
-	return append(current, mitigated(earlier)...)
-}
-
-func replicaProblems(s verdict.Subject) []verdict.PodProblem {
-	return revisionProblems(s, func(view.Map) bool { return true })
-}
-
-func hasFinished(pod view.Map) bool {
-	phase := pod.Text("status", "phase")
-	return phase == "Succeeded" || phase == "Failed"
+// mitigated makes sure that a problem does not fail the wait.
+func mitigated(p verdict.PodProblem) verdict.PodProblem {
+	p.Severity, p.Occurrence = min(p.Severity, verdict.Passing), ""
+	return p
 }

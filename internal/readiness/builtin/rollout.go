@@ -18,6 +18,18 @@ func replicaRollout(s verdict.Subject) rollout {
 	return rollout{"replicas", wantedReplicas(s), status.Count("replicas"), status.Count("updatedReplicas"), status.Count("availableReplicas")}
 }
 
+// rolloutOf returns the counts of any workload. The pods of a ReplicaSet are never out of date.
+func rolloutOf(s verdict.Subject) rollout {
+	r := replicaRollout(s)
+	switch s.Object.GetKind() {
+	case "DaemonSet":
+		return daemonRollout(s)
+	case "ReplicaSet":
+		r.updated = r.total
+	}
+	return r
+}
+
 // isAvailable reports whether the right number of pods are up, of whatever revision.
 func (r rollout) isAvailable() bool { return r.total == r.wanted && r.available == r.wanted }
 func (r rollout) isComplete() bool  { return r.isAvailable() && r.updated == r.wanted }

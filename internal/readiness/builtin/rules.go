@@ -2,9 +2,6 @@
 package builtin
 
 import (
-	"cmp"
-	"slices"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/readiness/verdict"
@@ -16,18 +13,18 @@ type builtinRule struct {
 	judge func(verdict.Subject) verdict.Verdict
 	needs func(verdict.Subject) verdict.Needs
 	pods  func(verdict.Subject) []verdict.PodProblem
+	// current is set for the workloads, which keep pods running. It tells the pods of the current revision from the rest.
+	current func(verdict.Subject) func(pod view.Map) bool
 	// gone judges the last snapshot of an object that is being deleted, if the kind has something to say about that.
 	gone func(verdict.Subject) (verdict.Verdict, bool)
-	// keepsPods marks the kinds whose conditions can hold on the pods of an earlier revision.
-	keepsPods bool
 }
 
 var builtinRules = map[schema.GroupKind]builtinRule{
-	{Group: "apps", Kind: "Deployment"}:  {judge: judgeDeployment, needs: deploymentNeeds, pods: replicaProblems, keepsPods: true},
-	{Group: "apps", Kind: "ReplicaSet"}:  {judge: judgeReplicaSet, needs: needsOwnPods, pods: replicaProblems, keepsPods: true},
-	{Kind: "ReplicationController"}:      {judge: judgeReplicaSet, needs: needsOwnPods, pods: replicaProblems, keepsPods: true},
-	{Group: "apps", Kind: "StatefulSet"}: {judge: judgeStatefulSet, needs: needsOwnPods, pods: statefulSetProblems, keepsPods: true},
-	{Group: "apps", Kind: "DaemonSet"}:   {judge: judgeDaemonSet, needs: needsOwnPods, pods: daemonSetProblems, keepsPods: true},
+	{Group: "apps", Kind: "Deployment"}:  {judge: judgeDeployment, needs: deploymentNeeds, pods: deploymentProblems, current: ofNewReplicaSet},
+	{Group: "apps", Kind: "ReplicaSet"}:  {judge: judgeReplicaSet, needs: needsOwnPods, pods: replicaProblems, current: everyPod},
+	{Kind: "ReplicationController"}:      {judge: judgeReplicaSet, needs: needsOwnPods, pods: replicaProblems, current: everyPod},
+	{Group: "apps", Kind: "StatefulSet"}: {judge: judgeStatefulSet, needs: needsOwnPods, pods: statefulSetProblems, current: ofUpdateRevision},
+	{Group: "apps", Kind: "DaemonSet"}:   {judge: judgeDaemonSet, needs: needsOwnPods, pods: daemonSetProblems, current: ofTemplateGeneration},
 	{Group: "batch", Kind: "Job"}:        {judge: judgeJob, needs: needsOwnPods, pods: jobProblems, gone: judgeGoneJob},
 	{Group: "batch", Kind: "CronJob"}:    {judge: judgeCronJob},
 	{Kind: "Pod"}:                        {judge: judgePod, pods: barePodProblems},
@@ -56,13 +53,28 @@ func Judge(s verdict.Subject) verdict.Verdict {
 	return verdict.NothingToWaitFor()
 }
 
-// WithPodProblems adds what is wrong with the subject's pods to a verdict that they can explain.
-func WithPodProblems(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
-	if rule := builtinRules[s.GroupKind()]; rule.pods != nil && !v.Stale && (v.State == verdict.Progressing || v.State == verdict.Failed) {
-		v.Pods = rule.pods(s)
-		slices.SortStableFunc(v.Pods, func(a, b verdict.PodProblem) int { return cmp.Compare(b.Severity, a.Severity) })
+// WithPods adds what the subject's pods are doing to the verdict of its rule, and what is wrong with them if they can explain it.
+func WithPods(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
+	rule := builtinRules[s.GroupKind()]
+	switch {
+	case mayOwnWorkloads(s):
+		v = withOwned(s, v)
+	case rule.pods == nil || v.Stale || v.State == verdict.Held:
+		return v
+	case rule.current != nil:
+		v.Running = workloadRunning(s, v, rule.current(s))
+	case s.Object.GetKind() == "Pod":
+		v.Running = podRunning(s)
 	}
+	if rule.pods != nil && (!v.Passes() || v.Running != nil && v.Running.Missing > 0) {
+		v.Pods = rule.pods(s)
+	}
+	verdict.WorstFirst(v.Pods)
 	return v
+}
+
+func mayOwnWorkloads(s verdict.Subject) bool {
+	return !s.Local && s.Object.GetNamespace() != "" && !s.IsBuiltin()
 }
 
 // JudgeGone judges the last snapshot of an object that is going or gone. It fails with what, unless the kind knows better.
@@ -80,11 +92,11 @@ func NeedsOf(s verdict.Subject) verdict.Needs {
 	if rule := builtinRules[s.GroupKind()]; rule.needs != nil {
 		return rule.needs(s)
 	}
-	return verdict.Needs{}
+	return verdict.Needs{Owned: mayOwnWorkloads(s)}
 }
 
 // KeepsPods reports whether a kind's conditions can hold on the pods of an earlier revision.
-func KeepsPods(kind schema.GroupKind) bool { return builtinRules[kind].keepsPods }
+func KeepsPods(kind schema.GroupKind) bool { return builtinRules[kind].current != nil }
 
 // RunsOnce reports whether being unfinished is the object's healthy state.
 func RunsOnce(s verdict.Subject) bool {

@@ -13,7 +13,7 @@ func judgeStatefulSet(s verdict.Subject) verdict.Verdict {
 		return v
 	}
 	r := replicaRollout(s)
-	partition := s.Spec().Count("updateStrategy", "rollingUpdate", "partition")
+	partition := partitionOf(s)
 	switch {
 	case updatesOnDelete(s):
 		return r.onDeleteVerdict()
@@ -43,34 +43,43 @@ func judgePartition(s verdict.Subject, r rollout, partition int64) verdict.Verdi
 func updatedFrom(s verdict.Subject, partition int64) int64 {
 	var updated int64
 	for _, pod := range livePods(s) {
-		name := pod.Text("metadata", "name")
-		ordinal, err := strconv.ParseInt(name[strings.LastIndex(name, "-")+1:], 10, 64)
-		if err == nil && ordinal-s.Spec().Count("ordinals", "start") >= partition && hasUpdateRevision(s, pod) && isPodReady(pod) {
+		if positionOf(s, pod) >= partition && hasUpdateRevision(s, pod) && isPodReady(pod) {
 			updated++
 		}
 	}
 	return updated
 }
 
-// withBlockingPod points out the pod that an ordered rollout waits for in vain.
-func withBlockingPod(v verdict.Verdict, s verdict.Subject) verdict.Verdict {
-	if s.Spec().Text("podManagementPolicy") == "Parallel" {
-		return v
+func partitionOf(s verdict.Subject) int64 {
+	return s.Spec().Count("updateStrategy", "rollingUpdate", "partition")
+}
+
+// positionOf counts from the StatefulSet's first ordinal, as the partition does. It is -1 for a name with no ordinal.
+func positionOf(s verdict.Subject, pod view.Map) int64 {
+	name := pod.Text("metadata", "name")
+	ordinal, err := strconv.ParseInt(name[strings.LastIndex(name, "-")+1:], 10, 64)
+	if err != nil {
+		return -1
 	}
-	for _, pod := range livePods(s) {
-		for _, p := range podProblems(pod) {
-			if p.Severity > verdict.Starting && !hasUpdateRevision(s, pod) {
-				return v.WithNote("pod %s is of an earlier revision, and blocks the rollout until it is ready or you delete it", p.Pod)
-			}
-		}
-	}
-	return v
+	return ordinal - s.Spec().Count("ordinals", "start")
+}
+
+func revisionOf(pod view.Map) string {
+	return pod.Text("metadata", "labels", "controller-revision-hash")
 }
 
 func hasUpdateRevision(s verdict.Subject, pod view.Map) bool {
-	return pod.Text("metadata", "labels", "controller-revision-hash") == s.Status().Text("updateRevision")
+	return revisionOf(pod) == s.Status().Text("updateRevision")
+}
+
+func ofUpdateRevision(s verdict.Subject) func(view.Map) bool {
+	return func(pod view.Map) bool { return hasUpdateRevision(s, pod) }
 }
 
 func statefulSetProblems(s verdict.Subject) []verdict.PodProblem {
-	return revisionProblems(s, func(pod view.Map) bool { return hasUpdateRevision(s, pod) })
+	problems := revisionProblems(s, ofUpdateRevision(s))
+	if pod := blockingPod(s); pod != nil && isStuck(pod) {
+		return append(problems, blockerProblem(s, pod))
+	}
+	return problems
 }

@@ -45,10 +45,11 @@ func TestNewReplicaSetIsFoundByTemplate(t *testing.T) {
 	}
 	others := []string{set("old", "", "old"), set("restarted", ", annotations: {at: noon}", "new")}
 	s.Related.ReplicaSets = sample.ListingOf(t, "apps/v1 ReplicaSet", others...)
-	if got := builtin.NeedsOf(s); got.Selector != "app=a,b" || !got.ReplicaSets || got.PodsOf != "" {
+	if got := builtin.NeedsOf(s); got.Selector != "app=a,b" || !got.ReplicaSets {
 		t.Errorf("before the new ReplicaSet exists: got %+v", got)
 	}
 	s.Related.ReplicaSets = sample.ListingOf(t, "apps/v1 ReplicaSet", append(others, set("new", "", "new"))...)
+	// Its name is not the Deployment's with a hash, so its pods are asked for by its uid.
 	if got := builtin.NeedsOf(s).PodsOf; got != "new" {
 		t.Errorf("asks for the pods of %q", got)
 	}

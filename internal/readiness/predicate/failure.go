@@ -29,3 +29,9 @@ func (p Predicate) AsksForFailure() bool {
 	}
 	return failureWords.MatchString(text)
 }
+
+// IsAboutStatus reports whether only a change of status can make the predicate hold. In doubt it says no, which only costs waiting.
+func (p Predicate) IsAboutStatus() bool {
+	text := strings.ToLower(p.text)
+	return aboutStatus.MatchString(text) && !strings.Contains(text, "metadata") && !namesAnything.MatchString(text)
+}

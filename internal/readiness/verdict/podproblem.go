@@ -1,6 +1,10 @@
 package verdict
 
 import (
+	"cmp"
+	"slices"
+	"time"
+
 	"kpatch.io/kpatch/internal/view"
 )
 
@@ -33,6 +37,12 @@ type PodProblem struct {
 	Restarts int64
 	// HasLog says that the container has run, and LogIsPrevious that the run of interest is not the current one.
 	HasLog, LogIsPrevious bool
+	// Created is when the pod was made.
+	Created time.Time
+	// Occurrence names this one crash or rejection. It is set if the problem fails the wait by happening again and again.
+	Occurrence string
+	// Replaced says that the controller makes another pod, in which the problem may recur.
+	Replaced bool
 }
 
 // String reads "pod web-1 container app: CrashLoopBackOff: exited with code 1".
@@ -42,4 +52,12 @@ func (p PodProblem) String() string {
 		who += " container " + p.Container
 	}
 	return view.Join(": ", who, p.Reason, p.Message)
+}
+
+// CauseCrash is the Cause of every state that a container in a crash loop goes through.
+const CauseCrash = "crash"
+
+// WorstFirst sorts problems in place, and keeps the order of those that are equally bad.
+func WorstFirst(problems []PodProblem) {
+	slices.SortStableFunc(problems, func(a, b PodProblem) int { return cmp.Compare(b.Severity, a.Severity) })
 }

@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kpatch.io/kpatch/internal/object"
 )
@@ -11,19 +10,31 @@ import (
 type Needs struct {
 	// Selector is the label selector of the pods and ReplicaSets.
 	Selector string
-	// ReplicaSets asks for those that the subject controls. Ask again once they are in: they decide PodsOf.
+	// ReplicaSets asks for those that the subject controls.
 	ReplicaSets bool
-	// PodsOf asks for the pods that this uid controls, and AnyPods for all that match Selector.
-	PodsOf  types.UID
+	// PodsOf asks for the pods that this uid controls, or that have this DeploymentKey. AnyPods asks for all that match Selector.
+	PodsOf  string
 	AnyPods bool
 	// Named asks for single objects of built-in kinds.
 	Named []object.Ref
+	// Owned asks for the workloads and pods that a custom resource controls.
+	Owned bool
 }
 
-// Related holds the answers to Needs.
+// Related holds the answers to Needs. Ask for the needs again once they are in, since one answer can lead to the next question.
 type Related struct {
 	ReplicaSets, Pods Listing
 	Named             map[object.Ref]Listing
+	Owned             Owned
+}
+
+// Owned holds what a custom resource controls, directly or through other custom resources.
+type Owned struct {
+	// Subjects are Deployments, StatefulSets, DaemonSets, ReplicaSets and Pods, each with its own related objects.
+	Subjects []Subject
+	// Pending says that a listing is still to come, and Unread names the resources that could not be read.
+	Pending bool
+	Unread  []string
 }
 
 // Listing is the result of one optional read. The zero value is one that has no answer yet.

@@ -17,6 +17,11 @@ type Subject struct {
 	Object *unstructured.Unstructured
 	// Before is the object before this run's write, and Written the write's response. Both are nil if nothing was written.
 	Before, Written *unstructured.Unstructured
+	// Since is when this run began to write, by the cluster's clock and in whole seconds. It is zero if nothing was written.
+	Since time.Time
+	// Undone and UndoneSince are Written and Since of the write that a rollback has taken back.
+	Undone      *unstructured.Unstructured
+	UndoneSince time.Time
 	// First is the snapshot that the wait began with, or nil.
 	First *unstructured.Unstructured
 	// Applying is true for apply and revert, and false for a plain wait.

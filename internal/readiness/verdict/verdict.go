@@ -37,7 +37,16 @@ type Verdict struct {
 	Stale bool
 	// Pods lists what is wrong with the object's pods, worst first.
 	Pods []PodProblem
+	// Running describes the pods that are meant to keep running. It is nil if the verdict does not rest on any.
+	Running *Running
+	// Blocker is nil unless a StatefulSet's rollout waits for a pod that it will not replace.
+	Blocker *Blocker
+	// Final says that the object has run to its end, so its status will not change any more.
+	Final bool
 }
+
+// Passes reports whether the verdict ends a wait well, unless --strict objects.
+func (v Verdict) Passes() bool { return v.State != Progressing && v.State != Failed }
 
 func Readyf(format string, args ...any) Verdict       { return Newf(Ready, format, args...) }
 func Heldf(format string, args ...any) Verdict        { return Newf(Held, format, args...) }

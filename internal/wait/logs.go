@@ -1,0 +1,78 @@
+package wait
+
+import (
+	"context"
+	"strings"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+const logLines = 15
+
+// crashLogs keeps the log of each container's first crash, because the pod or the log may be gone when the wait ends.
+type crashLogs struct {
+	client    *cluster.Client
+	namespace string
+	kept      []crashLog
+	// asked holds the crashes whose log has been asked for.
+	asked map[crashKey]bool
+}
+
+type crashLog struct {
+	problem verdict.PodProblem
+	lines   []string
+}
+
+type crashKey struct {
+	container string
+	restarts  int64
+}
+
+// keep reads the logs of the containers that have crashed for the first time.
+func (c *crashLogs) keep(ctx context.Context, problems []verdict.PodProblem) {
+	for _, p := range problems {
+		key := crashKey{p.Container, p.Restarts}
+		if p.ExitCode == nil || c.asked[key] || len(c.asked) >= 2*detailedFindings || c.keptFor(p) != nil {
+			continue
+		}
+		if c.asked == nil {
+			c.asked = map[crashKey]bool{}
+		}
+		c.asked[key] = true
+		if lines := c.read(ctx, p); lines != nil {
+			c.kept = append(c.kept, crashLog{p, lines})
+		}
+	}
+}
+
+// lastLines returns the end of the log of the run that went wrong, or else that of the container's first crash.
+func (c *crashLogs) lastLines(ctx context.Context, p verdict.PodProblem) []string {
+	if lines := c.read(ctx, p); lines != nil || p.ExitCode == nil {
+		return lines
+	}
+	return c.keptFor(p)
+}
+
+func (c *crashLogs) keptFor(p verdict.PodProblem) []string {
+	for _, log := range c.kept {
+		if log.problem.Container == p.Container {
+			return log.lines
+		}
+	}
+	return nil
+}
+
+func (c *crashLogs) read(ctx context.Context, p verdict.PodProblem) []string {
+	if !p.HasLog {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, inquiryTime)
+	defer cancel()
+	log, err := c.client.Logs(ctx, c.namespace, p.Pod, p.Container, p.LogIsPrevious, logLines)
+	// The kubelet says so in the place of the log, with status 200, if it has removed the container.
+	if log = strings.TrimRight(log, "\r\n"); err != nil || log == "" || strings.HasPrefix(log, "unable to retrieve container logs for ") {
+		return nil
+	}
+	return strings.Split(strings.ReplaceAll(log, "\r\n", "\n"), "\n")
+}

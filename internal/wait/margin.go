@@ -1,0 +1,195 @@
+package wait
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+const (
+	// shortRun is the longest run whose end is taken for a crash that may come again at the same age.
+	// It is also for how long, beyond its margin, a container counts as new.
+	shortRun = 2 * time.Minute
+	// stampError is what a timestamp may lack, since it holds whole seconds.
+	stampError = time.Second
+)
+
+// margin keeps a verdict from passing until its containers have stayed up.
+// A kubelet calls a container ready as soon as it starts, even one that dies a second later. All times are by the cluster's clock.
+type margin struct {
+	stableFor    time.Duration
+	awaitOldPods bool
+
+	// lacksListing says that the latest verdict could not pass because something is still to be read.
+	lacksListing bool
+	firstSeen    map[runKey]time.Time
+	// passingSince is zero while the rule does not pass. rolled says that a rollout was seen, and relapsed that the rule has stopped passing.
+	passingSince     time.Time
+	rolled, relapsed bool
+}
+
+type runKey struct {
+	podUID, container string
+	started           int64
+}
+
+// moment is when a verdict is given.
+type moment struct {
+	now time.Time
+	// elapsed is Subject.Elapsed, and isLast says that the deadline has come.
+	elapsed time.Duration
+	isLast  bool
+}
+
+// proof is what a verdict's containers have shown so far.
+type proof struct {
+	// until is when the last of them will have been up for long enough.
+	until    time.Time
+	problems []verdict.PodProblem
+	pending  bool
+	unread   []string
+}
+
+// apply returns the verdict as it counts at this moment. probes reads the events about a pod's liveness probes.
+func (m *margin) apply(v verdict.Verdict, at moment, probes func(podUID string) verdict.Listing) verdict.Verdict {
+	m.track(v, at.now)
+	var running verdict.Running
+	if v.Running != nil {
+		running = *v.Running
+	}
+	shown := m.examine(running, at.now, probes)
+	v.Pods = withWorse(v.Pods, shown.problems)
+	looksAtPods := m.stableFor > 0 || m.awaitOldPods || running.Owned
+	m.lacksListing = v.Passes() && (running.Pending && looksAtPods || shown.pending)
+	switch {
+	case !v.Passes():
+		return v
+	case m.lacksListing:
+		return delayed(v, "looking at its pods")
+	case running.Missing > 0 && looksAtPods:
+		return delayed(v, "but its pods do not show that")
+	case running.Stopping > 0 && m.awaitOldPods:
+		return delayed(v, "waiting for %s to stop", oldPods(running.Stopping))
+	}
+	if looksAtPods {
+		v = withUnread(v, slices.Concat(running.Unread, shown.unread))
+	}
+	if running.Stopping > 0 {
+		v = v.WithNote("%s still terminating; --wait-for-old-pods waits for that", oldPods(running.Stopping))
+	}
+	return m.holdBack(v, running, shown, at)
+}
+
+// holdBack delays a verdict that lacks nothing but time.
+func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown proof, at moment) verdict.Verdict {
+	until, what := shown.until, fmt.Sprintf("its containers stay up for %s", m.stableFor)
+	hold, troubled := v.MustHold, len(shown.problems) > 0
+	if slices.Contains(running.Unread, "pods") && m.rolled {
+		hold, troubled = max(hold, m.stableFor), m.relapsed
+	}
+	if end := m.passingSince.Add(hold); end.After(until) && hold > 0 {
+		until, what = end, fmt.Sprintf("it stays so for %s", hold)
+	}
+	switch {
+	case !at.now.Before(until):
+		return v
+	case at.isLast && !troubled:
+		return v.WithNote("the timeout came before kpatch could see that %s", what)
+	}
+	v = delayed(v, "checking that %s", what)
+	v.SettlesAt = at.elapsed + until.Sub(at.now)
+	return v
+}
+
+func (m *margin) track(v verdict.Verdict, now time.Time) {
+	m.rolled = m.rolled || v.Running != nil && v.Running.Rolling
+	switch {
+	case v.Passes() && m.passingSince.IsZero():
+		m.passingSince = now
+	case !v.Passes() && !m.passingSince.IsZero():
+		m.passingSince, m.relapsed = time.Time{}, true
+	}
+}
+
+func (m *margin) examine(running verdict.Running, now time.Time, probes func(string) verdict.Listing) proof {
+	var shown proof
+	if m.stableFor == 0 {
+		return shown
+	}
+	for _, run := range running.Runs {
+		seen := m.sighting(run, now)
+		// The node's clock may be ahead, but a container that was seen running had started by then.
+		until := earliest(run.Started, seen).Add(stampError + m.stableFor)
+		if run.Previous < shortRun {
+			until = until.Add(run.Previous)
+		}
+		trouble := run.Crash
+		if run.ProbeInterval > 0 && seen.Before(until.Add(shortRun)) {
+			events := probes(run.PodUID)
+			shown.pending = shown.pending || !events.Known && !events.Unreadable
+			if events.Unreadable {
+				shown.unread = []string{"events"}
+			}
+			if failure, clears := livenessFailure(run, events, now); failure != nil {
+				trouble, until = failure, latest(until, clears)
+			}
+		}
+		if now.Before(until) && trouble != nil {
+			shown.problems = append(shown.problems, *trouble)
+		}
+		shown.until = latest(shown.until, until)
+	}
+	return shown
+}
+
+// sighting returns when this wait first saw a run.
+func (m *margin) sighting(run verdict.Run, now time.Time) time.Time {
+	key := runKey{run.PodUID, run.Container, run.Started.Unix()}
+	if _, known := m.firstSeen[key]; !known {
+		if m.firstSeen == nil {
+			m.firstSeen = map[runKey]time.Time{}
+		}
+		m.firstSeen[key] = now
+	}
+	return m.firstSeen[key]
+}
+
+// withWorse adds problems, each in the place of a milder one of the same container.
+func withWorse(problems, more []verdict.PodProblem) []verdict.PodProblem {
+	for _, p := range more {
+		i := slices.IndexFunc(problems, func(known verdict.PodProblem) bool { return known.PodUID == p.PodUID && known.Container == p.Container })
+		switch {
+		case i < 0:
+			problems = append(problems, p)
+		case p.Severity >= problems[i].Severity:
+			problems[i] = p
+		}
+	}
+	verdict.WorstFirst(problems)
+	return problems
+}
+
+func withUnread(v verdict.Verdict, resources []string) verdict.Verdict {
+	if len(resources) == 0 {
+		return v
+	}
+	return v.WithNote("its %s could not be read, so what they show was not checked; allow list and watch on them", strings.Join(resources, ", "))
+}
+
+func delayed(v verdict.Verdict, format string, args ...any) verdict.Verdict {
+	v.State, v.Message = verdict.Progressing, v.Message+"; "+fmt.Sprintf(format, args...)
+	return v
+}
+
+func oldPods(count int64) string {
+	if count == 1 {
+		return "1 old pod"
+	}
+	return fmt.Sprintf("%d old pods", count)
+}
+
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
+func latest(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }

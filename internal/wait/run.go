@@ -1,0 +1,209 @@
+package wait
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+// lastLooks bounds how often all targets are judged again. In a large fleet some workload is always being scaled.
+const lastLooks = 3
+
+// run is what the waiters of one call to Until or Again share.
+type run struct {
+	Options
+	client  *cluster.Client
+	lineage *lineage
+	mirrors *mirrorPool
+	began   time.Time
+	// deadline is the latest of the targets' deadlines.
+	deadline time.Time
+	// waiting ends with the caller's context, or when one failure stops the other waits.
+	waiting   context.Context
+	stopAll   context.CancelFunc
+	inquiries chan struct{}
+	followers []*follower
+	active    sync.WaitGroup
+
+	// mu guards the fields below, and makes the calls to the observer come one at a time.
+	mu      sync.Mutex
+	waiters []*waiter
+	known   map[types.UID]bool
+}
+
+func newRun(ctx context.Context, client *cluster.Client, targets []Target, opts Options) *run {
+	r := &run{
+		Options: opts, client: client, lineage: newLineage(client, targets), began: time.Now(),
+		inquiries: make(chan struct{}, concurrentInquiries), known: map[types.UID]bool{},
+	}
+	r.mirrors = newMirrorPool(client, r.lineage)
+	r.waiting, r.stopAll = context.WithCancel(ctx)
+	for _, target := range targets {
+		r.add(target)
+		if target.Deadline.After(r.deadline) {
+			r.deadline = target.Deadline
+		}
+	}
+	r.followers = followersOf(r)
+	return r
+}
+
+func (r *run) add(target Target) *waiter {
+	w := newWaiter(r, len(r.waiters), target)
+	r.waiters = append(r.waiters, w)
+	if target.Live != nil {
+		r.known[target.Live.GetUID()] = true
+	}
+	return w
+}
+
+// judgeAll judges the snapshots in hand. Those that would pass but for their pods get these from lists that all share.
+func (r *run) judgeAll(ctx context.Context, waiters []*waiter) {
+	var unsure []*waiter
+	for _, w := range waiters {
+		w.assess(readNothing)
+		if w.isOpen() && w.margin.lacksListing {
+			unsure = append(unsure, w)
+		}
+	}
+	if len(unsure) > 0 {
+		reading, cancel := r.bounded(ctx)
+		defer cancel()
+		markCrowds(unsure)
+		lists := newSurvey(r.client, r.lineage)
+		r.client.Each(len(unsure), func(i int) { unsure[i].assess(lists.reader(reading, unsure[i].crowded)) })
+	}
+	for _, w := range waiters {
+		w.announce()
+	}
+}
+
+// bounded returns the context for reads that may be retried until the deadline, and must be over soon after it.
+func (r *run) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(cluster.RetryUntil(ctx, r.deadline), max(time.Until(r.deadline), 0)+inquiryTime)
+}
+
+// finish takes turns at waiting and at looking at every target, until a look finds nothing more to wait for.
+func (r *run) finish(ctx context.Context) []Result {
+	for looks := 0; r.round(ctx) && looks < lastLooks && r.needsLastLook(ctx); looks++ {
+		r.lookAtAll(ctx)
+	}
+	r.stopAll()
+	r.mirrors.feeds.Wait()
+	results := make([]Result, len(r.waiters))
+	for i, w := range r.waiters {
+		results[i] = w.result()
+	}
+	return results
+}
+
+// round waits for the targets that are open, and explains those that end badly. It reports whether there was anything to wait for.
+func (r *run) round(ctx context.Context) (lasted bool) {
+	unfinished := slices.DeleteFunc(slices.Clone(r.waiters), func(w *waiter) bool { return w.left || w.err == nil && !w.isOpen() })
+	lasted = slices.ContainsFunc(unfinished, (*waiter).isOpen)
+	following := slices.DeleteFunc(slices.Clone(r.followers), func(f *follower) bool { return !f.hasWork() })
+	markCrowds(slices.DeleteFunc(slices.Clone(unfinished), func(w *waiter) bool { return !w.isOpen() }))
+	// All mirrors are seeded before any starts.
+	for _, w := range unfinished {
+		w.joinOwnMirror()
+	}
+	for _, w := range unfinished {
+		r.launch(ctx, w)
+	}
+	for _, f := range following {
+		r.active.Go(func() { f.follow(ctx) })
+	}
+	r.active.Wait()
+	return lasted || len(following) > 0
+}
+
+func (r *run) launch(ctx context.Context, w *waiter) {
+	w.follower.memberBegan()
+	r.active.Go(func() {
+		defer w.follower.memberEnded()
+		w.follow(r.waiting)
+		w.conclude(ctx)
+	})
+}
+
+// needsLastLook is false for a single object that has just been seen to pass on its own content.
+// A verdict that rests on pods or on time is looked at again, since a watch may lag or have gone silent.
+func (r *run) needsLastLook(ctx context.Context) bool {
+	if ctx.Err() != nil || slices.ContainsFunc(r.waiters, func(w *waiter) bool { return w.result().Err != nil }) {
+		return false
+	}
+	first := r.waiters[0].verdict
+	return len(r.waiters) > 1 || first.Running != nil || first.MustHold > 0
+}
+
+// lookAtAll reads and judges the targets that have passed. It finds one that has fallen ill, or been overwritten, since.
+func (r *run) lookAtAll(ctx context.Context) {
+	reading, cancel := r.bounded(ctx)
+	defer cancel()
+	passed := slices.DeleteFunc(slices.Clone(r.waiters), func(w *waiter) bool { return w.left || w.goal.AwaitsDeletion() })
+	reads := make([]*cluster.Read, len(passed))
+	for i, w := range passed {
+		reads[i] = &cluster.Read{Resource: w.target.Resource, Namespace: w.target.Ref.Namespace, Name: w.target.Ref.Name}
+	}
+	var joined []*waiter
+	var listing sync.WaitGroup
+	listing.Go(func() {
+		for _, f := range r.followers {
+			joined = append(joined, f.listNewcomers(reading)...)
+		}
+	})
+	r.client.ReadAll(reading, reads)
+	listing.Wait()
+	if ctx.Err() != nil {
+		return
+	}
+	var changed []*waiter
+	for i, w := range passed {
+		// Its own deadline was met. If it has relapsed, it may take as long as the whole run.
+		w.target.Deadline, w.timedOut = r.deadline, false
+		if takeIn(w, reads[i]) {
+			changed = append(changed, w)
+		}
+	}
+	r.judgeAll(ctx, append(changed, joined...))
+}
+
+// takeIn gives a waiter that has passed the outcome of a read, and reports whether it is to be judged again.
+func takeIn(w *waiter, read *cluster.Read) bool {
+	switch gone := apierrors.IsNotFound(read.Err); {
+	case gone && (w.verdict.Final || kinds.IsJob(w.target.Ref.GroupKind())):
+		// What has finished may be cleared away.
+		return false
+	case gone:
+		w.observe(entry{object: w.latest, deleted: true})
+		return true
+	case read.Err != nil:
+		w.err = problem.New(problem.Cluster, "cannot read the object for a last look: %w", read.Err)
+		return false
+	}
+	w.observe(entry{object: read.Object})
+	// A condition such as phase=Running stays met when the work has since succeeded.
+	if own := readiness.Judge(w.subject(), w.Rules); own.Final && own.Passes() && !w.deleted {
+		w.verify()
+		return false
+	}
+	return true
+}
+
+func (r *run) report(index int, v verdict.Verdict) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.OnChange != nil {
+		r.OnChange(index, v)
+	}
+}

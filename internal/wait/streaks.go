@@ -1,0 +1,82 @@
+package wait
+
+import (
+	"slices"
+	"time"
+
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+// streaks finds the problems that are never there for long, but keep coming back: pods that their node turns away,
+// each soon replaced, and containers that are restarted so promptly that they are never seen to wait.
+type streaks struct {
+	byCause map[problemKey]*streak
+	// furthest is the most progress that the rollout has shown.
+	furthest int64
+}
+
+type streak struct {
+	seen map[string]bool
+	// since is when the problem first came back. What was there at the first sight may be long past, and once can be chance.
+	since time.Time
+	// overdue is the occurrence that came after the grace.
+	overdue *verdict.PodProblem
+}
+
+// observe returns the verdict's problems, with those that have recurred for longer than the grace made fatal.
+func (s *streaks) observe(v verdict.Verdict, grace time.Duration, now time.Time) []verdict.PodProblem {
+	if s.byCause == nil || v.Passes() {
+		s.byCause = map[problemKey]*streak{}
+	}
+	if v.Done > s.furthest {
+		s.furthest = v.Done
+		s.forgiveReplacedPods()
+	}
+	problems, begun := slices.Clone(v.Pods), map[problemKey]bool{}
+	for i, p := range problems {
+		if p.Occurrence == "" {
+			continue
+		}
+		key := keyOf(p)
+		if p.Replaced {
+			key.podUID = ""
+		}
+		if s.byCause[key] == nil {
+			s.byCause[key], begun[key] = &streak{seen: map[string]bool{}}, true
+		}
+		if s.byCause[key].add(p, begun[key], grace, now) {
+			problems[i].Severity = max(p.Severity, verdict.Passing)
+		}
+	}
+	for _, streak := range s.byCause {
+		if streak.overdue != nil {
+			others := slices.DeleteFunc(problems, func(p verdict.PodProblem) bool { return keyOf(p) == keyOf(*streak.overdue) })
+			problems = append(others, *streak.overdue)
+		}
+	}
+	return problems
+}
+
+// forgiveReplacedPods is for a rollout that gets ahead although pods are being evicted.
+func (s *streaks) forgiveReplacedPods() {
+	for key, streak := range s.byCause {
+		if key.podUID == "" {
+			streak.since, streak.overdue = time.Time{}, nil
+		}
+	}
+}
+
+// add takes in a sighting, and reports whether the problem has come back.
+func (s *streak) add(p verdict.PodProblem, isFirstSight bool, grace time.Duration, now time.Time) bool {
+	isNew := !s.seen[p.Occurrence] && !isFirstSight
+	s.seen[p.Occurrence] = true
+	switch {
+	case !isNew:
+	case s.since.IsZero():
+		s.since = now
+	case now.Sub(s.since) > grace:
+		p.Severity = verdict.Fatal
+		s.overdue = &p
+	}
+	return !s.since.IsZero()
+}
