@@ -49,10 +49,11 @@ linters:
             - {pkg: k8s.io/kubectl, desc: too large a dependency}
             - {pkg: k8s.io/kubernetes, desc: it needs replace lines}
         product:
-          files: ["!$test", "!**/internal/testcluster/**", "!**/bench/**"]
+          files: ["!$test", "!**/internal/testcluster/**", "!**/internal/twins/**", "!**/bench/**"]
           deny:
             - {pkg: kpatch.io/kpatch/internal/testcluster, desc: only for tests}
             - {pkg: kpatch.io/kpatch/internal/simulate, desc: only for tests}
+            - {pkg: kpatch.io/kpatch/internal/twins, desc: only for tests}
         problem:
           list-mode: lax
           files: ["**/internal/problem/**"]
@@ -140,6 +141,12 @@ linters:
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/expand
+        twins: # shares no code with what it judges
+          list-mode: lax
+          files: ["**/internal/twins/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/simulate
         undo:
           list-mode: lax
           files: ["**/internal/undo/**"]
@@ -152,6 +159,7 @@ linters:
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/undo
             - kpatch.io/kpatch/internal/simulate
+            - kpatch.io/kpatch/internal/twins
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
         wait:

@@ -96,6 +96,9 @@ func (p Path) Last() string {
 	return strings.ReplaceAll(string(p[strings.LastIndex(string(p), separator)+1:]), escapedSeparator, separator)
 }
 
+// Name returns the key of the map that p ends with.
+func (p Path) Name() string { return strings.TrimPrefix(p.Last(), fieldPrefix) }
+
 // Ancestors yields the paths above p, nearest first.
 func (p Path) Ancestors() iter.Seq[Path] {
 	return func(yield func(Path) bool) {

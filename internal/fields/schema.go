@@ -30,7 +30,10 @@ func (s Schema) Merge(patch, base, live map[string]any, known map[Path]Edit) (ma
 		edited, _ := Lookup(config, path)
 		current, _ := Lookup(live, path)
 		if list, ok := edited.([]any); ok {
-			copy(list, OrderLike(list, fingerprints(list), fingerprints(Holding(current).Entries())))
+			original, _ := Lookup(base, path)
+			for _, model := range []any{current, original} {
+				copy(list, OrderLike(list, fingerprints(list), fingerprints(Holding(model).Entries())))
+			}
 		}
 	}
 	merged := runtime.DeepCopyJSON(base)
@@ -66,7 +69,10 @@ func (s Schema) mergeInOrder(base, config, live map[string]any) (map[string]any,
 	if err != nil {
 		return nil, err
 	}
+	// Live says where the patch's own entries stand. The others take their order from base, since live may have
+	// that of the patch's earlier version.
 	s.orderLike(merged, live, s.TypeRef)
+	s.orderLike(merged, base, s.TypeRef)
 	return merge(merged)
 }
 
@@ -80,10 +86,12 @@ func (s Schema) orderLike(v, model any, typeRef schema.TypeRef) {
 	if list, ok := v.([]any); ok && atom.List != nil && atom.List.ElementRelationship == schema.Associative {
 		models := Holding(model).Entries()
 		ids, order := s.steps(list, atom.List), s.steps(models, atom.List)
+		modelOf := map[string]any{}
+		for j, id := range slices.Backward(order) {
+			modelOf[id] = models[j]
+		}
 		for i, id := range ids {
-			if j := slices.Index(order, id); j >= 0 {
-				s.orderLike(list[i], models[j], atom.List.ElementType)
-			}
+			s.orderLike(list[i], modelOf[id], atom.List.ElementType)
 		}
 		copy(list, OrderLike(list, ids, order))
 	}

@@ -30,13 +30,16 @@ type Object struct {
 	live *unstructured.Unstructured
 }
 
+// began is when every object is created.
+var began = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // New returns an object with no content and no owners. The first write fills it, as one that creates an object does.
 func New(kind *Kind, name string) *Object {
 	live := &unstructured.Unstructured{}
 	live.SetGroupVersionKind(kind.GroupVersionKind)
 	live.SetNamespace(metav1.NamespaceDefault)
 	live.SetName(name)
-	return &Object{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), kind: kind, live: live}
+	return &Object{Now: began, kind: kind, live: live}
 }
 
 // Get returns a copy of the object.
@@ -133,6 +136,7 @@ func (o *Object) store(result runtime.Object) error {
 	version, _ := strconv.Atoi(o.live.GetResourceVersion())
 	obj.SetResourceVersion(strconv.Itoa(version + 1))
 	obj.SetUID("00000000-0000-0000-0000-000000000001")
+	obj.SetCreationTimestamp(metav1.NewTime(began))
 	o.live = obj
 	return nil
 }

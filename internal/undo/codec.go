@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -41,20 +42,30 @@ type storedRecord struct {
 	Subresource string          `json:"subresource,omitempty"`
 	Restart     Restart         `json:"restart,omitzero"`
 	Patch       json.RawMessage `json:"patch,omitempty"`
+	LastApplied string          `json:"lastApplied,omitempty"`
+	Parents     []storedParent  `json:"parents,omitempty"`
 	Owners      []fields.Owner  `json:"owners,omitempty"`
 	Fields      []storedField   `json:"fields"`
 }
 
 type storedField struct {
-	Path    []string    `json:"path"`
-	Intent  Intent      `json:"intent"`
-	Form    fields.Form `json:"form,omitempty"`
-	Keys    []string    `json:"keys,omitempty"`
-	Before  *storedCell `json:"before,omitempty"`
-	After   *storedCell `json:"after,omitempty"`
-	Edit    any         `json:"edit,omitempty"`
-	Owners  []int       `json:"owners,omitempty"`
-	Unknown bool        `json:"unknown,omitempty"`
+	Path         []string    `json:"path"`
+	Intent       Intent      `json:"intent"`
+	Form         fields.Form `json:"form,omitempty"`
+	Keys         []string    `json:"keys,omitempty"`
+	Before       *storedCell `json:"before,omitempty"`
+	After        *storedCell `json:"after,omitempty"`
+	Edit         any         `json:"edit,omitempty"`
+	Owners       []int       `json:"owners,omitempty"`
+	Shared       []int       `json:"shared,omitempty"`
+	Declared     bool        `json:"declared,omitempty"`
+	DeclaredKeys []string    `json:"declaredKeys,omitempty"`
+	Unknown      bool        `json:"unknown,omitempty"`
+}
+
+type storedParent struct {
+	Path   []string `json:"path"`
+	Owners []int    `json:"owners"`
 }
 
 type storedCell struct {
@@ -79,24 +90,34 @@ func (r *Record) store(values bool) storedRecord {
 		Reason: r.Reason, PatchSet: r.PatchSet, Subresource: r.Subresource, Restart: r.Restart,
 	}
 	if values {
-		stored.Digest, stored.Patch = r.Digest, r.Patch
+		stored.Digest, stored.Patch, stored.LastApplied = r.Digest, r.Patch, r.LastApplied
+		for _, path := range slices.Sorted(maps.Keys(r.Parents)) {
+			stored.Parents = append(stored.Parents, storedParent{Path: path.Steps(), Owners: stored.list(r.Parents[path])})
+		}
 	}
 	for _, f := range r.Fields {
-		field := storedField{Path: f.Path.Steps(), Intent: f.Intent, Keys: f.Keys}
+		field := storedField{Path: f.Path.Steps(), Intent: f.Intent, Keys: f.Keys, Owners: stored.list(f.Owners)}
 		if f.Form != fields.Leaf {
 			field.Form = f.Form
-		}
-		for _, owner := range f.Owners {
-			stored.Owners = fields.Group(stored.Owners).With(owner)
-			field.Owners = append(field.Owners, slices.IndexFunc(stored.Owners, owner.Is))
 		}
 		if values {
 			field.Before, field.After = storeCell(f.Before, !f.Changed()), storeCell(f.After, true)
 			field.Edit, field.Unknown = f.Edit, f.Unknown
+			field.Shared, field.Declared, field.DeclaredKeys = stored.list(f.Shared), f.Declared, f.DeclaredKeys
 		}
 		stored.Fields = append(stored.Fields, field)
 	}
 	return stored
+}
+
+// list adds owners to the record's list of them, and returns their places in it.
+func (s *storedRecord) list(owners fields.Group) []int {
+	var places []int
+	for _, owner := range owners {
+		s.Owners = fields.Group(s.Owners).With(owner)
+		places = append(places, slices.IndexFunc(s.Owners, owner.Is))
+	}
+	return places
 }
 
 // oldestFormat returns the lowest version whose readers would revert the patch rightly. A release refuses a newer
@@ -180,6 +201,7 @@ func Decode(text, manager string) (*Record, error) {
 		Name: stored.Name, Manager: manager, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
 		Digest: stored.Digest, NeedsDryRun: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
 		Reason: stored.Reason, PatchSet: stored.PatchSet, Subresource: stored.Subresource, Restart: stored.Restart, Patch: stored.Patch,
+		LastApplied: stored.LastApplied, Parents: fields.Owners{},
 		ValuesMissing: stored.NoUndo || stored.Companion != "", format: stored.Version,
 	}
 	for i, field := range stored.Fields {
@@ -193,27 +215,64 @@ func Decode(text, manager string) (*Record, error) {
 		f.Unknown = f.Unknown || r.ValuesMissing
 		r.Fields = append(r.Fields, f)
 	}
+	for i, parent := range stored.Parents {
+		path, err := loadPath(parent.Path)
+		if err != nil {
+			return nil, fmt.Errorf("is damaged at parent %d: %w", i+1, err)
+		}
+		appliers, err := loadOwners(parent.Owners, stored.Owners)
+		if err != nil {
+			return nil, fmt.Errorf("is damaged at parent %d: %w", i+1, err)
+		}
+		r.Parents.Set(path, appliers)
+	}
 	return r, nil
 }
 
+// managerIn returns the field manager that a record names, or "" if it is no record.
+func managerIn(text string) string {
+	var stored storedRecord
+	if decodeVersioned(text, &stored) != nil {
+		return ""
+	}
+	return stored.Manager
+}
+
+func loadPath(steps []string) (fields.Path, error) {
+	path, err := fields.ParsePath(steps)
+	if err == nil && !isContent(path) {
+		err = fmt.Errorf("no patch can change %q", path)
+	}
+	return path, err
+}
+
+func loadOwners(places []int, listed []fields.Owner) (fields.Group, error) {
+	var owners fields.Group
+	for _, i := range places {
+		if i < 0 || i >= len(listed) {
+			return nil, errors.New("it names an owner that is not listed")
+		}
+		owners = owners.With(listed[i])
+	}
+	return owners, nil
+}
+
 func (s storedField) load(owners []fields.Owner) (Field, error) {
-	path, err := fields.ParsePath(s.Path)
+	path, err := loadPath(s.Path)
 	if err != nil {
 		return Field{}, err
 	}
 	f := Field{
 		Difference: fields.Difference{Path: path, Form: cmp.Or(s.Form, fields.Leaf), Keys: s.Keys, Before: s.Before.load(), After: s.After.load()},
-		Intent:     s.Intent, Edit: s.Edit, Unknown: s.Unknown,
+		Intent:     s.Intent, Edit: s.Edit, Declared: s.Declared, DeclaredKeys: s.DeclaredKeys, Unknown: s.Unknown,
 	}
-	for _, i := range s.Owners {
-		if i < 0 || i >= len(owners) {
-			return Field{}, errors.New("it names an owner that is not listed")
-		}
-		f.Owners = f.Owners.With(owners[i])
+	if f.Owners, err = loadOwners(s.Owners, owners); err != nil {
+		return Field{}, err
+	}
+	if f.Shared, err = loadOwners(s.Shared, owners); err != nil {
+		return Field{}, err
 	}
 	switch {
-	case !isContent(path):
-		return Field{}, fmt.Errorf("no patch can change %q", path)
 	case !slices.Contains([]Intent{Set, Merge, Remove, Implied, Displace}, f.Intent),
 		!slices.Contains([]fields.Form{fields.Leaf, fields.Map, fields.List}, f.Form):
 		return Field{}, errors.New("its intent or form is unknown")

@@ -41,16 +41,17 @@ func (s State) Apply(base State, header Record, effect Effect) (State, error) {
 	s.displace(record, next.Owners, effect.Displaced)
 	record.keepAbsent(effect)
 	record.inheritUnknowns(s.Recover(record.Manager, record.APIVersion), effect.Content)
+	s.doubtCopiedValues(record, effect.Content)
+	base.noteWriters(record, next.Owners)
 	record.NeedsDryRun = effect.Open || record.hasResets(effect.Removed)
-	if len(s.Records) > 0 {
-		record.Sequence = s.Records[len(s.Records)-1].Sequence
-	}
-	if record.Sequence++; len(record.Fields) == 0 {
+	record.Sequence = s.lastSequence() + 1
+	if len(record.Fields) == 0 {
 		record = nil
 	}
 	return next.With(header.Manager, record), nil
 }
 
+// explain says why the patch changed a field.
 func (e Effect) explain(difference fields.Difference, isSet bool) Field {
 	f := Field{Difference: difference, Intent: Implied}
 	edit, edited := e.Edits[f.Path]
@@ -70,6 +71,10 @@ func (s State) transfer(f *Field, owners fields.Owners, patch fields.Owner) {
 	kept := owners[f.Path].Among(s.Owners[f.Path]).Without(patch)
 	now := f.In(s.Content)
 	if now.Present != f.After.Present || f.Asked() && f.Form != fields.List && !now.Equal(f.After) {
+		kept = nil
+	}
+	// The patch's value can be there already and still be a change, if the object was restored from a backup.
+	if f.Intent == Set && f.Form == fields.Leaf && f.Changed() {
 		kept = nil
 	}
 	f.Owners = owners[f.Path].Without(kept...)
@@ -141,7 +146,7 @@ func (s State) Recover(manager, apiVersion string) *Record {
 		record = stored.clone()
 	}
 	if unrecorded := s.unrecorded(record); len(unrecorded) > 0 {
-		// The two versions are one, so no key is ambiguous.
+		// Comparing the object with itself cannot fail: a duplicate key is an error only where the two sides differ.
 		differences, _ := fields.Diff(s.Content, s.Content, fields.Shape{}.Learn(s.Owners.Paths()...), unrecorded)
 		for _, difference := range differences {
 			record.insert(Field{Difference: difference, Intent: Set, Unknown: true})
@@ -153,7 +158,8 @@ func (s State) Recover(manager, apiVersion string) *Record {
 	return record
 }
 
-// Somebody else's manager, named with --field-manager, owns fields that are none of the patch's business.
+// unrecorded lists the fields that a patch owns with no record of them. A manager that was named with --field-manager
+// has none, since it may be somebody else's and own fields that the patch never touched.
 func (s State) unrecorded(record *Record) []fields.Path {
 	if !object.IsGenerated(record.Manager) {
 		return nil
@@ -170,7 +176,8 @@ func (s State) Amend(manager string) (State, bool) {
 	}
 	record = record.clone()
 	for i := range record.Fields {
-		if f := &record.Fields[i]; f.Intent == Set && f.Form == fields.Leaf && !f.In(s.Content).Equal(f.After) {
+		f := &record.Fields[i]
+		if f.Intent == Set && f.Form == fields.Leaf && !f.In(s.Content).Equal(f.After) {
 			f.After, amended = f.In(s.Content), true
 		}
 	}

@@ -37,8 +37,9 @@ func (s State) holds(record *Record, f *Field) bool {
 }
 
 // HoldsIn reports whether an object has what the patch asked for at this field. Merged entries count by presence.
-func (f *Field) HoldsIn(content map[string]any) bool {
-	live := f.In(content)
+func (f *Field) HoldsIn(content map[string]any) bool { return f.holdsAt(f.In(content)) }
+
+func (f *Field) holdsAt(live fields.Cell) bool {
 	switch {
 	case f.Intent == Merge:
 		return alike(fields.Overlay(f.Edit, live, f.Keys), live)

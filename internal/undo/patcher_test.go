@@ -33,11 +33,7 @@ func (p *patcher) apply(name string, body map[string]any, noUndo bool) error {
 		return err
 	}
 	header := undo.Record{Name: name, Manager: managerOf(name), APIVersion: live.GetAPIVersion(), Time: p.Now, NoUndo: noUndo}
-	base := now
-	if earlier := now.Recover(header.Manager, header.APIVersion); earlier != nil {
-		base = now.Revert(earlier, undo.RevertOptions{}).State
-	}
-	base = base.Forget(header.Manager)
+	base := now.Rewind(header.Manager, header.APIVersion).State
 	schema := fields.Schema{ParseableType: simulate.Widget().Schema, KeysOf: func(fields.Path) []string { return nil }}
 	merged, intent, err := schema.Merge(body, base.Content, now.Content, nil)
 	if err != nil {

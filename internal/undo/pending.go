@@ -1,6 +1,8 @@
 package undo
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,7 +26,10 @@ const (
 )
 
 type storedPending struct {
-	Version int                         `json:"version"`
+	Version int `json:"version"`
+	// Follows is the object's version before the write. It makes the note differ from any copy of an earlier one that
+	// kubectl rollout undo has brought back: the server gives a field to its writer only if the value changes.
+	Follows string                      `json:"follows,omitempty"`
 	Give    []metav1.ManagedFieldsEntry `json:"give,omitempty"`
 	Take    []metav1.ManagedFieldsEntry `json:"take,omitempty"`
 }
@@ -36,35 +41,42 @@ func PendingNote(live *unstructured.Unstructured, content, foreseen map[string]a
 	if err != nil {
 		return "", err
 	}
-	give := fields.Owners{}
+	change := firstWrite{before: fields.NewFinder(live.Object), sent: fields.NewFinder(content), stored: fields.NewFinder(foreseen)}
+	give, take := fields.Owners{}, change.leftToTake(current, wanted)
 	for path, group := range wanted {
-		if len(group.Without(current[path]...)) > 0 || !path.Within(fields.At("status")) && (!sameAt(live.Object, content, path) || !sameAt(live.Object, foreseen, path)) {
+		// Those who stay when another owner goes are noted too. If they drop the field in between, nobody would be left to prune it.
+		if len(group.Without(current[path]...)) > 0 || len(take[path]) > 0 || !path.Within(fields.At("status")) && change.mayChange(path) {
 			give[path] = group
 		}
 	}
-	stored := storedPending{Version: firstFormat}
+	stored := storedPending{Version: firstFormat, Follows: live.GetResourceVersion()}
 	if stored.Give, err = give.Entries(nil, nil); err != nil {
 		return "", err
 	}
-	if stored.Take, err = toTake(live.Object, content, foreseen, current, wanted).Entries(nil, nil); err != nil {
+	if stored.Take, err = take.Entries(nil, nil); err != nil {
 		return "", err
 	}
 	return encode(stored), nil
 }
 
-// toTake leaves out what the first write takes by itself, so that an owner who sets its value again between the two keeps it.
-func toTake(live, content, foreseen map[string]any, current, wanted fields.Owners) fields.Owners {
-	take, shape := current.Minus(wanted), fields.Shape{}.Learn(current.Paths()...).Learn(wanted.Paths()...)
-	maps.DeleteFunc(take, func(path fields.Path, _ fields.Group) bool {
-		v, _ := fields.Lookup(live, path)
-		_, isMap := v.(map[string]any)
-		return !isMap && shape.IsLeaf(path) && !sameAt(live, content, path) && !sameAt(live, foreseen, path)
-	})
-	return take
+// firstWrite is an object before the first of two writes, as that write sends it, and as a dry run stored it.
+type firstWrite struct{ before, sent, stored *fields.Finder }
+
+func (w firstWrite) mayChange(path fields.Path) bool {
+	before := w.before.Find(path)
+	return !before.Equal(w.sent.Find(path)) || !before.Equal(w.stored.Find(path))
 }
 
-func sameAt(a, b map[string]any, path fields.Path) bool {
-	return fields.Read(a, path, fields.Leaf, nil).Equal(fields.Read(b, path, fields.Leaf, nil))
+// leftToTake leaves out what the first write takes by itself, so that an owner who sets it again between the two keeps it.
+func (w firstWrite) leftToTake(current, wanted fields.Owners) fields.Owners {
+	take, shape := current.Minus(wanted), fields.Shape{}.Learn(current.Paths()...).Learn(wanted.Paths()...)
+	maps.DeleteFunc(take, func(path fields.Path, _ fields.Group) bool {
+		before, sent, stored := w.before.Find(path), w.sent.Find(path), w.stored.Find(path)
+		_, isMap := before.Value.(map[string]any)
+		isRemoved := !sent.Present && !stored.Present
+		return (isRemoved || !isMap && shape.IsLeaf(path)) && !before.Equal(sent) && !before.Equal(stored)
+	})
+	return take
 }
 
 // FirstManagedFields returns managedFields that make the server track the first write to an object that has none.
@@ -79,12 +91,29 @@ func FinalManagedFields(live *unstructured.Unstructured, now metav1.Time) ([]met
 	if err != nil {
 		return nil, err
 	}
-	entries, err := owners.Entries(live.GetManagedFields(), &now)
+	entries, err := owners.Entries(live.GetManagedFields(), new(live.GetCreationTimestamp()))
+	stampPatches(entries, live, now)
 	if !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != untrackedManager }) {
 		// One empty entry is how the server is told to stop tracking.
 		return []metav1.ManagedFieldsEntry{{}}, err
 	}
 	return entries, err
+}
+
+// stampPatches gives each patch whose record the first write changed the server's time of that write. A revert compares it
+// with the other owners' times to tell who has applied since. For the same reason, an owner whose entry kpatch makes
+// anew gets the time of the object's creation.
+func stampPatches(entries []metav1.ManagedFieldsEntry, live *unstructured.Unstructured, now metav1.Time) {
+	for _, first := range live.GetManagedFields() {
+		if first.Manager != PendingManager || first.FieldsV1 == nil {
+			continue
+		}
+		for i, entry := range entries {
+			if bytes.Contains(first.FieldsV1.GetRawBytes(), []byte(AnnotationKey(entry.Manager))) {
+				entries[i].Time = cmp.Or(first.Time, &now)
+			}
+		}
+	}
 }
 
 // WithFirstOwner gives the fields of an object with no owners to the manager that server-side apply would invent for them.
@@ -111,13 +140,24 @@ func finalOwners(live *unstructured.Unstructured) (owners fields.Owners, pending
 	for path, group := range owners {
 		owners.Set(path, slices.DeleteFunc(group.Without(take[path]...), isPendingWriter))
 	}
-	for path, group := range give {
-		// Whoever has changed the field between the two writes keeps it.
-		if newcomers := owners[path].Without(group...); len(newcomers) == 0 {
-			owners[path] = group
-		}
-	}
+	handOut(owners, give, live)
 	return owners, true, nil
+}
+
+// handOut adds the owners that a note gives, with regard to what others have done between the two writes.
+func handOut(owners, give fields.Owners, live *unstructured.Unstructured) {
+	finder := fields.NewFinder(live.Object)
+	for path, group := range give {
+		// Whoever has changed the field keeps it.
+		if len(owners[path].Without(group...)) > 0 {
+			continue
+		}
+		// Nobody gets a list entry that has been removed, or a field of one. Those of another API version cannot be looked up.
+		if path.IsEntry() && !finder.Find(path).Present || !finder.Find(enclosingEntry(path)).Present {
+			group = slices.DeleteFunc(slices.Clone(group), func(owner fields.Owner) bool { return owner.APIVersion == live.GetAPIVersion() })
+		}
+		owners.Set(path, group)
+	}
 }
 
 func isPendingWriter(owner fields.Owner) bool { return owner.Manager == PendingManager }

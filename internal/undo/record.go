@@ -37,6 +37,12 @@ type Field struct {
 	Edit any
 	// Owners are those from whom the patch took the field.
 	Owners fields.Group
+	// Shared are the server-side appliers that have the field together with the patch.
+	Shared fields.Group
+	// Declared is set when the object's client-side owner had the field in what it applied last.
+	// DeclaredKeys says which keys, if the field is a map that the server treats as one value.
+	Declared     bool
+	DeclaredKeys []string
 	// Unknown is set when the value from before the patch was not kept.
 	Unknown bool
 }
@@ -72,6 +78,10 @@ type Record struct {
 	Restart     Restart
 	// Patch is the patch's own text, kept where its fields depend on the object, so that status can evaluate it again.
 	Patch json.RawMessage
+	// LastApplied is a digest of what the object's client-side owner had applied last, if it has one.
+	LastApplied string
+	// Parents holds the maps and lists to which the patch adds something, with those who apply other fields in them.
+	Parents fields.Owners
 	// Fields is sorted by path.
 	Fields []Field
 
@@ -152,29 +162,6 @@ func (r *Record) Irreversible() []fields.Path {
 		}
 	}
 	return paths
-}
-
-// valueBefore returns a field as it was before the patch. A map or list entry is put together from the fields beneath it.
-func (r *Record) valueBefore(f *Field) fields.Cell {
-	if !f.Before.Present || f.Form == fields.Leaf || f.Form == fields.Map && f.Before.Value != nil {
-		return f.Before
-	}
-	scratch := map[string]any{}
-	for _, above := range slices.Backward(slices.Collect(f.Path.Ancestors())) {
-		if above.IsEntry() {
-			fields.PutNode(scratch, above)
-		}
-	}
-	for _, part := range slices.Concat([]Field{*f}, r.beneath(f.Path)) {
-		switch {
-		case !part.Before.Present || part.Form == fields.List:
-		case part.Before.Value == nil && part.Form == fields.Map:
-			fields.PutNode(scratch, part.Path)
-		default:
-			fields.Put(scratch, part.Path, part.Before.Value)
-		}
-	}
-	return fields.Read(scratch, f.Path, fields.Leaf, nil)
 }
 
 func (r *Record) search(path fields.Path) (int, bool) {

@@ -9,32 +9,37 @@ import (
 // RollBack takes back one write, which led from before to after, on an object that is now in state s.
 // Unlike a revert it brings back a patch's earlier version, and it needs no stored values.
 func (s State) RollBack(before, after State) Reverted {
-	released, owed := after.Owners.Minus(before.Owners), before.Owners.Minus(after.Owners)
-	// The plan for the write has already refused ambiguous keys.
-	differences, _ := fields.Diff(before.Content, after.Content, ShapeOf(before, after), append(released.Paths(), owed.Paths()...))
-	write := &Record{}
-	for _, record := range slices.Concat(before.Records, after.Records) {
-		write.Sequence = max(write.Sequence, record.Sequence)
-	}
-	for _, difference := range differences {
-		f := Field{Difference: difference, Intent: Set, Owners: owed[difference.Path]}
-		for _, record := range slices.Concat(before.Records, after.Records) {
-			if recorded := record.Field(f.Path); recorded != nil && recorded.Intent == Merge {
-				f.Intent, f.Keys = Merge, recorded.Keys
-			}
-		}
-		write.Fields = append(write.Fields, f)
-	}
-	r := s.reversalOf(write)
-	r.holders = func(path fields.Path) fields.Group { return released[path] }
-	r.sharers = func(path fields.Path) fields.Group { return after.Owners[path] }
-	reverted := r.run()
-	for _, record := range slices.Concat(before.Records, after.Records) {
+	gained, records := after.Owners.Minus(before.Owners), slices.Concat(before.Records, after.Records)
+	reverted := s.reverse(write{
+		record: recordOfWrite(before, after), time: before.timeOfLastWrite(), coOwners: after.Owners,
+		writers: func(path fields.Path) fields.Group { return gained[path] },
+	}, RevertOptions{})
+	for _, record := range records {
 		if s.Record(record.Manager).SameRun(after.Record(record.Manager)) && !before.HasSameRecord(after, record.Manager) {
 			reverted.State = reverted.With(record.Manager, before.Record(record.Manager))
 		}
 	}
 	return reverted
+}
+
+// recordOfWrite describes all that differs between two states as if one patch had done it.
+func recordOfWrite(before, after State) *Record {
+	gained, lost := after.Owners.Minus(before.Owners), before.Owners.Minus(after.Owners)
+	// The plan for the write has already refused ambiguous keys.
+	differences, _ := fields.Diff(before.Content, after.Content, ShapeOf(before, after), append(gained.Paths(), lost.Paths()...))
+	whole := &Record{APIVersion: before.apiVersion, Sequence: max(before.lastSequence(), after.lastSequence())}
+	for _, difference := range differences {
+		whole.Fields = append(whole.Fields, Field{Difference: difference, Intent: Set, Owners: lost[difference.Path]})
+	}
+	for _, record := range slices.Concat(before.Records, after.Records) {
+		for _, recorded := range record.Fields {
+			if f := whole.Field(recorded.Path); f != nil && recorded.Intent == Merge {
+				f.Intent, f.Keys, f.Edit = Merge, recorded.Keys, recorded.Edit
+			}
+		}
+	}
+	before.noteWriters(whole, after.Owners)
+	return whole
 }
 
 // ShowsWrite reports whether the object has the records that a write gave it, which tells that the write landed.
@@ -43,9 +48,10 @@ func (s State) ShowsWrite(before, after State) bool {
 	for _, record := range slices.Concat(before.Records, after.Records) {
 		written := after.annotationOf(record.Manager)
 		if written != before.annotationOf(record.Manager) {
-			if shows = written == s.annotationOf(record.Manager); !shows {
+			if written != s.annotationOf(record.Manager) {
 				return false
 			}
+			shows = true
 		}
 	}
 	return shows

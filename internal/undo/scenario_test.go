@@ -81,6 +81,7 @@ func describeKept(kept []undo.KeptField) string {
 	var parts []string
 	for _, field := range kept {
 		text := strings.TrimPrefix(strings.ReplaceAll(field.Path.String(), "name=", ""), "spec.")
+		text += map[undo.KeptReason]string{undo.PartlyEdited: " edited", undo.GivenUp: " dropped"}[field.Why]
 		for _, manager := range field.Managers {
 			text += " by " + shortName(manager)
 		}

@@ -26,8 +26,10 @@ type State struct {
 	// Pending is set when a write was cut short before it handed out ownership. Owners is as it will be.
 	Pending bool
 
-	damaged map[string]error
-	// The control plane changes these at any time, and no patch does.
+	apiVersion string
+	damaged    map[string]error
+	writes     []lastWrite
+	// The control plane changes these at any time and no patch does, so they are kept apart from Content and Owners.
 	asideAnnotations map[string]any
 	asideOwners      fields.Owners
 }
@@ -88,6 +90,7 @@ func Load(live *unstructured.Unstructured) (State, error) {
 	s := State{
 		Content: ContentOf(live), Owners: owners, Pending: pending, Untrusted: map[string]string{},
 		damaged: map[string]error{}, asideAnnotations: map[string]any{}, asideOwners: fields.Owners{},
+		apiVersion: live.GetAPIVersion(), writes: lastWrites(live.GetManagedFields()),
 	}
 	for key, text := range live.GetAnnotations() {
 		switch {
@@ -185,7 +188,7 @@ func (s State) Damage(manager string) error { return s.damaged[manager] }
 // SameAs reports whether two reads of an object differ in nothing that a patch cares about.
 func (s State) SameAs(other State) bool {
 	return fields.Equal(s.Content, other.Content) && s.Owners.Equal(other.Owners) && maps.Equal(s.Untrusted, other.Untrusted) &&
-		slices.EqualFunc(s.Records, other.Records, func(a, b *Record) bool { return a.Annotation() == b.Annotation() })
+		slices.EqualFunc(s.Records, other.Records, func(a, b *Record) bool { return a == b || a.Annotation() == b.Annotation() })
 }
 
 // Render returns the content and all owners that the object must have to be in this state.
@@ -211,11 +214,15 @@ func (s State) Render(latest State) (map[string]any, fields.Owners) {
 	return content, owners
 }
 
+// clone copies the content, the owners and the list of records. Whoever changes a record must clone that first.
 func (s State) clone() State {
-	s.Content, s.Owners, s.Untrusted = runtime.DeepCopyJSON(s.Content), maps.Clone(s.Owners), maps.Clone(s.Untrusted)
-	s.Records = slices.Clone(s.Records)
-	for i, record := range s.Records {
-		s.Records[i] = record.clone()
-	}
+	s.Content, s.Owners, s.Records = runtime.DeepCopyJSON(s.Content), maps.Clone(s.Owners), slices.Clone(s.Records)
 	return s
+}
+
+func (s State) lastSequence() int64 {
+	if len(s.Records) == 0 {
+		return 0
+	}
+	return s.Records[len(s.Records)-1].Sequence
 }

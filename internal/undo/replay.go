@@ -13,24 +13,25 @@ type outcome struct {
 	ownersToRestore fields.Group
 	// byEntry is set when the value is judged entry by entry, so that other writers' entries are no obstacle.
 	byEntry bool
+	edit    fields.Edit
 	// nextPatch is the first later patch that has the field too.
 	nextPatch *Record
-	// kept is set when the field stays only because the server refuses its neighbours without it.
-	kept bool
+	// keptWhole is set when the field stays only because the server refuses its neighbours without it.
+	keptWhole bool
 }
 
-// handOver replays the later patches as if this one had never been applied, and rewrites their records to match.
+// replayLater replays the later patches as if this one had never been applied, and rewrites their records to match.
 // That is what lets stacked patches revert in any order.
-func (r *reversal) handOver(f *Field) outcome {
-	out := outcome{is: f.After, wouldBe: f.Before, ownersToRestore: f.Owners, byEntry: f.Intent == Merge || f.Form == fields.List}
-	if r.keepValues || f.Unknown {
+func (r *reversal) replayLater(f *Field) outcome {
+	out := outcome{is: f.After, wouldBe: f.Before, ownersToRestore: f.Owners, byEntry: f.Intent == Merge || f.Form == fields.List, edit: editOf(f)}
+	if r.KeepValues || f.Unknown {
 		out.wouldBe = out.is
 	}
 	whole := r.wholeAround(f.Path)
 	for _, later := range r.later {
 		link := later.Field(f.Path)
 		if link == nil && !out.is.Equal(out.wouldBe) {
-			link = later.inherit(f, out.is, r.record, whole)
+			link = later.inherit(f, out.is, r.toRestore, whole)
 		}
 		if link == nil {
 			continue
@@ -38,21 +39,34 @@ func (r *reversal) handOver(f *Field) outcome {
 		if out.nextPatch == nil {
 			out.nextPatch = later
 		}
-		link.Owners = link.Owners.Without(r.holders(f.Path)...)
-		if out.owesThrough(link, f) {
+		link.Owners = link.Owners.Without(r.writers(f.Path)...)
+		if out.passesOwnersTo(link, f) {
 			link.Owners = link.Owners.With(out.ownersToRestore...)
+		}
+		if r.droppedEntries[f.Path] {
+			link.Shared = link.Shared.With(f.Shared...)
 		}
 		out.ownersToRestore = nil
 		out.passThrough(link, later, f)
 	}
-	if out.kept = whole != "" && out.nextPatch == nil; out.kept {
+	out.keptWhole = whole != "" && out.nextPatch == nil
+	if out.keptWhole {
 		out.wouldBe = out.is
 	}
 	return out
 }
 
-// owesThrough reports whether a later patch found the field as the reverted one left it, and so takes over its ownersToRestore.
-func (o *outcome) owesThrough(link, earlier *Field) bool {
+// wholeAround returns the map in KeepWhole that a path lies in, or "".
+func (o RevertOptions) wholeAround(path fields.Path) fields.Path {
+	if i := slices.IndexFunc(o.KeepWhole, path.Within); i >= 0 {
+		return o.KeepWhole[i]
+	}
+	return ""
+}
+
+// passesOwnersTo reports whether a later patch found the field as the reverted one left it. If so, it falls to that patch
+// to give the field back to its earlier owners.
+func (o *outcome) passesOwnersTo(link, earlier *Field) bool {
 	switch {
 	case earlier.Unknown || link.Unknown || alike(link.Before, o.is):
 		return true
@@ -63,8 +77,12 @@ func (o *outcome) owesThrough(link, earlier *Field) bool {
 	return earlier.Form != fields.Leaf && link.Before.Present == o.is.Present
 }
 
+// passThrough moves the outcome past one later patch, whose record of the field is link, and rewrites that record.
 func (o *outcome) passThrough(link *Field, later *Record, earlier *Field) {
-	before := o.rebase(link.Before, link.Keys)
+	if len(o.edit.Keys) == 0 && link.Intent == Merge {
+		o.edit = editOf(link)
+	}
+	before := o.rebase(link.Before)
 	sameForm := link.Form == earlier.Form || link.FitsMap() && earlier.FitsMap()
 	if link.Unknown || !sameForm || before.Equal(link.Before) {
 		o.is, o.wouldBe = link.After, link.After
@@ -72,30 +90,41 @@ func (o *outcome) passThrough(link *Field, later *Record, earlier *Field) {
 	}
 	o.is, o.wouldBe = link.After, later.redo(link, before)
 	o.byEntry = o.byEntry || link.Intent == Merge
-	if link.Before, link.After = before, o.wouldBe; earlier.Form == fields.Map {
+	link.Before, link.After = before, o.wouldBe
+	if earlier.Form == fields.Map {
 		link.Form = fields.Map
 	}
 }
 
 // rebase returns what a value that was found would be without the reverted patch.
-func (o *outcome) rebase(found fields.Cell, keys []string) fields.Cell {
+func (o *outcome) rebase(found fields.Cell) fields.Cell {
 	switch {
 	case o.is.Equal(o.wouldBe):
 		return found
 	case alike(found, o.is):
 		return o.wouldBe
-	case o.byEntry:
-		return fields.Carry(o.is, o.wouldBe, found, identifying(found, keys))
+	case o.goesByEntry(found):
+		return fields.CarryEdit(o.edit, o.is, o.wouldBe, found)
 	}
 	return found
 }
 
-// The entries of a list's order are steps, which identify themselves.
-func identifying(found fields.Cell, keys []string) []string {
-	if slices.ContainsFunc(found.Entries(), func(entry any) bool { _, isMap := entry.(map[string]any); return isMap }) {
-		return keys
+// goesByEntry reports whether the patch's part of a value can be told from what others have done to it since. For a list
+// or map that the patch set whole, that is so while all that it changed is still there.
+func (o *outcome) goesByEntry(found fields.Cell) bool {
+	if o.byEntry || !found.Present || !areCollections(o.is, o.wouldBe, found) {
+		return o.byEntry
 	}
-	return nil
+	added := fields.Subtract(o.is.Entries(), o.wouldBe.Entries())
+	return len(fields.Subtract(added, found.Entries())) == 0
+}
+
+// editOf says how the entries of a field are told apart. Those of a list's order are steps, which identify themselves.
+func editOf(f *Field) fields.Edit {
+	if f.Form == fields.List {
+		return fields.Edit{}
+	}
+	return fields.Edit{Patch: f.Edit, Keys: f.Keys}
 }
 
 // alike allows for the server leaving out empty maps and lists.
@@ -132,7 +161,7 @@ func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 // inherit adds a field of a reverted patch to this record, if this patch stands in the way of undoing it now.
 func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record, whole fields.Path) *Field {
 	link := Field{Difference: f.Difference, Intent: Implied, Unknown: r.ValuesMissing}
-	link.Before, link.After = current, current
+	link.Before, link.After, link.Declared = current, current, f.Declared && f.Before.Present
 	if f.Form == fields.List && len(r.beneath(f.Path)) > 0 || r.ownsBeneath(f.Path) && current.Present || whole != "" && r.ownsBeneath(whole) {
 		return r.insert(link)
 	}
@@ -143,7 +172,8 @@ func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record, whole 
 		case mine.Intent == Remove && !mine.After.Present:
 			link.After = fields.Cell{}
 			return r.insert(link)
-		// An entry stays whole. Of a map, the defaults do: the server would put them back, with no record of them.
+		// This patch needs a list entry or map that the reverted one made. All of such an entry stays. In a map only the
+		// defaults stay, because the server would put them back at once, and then no record would account for them.
 		case (above.IsEntry() || f.Intent == Implied && f.Form == fields.Leaf && mine.Form == fields.Map) && mine.After.Present && theirs != nil && theirs.Changed():
 			return r.insert(link)
 		}

@@ -1,0 +1,106 @@
+package twins
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// memory is what a history knows of its past, beyond what the objects show.
+type memory struct {
+	// applied is the owner's last successful apply.
+	applied map[string]any
+	// touched holds the paths that any patch has reached so far.
+	touched        []string
+	removedByPatch map[string]bool
+	// decided holds the leaves that others have written since a patch last reached them, and wholeLists the
+	// one-value lists that the owner has.
+	decided    map[string]bool
+	wholeLists map[string]bool
+	// controlled holds the paths that the controller has edited.
+	controlled []string
+	// unseen holds the leaves in which the owner has changed the twin but not the object.
+	unseen map[string]bool
+	// takenOver holds the patched fields that the owner has applied after the controller had edited them.
+	takenOver map[string]bool
+	// othersWrote is set once somebody has written while a patch was on the object.
+	othersWrote bool
+}
+
+func newMemory() memory {
+	return memory{takenOver: map[string]bool{}, removedByPatch: map[string]bool{}, decided: map[string]bool{}, wholeLists: map[string]bool{}, unseen: map[string]bool{}}
+}
+
+func (m *memory) isDecided(path string) bool { return m.decided[path] || m.wholeLists[parentOf(path)] }
+
+func (m *memory) mayBeRestored(path string) bool {
+	return withinAny(path, m.touched)
+}
+
+func (m *memory) forget(roots ...string) {
+	maps.DeleteFunc(m.decided, func(path string, _ bool) bool { return withinAny(path, roots) })
+	maps.DeleteFunc(m.wholeLists, func(path string, _ bool) bool { return withinAny(path, roots) })
+}
+
+func (h *history) notePatch(name string, patch Patch, before *unstructured.Unstructured) {
+	is := h.leavesOf(h.object.Object)
+	for path := range h.leavesOf(before.Object) {
+		h.removedByPatch[path] = h.removedByPatch[path] || is[path] == ""
+	}
+	reach := h.reach(patch)
+	h.patches[name] = livePatch{reach: reach, ownerHad: jsonOf(h.applied)}
+	h.touched = append(h.touched, reach...)
+	h.forget(reach...)
+}
+
+func (h *history) noteChanges(object *unstructured.Unstructured) {
+	h.othersWrote = h.othersWrote || len(h.patches) > 0
+	is := h.leavesOf(object.Object)
+	for _, path := range differing(h.leavesOf(h.object.Object), is) {
+		// Nobody owns an absence, so removing again what a patch has removed leaves no trace.
+		h.decided[path] = lastStep(path) != orderStep && (is[path] != "" || !h.removedByPatch[path])
+	}
+}
+
+func (h *history) noteEdit(e edit, object *unstructured.Unstructured) {
+	// An edit takes a one-value list from its owner, and with it the evidence that the owner had applied it.
+	h.forget(h.unitOf(h.place(e)))
+	h.controlled = append(h.controlled, h.place(e))
+	h.noteChanges(object)
+}
+
+func (h *history) noteApply(config map[string]any, object, twin *unstructured.Unstructured) {
+	h.forget(differing(h.leavesOf(h.applied), h.leavesOf(config))...)
+	clear(h.wholeLists)
+	h.noteChanges(object)
+	h.applied = config
+	was, is := h.leavesOf(h.object.Object), h.leavesOf(object.Object)
+	twinIs := h.leavesOf(twin.Object)
+	for _, path := range differing(h.leavesOf(h.twin.Object), twinIs) {
+		if was[path] == is[path] && is[path] != twinIs[path] || is[path] == "" && was[path] == "" {
+			h.unseen[path] = true
+		}
+	}
+	maps.DeleteFunc(h.unseen, func(path string, _ bool) bool { return is[path] != "" && is[path] == twinIs[path] })
+	for path := range h.leavesOf(config) {
+		unit := h.unitOf(path)
+		if h.mayBeRestored(path) && slices.ContainsFunc(h.controlled, func(edited string) bool { return h.unitOf(edited) == unit || within(path, edited) }) {
+			h.takenOver[unit] = true
+		}
+	}
+	// A client-side apply of what the annotation held already leaves no trace where it changes nothing.
+	for _, patch := range h.patches {
+		if h.clientSide && patch.ownerHad == jsonOf(config) {
+			return
+		}
+	}
+	for path := range h.leavesOf(config) {
+		switch {
+		case h.isOneValueList(path):
+			h.wholeLists[parentOf(path)] = true
+		case lastStep(path) != orderStep:
+			h.decided[path] = true
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package undo
+
+import (
+	"maps"
+	"slices"
+
+	"kpatch.io/kpatch/internal/fields"
+)
+
+// When an applier drops the last field that it has in a map or list, the server removes all of that parent, defaults
+// included. A patch that has a field in there prevents this, so its revert has to make up for it.
+
+// sharedParents finds, for each field that a patch adds, the nearest parent in which others apply fields.
+func (s State) sharedParents(record *Record) fields.Owners {
+	var parents fields.Owners
+	var owned pathIndex
+	visited := map[fields.Path]bool{}
+	for _, f := range record.Fields {
+		if f.Before.Present || !f.After.Present {
+			continue
+		}
+		for parent := f.Path.Parent(); isPrunable(parent) && !visited[parent]; parent = parent.Parent() {
+			if owned == nil {
+				owned, parents = indexPaths(s.Owners, record), fields.Owners{}
+			}
+			visited[parent] = true
+			for _, path := range owned.within(parent) {
+				parents.Set(parent, parents[parent].With(s.foreignAppliers(s.Owners[path])...))
+			}
+			if len(parents[parent]) > 0 {
+				break
+			}
+		}
+	}
+	return parents
+}
+
+// isPrunable leaves out whole sections and metadata, which often hold values that nobody owns, as a Secret's data does.
+func isPrunable(parent fields.Path) bool {
+	return !isTopLevel(parent) && !parent.IsEntry() && !parent.Within(fields.At("metadata"))
+}
+
+// pruneAbandonedParents removes the parents that their appliers have dropped, and that only the patch kept alive.
+func (r *reversal) pruneAbandonedParents() {
+	for _, parent := range slices.Backward(slices.Sorted(maps.Keys(r.parents))) {
+		for path := parent; path != "" && !path.IsEntry() && r.prune(path, r.parents[parent]); {
+			path = path.Parent()
+		}
+	}
+}
+
+// shareRestoredParents tells the later patches of the appliers that this revert has brought back into their parents.
+func (r *reversal) shareRestoredParents() {
+	if !slices.ContainsFunc(r.toRestore.Fields, func(f Field) bool { return f.Intent == Remove && len(r.found.foreignAppliers(f.Owners)) > 0 }) {
+		return
+	}
+	for _, later := range r.later {
+		for parent, appliers := range r.state.sharedParents(later) {
+			*later = *later.withParent(parent, appliers)
+		}
+	}
+}
+
+// prune reports whether a parent is gone.
+func (r *reversal) prune(parent fields.Path, appliers fields.Group) bool {
+	v, _ := fields.Lookup(r.state.Content, parent)
+	switch {
+	case !isContent(parent) || !isPrunable(parent) && !fields.IsEmpty(v):
+		return false
+	case slices.ContainsFunc(r.ownersWithin(parent), func(owner fields.Owner) bool { return !r.found.isPatch(owner) }):
+		return false
+	}
+	// If another patch is at work in there, the last one to go decides.
+	for i, other := range slices.Backward(r.state.Records) {
+		if len(other.beneath(parent)) > 0 {
+			r.state.Records[i] = other.withParent(parent, appliers)
+			return false
+		}
+	}
+	if len(r.ownersWithin(parent)) > 0 || r.keepsValuesIn(parent) {
+		return false
+	}
+	fields.Delete(r.state.Content, parent)
+	return true
+}
+
+func (r *reversal) keepsValuesIn(parent fields.Path) bool {
+	return r.KeepValues || r.wholeAround(parent) != "" ||
+		slices.ContainsFunc(r.record.beneath(parent), func(f Field) bool { return f.Unknown }) ||
+		slices.ContainsFunc(r.kept, func(field KeptField) bool {
+			return field.Why != GivenUp && field.Path.Within(parent) && r.record.Field(field.Path).In(r.state.Content).Present
+		})
+}
+
+func (r *Record) withParent(parent fields.Path, appliers fields.Group) *Record {
+	changed := *r
+	changed.Parents = fields.Owners{}
+	maps.Copy(changed.Parents, r.Parents)
+	changed.Parents.Set(parent, r.Parents[parent].With(appliers...))
+	return &changed
+}
