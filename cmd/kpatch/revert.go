@@ -15,7 +15,8 @@ func newRevertCommand(in *invocation) *cobra.Command {
 		SuggestFor: []string{"undo", "rollback", "delete"},
 		Long: `Restore the values and owners from before a patch, then wait until the objects
 are ready. The record is on the object, so any machine can do it. A field that
-somebody has changed since stays, and is reported.`,
+somebody has changed since stays, and is reported with its earlier value.
+The record goes with the revert, so decide on --overwrite with --dry-run.`,
 		Example: `  # Undo a patch by its file
   kpatch revert -f patches/coredns.yaml
 
@@ -27,6 +28,7 @@ somebody has changed since stays, and is reported.`,
 	r.addGroup("Patch", r.patchFlags, r.dryRunFlag, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&r.request.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
 		optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
+		flags.BoolVar(&r.request.Overwrite, "overwrite", false, "Restore even the fields that somebody has changed since the patch")
 	})
 	r.addGroup("Waiting", r.waitFlag, r.timeoutFlag, r.verdictFlags)
 	r.addGroup(unlistedGroup, r.forceFlag)

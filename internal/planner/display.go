@@ -143,7 +143,9 @@ func (d display) asObject(content map[string]any) map[string]any {
 }
 
 // show spells a value for a message. A long one is left out whole, since half a secret would not be recognised and masked.
-func show(cell fields.Cell) string {
+func show(cell fields.Cell) string { return showUpTo(cell, shownValue) }
+
+func showUpTo(cell fields.Cell, limit int) string {
 	switch {
 	case !cell.Present:
 		return "unset"
@@ -153,7 +155,7 @@ func show(cell fields.Cell) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if encoder.Encode(cell.Value) != nil || text.Len() > shownValue {
+	if encoder.Encode(cell.Value) != nil || text.Len() > limit {
 		return fmt.Sprintf("a value of %d bytes (see kpatch diff)", text.Len())
 	}
 	return strings.TrimSpace(text.String())

@@ -19,6 +19,8 @@ type Request struct {
 	Apply []*Patch
 	// KeepValues makes the reverts give back ownership alone.
 	KeepValues bool
+	// Overwrite makes them restore even what others have decided since the patch.
+	Overwrite bool
 }
 
 // Patch is a patch with the settings that hold for it in this run.

@@ -69,7 +69,7 @@ func editNotes(p proposal) []string {
 	}
 	for _, kept := range p.kept {
 		if p.record.Field(kept.Path) == nil {
-			notes = append(notes, keptNote(kept))
+			notes = append(notes, keptNote(p.display(), kept))
 		}
 	}
 	return notes
@@ -124,11 +124,4 @@ func mutationNotes(t task, record *undo.Record) []string {
 func mutationNote(d display, path fields.Path, given, stored fields.Cell) string {
 	return fmt.Sprintf("the server stores %s as %s, not %s: an admission webhook or a default changes it",
 		path, show(d.masked(path, stored)), show(d.masked(path, given)))
-}
-
-func keptNote(kept undo.KeptField) string {
-	if len(kept.Managers) == 0 {
-		return fmt.Sprintf("%s stays as it is: it has changed since the patch", kept.Path)
-	}
-	return fmt.Sprintf("%s stays as it is: %s has set it too", kept.Path, listManagers(kept.Managers))
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
 )
@@ -15,11 +14,37 @@ const offerKeepValues = "set them by hand, or pass --keep-values to give them up
 
 // planReverts takes the request's patches off from last to first, and lists their steps in the request's order.
 func planReverts(server Server, plan Plan, request Request) Plan {
-	for _, step := range slices.Backward(recordedSteps(plan.Before, request.Revert)) {
-		plan = planRevert(server, plan, step, request)
+	steps := recordedSteps(plan.Before, request.Revert)
+	revertAll := func(revert reverter) Plan {
+		reverted := plan
+		for _, step := range slices.Backward(steps) {
+			reverted = planRevert(revert, reverted, step, request)
+		}
+		slices.Reverse(reverted.Steps)
+		return reverted
 	}
-	slices.Reverse(plan.Steps)
-	return plan
+	// One dry run serves for any number of patches. Only if the server refuses it does each need its own.
+	if len(steps) > 1 {
+		together := revertAll(revertUntried)
+		if !together.Changes() {
+			return together
+		}
+		if result, err := server.DryRunContent(together.write.content); err == nil {
+			together.write.dryRunResult = result
+			return together
+		}
+	}
+	return revertAll(func(state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, write) {
+		return revertValidly(server, state, record, options)
+	})
+}
+
+// A reverter takes one patch off an object, and says how to write that.
+type reverter func(undo.State, *undo.Record, undo.RevertOptions) (undo.Reverted, write)
+
+func revertUntried(state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, write) {
+	reverted := state.Revert(record, options)
+	return reverted, write{content: reverted.Content}
 }
 
 // recordedSteps returns a step for each patch. A name with no file stands for all the patches that a run gave that name.
@@ -37,7 +62,7 @@ func recordedSteps(state undo.State, patches []*Patch) []Step {
 	return steps
 }
 
-func planRevert(server Server, plan Plan, step Step, request Request) Plan {
+func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
 	manager := step.Identity.Manager
 	step.Reverts = true
 	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkNamesake(plan, step))
@@ -45,14 +70,15 @@ func planRevert(server Server, plan Plan, step Step, request Request) Plan {
 		return plan.with(step)
 	}
 	reverted, w := undo.Reverted{State: plan.After}, plan.write
+	options := undo.RevertOptions{KeepValues: request.KeepValues, Overwrite: request.Overwrite}
 	switch record := plan.After.Recover(manager, plan.Ref.APIVersion); {
 	case record == nil:
 	case !request.KeepValues && len(record.Irreversible()) > 0:
-		reverted = plan.After.RevertKnown(record)
+		reverted = plan.After.RevertKnown(record, options)
 		w = write{content: reverted.Content}
 		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(record.Irreversible()), whyUnknown(record), offerKeepValues)
 	default:
-		reverted, w = revertValidly(server, plan.After, record, request)
+		reverted, w = revert(plan.After, record, options)
 	}
 	if step.Shortfall == nil && !request.KeepValues {
 		step.Shortfall = checkStaleCopy(reverted.State, manager)
@@ -65,24 +91,23 @@ func planRevert(server Server, plan Plan, step Step, request Request) Plan {
 }
 
 // revertValidly leaves a map as it is where the server refuses one that is half undone, such as Recreate with rollingUpdate.
-func revertValidly(server Server, state undo.State, record *undo.Record, request Request) (undo.Reverted, write) {
-	var keptWhole []fields.Path
+func revertValidly(server Server, state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, write) {
 	for {
-		reverted := state.Revert(record, undo.RevertOptions{KeepValues: request.KeepValues, KeepWhole: keptWhole})
+		reverted := state.Revert(record, options)
 		if reverted.SameAs(state) {
 			return reverted, write{content: reverted.Content}
 		}
 		result, err := server.DryRunContent(reverted.Content)
 		status, _ := refusalIn(err)
-		known := len(keptWhole)
+		known := len(options.KeepWhole)
 		for _, cause := range causesOf(status) {
 			path, entangled := reverted.HalfUndoneMap(record, undo.ShapeOf(state).Follow(reverted.Content, cause.Field))
-			if entangled && !isImmutable(cause) && !slices.Contains(keptWhole, path) {
-				keptWhole = append(keptWhole, path)
+			if entangled && !isImmutable(cause) && !slices.Contains(options.KeepWhole, path) {
+				options.KeepWhole = append(options.KeepWhole, path)
 			}
 		}
 		// Any other refusal comes again, and is reported, when the whole plan is confirmed.
-		if len(keptWhole) == known {
+		if len(options.KeepWhole) == known {
 			return reverted, write{content: reverted.Content, dryRunResult: result}
 		}
 	}
@@ -91,7 +116,7 @@ func revertValidly(server Server, state undo.State, record *undo.Record, request
 // withReverted returns the plan with the step of a revert or rollback.
 func withReverted(plan Plan, step Step, reverted undo.Reverted, w write) Plan {
 	for _, kept := range reverted.Kept {
-		step.Notes = append(step.Notes, keptNote(kept))
+		step.Notes = append(step.Notes, keptNote(plan.display(), kept))
 	}
 	if reverted.SameAs(plan.After) {
 		return plan.with(step)

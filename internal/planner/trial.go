@@ -54,13 +54,8 @@ func try(server Server, t task, options tryOptions) (trial, error) {
 }
 
 func newTrial(t task) trial {
-	tried := trial{task: t, unpatched: t.current}
-	if t.earlier != nil {
-		reverted := t.current.Revert(t.earlier, undo.RevertOptions{})
-		tried.unpatched, tried.kept = reverted.State, reverted.Kept
-	}
-	tried.unpatched = tried.unpatched.Forget(t.header.Manager)
-	return tried
+	rewound := t.current.Rewind(t.header.Manager, t.header.APIVersion)
+	return trial{task: t, unpatched: rewound.State, kept: rewound.Kept}
 }
 
 // configuration returns the patch as server-side apply takes it. The uid keeps it from creating the object.

@@ -63,6 +63,7 @@ type Request struct {
 	RollbackOnFailure bool
 	NoUndo            bool
 	KeepValues        bool
+	Overwrite         bool
 
 	// DefaultStableFor holds where neither a flag nor an annotation gives a margin.
 	DefaultStableFor time.Duration

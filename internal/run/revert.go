@@ -33,6 +33,8 @@ func Revert(ctx context.Context, env Env, request Request) Outcome {
 
 func readRevertJob(ctx context.Context, env Env, request Request) (job, error) {
 	switch {
+	case request.KeepValues && request.Overwrite:
+		return job{}, problem.New(problem.Invalid, "--keep-values restores no value, and --overwrite restores all; pass one of the two")
 	case request.hasPatches():
 	case len(request.namedPatches()) == 0:
 		return job{}, problem.New(problem.Invalid, "which patch? Pass its file with -f, or with --name the name that kpatch status shows")
@@ -50,7 +52,7 @@ func planRevert(ctx context.Context, j job) clusterRuns {
 	clusters.each(func(c *clusterRun) {
 		c.collectPatched(ctx, j, Reverted)
 		c.plan(ctx, func(ctx context.Context, t *target) *apply.Result {
-			return c.engine.Plan(ctx, t.resource, t.live, planner.Request{Revert: t.patches(), KeepValues: j.KeepValues})
+			return c.engine.Plan(ctx, t.resource, t.live, planner.Request{Revert: t.patches(), KeepValues: j.KeepValues, Overwrite: j.Overwrite})
 		})
 	})
 	return clusters
