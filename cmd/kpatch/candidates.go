@@ -26,10 +26,12 @@ func addValueCompletion(cmd *cobra.Command, flag *pflag.Flag) {
 	var words []string
 	directive := cobra.ShellCompDirectiveNoFileComp
 	switch flag.Name {
-	case "filename", "rules":
+	case "filename", "patch-file", "rules":
 		words, directive = []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 	case "output":
 		words = []string{"json", "yaml", "name"}
+	case "type":
+		words = []string{"strategic", "merge", "json"}
 	case "dry-run":
 		words = dryRunModes()
 	case "for", "fail-on":

@@ -27,7 +27,7 @@ func (r *runner) addGroup(group string, definitions ...func(*pflag.FlagSet)) {
 }
 
 func (r *runner) targetFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVarP(&r.request.Input.Files, "filename", "f", nil, "Read a `FILE`, a folder, or - for stdin (repeatable)")
+	flags.VarP(value{"stringArray", r.addFile}, "filename", "f", "Read a `FILE`, a folder, or - for stdin (repeatable)")
 	flags.BoolVarP(&r.request.Input.Recursive, "recursive", "R", false, "Read the folders inside a folder too")
 	flags.VarP(checked(&r.request.Selector, checkSelector), "selector", "l", "Take the objects that match a label `SELECTOR`")
 	flags.BoolVar(&r.request.All, "all", false, "Take every object of the kind")
@@ -40,8 +40,15 @@ func (r *runner) targetFlags(flags *pflag.FlagSet) {
 func (r *runner) patchFlags(flags *pflag.FlagSet) {
 	settings := &r.request.Flags
 	flags.StringArrayVarP(&r.request.Input.Inline, "patch", "p", nil, "The `PATCH` itself, in YAML or JSON (repeatable)")
+	flags.Var(value{"stringArray", r.addFile}, "patch-file", "The same as -f `FILE`, as kubectl patch spells it")
+	flags.Var(parsed(&r.request.Input.Type, manifest.ParseType), "type", "Read patches as kubectl patch does. `TYPE` is strategic, merge or json")
 	flags.Var(checked(&settings.Name, manifest.CheckName), "name", "The `NAME` that identifies the patch (default: its file's path, or the fields that it sets)")
 	flags.Var(checked(&settings.FieldManager, manifest.CheckFieldManager), "field-manager", "Use this `MANAGER`, and identify the patch by it")
+}
+
+func (r *runner) addFile(path string) error {
+	r.request.Input.Files = append(r.request.Input.Files, path)
+	return nil
 }
 
 func (r *runner) forceFlag(flags *pflag.FlagSet) {

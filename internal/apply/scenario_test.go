@@ -209,7 +209,7 @@ func losingAnswer(do action, n int) action {
 	}
 }
 
-// patchOf reads "NAME FLAGS: SPEC". A name that ends in .yaml is a file's, and any other was chosen by the user.
+// patchOf reads "NAME FLAGS: SPEC", or a JSON patch in the place of SPEC. A name that ends in .yaml is a file's, and any other was chosen by the user.
 func (w *world) patchOf(text string) *planner.Patch {
 	head, body, hasBody := strings.Cut(text, ": ")
 	words := strings.Fields(head)
@@ -224,7 +224,10 @@ func (w *world) patchOf(text string) *planner.Patch {
 		patch.Continues = object.Named("a").Manager
 	}
 	if hasBody {
-		read, err := manifest.Read(manifest.Input{Inline: []string{"spec: {" + body + "}"}, Fragments: true})
+		if !strings.HasPrefix(body, "[") {
+			body = "spec: {" + body + "}"
+		}
+		read, err := manifest.Read(manifest.Input{Inline: []string{body}, Fragments: true})
 		w.check(err)
 		patch.Patch = read[0]
 	}

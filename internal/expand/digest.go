@@ -16,7 +16,7 @@ const outcomeSeparator = "."
 
 // Digest identifies the content of a patch. It is Result.Digest, unless the patch depends on the object.
 func Digest(patch *manifest.Patch, apiVersion string) string {
-	return hash(apiVersion + fields.JSON(patch.Body))
+	return hash(apiVersion + string(patch.Type) + fields.JSON(patch.Body))
 }
 
 func withOutcome(digest string, outcome any) string {

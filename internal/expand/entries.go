@@ -2,7 +2,6 @@ package expand
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -12,9 +11,6 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
 )
-
-// ErrNoEntry marks the fault of a $patch: update whose entry the object lacks.
-var ErrNoEntry = errors.New("$patch: update finds no such entry")
 
 // listedEntries bounds how many entries a message names.
 const listedEntries = 20
@@ -289,8 +285,8 @@ func (e *evaluator) mayUpdate(l *keyedList, wanted *wantedEntry, at place) bool 
 	for _, entry := range l.at.base.Entries()[:min(len(l.at.base.Entries()), listedEntries)] {
 		existing = append(existing, l.describe(entry))
 	}
-	fault := &Fault{at.field, problem.NotFound, fmt.Errorf("%w (the list has: %s); check the name, or leave the directive out to add the entry",
-		ErrNoEntry, cmp.Or(strings.Join(existing, "; "), "nothing"))}
+	fault := &Fault{at.field, problem.NotFound, fmt.Errorf("$patch: update finds no such entry (the list has: %s); check the name, or leave the directive out to add the entry",
+		cmp.Or(strings.Join(existing, "; "), "nothing"))}
 	if _, seen := e.updates[update]; !at.underWildcard {
 		e.faults = append(e.faults, fault)
 	} else if !seen {

@@ -164,11 +164,8 @@ func (e *evaluator) checkWords(at place, patch map[string]any) bool {
 		suggestion := problem.DidYouMean(key, fields.ValueDirectives())
 		switch misplaced := at.schema.IsScalar() || isText && at.opened && suggestion != ""; {
 		case !strings.HasPrefix(key, "$") || key == fields.Directive:
-		case misplaced && slices.Contains(fields.ValueDirectives(), key):
-			e.fail(at, "%s must be the only key of its map; move the others out", key)
-			return false
 		case misplaced:
-			e.fail(at, "unknown directive %s%s; a value can be %s", key, suggestion, strings.Join(fields.ValueDirectives(), ", "))
+			e.fail(at, "%s", fields.ExplainStrayWord(key))
 			return false
 		case suggestion != "" && len(patch) == 1:
 			e.warn(at, "%s is sent as data%s", key, suggestion)

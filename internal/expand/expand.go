@@ -3,6 +3,7 @@
 package expand
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // Input is one patch and one object. Expand changes none of it.
@@ -23,6 +25,8 @@ type Input struct {
 	// Live is its content as it is. List entries that it already has keep their order.
 	Live   map[string]any
 	Schema fields.Schema
+	// Selected is set when a selector chose the object. One that lacks the entry of a $patch: update is then left alone.
+	Selected bool
 	// Edits take the place of the patch's own edits, once a dry run has shown how the server spells them.
 	Edits map[fields.Path]fields.Edit
 }
@@ -35,17 +39,20 @@ type Result struct {
 	// Fields is the patch in plain terms: values, nulls, and $patch: merge, replace or delete.
 	Fields map[string]any
 	// Digest identifies the patch and, if it depends on the object, what it came to.
-	Digest   string
-	Warnings []string
+	Digest          string
+	Notes, Warnings []string
 }
 
 // Expand evaluates a patch. Its errors have a class, and point to a line of the patch.
 func Expand(in Input) (Result, error) {
-	result, err := in.expandDirectives()
+	expand := in.expandDirectives
+	if in.Patch.Type != manifest.NativePatch {
+		expand = in.expandAsKubectl
+	}
+	result, err := expand()
 	if err != nil {
 		return Result{}, in.explain(err)
 	}
-	result.Warnings = append(result.Warnings, warnOfEmptyValues(in.pair(in.Patch.Body, result.Content))...)
 	return result, nil
 }
 
@@ -54,13 +61,17 @@ func (in Input) expandDirectives() (Result, error) {
 	e := newEvaluator()
 	e.isSecret = object.RefOf(in.Object).IsSecret()
 	plain, _ := e.value(in.root(), []any{in.Patch.Body}).Value.(map[string]any)
-	if err := e.err(); err != nil {
-		return Result{}, err
+	result := Result{Fields: map[string]any{}, Digest: Digest(in.Patch, in.Object.GetAPIVersion())}
+	for _, fault := range problem.Split(e.err()) {
+		missing, isMissing := errors.AsType[*Fault](fault)
+		if !in.Selected || !isMissing || missing.Class != problem.NotFound {
+			return Result{}, e.err()
+		}
+		plain, e.warnings, result.Notes = nil, nil, append(result.Notes, "left alone, as it has no "+missing.Field)
 	}
 	if isTooLarge(plain) {
 		return Result{}, errTooLarge
 	}
-	result := Result{Fields: map[string]any{}, Digest: Digest(in.Patch, in.Object.GetAPIVersion())}
 	maps.Copy(result.Fields, plain)
 	if !fields.Equal(result.Fields, in.Patch.Body) {
 		result.Digest = withOutcome(result.Digest, result.Fields)
@@ -69,7 +80,8 @@ func (in Input) expandDirectives() (Result, error) {
 	if result.Content, result.Intent, err = in.Schema.Merge(result.Fields, in.Base, in.Live, in.Edits); err != nil {
 		return Result{}, err
 	}
-	result.Warnings = slices.Concat(e.warnings, defineBeforeUse(in.pair(result.Fields, result.Content)))
+	outcome := in.pair(result.Fields, result.Content)
+	result.Warnings = slices.Concat(e.warnings, warnOfEmptyValues(outcome), defineBeforeUse(outcome))
 	return result, nil
 }
 
@@ -77,6 +89,13 @@ func (in Input) root() place { return place{schema: in.Schema.Root(), base: fiel
 
 func (in Input) pair(patch, after map[string]any) pairing {
 	return pairing{in.root(), patch, fields.Holding(after)}
+}
+
+// IsIdempotent reports whether a patch that has led to some content leaves that content as it is.
+func IsIdempotent(in Input, content map[string]any) bool {
+	in.Base, in.Live, in.Edits = content, content, nil
+	again, err := Expand(in)
+	return err == nil && fields.Equal(again.Content, content)
 }
 
 // IsPlain reports whether server-side apply does to this content all that Expand would, so that no schema is needed.
@@ -90,4 +109,6 @@ func IsPlain(patch *manifest.Patch, content map[string]any) bool {
 
 // DependsOnObject reports whether a patch may come to other fields on another object. Its record alone then cannot show
 // that it is in place: it has to be expanded again, and Result.Digest compared with the recorded one.
-func DependsOnObject(patch *manifest.Patch) bool { return anyMap(patch.Body, dependsOnObject) }
+func DependsOnObject(patch *manifest.Patch) bool {
+	return patch.Type != manifest.NativePatch || anyMap(patch.Body, dependsOnObject)
+}

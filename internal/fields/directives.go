@@ -3,6 +3,9 @@ package fields
 import (
 	"maps"
 	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // The directives of a patch, besides null.
@@ -31,6 +34,14 @@ const (
 // ValueDirectives lists the words that stand in the place of a value, as the only key of a map.
 // Package expand evaluates them, so the rest of this package never meets one.
 func ValueDirectives() []string { return []string{Default, Regex} }
+
+// ExplainStrayWord says what is wrong with a key that starts with $, in a map that stands for a scalar and is no value directive.
+func ExplainStrayWord(key string) string {
+	if slices.Contains(ValueDirectives(), key) {
+		return key + " must be the only key of its map; move the others out"
+	}
+	return "unknown directive " + key + problem.DidYouMean(key, ValueDirectives()) + "; a value can be " + strings.Join(ValueDirectives(), ", ")
+}
 
 // ReadValueDirective returns the word and the argument of a value directive. The word is empty for any other value.
 func ReadValueDirective(patch any) (word string, argument any) {

@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -121,25 +120,11 @@ func (s Schema) Paths(obj map[string]any) ([]Path, error) {
 
 // FieldNames lists the fields that are valid beneath the named ones. It steps through lists.
 func (s Schema) FieldNames(names []string) []string {
-	atom := s.entryAtom(s.TypeRef)
+	t := s.Root()
 	for _, name := range names {
-		if atom.Map != nil {
-			atom = s.entryAtom(fieldType(atom.Map, name))
+		if t = t.Field(name); t.atom.Map == nil {
+			t = t.Entry()
 		}
 	}
-	valid := map[string]bool{}
-	if atom.Map != nil {
-		for _, field := range atom.Fields {
-			valid[field.Name] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(valid))
-}
-
-func (s Schema) entryAtom(typeRef schema.TypeRef) schema.Atom {
-	atom, _ := s.Schema.Resolve(typeRef)
-	if atom.Map == nil && atom.List != nil {
-		atom, _ = s.Schema.Resolve(atom.List.ElementType)
-	}
-	return atom
+	return t.FieldNames()
 }

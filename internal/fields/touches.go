@@ -20,6 +20,10 @@ func touches(patch any, path fieldpath.Path) bool {
 		below := Holding(patch).Key(*name)
 		return below.Present && touches(below.Value, path[1:])
 	}
+	if _, byIndex := patch.(map[string]any); byIndex {
+		// This is the outline of a JSON patch, whose index may mean any entry.
+		return true
+	}
 	list := ReadList(Holding(patch).Entries())
 	return slices.ContainsFunc(list.Deletions, func(given any) bool { return mayMatch(given, path[0]) }) ||
 		slices.ContainsFunc(list.Entries, func(entry any) bool { return mayMatch(entry, path[0]) && touches(entry, path[1:]) })

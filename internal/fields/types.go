@@ -1,6 +1,8 @@
 package fields
 
 import (
+	"slices"
+
 	"sigs.k8s.io/structured-merge-diff/v6/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
@@ -79,4 +81,16 @@ func (t Type) Accepts(v any) bool {
 // HasAnyKeys reports whether this is a map whose keys the schema does not list, such as labels.
 func (t Type) HasAnyKeys() bool {
 	return t.atom.Map != nil && t.atom.Map.ElementType != schema.TypeRef{}
+}
+
+// FieldNames lists the fields that the schema declares in this map, sorted.
+func (t Type) FieldNames() []string {
+	var names []string
+	if t.atom.Map != nil {
+		for _, field := range t.atom.Map.Fields {
+			names = append(names, field.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

@@ -90,6 +90,7 @@ func CheckCount(targets int) error {
 }
 
 func newQuery(patch *manifest.Patch, given argument, selection *Selection) *Query {
+	patch = withoutPlaceholders(patch, given, selection)
 	q := &Query{
 		Patch: patch, TypeName: given.typeName, Ref: patch.Ref,
 		Selector: bothSelectors(patch.Selector, selection.Selector), selection: selection,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,7 +36,11 @@ func (f Finder) resourceFor(ctx context.Context, q *Query) (cluster.Resource, er
 	if err != nil || written.Version == "" || written.Group != resource.Group || written.Version == resource.Version {
 		return resource, err
 	}
-	return f.Client.Resolve(ctx, written.GroupVersion().WithKind(resource.Kind))
+	asWritten, err := f.Client.Resolve(ctx, written.GroupVersion().WithKind(resource.Kind))
+	if errors.Is(err, cluster.ErrNotServed) && q.ignoresKind() {
+		return resource, nil
+	}
+	return asWritten, err
 }
 
 // Offline resolves a query with no cluster. It knows the common built-in kinds, and takes any other as it is written.
@@ -66,6 +71,8 @@ func (m Match) Caveat() string {
 			"leave metadata.namespace out and pass --namespace-selector=''"
 	case m.Resource.Kind != "" && q.NamespaceSelector != "" && !m.hasNamespaces():
 		return "is in no namespace, so the namespace selector does not narrow it"
+	case m.Resource.Kind != "" && q.ignoresKind() && q.Patch.Ref.Kind != "" && q.Patch.Ref.Kind != m.Resource.Kind:
+		return fmt.Sprintf("the patch at %s says kind: %s; the target on the command line counts, as in kubectl", q.Patch.At, q.Patch.Ref.Kind)
 	}
 	return ""
 }
@@ -79,6 +86,7 @@ func (q *Query) in(resource cluster.Resource, defaultNamespace string) Match {
 	}
 	m := Match{Query: q, Resource: resource, Ref: resource.Ref(namespace, q.Ref.Name)}
 	switch {
+	case q.ignoresKind():
 	case written.Kind != "" && written.Kind != resource.Kind, written.APIVersion != "" && written.GroupKind().Group != resource.Group:
 		m.Err = q.invalid("the patch is for %s, but the target is %s %s; leave apiVersion and kind out of the patch, or name another target",
 			strings.TrimSpace(written.APIVersion+" "+written.Kind), resource.APIVersion(), resource.Kind)

@@ -12,12 +12,19 @@ import (
 func (d *document) readBody(content map[string]any) {
 	hadStatus := !yamldoc.IsNothing(content["status"]) && !fields.IsEmpty(content["status"])
 	exported := d.dropServerFields(content)
-	d.checkFrame(content)
 	d.Body = content
-	d.readMap(content, nil)
+	if d.Type == NativePatch {
+		d.checkFrame(content)
+		d.readMap(content, nil)
+	}
 	dropIfEmpty(mapOf(content["metadata"]), "annotations")
 	dropIfEmpty(content, "metadata")
-	if d.Ref.IsSecret() {
+	switch {
+	case d.Type == JSONPatch:
+		d.readOperations()
+	case d.Type != NativePatch:
+		d.readMergeBody()
+	case d.Ref.IsSecret():
 		d.encodeSecret()
 	}
 	switch {
@@ -35,6 +42,7 @@ func (d *document) dropServerFields(content map[string]any) (exported bool) {
 	delete(content, "status")
 	metadata := mapOf(content["metadata"])
 	exported = metadata["uid"] != nil || metadata["creationTimestamp"] != nil
+	d.readVersion(metadata)
 	for key := range metadata {
 		if object.IsServerMetadata(key) {
 			delete(metadata, key)
@@ -49,6 +57,19 @@ func (d *document) dropServerFields(content map[string]any) (exported bool) {
 		}
 	}
 	return exported
+}
+
+// readVersion tells a precondition from what kubectl get prints, which has the uid too.
+func (d *document) readVersion(metadata map[string]any) {
+	if !isScalar(metadata["resourceVersion"]) {
+		return
+	}
+	version, _ := d.node(yamldoc.Keys("metadata", "resourceVersion")).Text()
+	if metadata["uid"] == nil {
+		d.ResourceVersion = version
+	} else {
+		d.ExportedVersion = version
+	}
 }
 
 // checkFrame refuses to remove or replace the object itself, or its metadata.
@@ -83,14 +104,27 @@ func (d *document) checkMetadata(metadata map[string]any, at yamldoc.Route) {
 		if !isMap && metadata[name] != nil && len(at) == 1 {
 			d.refuse(at.Key(name), "must be a map of strings, such as {team: shop}")
 		}
+		if word, argument := fields.ReadValueDirective(entries); word == fields.Default {
+			entries = mapOf(argument)
+		}
 		for _, key := range sortedKeys(entries) {
-			if _, isText := entries[key].(string); isSetting(key) && entries[key] != nil {
+			if isSetting(key) && entries[key] != nil {
 				d.refuse(at.Key(name).Key(key), "steers kpatch only in the patch's own metadata.annotations; move it there")
-			} else if !isText && entries[key] != nil {
+			} else if !givesText(entries[key]) {
 				d.refuse(at.Key(name).Key(key), "%s", notText(entries[key]))
 			}
 		}
 	}
+}
+
+// givesText reports whether a value suits a field that holds a string: it is one, removes it, or is a directive that makes one.
+func givesText(v any) bool {
+	word, argument := fields.ReadValueDirective(v)
+	if word == fields.Default {
+		return givesText(argument)
+	}
+	_, isText := v.(string)
+	return isText || v == nil || word != ""
 }
 
 // dropNullTimestamp takes out the creationTimestamp: null that Go clients write into templates, which is no removal.

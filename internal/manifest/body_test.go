@@ -55,8 +55,8 @@ func TestRefusedBodies(t *testing.T) {
 	for text, want := range map[string]string{
 		"$patch: delete":                                                     "$patch: kpatch never deletes or replaces a whole object",
 		"metadata: {$patch: replace}":                                        "metadata cannot be changed as a whole",
-		"a:\n  $patch: mrege":                                                `:2: a.$patch: must be merge, replace or delete (did you mean "merge"?)`,
-		"a: {$patch: [x]}":                                                   "must be merge, replace or delete",
+		"a:\n  $patch: mrege":                                                `:2: a.$patch: must be merge, replace, delete or update (did you mean "merge"?)`,
+		"a: {$patch: [x]}":                                                   "must be merge, replace, delete or update",
 		"a: {$patch: delete, b: c}":                                          "would delete the whole map",
 		"a: [{$patch: delete}]":                                              "a[0]: $patch: delete does not say which entry",
 		"a: [{$patch: delete, name: null}]":                                  "cannot hold null",

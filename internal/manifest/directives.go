@@ -12,7 +12,7 @@ import (
 // deleteValues starts the key that strategic merge uses to delete from a list of scalars.
 const deleteValues = "$deleteFromPrimitiveList"
 
-var verbs = []string{fields.VerbMerge, fields.VerbReplace, fields.VerbDelete}
+var verbs = []string{fields.VerbMerge, fields.VerbReplace, fields.VerbDelete, fields.VerbUpdate}
 
 // readMap checks the directives in and beneath a map, and respells them in place as package fields reads them.
 func (d *document) readMap(content map[string]any, at yamldoc.Route) {
@@ -40,14 +40,14 @@ func (d *document) isData(content map[string]any, at yamldoc.Route) bool {
 	switch directive, _, _ := strings.Cut(key, "/"); {
 	case key == fields.Directive:
 		if !slices.Contains(verbs, verb) {
-			d.refuse(at, "must be merge, replace or delete%s", problem.DidYouMean(verb, verbs))
+			d.refuse(at, "must be merge, replace, delete or update%s", problem.DidYouMean(verb, verbs))
 			delete(content, key)
 		}
 	case directive == deleteValues:
 	case directive == "$setElementOrder":
-		d.refuse(at, "kpatch does not take this directive; remove it, or set the whole list in order with $patch: replace")
+		d.refuse(at, "kpatch does not take this directive without --type strategic; pass that, or set the whole list in order with $patch: replace")
 	case key == "$retainKeys":
-		d.refuse(at, "kpatch does not take this directive; set the keys to remove to null, or use $patch: replace")
+		d.refuse(at, "kpatch does not take this directive without --type strategic; pass that, set the keys to remove to null, or use $patch: replace")
 	case key == "" && slices.Contains(verbs, verb):
 		d.refuse(at[:len(at)-1], "has an empty key; if the shell swallowed $patch, put the patch in single quotes")
 	default:
@@ -68,6 +68,7 @@ func (d *document) readField(v any, at yamldoc.Route) any {
 		d.readList(v, at)
 	case map[string]any:
 		if v[fields.Directive] != fields.VerbDelete {
+			d.checkOutsideList(v, at)
 			d.readMap(v, at)
 			break
 		}
@@ -77,6 +78,21 @@ func (d *document) readField(v any, at yamldoc.Route) any {
 		return nil
 	}
 	return v
+}
+
+// checkOutsideList checks the directives of a map that is not a list's entry.
+func (d *document) checkOutsideList(content map[string]any, at yamldoc.Route) {
+	switch word, argument := fields.ReadValueDirective(content); {
+	case content[fields.Directive] == fields.VerbUpdate:
+		d.refuse(at.Key(fields.Directive), "update is for an entry of a list, beside its name; leave it out here")
+	case content[fields.Directive] != nil && content[fields.ListKey] != nil:
+		d.refuse(at.Key(fields.ListKey), `is for a list; start the entry with "- "`)
+	case word == fields.Regex && fields.Holding(argument).Entries() != nil:
+		// With any other argument it may be data, which only the schema can tell.
+		if _, err := fields.ReadRewrite(argument); err != nil {
+			d.refuse(at, "%v", err)
+		}
+	}
 }
 
 func (d *document) refuseBlank(v yamldoc.Blank, at yamldoc.Route) {
@@ -89,7 +105,7 @@ func (d *document) refuseBlank(v yamldoc.Blank, at yamldoc.Route) {
 }
 
 func (d *document) readList(list []any, at yamldoc.Route) {
-	var verb any
+	verb := ""
 	for i, entry := range list {
 		switch content, isMap := entry.(map[string]any); {
 		case yamldoc.IsNothing(entry):
@@ -100,13 +116,54 @@ func (d *document) readList(list []any, at yamldoc.Route) {
 			d.readDeletion(content, at.Entry(i))
 		default:
 			d.readMap(content, at.Entry(i))
-			if given := content[fields.Directive]; given != nil && len(content) == 1 {
-				if verb != nil && verb != given {
+			if given := d.readHeader(content, at.Entry(i)); given != "" {
+				if verb != "" && verb != given {
 					d.refuse(at.Entry(i), "a list cannot be both merged and replaced; keep one directive")
 				}
 				verb = given
 			}
 		}
+	}
+	if keys := fields.ReadList(list).Keys; len(keys) > 0 {
+		for i, entry := range list {
+			d.checkKeys(entry, keys, at.Entry(i))
+		}
+	}
+}
+
+// readHeader returns the verb of an element that speaks of the whole list, and "" for an entry.
+func (d *document) readHeader(element map[string]any, at yamldoc.Route) string {
+	header := fields.ReadList([]any{element})
+	given, hasKey := element[fields.ListKey]
+	names := max(len(fields.Holding(given).Entries()), 1)
+	switch {
+	case header.Verb == fields.VerbUpdate:
+		d.refuse(at, "$patch: update does not say which entry; put it beside the entry's name")
+	case !hasKey:
+	case element[fields.Directive] == nil:
+		d.remark(at.Key(fields.ListKey), "is sent as data; to say what identifies the list's entries, write {$patch: merge, $key: FIELD}")
+	case header.Verb == "":
+		d.refuse(at.Key(fields.ListKey), "needs an entry of its own, with a field's name: {$patch: merge, $key: name}")
+	case len(header.Keys) != names || slices.Contains(header.Keys, "") || names > 1 && slices.Contains(header.Keys, fields.FlagKey):
+		d.refuse(at.Key(fields.ListKey), `must be the name of a field, a list of such names, or "=" for strings such as --level=2`)
+	}
+	return header.Verb
+}
+
+// checkKeys refuses an entry that a list's $key cannot identify.
+func (d *document) checkKeys(entry any, keys []string, at yamldoc.Route) {
+	content, isMap := entry.(map[string]any)
+	_, isText := entry.(string)
+	missing := slices.IndexFunc(keys, func(key string) bool { return !fields.Holding(content).Key(key).Present })
+	switch {
+	case !isEntry(entry) || yamldoc.IsNothing(entry):
+	case slices.Contains(keys, fields.FlagKey) && !isText:
+		d.refuse(at, `under $key: "=" each entry is a string, such as --level=2; put it in quotes, or give $key the name of a field`)
+	case slices.Contains(keys, fields.FlagKey) || fields.IsWildcard(entry):
+	case !isMap:
+		d.refuse(at, `has no fields, so $key cannot identify it; for strings such as --level=2, write $key: "="`)
+	case missing >= 0:
+		d.refuse(at, "has no %s, which $key names%s; add it, as null if the entry in the object has none", yamldoc.Clip(keys[missing]), misspelt(content, keys[missing]))
 	}
 }
 

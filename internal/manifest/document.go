@@ -27,7 +27,10 @@ type document struct {
 
 // read fills in the patch, or returns the items if the document is a list. It takes the content apart.
 func (d *document) read(v any) (items []any, isList bool) {
-	d.At = d.place(nil)
+	d.At, d.Type = d.place(nil), d.in.typeOf(d.node(nil))
+	if d.isOperationList(v) && d.in.Fragments {
+		v = map[string]any{operationsKey: v}
+	}
 	content, isMap := v.(map[string]any)
 	if !isMap {
 		d.refuseShape(v)
@@ -50,8 +53,9 @@ func (d *document) read(v any) (items []any, isList bool) {
 func (d *document) refuseShape(v any) {
 	list, _ := v.([]any)
 	switch {
-	case len(list) > 0 && mapOf(list[0])["op"] != nil:
-		d.fail(nil, "this is a JSON patch, which kpatch does not take; write the fields as they should be, such as spec: {replicas: 3}")
+	case d.isOperationList(v):
+		d.fail(nil, "this is a JSON patch, which names no object; give a target such as deployment/web, "+
+			"or put the list under %s beside apiVersion, kind and metadata.name", operationsKey)
 	case list != nil:
 		d.fail(nil, "a patch is a map of fields, not a list; put --- between patches, or put them in the items of a List")
 	default:
@@ -145,6 +149,10 @@ func (d *document) updateVersion() {
 	at, old := yamldoc.Keys("apiVersion"), d.Ref.APIVersion+" "+d.Ref.Kind
 	switch {
 	case !removed:
+	case d.Type != NativePatch && d.in.Fragments:
+		// As in kubectl, the patch goes to the version that the target has.
+		d.warn(at, "Kubernetes no longer serves %s; using the version of the target", old)
+		d.Ref.APIVersion = ""
 	case removal.Successor == "":
 		d.refuse(at, "Kubernetes no longer serves %s: %s", old, removal.Change)
 	case removal.Change != "" && !d.in.Whole:

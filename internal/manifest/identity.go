@@ -81,9 +81,28 @@ func isDescriptor(path string) bool {
 func (p *Patch) identify() {
 	if p.Identity = p.fileIdentity; p.Identity.Manager == "" {
 		digest := digestOf(p.Body)
+		if p.Type == JSONPatch {
+			digest = digestOf(operationPaths(p.Operations()))
+		}
 		name := "inline-" + hex.EncodeToString(digest[:6])
 		p.Identity = object.Derived(name, name)
 	}
+}
+
+// operationPaths describes a JSON patch as digestOf needs it. As under $patch: merge, an entry that is inserted counts by its whole content.
+func operationPaths(operations []Operation) map[string]any {
+	paths := map[string]any{}
+	for _, o := range operations {
+		last := o.Path[strings.LastIndex(o.Path, "/")+1:]
+		switch isIndex := last != "" && strings.Trim(last, "-0123456789") == ""; {
+		case o.Op == "test":
+		case o.Op == "add" && isIndex:
+			paths[fields.JSON([]any{o.Path, o.Value})] = nil
+		default:
+			paths[fields.JSON([]any{o.Path, o.From, o.Op == "remove" && isIndex})] = o.Value
+		}
+	}
+	return paths
 }
 
 // digestOf hashes the tree of paths beneath a value. A scalar, a null and an empty map all have none.
@@ -106,15 +125,18 @@ func branchesOf(v any) []string {
 			branches = append(branches, branch("delete", given, nil))
 		}
 		for _, entry := range list.Entries {
-			branches = append(branches, entryBranches(entry, list.Verb)...)
+			branches = append(branches, entryBranches(entry, list)...)
 		}
 	}
 	return branches
 }
 
-func entryBranches(entry any, verb string) []string {
+func entryBranches(entry any, list fields.ListPatch) []string {
 	content, _ := entry.(map[string]any)
-	if verb == fields.VerbMerge {
+	if len(list.Keys) > 0 {
+		return []string{branch("key", fields.Identity(entry, list.Keys), entry)}
+	}
+	if list.Verb == fields.VerbMerge {
 		return []string{branch("merge", fields.Plain(entry), nil)}
 	}
 	if name, named := content["name"].(string); named {

@@ -16,6 +16,9 @@ func (p *Patch) Locate(field string, merged map[string]any) problem.Position {
 	if p.written == nil {
 		return p.At
 	}
+	if o, found := p.operationFor(fields.Spelling(field), merged); found {
+		return p.LocateOperation(o)
+	}
 	start := cursor{node: p.written.Parsed().Follow(p.route), rest: fields.Spelling(field), merged: merged, countsMerged: merged != nil}
 	found := start.descend()
 	if rest, ok := strings.CutPrefix(strings.TrimPrefix(field, "."), secretData); ok && p.encoded {

@@ -2,7 +2,9 @@ package manifest
 
 import (
 	"fmt"
+	"strings"
 
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
@@ -56,6 +58,14 @@ func about(at yamldoc.Route, format string, args ...any) string {
 
 // notText explains a value that should be a string, without showing it.
 func notText(v any) string {
+	if word, argument := fields.ReadValueDirective(v); word == fields.Default {
+		return notText(argument)
+	}
+	for _, key := range sortedKeys(mapOf(v)) {
+		if strings.HasPrefix(key, "$") && key != fields.Directive {
+			return fields.ExplainStrayWord(yamldoc.Clip(key))
+		}
+	}
 	switch v.(type) {
 	case bool:
 		return "must be a string, but YAML reads this as a boolean; put it in quotes"

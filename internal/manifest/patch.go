@@ -3,6 +3,7 @@ package manifest
 
 import (
 	"io"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -22,6 +23,8 @@ type Input struct {
 	// Inline holds the values of -p.
 	Inline []string
 	Stdin  io.Reader
+	// Type is the value of --type.
+	Type Type
 	// Fragments lets a document leave out apiVersion, kind and name, since the command line has targets.
 	Fragments bool
 	// Whole takes documents as manifests that are only looked at, so their content need not be a valid patch.
@@ -32,6 +35,8 @@ type Input struct {
 type Patch struct {
 	// Ref is as written, but for a removed API version. Name and Namespace may be empty, and in a fragment the rest too.
 	Ref object.Ref
+	// RefIsPlaceholder is set when a target on the command line takes the place of Ref, as in kustomize.
+	RefIsPlaceholder bool
 	// Selector is the label selector of a patch with no name.
 	Selector string
 	// NamespaceSelector is nil for a patch that stays in one namespace. An empty one means every namespace.
@@ -41,6 +46,10 @@ type Patch struct {
 	// Body is what to change, with directives as package fields reads them. It has no apiVersion, kind, name or namespace,
 	// and no metadata or annotations key with nothing in it. It is empty if the patch changes nothing.
 	Body map[string]any
+	// Type says how Body is read. For any but NativePatch it is as written, and only package expand can tell what it means.
+	Type Type
+	// ResourceVersion is a precondition that the patch's author wrote. ExportedVersion is the one that kubectl get left in it.
+	ResourceVersion, ExportedVersion string
 	// Object is the document as it stands. Only Input.Whole sets it.
 	Object   *unstructured.Unstructured
 	Settings Settings
@@ -56,6 +65,11 @@ type Patch struct {
 	fileIdentity object.Identity
 	// encoded is set once the patch has been read as a Secret.
 	encoded bool
+}
+
+// IsCopyOf reports whether two patches are the same, or were read from the same place.
+func (p *Patch) IsCopyOf(other *Patch) bool {
+	return p == other || p.written != nil && p.written == other.written && slices.Equal(p.route, other.route)
 }
 
 // Warning is a remark on a patch.

@@ -42,6 +42,9 @@ func Read(in Input) ([]*Patch, error) {
 		}
 	}
 	r.noteEmpty(sources)
+	if in.Type != NativePatch && in.Fragments {
+		markPlaceholders(r.patches)
+	}
 	return r.patches, errors.Join(r.errs...)
 }
 
@@ -56,7 +59,7 @@ func (r *reader) readText(text *yamldoc.Document, fileIdentity object.Identity) 
 		return nil
 	}
 	for i, root := range tree.Entries() {
-		content, warnings, errs := root.Decode(r.in.Whole)
+		content, warnings, errs := root.Decode(r.in.Whole || r.in.typeOf(root) != NativePatch)
 		r.errs = append(r.errs, errs...)
 		if len(errs) > 0 || yamldoc.IsNothing(content) {
 			continue

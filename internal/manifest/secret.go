@@ -19,7 +19,7 @@ const (
 
 // As returns the patch as it applies to a kind, which a fragment learns only from its target.
 func (p *Patch) As(kind schema.GroupKind) (*Patch, error) {
-	if kind != (schema.GroupKind{Kind: "Secret"}) || p.written == nil || p.encoded {
+	if kind != (schema.GroupKind{Kind: "Secret"}) || p.written == nil || p.encoded || p.Type != NativePatch {
 		return p, nil
 	}
 	secret := *p
@@ -39,6 +39,9 @@ func (d *document) encodeSecret() {
 	data, plain := d.secretValues(secretData), d.secretValues(secretStringData)
 	for _, key := range sortedKeys(data) {
 		text, _ := data[key].(string)
+		if word, argument := fields.ReadValueDirective(data[key]); word == fields.Default {
+			text, _ = argument.(string)
+		}
 		if _, err := base64.StdEncoding.DecodeString(text); err != nil && key != fields.Directive {
 			d.refuse(yamldoc.Keys(secretData, key), "is not base64; encode it, or put it under stringData")
 		}
@@ -53,8 +56,8 @@ func (d *document) encodeSecret() {
 		d.refuse(yamldoc.Keys(secretStringData, fields.Directive), "differs from the directive in data; keep one")
 	}
 	for key, v := range plain {
-		if text, isText := v.(string); isText && key != fields.Directive {
-			v = base64.StdEncoding.EncodeToString([]byte(text))
+		if key != fields.Directive {
+			v = encoded(v)
 		}
 		data[key] = v
 	}
@@ -63,7 +66,18 @@ func (d *document) encodeSecret() {
 	}
 }
 
-// secretValues returns a copy of data or stringData that holds only strings and nulls.
+// encoded respells a value of stringData for data. A directive that edits a string works on the plain text under either.
+func encoded(v any) any {
+	if word, argument := fields.ReadValueDirective(v); word == fields.Default {
+		return map[string]any{word: encoded(argument)}
+	}
+	if text, isText := v.(string); isText {
+		return base64.StdEncoding.EncodeToString([]byte(text))
+	}
+	return v
+}
+
+// secretValues returns a copy of data or stringData that holds only what gives a string, and nulls.
 func (d *document) secretValues(field string) map[string]any {
 	given, isMap := d.Body[field].(map[string]any)
 	if !isMap && d.Body[field] != nil {
@@ -73,7 +87,7 @@ func (d *document) secretValues(field string) map[string]any {
 	values := map[string]any{}
 	for _, key := range sortedKeys(given) {
 		values[key] = given[key]
-		if _, isText := given[key].(string); !isText && given[key] != nil {
+		if !givesText(given[key]) {
 			d.refuse(yamldoc.Keys(field, key), "%s", notText(given[key]))
 			values[key] = nil
 		}

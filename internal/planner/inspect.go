@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +21,7 @@ import (
 // Inspect looks some patches up on an object, or with none all that it carries. The plan has a step for each, and writes nothing.
 func Inspect(server Server, snapshot Snapshot, patches []*Patch) Plan {
 	plan, steps := emptyPlan(snapshot), recordedSteps(snapshot.Before, patches)
+	plan.run = patches
 	if len(patches) == 0 {
 		for _, identity := range snapshot.Before.Patches() {
 			steps = append(steps, Step{Identity: identity})
@@ -30,40 +30,11 @@ func Inspect(server Server, snapshot Snapshot, patches []*Patch) Plan {
 	for _, step := range steps {
 		if step.Err == nil {
 			step.Record = snapshot.Before.Recover(step.Identity.Manager, snapshot.Ref.APIVersion)
-			step.unreached, step.Err = findUnreached(server, plan, step)
+			step = inspectDependent(server, plan, step)
 		}
 		plan = plan.with(step)
 	}
 	return plan
-}
-
-// findUnreached expands a patch that depends on the object again, and lists where it comes to something else than its record has.
-func findUnreached(server Server, plan Plan, step Step) ([]undo.Drift, error) {
-	if step.Record == nil || step.Patch == nil || !expand.DependsOnObject(step.Patch.Patch) {
-		return nil, nil
-	}
-	patch := *step.Patch
-	patch.Identity = step.Identity
-	t, err := newTask(plan, &patch)
-	if err != nil || !expand.SamePatch(step.Record.Digest, t.header.Digest) {
-		return nil, nil //nolint:nilerr // Presence tells of a damaged record, and of another version of the patch.
-	}
-	today, err := expandAgain(server, t)
-	if err != nil || today.header.Digest == step.Record.Digest {
-		return nil, err
-	}
-	var drifts []undo.Drift
-	for _, path := range slices.Sorted(slices.Values(slices.Concat(today.effect.Set, slices.Collect(maps.Keys(today.effect.Removed))))) {
-		wanted, live := valueAt(today.sent, path), valueAt(t.current.Content, path)
-		recorded := step.Record.Field(path)
-		isNew := recorded == nil || !recorded.Asked()
-		// A list entry and its key only lead to the fields that the patch is about.
-		leadsOn := path.IsKey() || path.IsEntry() && wanted.Present && live.Present
-		if !leadsOn && (isNew || !kinds.Resembles(wanted.Value, live.Value)) {
-			drifts = append(drifts, undo.Drift{Path: path, Managers: t.current.Owners.Within(path).Without(step.Record.Owner()).Managers()})
-		}
-	}
-	return drifts, nil
 }
 
 // Carries reports whether an object's metadata shows one of the patches, or with none any patch.
@@ -108,6 +79,9 @@ func (p Plan) Presence(step *Step) Presence {
 	manager := step.Identity.Manager
 	presence := Presence{Caveat: cmp.Or(p.Before.Damage(manager), p.Unreadable[manager])}
 	presence.Carried, presence.Lost = hasPatch(p.Before, manager), p.Before.Record(manager) == nil
+	if step.needless {
+		presence.Carried, presence.Lost = true, false
+	}
 	if step.Record != nil {
 		presence.Applied, presence.Drifts = step.Record.Time, p.Before.Drifted(step.Record)
 		for _, drift := range step.unreached {
@@ -116,7 +90,7 @@ func (p Plan) Presence(step *Step) Presence {
 			}
 		}
 		presence.Outdated = step.Patch != nil && len(step.Patch.Body) > 0 && step.Record.Digest != "" && !expand.SamePatch(step.Record.Digest, expand.Digest(step.Patch.Patch, p.Ref.APIVersion)) &&
-			(!step.Record.IsTouchedBy(step.Patch.Body) || !step.Patch.showsIn(p.Before.Content))
+			(expand.DependsOnObject(step.Patch.Patch) || !step.Record.IsTouchedBy(step.Patch.Outline()) || !step.Patch.showsIn(p.Before.Content))
 	}
 	return presence
 }

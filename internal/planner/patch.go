@@ -27,6 +27,8 @@ type task struct {
 	header undo.Record
 	// asked is the patch in plain terms: its body, or once it has been expanded, the fields that it came to.
 	asked map[string]any
+	// run holds all the patches that the plan has for the object.
+	run []*Patch
 }
 
 // proposal is what a patch would do: its trial, and the state and record that follow from it.
@@ -39,6 +41,7 @@ type proposal struct {
 
 func planPatches(server Server, plan Plan, patches []*Patch) Plan {
 	plan.Replaces = slices.ContainsFunc(patches, func(patch *Patch) bool { return replacesJob(plan.Snapshot, patch) })
+	plan.run = patches
 	for _, patch := range patches {
 		plan = planPatch(server, plan, patch)
 	}
@@ -70,6 +73,7 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 		return plan.with(step)
 	}
 	step.Warnings = slices.Concat(step.Warnings, tried.warnings, kinds.AddedContainers(tried.effect.Content, t.current.Content))
+	step.Notes = append(step.Notes, tried.notes...)
 	p, err := propose(tried)
 	if err != nil {
 		step.Err = err
@@ -101,7 +105,7 @@ func withRecord(step Step, t task, record *undo.Record) Step {
 
 func newTask(plan Plan, patch *Patch) (task, error) {
 	identity, err := identify(plan.After, patch.Identity)
-	t := task{Snapshot: plan.Snapshot, patch: patch, identity: identity, current: plan.After, asked: patch.Body}
+	t := task{Snapshot: plan.Snapshot, patch: patch, identity: identity, current: plan.After, asked: patch.Body, run: plan.run}
 	if err := cmp.Or(err, plan.damage(identity.Manager)); err != nil {
 		return t, err
 	}
@@ -109,6 +113,9 @@ func newTask(plan Plan, patch *Patch) (task, error) {
 	t.header = undo.Record{
 		Name: identity.Name, Manager: identity.Manager, APIVersion: version,
 		Time: time.Now().UTC().Truncate(time.Millisecond), Digest: expand.Digest(patch.Patch, version), NoUndo: patch.NoUndo,
+	}
+	if expand.DependsOnObject(patch.Patch) {
+		t.header.Patch = patch.Stored()
 	}
 	t.earlier = t.current.Recover(identity.Manager, version)
 	if t.earlier != nil && t.earlier.APIVersion != version && len(t.current.Drifted(t.earlier)) > 0 {
@@ -121,15 +128,16 @@ func newTask(plan Plan, patch *Patch) (task, error) {
 // findInPlace reports whether the record shows, with no dry run, that there is nothing to do.
 // A patch that depends on the object is expanded again first, since it may come to other fields today.
 func findInPlace(server Server, t task) (task, bool) {
-	if t.earlier == nil || t.earlier.NeedsDryRun || t.earlier.ValuesMissing || !expand.SamePatch(t.earlier.Digest, t.header.Digest) || !t.current.Intact(t.earlier) {
+	if t.earlier == nil || t.earlier.NeedsDryRun || t.earlier.Lost || !t.current.Intact(t.earlier) {
 		return t, false
 	}
-	if expand.DependsOnObject(t.patch.Patch) {
+	isSame := !t.earlier.ValuesMissing && expand.SamePatch(t.earlier.Digest, t.header.Digest)
+	if expand.DependsOnObject(t.patch.Patch) && (isSame || t.earlier.ValuesMissing) {
 		// The trial that follows a failure reports it.
-		expanded, err := expandAgain(server, t)
-		return expanded.task, err == nil && expanded.header.Digest == t.earlier.Digest
+		today, same, _ := comesToTheSame(server, t)
+		return today.task, same
 	}
-	return t, true
+	return t, isSame
 }
 
 func propose(t trial) (proposal, error) {

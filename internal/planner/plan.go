@@ -30,6 +30,8 @@ type Patch struct {
 	Force, ReplaceUnready, NoUndo bool
 	// Continues names the manager whose record and fields this patch takes over, as when its file was renamed.
 	Continues string
+	// Selected is set when a selector chose the object, rather than its name.
+	Selected bool
 }
 
 // Step is what one patch does to one object.
@@ -52,6 +54,8 @@ type Step struct {
 	before, after map[string]any
 	// unreached lists the fields that a patch which Inspect has found would reach today, and did not when it was applied.
 	unreached []undo.Drift
+	// needless is set when such a patch has no record, because it finds nothing to do.
+	needless bool
 }
 
 // Plan is what a request does to one snapshot of an object.
@@ -66,6 +70,8 @@ type Plan struct {
 	After undo.State
 
 	write write
+	// run holds the patches that the plan applies or inspects.
+	run []*Patch
 }
 
 // Make plans a request.

@@ -8,6 +8,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/undo"
 )
 
@@ -18,7 +19,10 @@ func surpriseWarnings(p proposal) []string {
 		warnings = append(warnings, change+" cannot be reverted")
 	}
 	for i := range p.record.Fields {
-		warnings = append(warnings, listWarnings(&p.record.Fields[i], p.current.Content)...)
+		// The types of kubectl patch say exactly where each entry goes.
+		if p.patch.Type == manifest.NativePatch {
+			warnings = append(warnings, listWarnings(&p.record.Fields[i], p.current.Content)...)
+		}
 	}
 	return warnings
 }
@@ -106,7 +110,7 @@ func idleRemovalWarnings(p proposal) []string {
 
 // mutationNotes names the fields to which the server gives another value than the patch.
 func mutationNotes(t task, record *undo.Record) []string {
-	if record == nil {
+	if record == nil || record.ValuesMissing {
 		return nil
 	}
 	var notes []string

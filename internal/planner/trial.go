@@ -27,8 +27,8 @@ type trial struct {
 	// sent is the content with the patch in it, before the server's defaults and webhooks.
 	sent   map[string]any
 	effect undo.Effect
-	// warnings are those of expanding the patch.
-	warnings []string
+	// notes and warnings are those of expanding the patch.
+	notes, warnings []string
 	// dryRunResult is the server's answer, and is nil if none was needed. applied is the same, if it was to a server-side apply.
 	dryRunResult *unstructured.Unstructured
 	applied      *undo.State
@@ -132,16 +132,18 @@ func tryExpanded(server Server, t task, options tryOptions) (trial, error) {
 
 // expandPatch evaluates the patch against the unpatched object, which gives plain fields. edits, if any, stand in for the patch's own.
 func expandPatch(t trial, schema fields.Schema, edits map[fields.Path]fields.Edit) (trial, error) {
-	expanded, err := expand.Expand(expand.Input{
-		Patch: t.patch.Patch, Object: t.Live, Base: t.unpatched.Content, Live: t.current.Content, Schema: schema, Edits: edits,
-	})
+	in := expand.Input{
+		Patch: t.patch.Patch, Object: t.Live, Base: t.unpatched.Content, Live: t.current.Content, Schema: schema,
+		Selected: t.patch.Selected, Edits: edits,
+	}
+	expanded, err := expand.Expand(in)
 	if err != nil {
 		return t, err
 	}
-	t.asked, t.header.Digest, t.warnings = expanded.Fields, expanded.Digest, expanded.Warnings
+	t.asked, t.header.Digest, t.notes, t.warnings = expanded.Fields, expanded.Digest, expanded.Notes, expanded.Warnings
 	t.sent = undo.ContentOf(&unstructured.Unstructured{Object: expanded.Content})
 	t.effect.Intent, t.effect.Content = expanded.Intent, t.sent
-	return t, nil
+	return t, checkRepeatable(t, in)
 }
 
 // expandAgain expands a patch that is on the object already. It asks the server for nothing but the schema.

@@ -25,7 +25,7 @@ func clientDryRun(ctx context.Context, j job, action Action) Outcome {
 			r.Action = action
 		}
 		if r.Action == Patched && !mayBeSecret(e) {
-			r.Changes = planner.Asked(e.ref, e.patch.Body, j.Secrets)
+			r.Changes = planner.Asked(e.ref, e.patch.Outline(), j.Secrets)
 		}
 		return []*Result{r}
 	})
@@ -33,5 +33,5 @@ func clientDryRun(ctx context.Context, j job, action Action) Outcome {
 
 // mayBeSecret allows for a misspelt kind, which only a cluster would refuse.
 func mayBeSecret(e *entry) bool {
-	return e.target.resource.Kind == "" && (e.patch.Body["data"] != nil || e.patch.Body["stringData"] != nil)
+	return e.target.resource.Kind == "" && (e.patch.Outline()["data"] != nil || e.patch.Outline()["stringData"] != nil)
 }

@@ -119,6 +119,9 @@ func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
 		}
 		e := newEntry(j, m.Query.Patch, ref, action)
 		e.order, e.optional = i, m.Query.Optional
+		if e.patch != nil {
+			e.patch.Selected = m.Query.Lists()
+		}
 		return e
 	}
 	for i, m := range matches {
@@ -160,7 +163,7 @@ func (c *clusterRun) add(e *entry, resource cluster.Resource, live *unstructured
 		t = &target{cluster: c, resource: resource, ref: e.ref, live: live}
 	}
 	// The command line may name an object twice.
-	if slices.ContainsFunc(t.entries, func(other *entry) bool { return other.source == e.source }) {
+	if slices.ContainsFunc(t.entries, func(other *entry) bool { return other.source.IsCopyOf(e.source) }) {
 		return
 	}
 	if e.patch != nil {

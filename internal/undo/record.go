@@ -138,6 +138,17 @@ func (r *Record) IsTouchedBy(patch map[string]any) bool {
 	return len(goals) == 0 || slices.ContainsFunc(goals, func(f Field) bool { return fields.Touches(patch, f.Path) })
 }
 
+// Goals lists the values that the patch is about, without the fields that only lead to them.
+func (r *Record) Goals() []fields.Path {
+	var paths []fields.Path
+	for _, f := range r.Fields {
+		if f.isGoal() {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths
+}
+
 func (f *Field) isGoal() bool {
 	return f.Asked() && !f.Path.IsKey() && (f.Form == fields.Leaf || f.Intent == Remove)
 }

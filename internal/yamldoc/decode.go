@@ -58,7 +58,7 @@ func (d *decoder) value(node *yaml.Node) any {
 	case node.Kind != yaml.ScalarNode:
 		d.fail(node, "%w", yamlscalar.ErrUnknownTag)
 		return nil
-	case node.Tag == yamlscalar.TagNull && node.Value == "" && node.Style == 0 && !d.lenient:
+	case Node{node: node}.IsBlank() && !d.lenient:
 		return Blank{}
 	}
 	v, err := yamlscalar.Decode(node)

@@ -23,6 +23,11 @@ func (n Node) At() problem.Position { return n.document.at(n.line) }
 // IsList reports whether the node is a list.
 func (n Node) IsList() bool { return n.node.Kind == yaml.SequenceNode }
 
+// IsBlank reports whether nothing at all is written after the key.
+func (n Node) IsBlank() bool {
+	return n.node.Tag == yamlscalar.TagNull && n.node.Value == "" && n.node.Style == 0
+}
+
 // Text returns a scalar as it was typed, without its quotes. It reports false for null, a map and a list.
 func (n Node) Text() (string, bool) {
 	return n.node.Value, n.node.Kind == yaml.ScalarNode && n.node.Tag != yamlscalar.TagNull

@@ -1,0 +1,164 @@
+package expand
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// expandAsKubectl evaluates a patch with the library that the API server has for its type, and describes what that changed.
+func (in Input) expandAsKubectl() (Result, error) {
+	var result Result
+	whole := in.wholeObject()
+	patched, err := in.patchWholeObject(whole, &result.Warnings)
+	if err != nil {
+		return Result{}, err
+	}
+	if isTooLarge(patched) {
+		return Result{}, errTooLarge
+	}
+	named := namedByFields(in.Patch.Type, in.Schema.Root(), "", in.Patch.Body)
+	if in.Patch.Type == manifest.JSONPatch {
+		named = namedByOperations(in.Patch.Operations(), in.Schema.Root(), patched)
+	}
+	if result.Content, err = in.contentOf(whole, patched, &result.Warnings); err != nil {
+		return Result{}, err
+	}
+	c := newChange(named, in.Schema.KeysOf)
+	plain, config := c.describe(in.Schema.Root(), "", fields.Holding(in.Base), fields.Holding(result.Content))
+	if err := errors.Join(c.faults...); err != nil {
+		return Result{}, err
+	}
+	result.Warnings = append(result.Warnings, warnOfEmptyValues(in.pair(in.Patch.Body, result.Content))...)
+	result.Fields, result.Intent = mapOf(plain.Value), c.intent
+	for path, edit := range in.Edits {
+		result.Edits[path] = edit
+	}
+	result.Digest = withOutcome(Digest(in.Patch, in.Object.GetAPIVersion()), []any{result.Fields, c.discarded})
+	result.Set, err = in.Schema.Paths(mapOf(config.Value))
+	return result, err
+}
+
+// patchWholeObject recovers because both libraries panic on some malformed patches, which the server answers with a 500.
+func (in Input) patchWholeObject(whole map[string]any, warnings *[]string) (patched map[string]any, err error) {
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("this is not a valid %s patch; check that its keys, paths and directives hold plain values", in.Patch.Type)
+		}
+	}()
+	switch in.Patch.Type {
+	case manifest.StrategicPatch:
+		return in.mergeStrategically(runtime.DeepCopyJSON(whole))
+	case manifest.JSONPatch:
+		run := operationRun{Input: in}
+		patched, err = run.all(whole)
+		*warnings = run.warnings
+		return patched, err
+	}
+	merged, err := jsonpatch.MergePatch([]byte(fields.JSON(whole)), []byte(fields.JSON(in.Patch.Body)))
+	if err != nil {
+		return nil, err
+	}
+	return decodeObject(merged)
+}
+
+func decodeObject(text json.RawMessage) (map[string]any, error) {
+	var decoded map[string]any
+	if utiljson.Unmarshal(text, &decoded) != nil || decoded == nil {
+		return nil, errors.New("the patch does not leave an object; give each operation the path of a field, such as /spec/replicas")
+	}
+	return decoded, nil
+}
+
+// frame lists the parts of an object that are not content. A JSON patch may read them, and no patch changes them.
+func (in Input) frame(obj map[string]any) []fields.Path {
+	paths := []fields.Path{fields.At("apiVersion"), fields.At("kind"), fields.At("metadata", "name"), fields.At("metadata", "namespace")}
+	if _, isContent := in.Base["status"]; !isContent {
+		paths = append(paths, fields.At("status"))
+	}
+	metadata := mapOf(obj["metadata"])
+	for key := range metadata {
+		if object.IsServerMetadata(key) {
+			paths = append(paths, fields.At("metadata", key))
+		}
+	}
+	for key := range mapOf(metadata["annotations"]) {
+		if strings.HasPrefix(key, object.UndoPrefix) || object.IsControllerAnnotation(key) {
+			paths = append(paths, fields.At("metadata", "annotations", key))
+		}
+	}
+	return slices.DeleteFunc(paths, func(path fields.Path) bool { return fields.Read(in.Base, path, fields.Leaf, nil).Present })
+}
+
+// wholeObject returns Base in its frame. The owners and the undo records are left out: they are large, and tell of the patch itself.
+func (in Input) wholeObject() map[string]any {
+	whole := runtime.DeepCopyJSON(in.Base)
+	for _, path := range in.frame(in.Object.Object) {
+		isOwn := path == fields.At("metadata", "managedFields") || strings.HasPrefix(path.Last(), "f:"+object.UndoPrefix)
+		if v, found := fields.Lookup(in.Object.Object, path); found && !isOwn {
+			fields.Put(whole, path, v)
+		}
+	}
+	return whole
+}
+
+// contentOf takes the frame off a patched object, and changes that object.
+func (in Input) contentOf(whole, patched map[string]any, warnings *[]string) (map[string]any, error) {
+	for _, path := range slices.Sorted(slices.Values(in.frame(patched))) {
+		before, after := fields.Read(whole, path, fields.Leaf, nil), fields.Read(patched, path, fields.Leaf, nil)
+		switch {
+		case after.Value == nil || after.Equal(before):
+		case path == fields.At("status"):
+			return nil, &Fault{"status", problem.Invalid, errors.New("the server ignores this change; pass --subresource status to patch it")}
+		default:
+			return nil, &Fault{path.String(), problem.Invalid, errors.New("no patch can change this; leave the operation out")}
+		}
+		if before.Present && !after.Present && path == fields.At("status") && in.Patch.Type == manifest.JSONPatch {
+			*warnings = append(*warnings, "status: stays, as only --subresource status can change it")
+		}
+		fields.Delete(patched, path)
+	}
+	// These two maps outlive their last key, since they hold the frame.
+	for _, path := range []fields.Path{fields.At("metadata"), fields.At("metadata", "annotations")} {
+		if fields.Read(in.Base, path, fields.Leaf, nil).Present && fields.Read(patched, path, fields.Leaf, nil).Value == nil {
+			fields.Put(patched, path, map[string]any{})
+		}
+	}
+	if object.RefOf(in.Object).IsSecret() {
+		encodeStringData(patched)
+	}
+	return patched, nil
+}
+
+// encodeStringData does what the server does with a Secret's stringData. What is no string stays, for the schema to refuse.
+func encodeStringData(secret map[string]any) {
+	plain, isMap := secret[secretStringData].(map[string]any)
+	maps.DeleteFunc(plain, func(key string, v any) bool {
+		text, isText := v.(string)
+		return v == nil || isText && fields.Put(secret, fields.At(secretData, key), base64.StdEncoding.EncodeToString([]byte(text)))
+	})
+	if isMap && len(plain) == 0 {
+		delete(secret, secretStringData)
+	}
+}
+
+// mapOf returns v if it is a map, and otherwise an empty one.
+func mapOf(v any) map[string]any {
+	if content, isMap := v.(map[string]any); isMap {
+		return content
+	}
+	return map[string]any{}
+}
