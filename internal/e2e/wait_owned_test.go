@@ -59,18 +59,23 @@ func (o operatorPlay) patch(kind string, version int, flags ...string) *child {
 
 func TestCustomResourceAnswersForItsDeployment(t *testing.T) {
 	t.Parallel()
-	checkCustomResourceAnswersForItsDeployment(t, newSandbox(t), "web:1", "web:missing")
+	answersForItsDeployment(t, newSandbox(t))
 }
 
-func checkCustomResourceAnswersForItsDeployment(t *testing.T, s *sandbox, good, missing string) {
+func TestCustomResourceAnswersForItsDeploymentOnTheNode(t *testing.T) {
+	t.Parallel()
+	answersForItsDeployment(t, newNodeSandbox(t))
+}
+
+func answersForItsDeployment(t *testing.T, s *sandbox) {
 	o := newOperatorPlay(s, "Shop")
 	owner := o.makeResource("Shop", "")
-	o.run("Deployment", owner, good)
+	o.run("Deployment", owner, "web:1")
 	o.report("Shop", "True")
 	o.kpatch("wait", o.name("Shop"), "--stable-for=1s").expect(t, 0)
 
 	running := o.patch("Shop", 2, "--grace=2s")
-	o.run("Deployment", owner, missing)
+	o.run("Deployment", owner, "web:missing")
 	o.report("Shop", "True")
 	running.wait().expect(t, 5).matched(t, `but its deployment web: .*pod web-\S+ container app: (ErrImagePull|ImagePullBackOff)`)
 	o.kpatch("apply", o.name("Shop"), "-p", "spec: {version: 2}", "--grace=1s").expect(t, 5).matched(t, `pod web-\S+ container app`)
@@ -88,7 +93,7 @@ func checkCustomResourceAnswersForItsDeployment(t *testing.T, s *sandbox, good, 
 	o.kpatch("wait", o.name("Shop"), "--as=ci", "--timeout=1s").expect(t, 6).printed(t, "but its deployment web").printed(t, "its pods could not be read")
 	running = o.start("", "kpatch", "wait", o.name("Shop"), "--as=ci", "--stable-for=1s")
 	check(t, running.await("but its deployment web"))
-	o.run("Deployment", owner, good)
+	o.run("Deployment", owner, "web:1")
 	running.wait().expect(t, 0).printed(t, "its pods could not be read")
 }
 

@@ -171,3 +171,29 @@ func TestWaitKeepsItsFailureWhenCancelledInTheDiagnosis(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestMarginOfManyReadyWorkloadsTakesOneList(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("web:1", 20))
+	s.kpatch("wait", "deploy", "--all", "--stable-for=1s").expect(t, 0)
+	counted, p := s.proxied(nil)
+	counted.kpatch("wait", "deploy", "--all", "--stable-for=1s").expect(t, 0)
+	expectRequests(t, p, "GET deployments", "GET pods")
+}
+
+func TestAgainWaitsOnlyForWhatHasRelapsed(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("test", deploymentsRunning("web:1", 2))
+	targets := waitTargets(s, "deployments")
+	earlier := waitThrough(t.Context(), t, shared.Config, targets)
+	expectAllReady(t, earlier)
+	s.kubectl("set", "image", "deploy/web-1", "app=Invalid:1")
+	client, err := cluster.New(shared.Config)
+	check(t, err)
+	got := wait.Again(t.Context(), client, targets, earlier, wait.Options{Grace: time.Minute, FailFast: true})
+	if got[0].Verdict.State != verdict.Ready || problem.ClassOf(got[1].Err) != problem.Failed {
+		t.Errorf("got %+v", got)
+	}
+}

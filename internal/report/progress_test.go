@@ -112,6 +112,25 @@ func TestObstacleComesFirst(t *testing.T) {
 	}
 }
 
+func TestTheCauseOfACrashSurvivesTheCut(t *testing.T) {
+	const killed = "0 of 1 replicas updated; pod web-5d9c container app: CrashLoopBackOff: exited with code 137"
+	for width := 60; width < 120; width++ {
+		for _, message := range []string{killed, killed + " (OOMKilled)"} {
+			rec := record(Options{})
+			rec.stderr.size = func() (int, int) { return width, 24 }
+			rec.WaitBegan(awaiting(1))
+			rec.Progress(0, verdict.Verdict{State: verdict.Failed, Message: message, Total: 1})
+			rec.mutex.Lock()
+			line := liveView{rec.Reporter}.frame(rec.board, false)[1]
+			rec.mutex.Unlock()
+			rec.WaitEnded()
+			if strings.Contains(message, "OOMKilled") != strings.Contains(line, "OOMKilled") || strings.Contains(line, "code 1") && !strings.Contains(line, "code 137") {
+				t.Errorf("%d columns: %s", width, line)
+			}
+		}
+	}
+}
+
 func TestLiveFrameFitsAnyWindow(t *testing.T) {
 	for _, width := range []int{1, 2, 5, 20, 69, 70, 89, 90, 200} {
 		for height := range 10 {

@@ -53,3 +53,35 @@ func TestPatience(t *testing.T) {
 		}
 	}
 }
+
+func TestPodsThatAreTurnedAwayAgainAndAgain(t *testing.T) {
+	// lost is a rollout that has come so far, and whose node has turned away the pods that the letters name.
+	lost := func(done int64, pods string) verdict.Verdict {
+		v := verdict.Verdict{State: verdict.Progressing, Done: done}
+		for _, uid := range strings.Split(pods, "") {
+			v.Pods = append(v.Pods, verdict.PodProblem{Pod: uid, PodUID: uid, Occurrence: uid, Cause: "Evicted", Reason: "Evicted", Replaced: true})
+		}
+		return v
+	}
+	// The steps are 40 seconds apart. Only the last may fail.
+	for name, c := range map[string]struct {
+		steps []verdict.Verdict
+		want  string
+	}{
+		"they pile up":           {[]verdict.Verdict{lost(0, "a"), lost(0, "ab"), lost(0, "abc"), lost(0, "abcd")}, "pod d: Evicted (did not recover"},
+		"each is soon deleted":   {[]verdict.Verdict{lost(0, "a"), lost(0, "b"), lost(0, ""), lost(0, "c")}, "pod c: Evicted"},
+		"they were there before": {steps: []verdict.Verdict{lost(0, "abc"), lost(0, "abc"), lost(0, "abc"), lost(0, "abc")}},
+		"one drain":              {steps: []verdict.Verdict{lost(0, "a"), lost(0, "a"), lost(0, "a"), lost(0, "abcd"), lost(0, "abcd"), lost(0, "abcd")}},
+		"the rollout gets ahead": {steps: []verdict.Verdict{lost(0, "a"), lost(1, "ab"), lost(2, "abc"), lost(3, "abcd"), lost(4, "abcde")}},
+	} {
+		p := patience{grace: time.Minute, podsCount: true}
+		for i, v := range c.steps {
+			now := second(float64(40 * i))
+			v.Pods = p.observe(v, now)
+			got, overdue := p.overdue(v, now)
+			if want := c.want != "" && i == len(c.steps)-1; overdue != want || want && !strings.Contains(got.Message, c.want) {
+				t.Errorf("%s, step %d: overdue is %t, with %q", name, i, overdue, got.Message)
+			}
+		}
+	}
+}

@@ -100,3 +100,31 @@ func TestMirrorIgnoresWhatIsOlderThanItsSeed(t *testing.T) {
 		t.Errorf("got %+v, starting from %v", m.entries, m.oldestSeed)
 	}
 }
+
+// A reader's cost must not depend on how much else the namespace holds, so the mirror keeps each key's objects apart.
+func TestMirrorKeepsEachOwnersPodsApart(t *testing.T) {
+	m := newMirror(nil, query{index: byOwner})
+	m.stop, m.known = func() {}, true
+	put := func(name, owner string, deleted bool) {
+		pod := parse(t, fmt.Sprintf("metadata: {name: %s, labels: {pod-template-hash: h}, ownerReferences: [{kind: ReplicaSet, name: %s-h, uid: %[2]s, controller: true}]}", name, owner))
+		e := m.entryOf(t.Context(), nil, pod)
+		e.deleted = deleted
+		m.update(e)
+	}
+	for i := range 300 {
+		put(fmt.Sprint("pod-", i), fmt.Sprint("set-", i/3), false)
+	}
+	woken, spared := make(chan struct{}, 1), make(chan struct{}, 1)
+	m.addReader("set-0", woken)
+	m.addReader("set-2", spared)
+	put("pod-0", "set-1", false)
+	put("pod-1", "set-0", true)
+	for key, want := range map[string]int{"set-0": 1, "deployment/set-0": 1, "set-1": 4, "deployment/set-1": 4, "set-2": 3, "other": 0} {
+		if got := len(m.listing(t.Context(), key).Items); got != want || len(m.byKey[key]) != want {
+			t.Errorf("%s: got %d pods, want %d", key, got, want)
+		}
+	}
+	if len(woken) != 1 || len(spared) != 0 {
+		t.Errorf("the changed owner got %d signals, and another %d", len(woken), len(spared))
+	}
+}

@@ -159,16 +159,19 @@ func TestAutoscalerRule(t *testing.T) {
 	const able = "spec: {maxReplicas: 5}, status: {conditions: [AbleToScale=True]}"
 	raised := sample.PatchedFrom("spec: {maxReplicas: 3}")
 	checkKind(t, "autoscaling/v2 HorizontalPodAutoscaler", map[string]sample.Case{
-		"new":                 sample.On("", "progressing"),
-		"able":                sample.On(able, "ready"),
-		"old generation":      sample.On("status: {observedGeneration: 1, conditions: [AbleToScale=True]}", "stale"),
-		"just patched":        sample.On(able, "progressing: next pass", raised),
-		"patched a while ago": sample.On(able, "ready", raised, sample.Elapsed(time.Minute)),
-		"reacted":             sample.On(able, "ready", raised, sample.BegunAs("spec: {maxReplicas: 5}")),
-		"no target":           sample.On("status: {conditions: [AbleToScale=False/FailedGetScale]}", "failing"),
-		"bad selector":        sample.On("status: {conditions: [AbleToScale=True, ScalingActive=False/AmbiguousSelector]}", "failing"),
-		"no metrics":          sample.On("status: {conditions: [AbleToScale=True, ScalingActive=False/FailedGetResourceMetric]}", "ready").Noting("Metric"),
-		"disabled":            sample.On("status: {conditions: [AbleToScale=True, ScalingActive=False/ScalingDisabled]}", "ready"),
+		"new":                        sample.On("", "progressing"),
+		"able":                       sample.On(able, "ready"),
+		"old generation":             sample.On("status: {observedGeneration: 1, conditions: [AbleToScale=True]}", "stale"),
+		"just patched":               sample.On(able, "progressing: next pass", raised),
+		"patched a while ago":        sample.On(able, "ready", raised, sample.Elapsed(time.Minute)),
+		"reacted":                    sample.On(able, "ready", raised, sample.BegunAs("spec: {maxReplicas: 5}")),
+		"no target":                  sample.On("status: {conditions: [AbleToScale=False/FailedGetScale]}", "failing"),
+		"gave up on this generation": sample.On("status: {observedGeneration: 1, conditions: [AbleToScale=False/FailedGetScale@2]}", "failing: FailedGetScale"),
+		"gave up on the last one":    sample.On("status: {observedGeneration: 1, conditions: [AbleToScale=False/FailedGetScale@1]}", "stale: it last said FailedGetScale"),
+		"gave up during the wait":    sample.On("status: {observedGeneration: 1, conditions: [AbleToScale=False/FailedGetScale]}", "failing", sample.BegunAs(able)),
+		"bad selector":               sample.On("status: {conditions: [AbleToScale=True, ScalingActive=False/AmbiguousSelector]}", "failing"),
+		"no metrics":                 sample.On("status: {conditions: [AbleToScale=True, ScalingActive=False/FailedGetResourceMetric]}", "ready").Noting("Metric"),
+		"disabled":                   sample.On("status: {conditions: [AbleToScale=True, ScalingActive=False/ScalingDisabled]}", "ready"),
 	})
 	checkKind(t, "autoscaling/v1 HorizontalPodAutoscaler", map[string]sample.Case{
 		"v1": sample.On(`metadata: {annotations: {autoscaling.alpha.kubernetes.io/conditions: '[{"type":"AbleToScale","status":"True"}]'}}`, "ready"),

@@ -3,6 +3,7 @@ package builtin_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"kpatch.io/kpatch/internal/readiness"
@@ -47,6 +48,48 @@ func TestPodProblemSeverity(t *testing.T) {
 		problems := builtin.PodProblems(view.Of(sample.SubjectOf(t, "v1 Pod", "metadata: {name: web}, status: {"+c.status+"}").Object))
 		if len(problems) != 1 || problems[0].Severity != c.want || c.says != "" && problems[0].String() != "pod web container app: "+c.says {
 			t.Errorf("%s: got %#v, want severity %d", c.status, problems, c.want)
+		}
+	}
+}
+
+func TestPullErrorsAreClassedByTheirCauseAndNeverByTheImage(t *testing.T) {
+	const dial = `failed to do request: Head "https://registry.example/v2/IMAGE/manifests/1": dial tcp`
+	causes := map[string]verdict.Severity{
+		dial + " 10.0.0.9:443: connect: no route to host":                        verdict.Passing,
+		dial + " [2001:db8::1]:443: connect: network is unreachable":             verdict.Passing,
+		dial + ": lookup registry.example on 10.0.0.2:53: server misbehaving":    verdict.Passing,
+		dial + ": lookup registry.example: Temporary failure in name resolution": verdict.Passing,
+		"toomanyrequests: Rate exceeded":                                         verdict.Passing,
+		dial + ": lookup registry.example: no such host":                         verdict.Lasting,
+		"docker.io/IMAGE:1: not found":                                           verdict.Lasting,
+		"manifest unknown: IMAGE:1":                                              verdict.Lasting,
+		"pull access denied for IMAGE, repository does not exist":                verdict.Lasting,
+	}
+	for _, image := range []string{"web", "envoyproxy/ratelimit", "rate-limiter", "temporalio/temporary", "toomanyrequests", "eof-marker", "gateway-timeout", "team/503"} {
+		for cause, want := range causes {
+			message := strings.ReplaceAll(`failed to pull and unpack image "IMAGE:1": `+cause, "IMAGE", image)
+			problems := builtin.PodProblems(view.Of(sample.SubjectOf(t, "v1 Pod", "status: {"+waitingIn("ErrImagePull", message)+"}").Object))
+			if problems[0].Severity != want {
+				t.Errorf("%s: got severity %d, want %d", message, problems[0].Severity, want)
+			}
+		}
+	}
+}
+
+func TestWhatAFinishedPodIsBlamedFor(t *testing.T) {
+	pod := func(phase, task string) string {
+		return `spec: {restartPolicy: Never, initContainers: [{name: proxy, restartPolicy: Always}], containers: [{name: task}]}, status: {phase: ` + phase + `,
+			initContainerStatuses: [{name: proxy, state: {terminated: {exitCode: 143}}}], containerStatuses: [{name: task, state: ` + task + `}]}`
+	}
+	for text, want := range map[string]string{
+		pod("Succeeded", "{terminated: {exitCode: 0}}"):                 "[]",
+		pod("Failed", "{terminated: {exitCode: 3}}"):                    "[pod  container task: Error: exited with code 3]",
+		pod("Running", "{terminated: {exitCode: 3}}"):                   "[pod  container task: Error: exited with code 3]",
+		pod("Running", "{waiting: {}}"):                                 "[pod  container proxy: Error: exited with code 143]",
+		pod("Failed, reason: Evicted", "{terminated: {exitCode: 137}}"): "[pod : Evicted]",
+	} {
+		if got := fmt.Sprint(readiness.Judge(sample.SubjectOf(t, "batch/v1 Job", "", sample.AmongPods(text)), nil).Pods); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
 }
