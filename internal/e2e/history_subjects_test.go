@@ -92,7 +92,6 @@ func secretSubject() subject {
 }
 
 func customSubject() subject {
-	inSpec := func(pieces ...string) []string { return wrap("spec: {", "}", pieces) }
 	return subject{
 		resource: schema.GroupVersionResource{Group: "history.test", Version: "v1", Resource: "gadgets"},
 		original: `{apiVersion: history.test/v1, kind: Gadget, spec: {size: 2, plain: [x1, z], set: [s1, z], keyed: [{name: n1, value: 1}, {name: z}], free: {f1: 1, list: [1]}}}`,

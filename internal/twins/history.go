@@ -271,24 +271,33 @@ func (h *history) revert(name string) (err error) {
 // conclude lets the owner apply again, which is when the twin rule must hold. The owner then drops all its options,
 // which shows whether it has all its fields back.
 func (h *history) conclude() error {
-	for _, config := range []map[string]any{h.config(), join(h.Base)} {
-		force := false
-		twin, err := h.ownerApplies(h.Twin, h.twin, config, force)
-		if errors.Is(err, ErrRefused) {
-			force = true
-			twin, err = h.ownerApplies(h.Twin, h.twin, config, force)
-		}
-		if err != nil {
-			return fmt.Errorf("the twin: %w", err)
-		}
-		h.say("the owner applies %s, force: %t", jsonOf(config), force)
-		h.twin, h.applied = twin, config
-		if h.object, err = h.ownerApplies(h.Object, h.object, config, force); err != nil {
-			return fmt.Errorf("the owner can apply the twin, but not the object: %w", err)
-		}
-		if err := h.checkTwins(); err != nil {
-			return err
-		}
+	if err := h.applyToBoth(h.config()); err != nil {
+		return err
+	}
+	if err := h.checkTwins(nil); err != nil {
+		return err
+	}
+	if err := h.applyToBoth(join(h.Base)); err != nil {
+		return err
+	}
+	return h.checkTwins(h.takenOver)
+}
+
+// applyToBoth uses force only if the twin needs it too.
+func (h *history) applyToBoth(config map[string]any) error {
+	force := false
+	twin, err := h.ownerApplies(h.Twin, h.twin, config, force)
+	if errors.Is(err, ErrRefused) {
+		force = true
+		twin, err = h.ownerApplies(h.Twin, h.twin, config, force)
+	}
+	if err != nil {
+		return fmt.Errorf("the twin: %w", err)
+	}
+	h.say("the owner applies %s, force: %t", jsonOf(config), force)
+	h.twin, h.applied = twin, config
+	if h.object, err = h.ownerApplies(h.Object, h.object, config, force); err != nil {
+		return fmt.Errorf("the owner can apply the twin, but not the object: %w", err)
 	}
 	return nil
 }

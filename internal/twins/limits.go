@@ -1,6 +1,7 @@
 package twins
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -31,7 +32,11 @@ func (h *history) hidesTakeover(config map[string]any) bool {
 // the twin alone, as it does when it drops one that a patch holds. The object cannot show which of the two came first.
 func (h *history) buildsOnUnseenWrite(e edit) bool {
 	unit := h.unitOf(h.place(e))
-	return unit != h.place(e) && h.isUnseenWithin(unit)
+	if unit == h.place(e) {
+		return false
+	}
+	isDropped := !slices.ContainsFunc(slices.Collect(maps.Keys(h.leavesOf(h.applied))), func(path string) bool { return within(path, unit) })
+	return h.isUnseenWithin(unit) || isDropped && h.isAppliedWithin(unit)
 }
 
 func (h *history) isUnseenWithin(root string) bool {

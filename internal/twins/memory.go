@@ -22,7 +22,9 @@ type memory struct {
 	controlled []string
 	// unseen holds the leaves in which the owner has changed the twin but not the object.
 	unseen map[string]bool
-	// takenOver holds the patched fields that the owner has applied after the controller had edited them.
+	// appliedOverPatch holds the leaves that the owner has applied while a patch was on the object.
+	appliedOverPatch []string
+	// takenOver holds the patched fields that both the owner and the controller have written.
 	takenOver map[string]bool
 	// othersWrote is set once somebody has written while a patch was on the object.
 	othersWrote bool
@@ -65,9 +67,19 @@ func (h *history) noteChanges(object *unstructured.Unstructured) {
 
 func (h *history) noteEdit(e edit, object *unstructured.Unstructured) {
 	// An edit takes a one-value list from its owner, and with it the evidence that the owner had applied it.
-	h.forget(h.unitOf(h.place(e)))
+	unit := h.unitOf(h.place(e))
+	if unit != h.place(e) && len(h.patches) > 0 && h.isAppliedWithin(unit) {
+		h.takenOver[unit] = true
+	}
+	h.forget(unit)
 	h.controlled = append(h.controlled, h.place(e))
 	h.noteChanges(object)
+}
+
+// isAppliedWithin reports whether the owner has applied a patched list or map since the patch.
+func (h *history) isAppliedWithin(unit string) bool {
+	isInside := func(path string) bool { return within(path, unit) }
+	return slices.ContainsFunc(h.touched, isInside) && slices.ContainsFunc(h.appliedOverPatch, isInside)
 }
 
 func (h *history) noteApply(config map[string]any, object, twin *unstructured.Unstructured) {
@@ -84,6 +96,7 @@ func (h *history) noteApply(config map[string]any, object, twin *unstructured.Un
 	}
 	maps.DeleteFunc(h.unseen, func(path string, _ bool) bool { return is[path] != "" && is[path] == twinIs[path] })
 	for path := range h.leavesOf(config) {
+		h.appliedOverPatch = append(h.appliedOverPatch, path)
 		unit := h.unitOf(path)
 		if h.mayBeRestored(path) && slices.ContainsFunc(h.controlled, func(edited string) bool { return h.unitOf(edited) == unit || within(path, edited) }) {
 			h.takenOver[unit] = true

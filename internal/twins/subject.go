@@ -96,7 +96,7 @@ func (s *Subject) readPatch(patch *Patch, path string, part any) {
 	default:
 		patch.Touches = append(patch.Touches, path)
 		isKey := lastStep(path) == s.Keys[lastStep(parentOf(parentOf(path)))]
-		if !isMap && !isList && !isKey && part != nil && !strings.HasPrefix(path, "stringData") {
+		if !isMap && !isList && !isKey && part != nil {
 			patch.values[path] = jsonOf(part)
 		}
 	}

@@ -101,8 +101,22 @@ func (v *review) leavers(f *Field, seen sighting) fields.Group {
 			return true
 		}
 		stoppedSharing := f.Shared.Has(owner) && seen.value.Present
-		return !stoppedSharing && !v.reapplied.Has(owner) && !v.hasLeftEntry(owner, enclosingEntry(f.Path))
+		appliedWithout := v.reapplied.Has(owner) && !v.isInsideLaterRemoval(f.Path)
+		return !stoppedSharing && !appliedWithout && !v.hasLeftEntry(owner, enclosingEntry(f.Path))
 	})
+}
+
+// isInsideLaterRemoval reports whether a later patch has removed a map or entry around a field. Its revert then judges
+// all of that together, so that it never brings back a container without its image.
+func (v *review) isInsideLaterRemoval(path fields.Path) bool {
+	for above := range path.Ancestors() {
+		for _, later := range v.later {
+			if f := later.Field(above); f != nil && f.Before.Present && !f.After.Present {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // hasLeftEntry reports whether a list entry is there, and an applier neither owns it nor gets it back in this revert.

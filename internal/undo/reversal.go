@@ -66,7 +66,7 @@ func (s State) reverse(w write, options RevertOptions) Reverted {
 	}
 	r.shareRestoredParents()
 	r.pruneAbandonedParents()
-	return Reverted{State: r.state, Kept: r.report()}
+	return Reverted{State: r.state, Kept: r.report(), found: s.Content}
 }
 
 func (r *reversal) restore(f *Field, out outcome) {

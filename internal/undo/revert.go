@@ -44,6 +44,9 @@ type Reverted struct {
 	State
 	// Kept is sorted by path, and has no field that lies beneath another.
 	Kept []KeptField
+
+	// found is the content before the revert.
+	found map[string]any
 }
 
 // Revert takes a patch off the object. record comes from Recover. A field whose earlier value is unknown keeps the one it has.
@@ -84,7 +87,10 @@ func (r Reverted) HalfUndoneMap(record *Record, refused fields.Path) (fields.Pat
 	for _, path := range []fields.Path{refused, refused.Parent()} {
 		f := record.Field(path)
 		outlivesPatch := f != nil && !f.Before.Present && f.In(r.Content).Present
-		if path != "" && (outlivesPatch || slices.ContainsFunc(r.Kept, func(kept KeptField) bool { return kept.Path.Within(path) })) {
+		// Somebody has removed the whole map, and the revert makes it anew for the few fields that it restores.
+		_, wasThere := fields.Lookup(r.found, path)
+		isRemade := f == nil && !wasThere && len(record.beneath(path)) > 0
+		if path != "" && (outlivesPatch || isRemade || slices.ContainsFunc(r.Kept, func(kept KeptField) bool { return kept.Path.Within(path) })) {
 			return path, true
 		}
 	}

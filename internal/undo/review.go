@@ -120,9 +120,8 @@ func (v *review) isTheirs(f *Field, seen sighting) bool {
 func (v *review) leaveToThem(f *Field, seen sighting) {
 	deciders := seen.strangers
 	isAsBefore := alike(seen.value, f.Before)
-	if !isAsBefore {
-		f.Owners = nil
-	}
+	// With its earlier value the field may have its earlier appliers again, since they can drop it. An editor never would.
+	f.Owners = slices.DeleteFunc(slices.Clone(f.Owners), func(owner fields.Owner) bool { return !isAsBefore || !owner.Applies() })
 	// The server does not make a client-side applier the owner of a value that it does not change.
 	if len(deciders) == 0 && seen.value.Present {
 		deciders, f.Owners = v.client.owners, f.Owners.With(v.client.owners...)

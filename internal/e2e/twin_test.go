@@ -1,0 +1,176 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/simulate"
+	"kpatch.io/kpatch/internal/twins"
+)
+
+var (
+	twinCount   = flag.Int("twins", 48, "how many twin histories to run, from -first-seed on")
+	twinSubject = flag.String("twin-subject", "", "run only the twin histories of this subject")
+)
+
+func TestHistoriesEndLikeTheirTwins(t *testing.T) {
+	t.Parallel()
+	s, elsewhere := newSandbox(t), newSandbox(t)
+	s.create("test", gadgetDefinition)
+	s.eventually(`"Gadget"`, "get", "--raw", "/openapi/v3/apis/history.test/v1")
+	client, err := cluster.New(shared.Config)
+	check(t, err)
+	client.Concurrency = 4
+	subjects := twinSubjects()
+	names := slices.Sorted(maps.Keys(subjects))
+	var total twins.Tally
+	var counting sync.Mutex
+	client.Each(*twinCount, func(i int) {
+		seed := *firstSeed + i
+		subject := subjects[cmp.Or(*twinSubject, names[seed%len(names)])]
+		name := fmt.Sprint("twin-", seed)
+		tally, err := twins.Play(&subject.Subject, twins.World{
+			Object: subject.in(s, name), Twin: subject.in(elsewhere, name),
+			Patcher: inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}},
+		}, seed)
+		if err != nil {
+			t.Errorf("seed %d: %v", seed, err)
+		}
+		counting.Lock()
+		defer counting.Unlock()
+		total.Add(tally)
+	})
+	t.Logf("%d histories: %+v", *twinCount, total)
+	if total.Patched < 2*total.Refused || total.Applied < 2*total.Blocked {
+		t.Error("so many writes were refused that the histories prove little")
+	}
+	s.expectNoCompanions()
+}
+
+// inProcess is kpatch on one object. It calls package run directly, since thousands of processes would take too long.
+type inProcess struct {
+	ctx        context.Context
+	connection run.Connection
+	target     []string
+}
+
+func (k inProcess) Apply(name string, patch twins.Patch, force bool) error {
+	request := run.Request{Input: manifest.Input{Inline: []string{patch.Text}, Type: manifest.Type(patch.Type)}, Flags: manifest.Settings{Name: name, Force: &force}}
+	_, err := k.run(run.Apply, request)
+	if class := problem.ClassOf(err); class == problem.Invalid || class == problem.NotFound || class == problem.Conflict && !force {
+		return fmt.Errorf("%w: %w", twins.ErrRefused, err)
+	}
+	if err != nil {
+		return err
+	}
+	again, err := k.run(run.Apply, request)
+	if err == nil && again.Action != run.Unchanged {
+		return fmt.Errorf("a rerun gave %s %v", again.Action, again.Changes)
+	}
+	return err
+}
+
+func (k inProcess) Revert(name string) error {
+	_, err := k.run(run.Revert, run.Request{Flags: manifest.Settings{Name: name}})
+	return err
+}
+
+func (k inProcess) run(command func(context.Context, run.Env, run.Request) run.Outcome, request run.Request) (*run.Result, error) {
+	request.Targets, request.Flags.Wait = k.target, new(false)
+	outcome := command(k.ctx, run.Env{Connect: func() (run.Connection, error) { return k.connection, nil }, Observer: unobserved{}, Began: time.Now()}, request)
+	if outcome.Err != nil || len(outcome.Results) != 1 {
+		// This is no refusal of the patch, so it must not pass for one.
+		return nil, fmt.Errorf("the run gave %+v", outcome)
+	}
+	return outcome.Results[0], outcome.Results[0].Err
+}
+
+// A twinKind is a subject on the real server.
+type twinKind struct {
+	twins.Subject
+	resource schema.GroupVersionResource
+	kind     string
+	// goType tells client-side apply how to merge. It is nil for a custom resource.
+	goType any
+}
+
+func (k *twinKind) in(s *sandbox, name string) served {
+	return served{k, s.t.Context(), s.dynamic.Resource(k.resource).Namespace(s.namespace), name}
+}
+
+// served is one object on the real server.
+type served struct {
+	*twinKind
+	ctx     context.Context
+	objects dynamic.ResourceInterface
+	name    string
+}
+
+func (o served) Get() (*unstructured.Unstructured, error) {
+	return o.objects.Get(o.ctx, o.name, metav1.GetOptions{})
+}
+
+func (o served) Apply(manager string, config map[string]any, force bool) (*unstructured.Unstructured, error) {
+	return refusable(o.objects.Apply(o.ctx, o.name, o.named(config), metav1.ApplyOptions{FieldManager: manager, Force: force}))
+}
+
+func (o served) ClientApply(manager string, live *unstructured.Unstructured, config map[string]any) (*unstructured.Unstructured, error) {
+	if live == nil {
+		annotated, err := simulate.WithLastApplied(o.named(config))
+		if err != nil {
+			return nil, err
+		}
+		return o.objects.Create(o.ctx, annotated, metav1.CreateOptions{FieldManager: manager})
+	}
+	patch, err := simulate.ClientApplyPatch(live, o.named(config), o.goType)
+	if err != nil {
+		return nil, err
+	}
+	patchType := types.StrategicMergePatchType
+	if o.goType == nil {
+		patchType = types.MergePatchType
+	}
+	return refusable(o.objects.Patch(o.ctx, o.name, patchType, patch, metav1.PatchOptions{FieldManager: manager}))
+}
+
+func (o served) Edit(manager string, live, edited *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	patch, err := jsonpatch.CreateMergePatch([]byte(fields.JSON(live)), []byte(fields.JSON(edited)))
+	if err != nil {
+		return nil, err
+	}
+	return refusable(o.objects.Patch(o.ctx, o.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: manager}))
+}
+
+func (o served) named(config map[string]any) *unstructured.Unstructured {
+	obj := (&unstructured.Unstructured{Object: config}).DeepCopy()
+	obj.SetGroupVersionKind(o.resource.GroupVersion().WithKind(o.kind))
+	obj.SetName(o.name)
+	return obj
+}
+
+func refusable(obj *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
+	if apierrors.IsConflict(err) || apierrors.IsInvalid(err) {
+		return nil, fmt.Errorf("%w: %w", twins.ErrRefused, err)
+	}
+	return obj, err
+}
