@@ -117,11 +117,20 @@ linters:
           allow:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/yamlscalar
+        textedit:
+          list-mode: lax
+          files: ["**/internal/textedit/**", "!$test"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/yamlscalar
         manifest:
           list-mode: lax
           files: ["**/internal/manifest/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
@@ -135,6 +144,7 @@ linters:
           files: ["**/internal/expand/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
@@ -152,6 +162,8 @@ linters:
           files: ["**/internal/undo/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/textedit
+            - kpatch.io/kpatch/internal/expand
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
@@ -181,6 +193,7 @@ linters:
           files: ["**/internal/planner/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds

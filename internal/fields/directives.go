@@ -29,6 +29,10 @@ const (
 	Regex = "$regex"
 	// Default gives a value only to a field that has none: {$default: value}.
 	Default = "$default"
+	// YAML, JSONText and Lines edit the text inside a string, as package textedit describes.
+	YAML     = "$yaml"
+	JSONText = "$json"
+	Lines    = "$lines"
 )
 
 // ValueDirectives lists the words that stand in the place of a value, as the only key of a map.

@@ -1,0 +1,32 @@
+package textedit
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Error says why a string cannot be edited. It reads as the rest of a sentence that starts with the string's path.
+type Error struct {
+	// Rule is the entry of $lines that is at fault, from 1, or else 0.
+	Rule   int
+	Reason string
+	// Evidence may quote the string or the patch. It is empty for a Secret.
+	Evidence string
+}
+
+func (e *Error) Error() string {
+	if e.Evidence == "" {
+		return e.Reason
+	}
+	return e.Reason + " (" + e.Evidence + ")"
+}
+
+func errorf(format string, args ...any) *Error { return &Error{Reason: fmt.Sprintf(format, args...)} }
+
+// discreet takes the evidence out of an error about a Secret.
+func (d Directive) discreet(err error) error {
+	if fault, ok := errors.AsType[*Error](err); ok && d.Secret {
+		fault.Evidence = ""
+	}
+	return err
+}

@@ -1,0 +1,160 @@
+// Package textedit changes YAML, JSON or lines of text inside one string, and takes such a change back.
+// It keeps every byte that an edit does not touch. Nothing in it uses the network.
+package textedit
+
+import (
+	"encoding/base64"
+	"strings"
+	"unicode/utf8"
+
+	"kpatch.io/kpatch/internal/fields"
+)
+
+// Format is how a string is read. It is spelt as the directive that edits it, and that spelling is stored.
+type Format string
+
+// The formats.
+const (
+	YAML  Format = fields.YAML
+	JSON  Format = fields.JSONText
+	Lines Format = fields.Lines
+)
+
+// Formats lists them all.
+var Formats = []Format{YAML, JSON, Lines}
+
+// Directive is what a patch asks of one string.
+type Directive struct {
+	Format Format `json:"format"`
+	// Patch is a patch in kpatch's language or, for Lines, what ReadRules takes.
+	Patch any `json:"patch"`
+	// Base64 is set when the object stores the string encoded.
+	Base64 bool `json:"base64,omitempty"`
+	// Secret keeps the string's values and lines out of errors and paths.
+	Secret bool `json:"secret,omitempty"`
+}
+
+// ReadDirective reports whether part of a patch is a map whose only key is a Format.
+func ReadDirective(patch any) (Directive, bool) {
+	content, _ := patch.(map[string]any)
+	for _, format := range Formats {
+		if inner, found := content[string(format)]; found && len(content) == 1 {
+			return Directive{Format: format, Patch: inner}, true
+		}
+	}
+	return Directive{}, false
+}
+
+// Edit is a directive and what it did to a string. It is stored in undo records, so its JSON is a released format.
+// Its size follows that of the change, whatever the size of the string.
+type Edit struct {
+	Directive
+	// Created is set when there was no string before.
+	Created bool `json:"created,omitempty"`
+	// Change is what YAML or JSON came to mean, and Hunks is the same for Lines. They find the edit again in a text
+	// that somebody has written anew.
+	Change *change `json:"change,omitempty"`
+	Hunks  []hunk  `json:"hunks,omitempty"`
+	// Originals brings the earlier bytes back, as long as the text around them is still there.
+	Originals []original `json:"originals,omitempty"`
+}
+
+// Evaluator returns a tree with a patch in it, and changes neither. It passes a string for which the patch has a Directive to nested.
+type Evaluator func(directive Directive, tree fields.Cell, nested Nested) (fields.Cell, error)
+
+// Nested edits a string that stands inside YAML or JSON.
+type Nested func(directive Directive, live fields.Cell) (fields.Cell, error)
+
+// Editor edits strings. It takes and returns them as their object stores them: absent, plain or in base64.
+type Editor struct {
+	// Evaluate gives meaning to the patches of YAML and JSON.
+	Evaluate Evaluator
+}
+
+// Apply returns a string with a directive carried out, and the edit that takes it back. An absent string starts empty.
+func (e Editor) Apply(directive Directive, live fields.Cell) (fields.Cell, *Edit, error) {
+	before, err := directive.open(live)
+	if err != nil {
+		return live, nil, err
+	}
+	edit := &Edit{Directive: directive}
+	var splices []splice
+	if directive.Format == Lines {
+		splices, edit.Hunks, err = editLines(directive, before)
+	} else {
+		splices, edit.Change, err = e.editTree(directive, before)
+	}
+	if err != nil {
+		return live, nil, directive.discreet(err)
+	}
+	if len(splices) == 0 {
+		return live, edit, nil
+	}
+	after := spliced(before, splices)
+	edit.Created, edit.Originals = !live.Present, originalsOf(before, after, splices)
+	return directive.close(after, live), edit, nil
+}
+
+// Holds reports whether a string has all that an edit's directive asks for, however it has been written since.
+func (e Editor) Holds(edit *Edit, live fields.Cell) bool {
+	text, err := edit.open(live)
+	switch {
+	case err != nil:
+		return false
+	case edit.Format == Lines:
+		return linesHold(edit, text)
+	}
+	return e.treeHolds(edit, text)
+}
+
+// Paths names the places that an edit changes, as steps that can follow the string's own path.
+func (edit *Edit) Paths() []string {
+	var paths []string
+	for _, h := range edit.Hunks {
+		if !h.Found {
+			paths = append(paths, h.path())
+		}
+	}
+	if edit.Change != nil {
+		paths = append(paths, edit.Change.paths("", edit.Secret)...)
+	}
+	return paths
+}
+
+// A byte order mark is set aside, so that it stays first and the parsers' positions leave it out.
+const byteOrderMark = "\uFEFF"
+
+// open returns the text that a cell holds.
+func (d Directive) open(live fields.Cell) (string, error) {
+	text, err := d.decode(live)
+	return strings.TrimPrefix(text, byteOrderMark), err
+}
+
+func (d Directive) decode(live fields.Cell) (string, error) {
+	text, isString := live.Value.(string)
+	if !isString && live.Value != nil {
+		return "", &Error{Reason: "is not a string, so " + string(d.Format) + " cannot edit it; write the patch without the directive"}
+	}
+	if d.Base64 {
+		decoded, err := base64.StdEncoding.DecodeString(text)
+		if err != nil {
+			return "", &Error{Reason: "is not base64; set the whole value instead"}
+		}
+		text = string(decoded)
+	}
+	if !utf8.ValidString(text) {
+		return "", &Error{Reason: "is not UTF-8 text; set the whole value instead"}
+	}
+	return text, nil
+}
+
+// close is the reverse of open, for a text that takes the place of live.
+func (d Directive) close(text string, live fields.Cell) fields.Cell {
+	if earlier, _ := d.decode(live); strings.HasPrefix(earlier, byteOrderMark) {
+		text = byteOrderMark + text
+	}
+	if d.Base64 {
+		text = base64.StdEncoding.EncodeToString([]byte(text))
+	}
+	return fields.Holding(text)
+}

@@ -1,0 +1,82 @@
+package textedit
+
+import (
+	"kpatch.io/kpatch/internal/fields"
+)
+
+// editTree returns the splices that put a patch in YAML or JSON, and the change in its meaning.
+func (e Editor) editTree(directive Directive, text string) ([]splice, *change, error) {
+	doc, err := parse(directive.Format, text)
+	if err != nil {
+		return nil, nil, err
+	}
+	tree := doc.tree()
+	if tree.Present && kindOf(tree.Value) != kindOf(directive.Patch) {
+		return nil, nil, errorf("holds %s, and the patch in %s is %s; make them agree, or edit it with $lines", kindOf(tree.Value), directive.Format, kindOf(directive.Patch))
+	}
+	d := differ{nested: map[[2]string]*Edit{}}
+	wanted, err := e.Evaluate(directive, tree, func(inner Directive, live fields.Cell) (fields.Cell, error) {
+		inner.Secret = directive.Secret
+		edited, edit, err := e.Apply(inner, live)
+		d.nested[stringPair(live, edited)] = edit
+		return edited, err
+	})
+	if err != nil || wanted.Equal(tree) || !tree.Present && fields.IsEmpty(wanted.Value) {
+		return nil, nil, err
+	}
+	g := guideOf(directive.Patch)
+	splices, err := doc.rewrite(wanted, g)
+	return splices, d.compare(tree, wanted, g), err
+}
+
+func (e Editor) treeHolds(edit *Edit, text string) bool {
+	doc, err := parse(edit.Format, text)
+	if err != nil {
+		return false
+	}
+	live, inner := doc.tree(), edit.Change.nestedEdits()
+	nested := func(directive Directive, found fields.Cell) (fields.Cell, error) {
+		for _, known := range inner {
+			if known.Format == directive.Format && fields.Equal(known.Patch, directive.Patch) && e.Holds(known, found) {
+				return found, nil
+			}
+		}
+		edited, _, err := e.Apply(directive, found)
+		return edited, err
+	}
+	again, err := e.Evaluate(edit.Directive, live, nested)
+	if err == nil && (again.Equal(live) || !live.Present && fields.IsEmpty(again.Value)) {
+		return true
+	}
+	if edit.Change == nil {
+		return false
+	}
+	// Some patches, such as a $regex that adds a prefix, would act twice. What counts is the text as it would be without them.
+	base := (&treeUndo{Editor: e}).undo(edit.Change, live, guideOf(edit.Patch), "")
+	wanted, err := e.Evaluate(edit.Directive, base, nested)
+	return err == nil && !base.Equal(live) && likeness(wanted.Value) == likeness(live.Value)
+}
+
+// undoTree takes the change of an edit out of a text.
+func (e Editor) undoTree(edit *Edit, text string, overwrite bool) (string, []Part, error) {
+	doc, err := parse(edit.Format, text)
+	if err != nil {
+		return "", nil, err
+	}
+	g, u := guideOf(edit.Patch), treeUndo{Editor: e, overwrite: overwrite, secret: edit.Secret}
+	wanted := u.undo(edit.Change, doc.tree(), g, "")
+	if wanted.Equal(doc.tree()) {
+		return text, u.kept, nil
+	}
+	if exact, found := restored(text, edit.Originals); found && reads(edit.Format, exact, wanted) {
+		return exact, u.kept, nil
+	}
+	splices, err := doc.rewrite(wanted, g)
+	return spliced(text, splices), u.kept, err
+}
+
+// reads reports whether a text parses, and means this tree.
+func reads(format Format, text string, tree fields.Cell) bool {
+	doc, err := parse(format, text)
+	return err == nil && doc.tree().Equal(tree)
+}
