@@ -22,8 +22,11 @@ const shortValue = 6
 
 // Redactor removes the values of the Secrets it has seen from text. A nil Redactor removes nothing.
 type Redactor struct {
-	mutex  sync.Mutex
+	mutex  sync.RWMutex
 	values map[string]bool
+	// lengths holds the lengths of the values, by their first shortValue bytes. With it, the time to search a text does not
+	// grow with the number of values.
+	lengths map[string][]int
 }
 
 // Learn remembers the values of a Secret, or of a patch for one.
@@ -44,11 +47,16 @@ func (r *Redactor) Learn(secret map[string]any) {
 
 func (r *Redactor) add(values []string) {
 	if r.values == nil {
-		r.values = map[string]bool{}
+		r.values, r.lengths = map[string]bool{}, map[string][]int{}
 	}
 	for _, value := range values {
-		if value = strings.TrimSpace(value); value != "" {
-			r.values[value] = true
+		value = strings.TrimSpace(value)
+		if value == "" {
+			continue
+		}
+		r.values[value] = true
+		if start := value[:min(len(value), shortValue)]; !slices.Contains(r.lengths[start], len(value)) {
+			r.lengths[start] = append(r.lengths[start], len(value))
 		}
 	}
 }
@@ -71,14 +79,32 @@ func (r *Redactor) Redact(text string) string {
 	if r == nil || text == "" {
 		return text
 	}
-	r.mutex.Lock()
-	found := slices.DeleteFunc(slices.Collect(maps.Keys(r.values)), func(value string) bool { return !strings.Contains(text, value) })
-	r.mutex.Unlock()
+	found := r.find(text)
 	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	for _, value := range found {
 		text = mask(text, value)
 	}
 	return text
+}
+
+// find lists the known values that a text holds.
+func (r *Redactor) find(text string) []string {
+	r.mutex.RLock()
+	defer r.mutex.RUnlock()
+	if len(r.values) == 0 {
+		return nil
+	}
+	found := map[string]bool{}
+	for rest := text; rest != ""; rest = rest[1:] {
+		for start := 1; start <= min(len(rest), shortValue); start++ {
+			for _, length := range r.lengths[rest[:start]] {
+				if length <= len(rest) && r.values[rest[:length]] {
+					found[rest[:length]] = true
+				}
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(found))
 }
 
 func mask(text, value string) string {
