@@ -4,7 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
+	"unicode"
+	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -56,6 +60,21 @@ func (c *Client) Apply(ctx context.Context, r Resource, config *unstructured.Uns
 	return c.write(ctx, request, config.Object, options)
 }
 
+// yamlUnsafe matches the characters that JSON may hold as they are, but that YAML refuses, drops, or reads as a line break.
+var yamlUnsafe = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+// encodeBody returns JSON that is also YAML for the same values, since the server reads a server-side apply as YAML.
+func encodeBody(content any) ([]byte, error) {
+	body, err := json.Marshal(content)
+	if !slices.ContainsFunc(body, func(b byte) bool { return b >= unicode.MaxASCII }) {
+		return body, err
+	}
+	return yamlUnsafe.ReplaceAllFunc(body, func(character []byte) []byte {
+		r, _ := utf8.DecodeRune(character)
+		return fmt.Appendf(nil, `\u%04x`, r)
+	}), err
+}
+
 // Operation is one step of a JSON patch.
 type Operation struct {
 	Op    string `json:"op"`
@@ -89,7 +108,7 @@ func (c *Client) Delete(ctx context.Context, r Resource, namespace, name string,
 }
 
 func (c *Client) write(ctx context.Context, request *rest.Request, content any, options WriteOptions) (*unstructured.Unstructured, error) {
-	body, err := json.Marshal(content)
+	body, err := encodeBody(content)
 	if err != nil {
 		return nil, err
 	}
