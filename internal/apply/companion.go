@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
@@ -77,10 +78,22 @@ func (e Engine) readCompanions(ctx context.Context, r Result) Result {
 				r.Unreadable[record.Manager] = problem.New(problem.Failed, "%w; to give up the earlier values instead, delete that Secret", err)
 				continue
 			}
+			e.learnEarlierValues(filled.Record(record.Manager))
 			r.Before, r.companions.known = filled, append(r.companions.known, record.Companion)
 		}
 	}
 	return r
+}
+
+// learnEarlierValues has a Secret's rotated values masked too, wherever they still stand.
+func (e Engine) learnEarlierValues(record *undo.Record) {
+	earlier := map[string]any{}
+	for _, f := range record.Fields {
+		if f.Path.Parent() == fields.At("data") {
+			earlier[string(f.Path)] = f.Before.Value
+		}
+	}
+	e.Secrets.Learn(map[string]any{"data": earlier})
 }
 
 func recordIn(companion *unstructured.Unstructured) string {

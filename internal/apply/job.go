@@ -29,12 +29,13 @@ func (e Engine) replaceJob(ctx context.Context, r Result) (replaced Result, stal
 	if err != nil {
 		return r.failed(fmt.Errorf("save the replacement before deleting the Job: %w", err)), false
 	}
-	e.Announce(r.Ref, "the replacement is saved in "+file+"; if the Job goes missing, kubectl create -f restores it from there")
+	e.Announce(r.Ref, "the replacement is saved in "+file+" until it is created; if the Job goes missing, kubectl create -f restores it from there")
 	ctx, cancel := context.WithTimeout(cluster.RetryUntil(context.WithoutCancel(ctx), time.Now().Add(creationTime)), creationTime)
 	defer cancel()
 	only := &metav1.Preconditions{UID: new(r.Live.GetUID()), ResourceVersion: new(r.Live.GetResourceVersion())}
 	switch err := e.Client.Delete(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, only, false); {
 	case apierrors.IsConflict(err):
+		e.discard(r, file)
 		return r, true
 	case err != nil && !apierrors.IsNotFound(err):
 		return r.failed(err), false
@@ -43,6 +44,7 @@ func (e Engine) replaceJob(ctx context.Context, r Result) (replaced Result, stal
 	if err != nil {
 		return r.failed(fmt.Errorf("the Job was deleted, but not created again; once it is gone, restore it with kubectl create -f %s: %s", file, err.Error())), false
 	}
+	e.discard(r, file)
 	r.Latest = created
 	return e.finish(ctx, r, created), false
 }
@@ -79,4 +81,11 @@ func saveJob(job *unstructured.Unstructured) (string, error) {
 	}
 	_, err = file.Write(text)
 	return file.Name(), errors.Join(err, file.Sync(), file.Close())
+}
+
+// discard removes a saved Job that is not needed, since its template may hold what only the cluster's users should see.
+func (e Engine) discard(r Result, file string) {
+	if err := os.Remove(file); err != nil {
+		e.Announce(r.Ref, "the saved replacement is no longer needed, but stays: "+err.Error())
+	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/undo"
 )
 
@@ -57,8 +57,8 @@ type guard struct {
 
 // guardFor guards by version at first, and after two stale versions by content. The server does not say why a test of
 // content has failed, so every other attempt goes back to the version, and hears the real reason.
-func guardFor(live *unstructured.Unstructured, attempt int) guard {
-	return guard{live: live, byContent: attempt%2 == 0 && attempt >= 2 && len(live.GetManagedFields()) > 0 && !object.RefOf(live).IsSecret()}
+func guardFor(plan planner.Plan, live *unstructured.Unstructured, attempt int) guard {
+	return guard{live: live, byContent: attempt%2 == 0 && attempt >= 2 && len(live.GetManagedFields()) > 0 && !plan.NeedsExactVersion()}
 }
 
 func (g guard) around(operations ...cluster.Operation) []cluster.Operation {

@@ -81,7 +81,7 @@ func (e Engine) planLatest(ctx context.Context, old Result) Result {
 		r = e.planCompanions(ctx, r)
 	}
 	if r.Changes() && !r.Blocked() {
-		r.Err = r.CheckSize()
+		r.Plan = r.CheckSize()
 	}
 	return r
 }
@@ -103,8 +103,7 @@ func (r Result) rebased() Result {
 	if r.Latest.GetResourceVersion() == r.Live.GetResourceVersion() {
 		return r
 	}
-	// A companion is tied to a version, and a replacement depends on the Job's status.
-	mayMove := r.Latest.GetUID() == r.Live.GetUID() && !r.Ref.IsSecret() && !r.Replaces
+	mayMove := r.Latest.GetUID() == r.Live.GetUID() && !r.NeedsExactVersion()
 	fresh, err := planner.NewSnapshot(r.Latest, r.Secrets)
 	if mayMove && err == nil && fresh.Before.SameAs(r.Before) {
 		r.Snapshot = fresh

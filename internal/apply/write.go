@@ -32,7 +32,7 @@ func (e Engine) write(ctx context.Context, r Result, attempt int) (Result, bool)
 	if r, err = e.createCompanions(ctx, r); err != nil {
 		return r.failed(err), false
 	}
-	guard := guardFor(r.Live, attempt)
+	guard := guardFor(r.Plan, r.Live, attempt)
 	answer, err := e.send(ctx, r, guard)
 	switch {
 	case err == nil:
@@ -104,7 +104,7 @@ func (e Engine) handOutOwners(ctx context.Context, r Result) (Result, error) {
 		if err != nil {
 			return r, err
 		}
-		guard := guardFor(r.Latest, attempt)
+		guard := guardFor(r.Plan, r.Latest, attempt)
 		answer, err := e.patch(ctx, r, guard.around(
 			cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: entries},
 			cluster.Operation{Op: "remove", Path: "/metadata/annotations/" + pointerEscaper.Replace(undo.PendingKey)},

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 var listSubscript = regexp.MustCompile(`\[[^\]]*\]`)
@@ -48,6 +50,14 @@ func reword(schema fields.Schema, path, message string) string {
 	switch expected {
 	case "field not declared in schema":
 		names := strings.Split(listSubscript.ReplaceAllString(path, ""), ".")
+		// This is what is left of $deleteFromPrimitiveList/args when it is taken for a variable.
+		if strings.HasPrefix(names[len(names)-1], "/") {
+			return "unknown field; " + yamldoc.LostDirective
+		}
+		// Names that lead to a field which the schema has can only have been written as one key.
+		if last := len(names) - 1; slices.Contains(schema.FieldNames(names[:last]), names[last]) {
+			return fmt.Sprintf("unknown field; nest it, as in %s: {%s: ...}, since a key cannot be a path", names[max(last-1, 0)], names[last])
+		}
 		suggestion := problem.DidYouMean(names[len(names)-1], schema.FieldNames(names[:len(names)-1]))
 		return "unknown field" + cmp.Or(suggestion, "; check its spelling and indentation (kubectl explain lists the fields)")
 	case "expected string":

@@ -75,6 +75,9 @@ func SetOf(paths []Path) *fieldpath.Set {
 // Field returns the path to a key of the map at p.
 func (p Path) Field(name string) Path { return p.step(fieldPrefix + name) }
 
+// Entry returns the path to an entry of the list at p. step is as in the cell of a List.
+func (p Path) Entry(step string) Path { return p.step(step) }
+
 func (p Path) step(step string) Path {
 	return p + separator + Path(strings.ReplaceAll(step, separator, escapedSeparator))
 }

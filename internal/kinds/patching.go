@@ -35,6 +35,10 @@ func Irreversible(kind schema.GroupKind, before, after map[string]any) string {
 		if to.Flag("immutable") && !from.Flag("immutable") {
 			return "immutable: true"
 		}
+	case "ClusterRole.rbac.authorization.k8s.io":
+		if from.Value("aggregationRule") == nil && to.Value("aggregationRule") != nil && len(from.Children("rules")) > 0 {
+			return "the loss of the role's own rules, which a controller replaces once it has an aggregationRule,"
+		}
 	case "PersistentVolumeClaim":
 		if from, to := requestedStorage(from), requestedStorage(to); to.Cmp(from) > 0 {
 			return "growing a claim"
@@ -53,6 +57,20 @@ func Irreversible(kind schema.GroupKind, before, after map[string]any) string {
 	return ""
 }
 
+// Alias returns the path to a field, and to an older name of it from which the server fills it when it is empty. Both are nil if the kind has none.
+func Alias(kind schema.GroupKind) (field, alias []string) {
+	pod := []string{"spec", "template", "spec"}
+	switch {
+	case !RunsPods(kind):
+		return nil, nil
+	case kind.Kind == "Pod":
+		pod = []string{"spec"}
+	case kind.Kind == "CronJob":
+		pod = append([]string{"spec", "jobTemplate"}, pod...)
+	}
+	return append(slices.Clone(pod), "serviceAccountName"), append(pod, "serviceAccount")
+}
+
 func requestedStorage(claim view.Map) resource.Quantity {
 	// The server has validated it.
 	size, _ := resource.ParseQuantity(claim.Text("spec", "resources", "requests", "storage"))
@@ -66,24 +84,40 @@ func AddedContainers(patch, live map[string]any) []string {
 		if below, isMap := patch[key].(map[string]any); isMap {
 			added = append(added, AddedContainers(below, view.Map(live).Child(key))...)
 		}
-		if key == "containers" || key == "initContainers" {
-			added = append(added, addedTo(key, view.Map(patch).Children(key), view.Map(live).Children(key))...)
+		if slices.Contains(containerLists, key) {
+			added = append(added, addedTo(key, view.Map(patch).Children(key), live)...)
 		}
 	}
 	return added
 }
 
-func addedTo(list string, patch, live []view.Map) []string {
-	var existing, added []string
-	for _, container := range live {
-		existing = append(existing, container.Text("name"))
-	}
+func addedTo(list string, patch []view.Map, pod view.Map) []string {
+	var added []string
+	existing := containerNames(pod, list)
 	for _, container := range patch {
-		if name := container.Text("name"); name != "" && container.Text("$patch") != "delete" && !slices.Contains(existing, name) {
-			added = append(added, fmt.Sprintf("adds container %q to %s (existing: %s)", name, list, cmp.Or(strings.Join(existing, ", "), "none")))
+		name := container.Text("name")
+		if name == "" || container.Text("$patch") == "delete" || slices.Contains(existing, name) {
+			continue
 		}
+		text := fmt.Sprintf("adds container %q to %s (existing: %s)", name, list, cmp.Or(strings.Join(existing, ", "), "none"))
+		for _, other := range containerLists {
+			if slices.Contains(containerNames(pod, other), name) {
+				text += fmt.Sprintf("; %q is in %s, so name it there", name, other)
+			}
+		}
+		added = append(added, text)
 	}
 	return added
+}
+
+var containerLists = []string{"containers", "initContainers"}
+
+func containerNames(pod view.Map, list string) []string {
+	var names []string
+	for _, container := range pod.Children(list) {
+		names = append(names, container.Text("name"))
+	}
+	return names
 }
 
 // Resembles reports whether stored is what the server would make of given by itself: with defaults filled in,

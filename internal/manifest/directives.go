@@ -49,7 +49,7 @@ func (d *document) isData(content map[string]any, at yamldoc.Route) bool {
 	case key == "$retainKeys":
 		d.refuse(at, "kpatch does not take this directive without --type strategic; pass that, set the keys to remove to null, or use $patch: replace")
 	case key == "" && slices.Contains(verbs, verb):
-		d.refuse(at[:len(at)-1], "has an empty key; if the shell swallowed $patch, put the patch in single quotes")
+		d.refuse(at[:len(at)-1], "has an empty key; %s", yamldoc.LostDirective)
 	default:
 		if strings.HasPrefix(key, "$") && slices.Contains(verbs, verb) && problem.DidYouMean(key, []string{fields.Directive}) != "" {
 			d.remark(at, "is sent as data (did you mean %q?)", fields.Directive)

@@ -3,6 +3,7 @@ package planner
 import (
 	"slices"
 
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
@@ -30,10 +31,13 @@ func (p Plan) AsStored(stored map[string]any) (Plan, []*undo.Record) {
 	steps := slices.Clone(p.Steps)
 	var amended []*undo.Record
 	for i, step := range p.Steps {
-		if !step.Changed || step.Record == nil {
+		if !step.Changed || step.Record == nil || actual.Record(step.Identity.Manager) == nil {
 			continue
 		}
 		corrected, differs := actual.Amend(step.Identity.Manager)
+		if record := withAllocatedValues(corrected.Record(step.Identity.Manager), p.After.Content, stored); record != nil {
+			corrected, differs = corrected.With(record.Manager, record), true
+		}
 		if !differs {
 			continue
 		}
@@ -48,10 +52,27 @@ func (p Plan) AsStored(stored map[string]any) (Plan, []*undo.Record) {
 	return p, amended
 }
 
+// withAllocatedValues returns a record with the new fields that the server filled in otherwise than in the dry run,
+// as it does a node port, or nil if there are none.
+func withAllocatedValues(record *undo.Record, planned, stored map[string]any) *undo.Record {
+	var amended *undo.Record
+	for i, f := range record.Fields {
+		if f.Intent != undo.Implied || f.Form != fields.Leaf || f.Before.Present || !f.After.Equal(f.In(planned)) || f.After.Equal(f.In(stored)) {
+			continue
+		}
+		if amended == nil {
+			amended = new(*record)
+			amended.Fields = slices.Clone(record.Fields)
+		}
+		amended.Fields[i].After = f.In(stored)
+	}
+	return amended
+}
+
 func amendmentNotes(d display, planned, amended *undo.Record) []string {
 	var notes []string
 	for _, f := range amended.Fields {
-		if expected := planned.Field(f.Path); expected != nil && !kinds.Resembles(expected.After.Value, f.After.Value) {
+		if expected := planned.Field(f.Path); expected != nil && f.Asked() && !kinds.Resembles(expected.After.Value, f.After.Value) {
 			notes = append(notes, mutationNote(d, f.Path, expected.After, f.After))
 		}
 	}

@@ -75,6 +75,9 @@ func (c conflicts) warnings(p proposal) []string {
 func otherOwners(p proposal, f *undo.Field) fields.Group {
 	var owners fields.Group
 	switch now := f.In(p.current.Content); {
+	case f.Intent == undo.Displace:
+		// The field has another name in the owner's API version, so only the server can tell that the patch changes it.
+		owners = slices.DeleteFunc(f.Owners.Among(p.current.Owners[f.Path]), func(owner fields.Owner) bool { return owner.APIVersion == p.Ref.APIVersion })
 	case !f.Asked() || now.Equal(f.After):
 	case f.IsValue():
 		owners = slices.Clone(p.current.Owners[f.Path])
@@ -98,15 +101,19 @@ func mergesToo(p proposal, manager string, path fields.Path) bool {
 
 func describeConflict(state undo.State, c Conflict) string {
 	wish := "the patch sets " + show(c.To)
-	if !c.To.Present {
+	held := "is " + show(c.From)
+	switch {
+	case !c.From.Present && !c.To.Present:
+		held, wish = "is a field of another API version", "the patch changes it under another name"
+	case !c.To.Present:
 		wish = "the patch removes it"
 	}
 	if name := nameToContinue(state, c.Manager); name != "" {
-		return fmt.Sprintf("conflict: %s is %s, owned by the patch %s (manager %q), and %s; pass --name %q to continue that patch, or --force-conflicts to take the field",
-			c.Path, show(c.From), name, c.Manager, wish, name)
+		return fmt.Sprintf("conflict: %s %s, owned by the patch %s (manager %q), and %s; pass --name %q to continue that patch, or --force-conflicts to take the field",
+			c.Path, held, name, c.Manager, wish, name)
 	}
-	return fmt.Sprintf("conflict: %s is %s, owned by %q, and %s; pass --force-conflicts, or annotate the patch with kpatch.io/force: true, to take the field",
-		c.Path, show(c.From), c.Manager, wish)
+	return fmt.Sprintf("conflict: %s %s, owned by %q, and %s; pass --force-conflicts, or annotate the patch with kpatch.io/force: true, to take the field",
+		c.Path, held, c.Manager, wish)
 }
 
 // checkEarlierSteps refuses a patch that undoes another of the same run. Force cannot help: one of the two would not hold.

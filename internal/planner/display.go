@@ -10,6 +10,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/view"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 	shownValue = 200
 	// At most this many paths are spelt out in one message.
 	listedPaths = 20
+	// No copy of a Secret, however it is encoded, fits in an annotation of this length.
+	shortAnnotation = 64
 )
 
 // Change is one field before and after. A Secret's values are masked.
@@ -83,11 +86,19 @@ func (d display) changeAt(path fields.Path, before, after map[string]any) Change
 func (d display) masks() bool { return d.secrets != nil && d.ref.IsSecret() }
 
 func (d display) masked(path fields.Path, cell fields.Cell) fields.Cell {
-	sensitive := path.Within(fields.At("data")) || path.Within(fields.At("stringData")) || lastApplied().Within(path)
+	sensitive := path.Within(fields.At("data")) || path.Within(fields.At("stringData")) || lastApplied().Within(path) ||
+		path.Parent() == lastApplied().Parent() && mayHoldCopy(cell.Value)
 	if d.masks() && sensitive && !fields.IsEmpty(cell.Value) {
 		return fields.Holding(object.Mask)
 	}
 	return cell
+}
+
+// mayHoldCopy reports whether an annotation of a Secret is more than a short phrase. Deployment tools keep a copy of the whole
+// object in one, often encoded, and after a rotation the values in it are no longer known for what they are.
+func mayHoldCopy(annotation any) bool {
+	text, _ := annotation.(string)
+	return len(text) > shortAnnotation || strings.ContainsAny(text, "{\n")
 }
 
 func lastApplied() fields.Path { return fields.At("metadata", "annotations", object.LastApplied) }
@@ -107,6 +118,11 @@ func (p Plan) Versions(step *Step) (before, after map[string]any) {
 		data, _ := content["data"].(map[string]any)
 		for key := range data {
 			paths[fields.At("data", key)] = true
+		}
+		for key, annotation := range view.Map(content).Child("metadata", "annotations") {
+			if mayHoldCopy(annotation) {
+				paths[fields.At("metadata", "annotations", key)] = true
+			}
 		}
 	}
 	for path := range paths {

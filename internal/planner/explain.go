@@ -47,7 +47,7 @@ func explainRefusal(server Server, t trial, err error) error {
 	for _, cause := range causesOf(status) {
 		errs = append(errs, t.errorAt(cause.Field, problem.Invalid, "%s%s", describeCause(cause), remedyFor(t, cause)))
 	}
-	return cmp.Or(errors.Join(errs...), explainConversion(t.task, status.Message),
+	return cmp.Or(errors.Join(errs...), explainConversion(t.task, status),
 		t.errorAt("", problem.Invalid, "the server refuses the patch: %s", describeStatus(status)))
 }
 
@@ -68,6 +68,7 @@ func isImmutable(cause metav1.StatusCause) bool {
 
 func remedyFor(t trial, cause metav1.StatusCause) string {
 	message, immutable := strings.ToLower(cause.Message), isImmutable(cause)
+	added := kinds.AddedContainers(t.asked, t.current.Content)
 	switch {
 	case immutable && kinds.IsJob(t.Ref.GroupKind()) && t.patch.ReplaceUnready:
 		return "; leave it out: a Job is replaced only if it has failed, or has this patch and has not completed"
@@ -77,8 +78,10 @@ func remedyFor(t trial, cause metav1.StatusCause) string {
 		return "; leave it out: only deleting and creating the object can change it"
 	case strings.Contains(message, "may not be specified when"), strings.Contains(message, "may not specify more than"):
 		return "; remove the field that it clashes with in the same patch, by setting it to null"
-	case cause.Type == metav1.CauseTypeFieldValueRequired && strings.HasSuffix(cause.Field, ".image") && len(kinds.AddedContainers(t.asked, t.current.Content)) > 0:
-		return "; a new container needs one: is the container's name misspelt?"
+	case cause.Type == metav1.CauseTypeFieldValueRequired && strings.HasSuffix(cause.Field, ".image") && len(added) > 0:
+		return "; a new container needs one: is the container's name misspelt? The patch " + added[0]
+	case cause.Type == metav1.CauseTypeFieldValueDuplicate && strings.Contains(cause.Field, "ontainers[") && strings.HasSuffix(cause.Field, "].name") && len(added) > 0:
+		return "; the patch " + added[0]
 	case cause.Type == metav1.CauseTypeFieldValueDuplicate:
 		return "; to change an entry's key, remove the old entry with $patch: delete"
 	}

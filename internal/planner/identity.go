@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -96,4 +98,23 @@ func checkNamesake(plan Plan, step Step) error {
 	}
 	return problem.At(patch.At, problem.Conflict, namesake+
 		"to revert that one, pass --name %s", step.Identity.Name, step.Identity.Manager)
+}
+
+// warnOfAbsentPatches says what the object does carry when a revert finds nothing to take off, since a name may be wrong.
+func warnOfAbsentPatches(plan Plan) Plan {
+	if plan.Blocked() || plan.Changes() || len(plan.Steps) == 0 {
+		return plan
+	}
+	var carried []string
+	for _, patch := range plan.Before.Patches() {
+		carried = append(carried, patch.Name)
+	}
+	for i, step := range plan.Steps {
+		// With a file, and no patch on the object, this is only a second revert.
+		if !step.Reverts || hasPatch(plan.Before, step.Identity.Manager) || len(carried) == 0 && step.Patch.Body != nil {
+			continue
+		}
+		plan = plan.withWarning(i, fmt.Sprintf("has no patch called %s (its patches: %s)", step.Identity.Name, cmp.Or(strings.Join(carried, ", "), "none")))
+	}
+	return plan
 }

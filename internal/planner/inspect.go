@@ -31,10 +31,29 @@ func Inspect(server Server, snapshot Snapshot, patches []*Patch) Plan {
 		if step.Err == nil {
 			step.Record = snapshot.Before.Recover(step.Identity.Manager, snapshot.Ref.APIVersion)
 			step = inspectDependent(server, plan, step)
+			step.outdated = isOutdated(server, plan, step)
 		}
 		plan = plan.with(step)
 	}
 	return plan
+}
+
+// isOutdated reports whether the object has another version of a patch, so that applying the one in hand would write.
+// Where the digests cannot tell, it plans the patch as apply would.
+func isOutdated(server Server, plan Plan, step Step) bool {
+	record := step.Record
+	if record == nil || record.Lost || step.Patch == nil || len(step.Patch.Body) == 0 || len(plan.Before.Drifted(record)) > 0 ||
+		expand.SamePatch(record.Digest, expand.Digest(step.Patch.Patch, plan.Ref.APIVersion)) {
+		return false
+	}
+	patch := *step.Patch
+	patch.Identity, patch.NoUndo, patch.ReplaceUnready = step.Identity, false, false
+	planned := planPatch(server, emptyPlan(plan.Snapshot), &patch).Steps[0]
+	if problem.ClassOf(planned.Err) == problem.Cluster {
+		// A dry run needs the permission to patch. Without it, the digest decides if there is one, and otherwise the text.
+		return record.Digest != "" || !expand.DependsOnObject(patch.Patch) && !patch.showsIn(plan.Before.Content)
+	}
+	return planned.Changed || planned.Err != nil
 }
 
 // Carries reports whether an object's metadata shows one of the patches, or with none any patch.
@@ -89,8 +108,7 @@ func (p Plan) Presence(step *Step) Presence {
 				presence.Drifts = append(presence.Drifts, drift)
 			}
 		}
-		presence.Outdated = step.Patch != nil && len(step.Patch.Body) > 0 && step.Record.Digest != "" && !expand.SamePatch(step.Record.Digest, expand.Digest(step.Patch.Patch, p.Ref.APIVersion)) &&
-			(expand.DependsOnObject(step.Patch.Patch) || !step.Record.IsTouchedBy(step.Patch.Outline()) || !step.Patch.showsIn(p.Before.Content))
+		presence.Outdated = step.outdated
 	}
 	return presence
 }

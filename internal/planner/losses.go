@@ -11,21 +11,41 @@ import (
 )
 
 // checkLosses refuses a patch under which something disappears that it did not ask to remove.
-func checkLosses(p proposal) error {
+// What the server removes as a consequence of the patch, such as the node ports of a Service that becomes ClusterIP, is no loss:
+// it is recorded, and a revert restores it.
+func checkLosses(server Server, p proposal) error {
 	var errs []error
-	var lost fields.Path
+	if vanished := vanishedFields(p); len(vanished) > 0 {
+		// A field that goes whatever is written has nothing to do with the patch, and no revert could bring it back.
+		untouched, err := server.DryRunContent(p.current.Content)
+		if err != nil {
+			return err
+		}
+		for _, path := range vanished {
+			if !valueAt(p.sent, path).Present || !valueAt(untouched.Object, path).Present {
+				errs = append(errs, p.errorAt(path.String(), problem.Invalid,
+					"the server would remove %s, which the patch does not name; if that is meant, remove it in the patch with null or $patch: delete", path))
+			}
+		}
+	}
 	for _, f := range p.record.Fields {
-		switch {
-		case lost != "" && f.Path.Within(lost):
-		case f.Intent == undo.Implied && vanishes(p, &f):
-			lost = f.Path
-			errs = append(errs, p.errorAt(f.Path.String(), problem.Invalid,
-				"the server would remove %s, which the patch does not name; if that is meant, remove it in the patch with null or $patch: delete", f.Path))
-		case f.Intent == undo.Set && f.Form == fields.Leaf && !f.Path.WithinAny(p.effect.Replaced):
+		if f.Intent == undo.Set && f.Form == fields.Leaf && !f.Path.WithinAny(p.effect.Replaced) {
 			errs = append(errs, checkDroppedEntries(p, &f))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// vanishedFields lists what the object has and would lose although the patch does not name it, without the fields beneath.
+func vanishedFields(p proposal) []fields.Path {
+	var vanished []fields.Path
+	for _, f := range p.record.Fields {
+		isListed := len(vanished) > 0 && f.Path.Within(vanished[len(vanished)-1])
+		if !isListed && f.Intent == undo.Implied && vanishes(p, &f) {
+			vanished = append(vanished, f.Path)
+		}
+	}
+	return vanished
 }
 
 func vanishes(p proposal, f *undo.Field) bool {

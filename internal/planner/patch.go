@@ -85,16 +85,17 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 		return plan.with(step)
 	}
 	// A step that fails its checks still changes the plan, so that diff can show it.
-	return plan.withChange(judge(step, p, plan.Steps), p.next, p.effect.Shape, p.writeAfter(plan.write))
+	return plan.withChange(judge(server, step, p, plan.Steps), p.next, p.effect.Shape, p.writeAfter(plan.write))
 }
 
 // judge returns the step with all that is to be said about a proposal, and any reason to refuse it.
-func judge(step Step, p proposal, earlierSteps []*Step) Step {
+func judge(server Server, step Step, p proposal, earlierSteps []*Step) Step {
 	conflicts := findConflicts(p)
 	step.Conflicts = conflicts.fields
-	step.Notes = append(step.Notes, editNotes(p)...)
-	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), editWarnings(p), conflicts.warnings(p))
-	step.Err = errors.Join(checkIdentity(p), checkLosses(p), checkMangling(p), conflicts.check(p), checkEarlierSteps(p, earlierSteps))
+	step.Notes = slices.Concat(step.Notes, editNotes(p), consequenceNotes(p))
+	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), nearMatchWarnings(p), editWarnings(p), overwriteWarnings(p), exportWarnings(p),
+		conflicts.warnings(p))
+	step.Err = errors.Join(checkIdentity(p), checkPrecondition(p), checkLosses(server, p), checkMangling(p), conflicts.check(p), checkEarlierSteps(p, earlierSteps))
 	return step
 }
 
@@ -128,7 +129,7 @@ func newTask(plan Plan, patch *Patch) (task, error) {
 // findInPlace reports whether the record shows, with no dry run, that there is nothing to do.
 // A patch that depends on the object is expanded again first, since it may come to other fields today.
 func findInPlace(server Server, t task) (task, bool) {
-	if t.earlier == nil || t.earlier.NeedsDryRun || t.earlier.Lost || !t.current.Intact(t.earlier) {
+	if t.earlier == nil || t.earlier.NeedsDryRun || t.earlier.Lost || t.dropsEarlierValues() || !t.current.Intact(t.earlier) {
 		return t, false
 	}
 	isSame := !t.earlier.ValuesMissing && expand.SamePatch(t.earlier.Digest, t.header.Digest)
@@ -138,6 +139,11 @@ func findInPlace(server Server, t task) (task, bool) {
 		return today.task, same
 	}
 	return t, isSame
+}
+
+// dropsEarlierValues reports whether the patch is to keep no earlier values, while its record still has them.
+func (t task) dropsEarlierValues() bool {
+	return t.patch.NoUndo && t.earlier != nil && !t.earlier.NoUndo && !t.earlier.Lost
 }
 
 func propose(t trial) (proposal, error) {
@@ -153,7 +159,7 @@ func (p proposal) changesNothing() bool {
 	if len(p.record.Fields) == 0 || p.earlier == nil {
 		return len(p.record.Fields) == 0 && p.earlier == nil
 	}
-	return !p.earlier.Lost && p.record.AsksTheSameAs(p.earlier) && p.current.Intact(p.earlier) && p.record.Holds(p.current.Content) &&
+	return !p.earlier.Lost && !p.dropsEarlierValues() && p.record.AsksTheSameAs(p.earlier) && p.current.Intact(p.earlier) && p.record.Holds(p.current.Content) &&
 		(p.earlier.Digest == p.header.Digest || fields.Equal(p.current.Content, p.next.Content))
 }
 

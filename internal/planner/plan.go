@@ -56,6 +56,8 @@ type Step struct {
 	unreached []undo.Drift
 	// needless is set when such a patch has no record, because it finds nothing to do.
 	needless bool
+	// outdated is set when Inspect has found another version of the patch than the one in hand.
+	outdated bool
 }
 
 // Plan is what a request does to one snapshot of an object.
@@ -79,7 +81,7 @@ func Make(server Server, snapshot Snapshot, request Request) Plan {
 	plan := emptyPlan(snapshot)
 	plan = planReverts(server, plan, request)
 	plan = planPatches(server, plan, request.Apply)
-	return offerRevertRemedies(confirm(server, plan), request)
+	return offerRevertRemedies(confirm(server, warnOfAbsentPatches(plan)), request)
 }
 
 func emptyPlan(snapshot Snapshot) Plan {
@@ -118,9 +120,18 @@ func (p Plan) withChange(step Step, next undo.State, shape fields.Shape, w write
 
 // WithNote returns the plan with a note on its first step.
 func (p Plan) WithNote(text string) Plan {
-	first := *p.Steps[0]
-	first.Notes = append(slices.Clip(first.Notes), text)
-	p.Steps = append([]*Step{&first}, p.Steps[1:]...)
+	return p.editStep(0, func(step *Step) { step.Notes = append(slices.Clip(step.Notes), text) })
+}
+
+func (p Plan) withWarning(i int, text string) Plan {
+	return p.editStep(i, func(step *Step) { step.Warnings = append(slices.Clip(step.Warnings), text) })
+}
+
+// editStep changes a copy of one step, since other plans may share it.
+func (p Plan) editStep(i int, edit func(*Step)) Plan {
+	p.Steps = slices.Clone(p.Steps)
+	p.Steps[i] = new(*p.Steps[i])
+	edit(p.Steps[i])
 	return p
 }
 

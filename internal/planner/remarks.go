@@ -68,6 +68,9 @@ func editNotes(p proposal) []string {
 		return nil
 	}
 	var notes []string
+	if p.dropsEarlierValues() {
+		notes = append(notes, "takes the earlier values out of the undo record, so a revert cannot restore them")
+	}
 	if restored, _ := fieldsGivenUp(p); len(restored) > 0 {
 		notes = append(notes, "restores what the patch no longer sets: "+listPaths(restored))
 	}
@@ -91,6 +94,34 @@ func editWarnings(p proposal) []string {
 		warnings = append(warnings, "the patch no longer sets these fields, but their earlier values are unknown, so they stay: "+listPaths(unknown))
 	}
 	return warnings
+}
+
+// overwriteWarnings names the values that somebody has put in the patch's fields since it was applied, and that it now replaces.
+func overwriteWarnings(p proposal) []string {
+	if p.earlier == nil {
+		return nil
+	}
+	var warnings []string
+	for _, drift := range p.current.Drifted(p.earlier) {
+		change := p.display().changeAt(drift.Path, p.current.Content, p.next.Content)
+		theirs := valueAt(p.current.Content, drift.Path)
+		if !theirs.Present || theirs.Equal(valueAt(p.next.Content, drift.Path)) {
+			continue
+		}
+		writer := "somebody"
+		if len(drift.Managers) > 0 {
+			writer = listManagers(drift.Managers)
+		}
+		warnings = append(warnings, fmt.Sprintf("overwrites %s, which %s has set to %s since the patch was applied", drift.Path, writer, show(change.From)))
+	}
+	return warnings
+}
+
+func consequenceNotes(p proposal) []string {
+	if vanished := vanishedFields(p); len(vanished) > 0 {
+		return []string{"with this change the server also removes " + listPaths(vanished)}
+	}
+	return nil
 }
 
 // idleRemovalWarnings names the removals that remove nothing.

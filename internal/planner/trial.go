@@ -44,7 +44,8 @@ type tryOptions struct {
 // try finds the effect of a patch. For a plain patch, one server-side apply tells it. Any other is expanded here.
 func try(server Server, t task, options tryOptions) (trial, error) {
 	tracksOwners := len(t.Live.GetManagedFields()) > 0 && !t.Before.Pending
-	if expand.IsPlain(t.patch.Patch, t.current.Content) && tracksOwners && options.onlyChange && !options.skipDryRun {
+	isPlain := expand.IsPlain(t.patch.Patch, t.current.Content) && !emptiesAliasedField(t)
+	if isPlain && tracksOwners && options.onlyChange && !options.skipDryRun {
 		tried, usable, err := tryServerSide(server, newTrial(t))
 		if usable || err != nil {
 			return tried, err
@@ -69,6 +70,7 @@ func configuration(t task) *unstructured.Unstructured {
 }
 
 // tryServerSide is not usable when the patch gives up a field that it had: the server would delete that, and kpatch restores it.
+// Nor is it when any other field goes, since only a merge made here tells whether the merge or the server removes it.
 func tryServerSide(server Server, t trial) (tried trial, usable bool, err error) {
 	held := t.current.Owners.HeldBy(t.header.Owner())
 	if t.earlier != nil {
@@ -100,7 +102,11 @@ func tryServerSide(server Server, t trial) (tried trial, usable bool, err error)
 		Intent: fields.Intent{Set: set}, Content: applied.Content,
 		Shape: undo.ShapeOf(t.current, applied), Displaced: t.current.Owners.Minus(applied.Owners),
 	}
-	return t, sets.New(set...).HasAll(held...), nil
+	if !sets.New(set...).HasAll(held...) {
+		return t, false, nil
+	}
+	p, err := propose(t)
+	return t, err != nil || len(vanishedFields(p)) == 0, nil
 }
 
 func tryExpanded(server Server, t task, options tryOptions) (trial, error) {
@@ -143,7 +149,7 @@ func expandPatch(t trial, schema fields.Schema, edits map[fields.Path]fields.Edi
 	t.asked, t.header.Digest, t.notes, t.warnings = expanded.Fields, expanded.Digest, expanded.Notes, expanded.Warnings
 	t.sent = undo.ContentOf(&unstructured.Unstructured{Object: expanded.Content})
 	t.effect.Intent, t.effect.Content = expanded.Intent, t.sent
-	return t, checkRepeatable(t, in)
+	return withoutAlias(t), checkRepeatable(t, in)
 }
 
 // expandAgain expands a patch that is on the object already. It asks the server for nothing but the schema.
@@ -166,6 +172,10 @@ func dryRun(server Server, t trial) (trial, error) {
 	}
 	owners, err := fields.ReadOwners(result.GetManagedFields())
 	t.dryRunResult, t.effect.Content, t.effect.Displaced = result, undo.ContentOf(result), t.Before.Owners.Minus(owners)
+	// An owner that the server has merged with others to make room for kpatch has lost nothing to the patch, and gets its fields back.
+	maps.DeleteFunc(t.effect.Displaced, func(path fields.Path, _ fields.Group) bool {
+		return slices.Contains(owners[path].Managers(), undo.MergedManager)
+	})
 	return t, err
 }
 

@@ -1,11 +1,16 @@
 package planner
 
 import (
+	"fmt"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
+	"kpatch.io/kpatch/internal/view"
 )
 
 // OfferNoUndo is the remedy for an undo record that cannot be stored.
@@ -67,20 +72,36 @@ func (p Plan) toSend() undo.State {
 	return wanted
 }
 
-// CheckSize refuses a plan whose records do not fit in the object's annotations.
-func (p Plan) CheckSize() error {
-	content, _ := p.After.Render(p.Before)
+// CheckSize returns the plan with an error if its records do not fit in the object's annotations, and with a warning if they crowd them.
+func (p Plan) CheckSize() Plan {
+	const limit = validation.TotalAnnotationSizeLimitB
+	after, _ := p.After.Render(p.Before)
+	largest := after
 	if p.write.config == nil {
-		var err error
-		if content, err = p.PendingContent(); err != nil {
-			return err
+		if largest, p.Err = p.PendingContent(); p.Err != nil {
+			return p
 		}
 	}
-	if validation.ValidateAnnotationsSize((&unstructured.Unstructured{Object: content}).GetAnnotations()) != nil {
-		return problem.New(problem.Invalid, "the undo record does not fit: an object's annotations hold %d KiB in all; %s",
-			validation.TotalAnnotationSizeLimitB>>10, OfferNoUndo)
+	grown, left := annotationsSize(after, object.UndoPrefix)-annotationsSize(p.Live.Object, object.UndoPrefix), limit-annotationsSize(after, "")
+	switch {
+	case annotationsSize(largest, "") > limit:
+		p.Err = problem.New(problem.Invalid, "the undo record does not fit: an object's annotations hold %d KiB in all; %s", limit>>10, OfferNoUndo)
+	case grown > left/2:
+		return p.withWarning(0, fmt.Sprintf("the undo record takes %d KiB, and leaves %d KiB of the %d KiB that annotations hold; a client-side "+
+			"kubectl apply keeps a copy of the whole object there, and fails if that does not fit; to avoid that, %s", grown>>10, left>>10, limit>>10, OfferNoUndo))
 	}
-	return nil
+	return p
+}
+
+// annotationsSize counts the annotations with a prefix, as the server does.
+func annotationsSize(content map[string]any, prefix string) int {
+	size := 0
+	for key, v := range view.Map(content).Child("metadata", "annotations") {
+		if text, _ := v.(string); strings.HasPrefix(key, prefix) {
+			size += len(key) + len(text)
+		}
+	}
+	return size
 }
 
 func annotate(obj map[string]any, key, text string) error {

@@ -22,6 +22,9 @@ func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
 			return err
 		}
 		fmt.Fprint(out, colours.diff(diff))
+		if r.Layout == Diffs && diff == "" && result.Action == run.Patched {
+			fmt.Fprintf(out, "%s (%s): no value changes, only who owns the fields, or the undo record\n", r.label(result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch)))
+		}
 		if r.Layout <= Verdicts && result.Kind != "" {
 			fmt.Fprintln(out, oneLine(result.String()), r.outcomeWord(result)+r.dryRunSuffix()+namespaceOf(result))
 		}

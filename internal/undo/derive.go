@@ -39,6 +39,7 @@ func (s State) Apply(base State, header Record, effect Effect) (State, error) {
 		}
 	}
 	s.displace(record, next.Owners, effect.Displaced)
+	record.keepDisplaced(s.Record(record.Manager), next.Owners)
 	record.keepAbsent(effect)
 	record.inheritUnknowns(s.Recover(record.Manager, record.APIVersion), effect.Content)
 	s.doubtCopiedValues(record, effect.Content)
@@ -97,6 +98,21 @@ func (s State) displace(record *Record, owners, displaced fields.Owners) {
 		if len(lost) > 0 && record.Field(path) == nil {
 			record.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Displace, Owners: lost})
 			owners.Set(path, owners[path].Without(lost...))
+		}
+	}
+}
+
+// keepDisplaced carries over what an earlier version of the patch took under another API version. Rewinding has given that back,
+// and no dry run shows it again, since its owners have lost it already.
+func (r *Record) keepDisplaced(earlier *Record, owners fields.Owners) {
+	if earlier == nil || len(r.Fields) == 0 {
+		return
+	}
+	for _, f := range earlier.Fields {
+		f.Owners = slices.DeleteFunc(f.Owners.Among(owners[f.Path]), func(owner fields.Owner) bool { return owner.APIVersion == r.APIVersion })
+		if f.Intent == Displace && len(f.Owners) > 0 && r.Field(f.Path) == nil {
+			r.insert(f)
+			owners.Set(f.Path, owners[f.Path].Without(f.Owners...))
 		}
 	}
 }

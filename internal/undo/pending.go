@@ -49,6 +49,7 @@ func PendingNote(live *unstructured.Unstructured, content, foreseen map[string]a
 			give[path] = group
 		}
 	}
+	keepUpdatersApart(live.GetManagedFields(), wanted, give, take)
 	stored := storedPending{Version: firstFormat, Follows: live.GetResourceVersion()}
 	if stored.Give, err = give.Entries(nil, nil); err != nil {
 		return "", err

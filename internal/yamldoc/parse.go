@@ -81,12 +81,20 @@ func faultyLine(text string) int {
 	return 1 + sort.Search(len(lines)-1, func(i int) bool { return failure(lines[:i+1]) == whole })
 }
 
+// LostDirective is the remedy for a patch in which the name of a directive was taken for a variable.
+const LostDirective = "if a shell or envsubst has swallowed a word such as $patch, put the patch in single quotes, " +
+	"or give envsubst the variables to replace: envsubst '$REGION'"
+
+var keylessValue = regexp.MustCompile(`(?m)(^|[{,]|^\s*-)[ \t]*:( |$)`)
+
 func syntaxRemedy(reason, text string) string {
 	switch has := func(part string) bool { return strings.Contains(reason, part) }; {
 	case strings.HasPrefix(text, "```"):
 		return "remove the Markdown fence around the patch"
 	case strings.Contains(text, ":\u00a0"):
 		return "a colon is followed by a no-break space, as in text copied from a web page; type a plain space there"
+	case keylessValue.MatchString(text):
+		return "a value has no key; " + LostDirective
 	case has("alias"):
 		return "quote a value that starts with *"
 	case has("control characters"):
