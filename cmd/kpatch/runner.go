@@ -73,7 +73,7 @@ func (r *runner) readsStdin() bool { return slices.Contains(r.request.Input.File
 func (r *runner) newReporter() *report.Reporter {
 	options := r.output
 	options.DryRun, options.AllNamespaces = r.request.DryRun, r.request.AllNamespaces || r.request.NamespaceSelector != nil
-	options.Began, options.GitHub = r.began, report.DetectGitHub()
+	options.Began, options.GitHub, options.CommandLine = r.began, report.DetectGitHub(), r.commandLine()
 	if !r.showSecrets {
 		options.Secrets = &object.Redactor{}
 	}

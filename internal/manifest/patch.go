@@ -74,3 +74,6 @@ func (p *Patch) IsCopyOf(other *Patch) bool {
 
 // Warning is a remark on a patch.
 type Warning = yamldoc.Warning
+
+// IsInline reports whether the patch came from -p or stdin.
+func (p *Patch) IsInline() bool { return p.At.File == inlineName || p.At.File == stdinName }

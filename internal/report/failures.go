@@ -23,6 +23,7 @@ type failureKey struct {
 func (r *Reporter) RollingBack(results []*run.Result) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
+	r.rolledBack = true
 	r.noticeNamespaces(results)
 	r.printFailures(results)
 	if !r.Quiet {

@@ -50,6 +50,7 @@ type Options struct {
 	AllNamespaces bool
 	Secrets       *object.Redactor
 	Began         time.Time
+	CommandLine   CommandLine
 	// GitHub is nil outside GitHub Actions.
 	GitHub *GitHub
 }
@@ -66,10 +67,10 @@ type Reporter struct {
 	severalNamespaces bool
 	remarks           remarks
 	// explained holds the failures that were printed before a rollback.
-	explained   map[failureKey]bool
-	annotations int
-	board       *board
-	waited      bool
+	explained          map[failureKey]bool
+	annotations        int
+	board              *board
+	waited, rolledBack bool
 }
 
 // New returns a reporter. What it makes of each stream depends on whether that is a terminal.
@@ -96,6 +97,7 @@ func (r *Reporter) Finish(outcome run.Outcome) problem.Class {
 	r.printRepeats()
 	r.printFailures(outcome.Results)
 	r.printRunErrors(outcome.Err)
+	r.printUndo(outcome)
 	r.printSummary(outcome)
 	return class
 }

@@ -54,7 +54,11 @@ func (r *Reporter) appendStepSummaryTo(path string, outcome run.Outcome) (err er
 // stepSummary is an HTML block, since GitHub reads no Markdown inside one and makes no links inside <pre>.
 func (r *Reporter) stepSummary(outcome run.Outcome, room int) string {
 	var page strings.Builder
-	page.WriteString("\n### kpatch: " + r.summary(outcome) + "\n\n")
+	title := "kpatch"
+	if r.isPreview() {
+		title = "kpatch preview (nothing was written)"
+	}
+	page.WriteString("\n### " + title + ": " + r.summary(outcome) + "\n\n")
 	if outcome.Err != nil {
 		page.WriteString(preformatted(r.block(outcome.Err.Error())) + "\n\n")
 	}
@@ -91,7 +95,7 @@ func (r *Reporter) summaryRow(result *run.Result, s scrubber) string {
 	changes := mapped(e.Changes, func(c change) string { return c.Path + ": " + shownValue(c.From) + " → " + shownValue(c.To) })
 	details := joinParts("\n", cmp.Or(e.Error, e.Message), strings.Join(e.Notes, "\n"), r.diagnosis(result.Diagnosis))
 	cells := []string{
-		r.label(result.Ref), joinParts(", ", string(e.Action), string(e.State), standing(result)), strings.Join(changes, "\n"), details,
+		r.label(result.Ref), joinParts(", ", r.hedged(string(e.Action)), string(e.State), standing(result)), strings.Join(changes, "\n"), details,
 	}
 	return "<tr><td>" + strings.Join(mapped(mapped(cells, escape), preformatted), "</td><td>") + "</td></tr>\n"
 }

@@ -88,7 +88,7 @@ func (r *Reporter) printSummary(outcome run.Outcome) {
 func (r *Reporter) summary(outcome run.Outcome) string {
 	var actions, states []string
 	for _, result := range outcome.Results {
-		actions, states = append(actions, r.action(result)), append(states, cmp.Or(string(result.State), string(result.Standing)))
+		actions, states = append(actions, r.hedged(r.action(result))), append(states, cmp.Or(string(result.State), string(result.Standing)))
 	}
 	ending := "done in "
 	if isFailure(outcome) {
@@ -96,6 +96,17 @@ func (r *Reporter) summary(outcome run.Outcome) string {
 	}
 	ending += r.now().Sub(r.Began).Round(100*time.Millisecond).String() + r.dryRunSuffix()
 	return joinParts(": ", ending, joinParts("; ", tally(actions), tally(states)))
+}
+
+// isPreview reports whether the actions of the run are only what would happen.
+func (r *Reporter) isPreview() bool { return r.Layout == Diffs || r.DryRun != run.NoDryRun }
+
+// hedged keeps a preview from reading as if something had been written.
+func (r *Reporter) hedged(action string) string {
+	if r.isPreview() && run.Action(action).Changes() {
+		return "would be " + action
+	}
+	return action
 }
 
 func isFailure(outcome run.Outcome) bool { return outcome.Class() > problem.Differs }

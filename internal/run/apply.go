@@ -40,7 +40,7 @@ func Diff(ctx context.Context, env Env, request Request) Outcome {
 		return j.refuse(ctx, err)
 	}
 	outcome := planApply(ctx, j).outcome(ctx, eachStep(withVersions(asPlanned)))
-	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.changes() })
+	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.Changes() })
 	return outcome
 }
 
@@ -53,6 +53,7 @@ func planApply(ctx context.Context, j job) clusterRuns {
 	clusters.each(func(c *clusterRun) {
 		c.collect(j, found[c], Patched)
 		c.plan(ctx, planPatches)
+		c.warnOfAutoscalers(ctx)
 	})
 	return clusters
 }

@@ -12,6 +12,8 @@ import (
 const (
 	// lastAnswerTime is how long after the deadline a request that is under way may still be answered.
 	lastAnswerTime = 5 * time.Second
+	// adviceTime bounds the reads whose failure costs only a warning.
+	adviceTime = 3 * time.Second
 	// lookOnceTime bounds the requests of a run with a timeout of 0.
 	lookOnceTime = time.Minute
 )

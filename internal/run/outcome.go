@@ -57,7 +57,7 @@ func explainStop(ctx context.Context, err error) error {
 
 // newResult is the result of an entry to which nothing was done.
 func newResult(ctx context.Context, e *entry) *Result {
-	r := &Result{Ref: e.ref, At: e.source.At, Action: Skipped}
+	r := &Result{Ref: e.ref, At: e.source.At, Inline: e.source.IsInline(), Action: Skipped}
 	if e.patch != nil && !e.whole {
 		r.Patch, r.FieldManager = e.patch.Identity.Name, e.patch.Identity.Manager
 	}
@@ -122,9 +122,12 @@ func asPlanned(r *Result, e *entry, step *planner.Step) {
 
 // asWritten says what a step did. One whose change was never written stays skipped.
 func asWritten(r *Result, e *entry, step *planner.Step) {
-	if !step.Changed || e.target.plan.Outcome == apply.Written {
+	plan := e.target.plan
+	if !step.Changed || plan.Outcome == apply.Written {
 		asPlanned(r, e, step)
 	}
+	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && e.action == Patched && !e.patch.NoUndo
+	r.Edited = r.Revertible && planner.Carries(plan.Live, step.Identity)
 }
 
 // withVersions adds the object before and after each step, for a diff.

@@ -24,8 +24,8 @@ const (
 	Errored    Action = "error"
 )
 
-// changes reports whether the action stands for a write.
-func (a Action) changes() bool { return a == Patched || a == Replaced || a.undoes() }
+// Changes reports whether the action stands for a write.
+func (a Action) Changes() bool { return a == Patched || a == Replaced || a.undoes() }
 
 // undoes reports whether the action takes a patch back.
 func (a Action) undoes() bool { return a == Reverted || a == RolledBack }
@@ -71,12 +71,18 @@ type Result struct {
 	// Patch and FieldManager are empty for a plain wait.
 	Patch, FieldManager string
 	// At is where the patch or manifest starts, if it has a file.
-	At     problem.Position
+	At problem.Position
+	// Inline is set for a patch from -p or stdin, which has no file to give to revert.
+	Inline bool
 	Action Action
 	// State is empty if the run did not wait for the object.
 	State   verdict.State
 	Message string
 	Notes   []string
+
+	// Revertible is set when the run has written the patch, or may have, and revert could take it off.
+	// Edited then says that the object had an earlier version of the patch, which revert would not bring back.
+	Revertible, Edited bool
 
 	Changes   []Change
 	Conflicts []Conflict

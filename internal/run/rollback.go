@@ -73,6 +73,7 @@ func afterRollback(class problem.Class) resultsFunc {
 			if back.plan.Outcome == apply.Written && r.Action != Unchanged {
 				r.Action, r.Notes = RolledBack, e.waitNotes()
 			}
+			r.Revertible = r.Revertible && back.plan.Outcome != apply.Written && back.plan.Err != nil
 			if back.waited != nil && r.Err == nil {
 				r.State, r.Message = back.waited.Verdict.State, back.waited.Verdict.Message
 			}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/run"
+)
+
+const (
+	// shownCommands is how many revert commands a run prints.
+	shownCommands = 10
+	// With more objects than this, a revert command names only their types.
+	namedObjects = 20
+)
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// CommandLine is how the user called kpatch.
+type CommandLine struct {
+	Program string
+	// Args follow the program. They are nil if they hold a credential.
+	Args []string
+	// Context is the value of --context, and Connection the other flags that lead to the cluster, without the namespace and credentials.
+	Context    string
+	Connection []string
+}
+
+// printUndo gives the commands that take back what the run wrote, where the user could not easily tell them:
+// for a patch with no file, after a signal, and where a rollback has failed.
+func (r *Reporter) printUndo(outcome run.Outcome) {
+	stopped := outcome.Class().IsSignal() || r.rolledBack
+	offered := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *run.Result) bool {
+		return !result.Revertible || !stopped && !result.Inline
+	})
+	groups := groupBy(offered, func(result *run.Result) string { return result.Namespace + "\n" + result.FieldManager })
+	var commands []string
+	for _, group := range groups[:min(len(groups), shownCommands)] {
+		commands = append(commands, r.revertCommand(group))
+	}
+	if len(groups) > shownCommands {
+		commands = append(commands, fmt.Sprintf("and %d more, for each result that -o json gives as patched", len(groups)-shownCommands))
+	}
+	if len(commands) == 0 || r.Quiet {
+		return
+	}
+	heading, separator := "to undo:", " "
+	if slices.ContainsFunc(offered, func(result *run.Result) bool { return result.Edited }) {
+		heading = "to return to a patch's earlier version, apply that; to undo all of the patch:"
+	}
+	if len(commands) > 1 {
+		separator = "\n"
+	}
+	r.printLevelled("note", heading+separator+strings.Join(commands, "\n"))
+}
+
+// revertCommand takes the results of one patch in one namespace.
+func (r *Reporter) revertCommand(results []*run.Result) string {
+	words, first := mapped(results, (*run.Result).String), results[0]
+	if len(words) > namedObjects {
+		types := mapped(words, func(word string) string { typeName, _, _ := strings.Cut(word, "/"); return typeName })
+		words = []string{strings.Join(slices.Compact(slices.Sorted(slices.Values(types))), ",")}
+	}
+	if first.Namespace != "" {
+		words = append(words, "-n", first.Namespace)
+	}
+	if first.Patch == first.FieldManager {
+		words = append(words, "--field-manager", first.FieldManager)
+	} else {
+		words = append(words, "--name", first.Patch)
+	}
+	if context := r.CommandLine.Context; context != "" {
+		words = append(words, "--context", context)
+	}
+	return r.command(slices.Concat([]string{"revert"}, words, r.CommandLine.Connection))
+}
+
+// command spells a command line so that a POSIX shell reads the same words.
+func (r *Reporter) command(args []string) string {
+	quoted := mapped(args, func(word string) string {
+		if plainWord.MatchString(word) {
+			return word
+		}
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	})
+	return escape(cmp.Or(r.CommandLine.Program, "kpatch") + " " + strings.Join(quoted, " "))
+}
