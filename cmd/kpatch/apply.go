@@ -24,12 +24,15 @@ leave out apiVersion, kind and name. A flag wins over a kpatch.io/ annotation.`,
   kpatch apply deploy/web -p 'spec: {replicas: 3}' --force
 
   # Label the nodes that match a selector
-  kpatch apply nodes -l pool=gpu -p 'metadata: {labels: {team: ml}}' --name team`,
+  kpatch apply nodes -l pool=gpu -p 'metadata: {labels: {team: ml}}' --name team
+
+  # Go from staging to production, with one object of each cluster first
+  kpatch apply -f patches/ --contexts staging --contexts 'prod-*' --batch 1,50%`,
 	}
 	r := newRunner(in, cmd, run.Apply)
 	r.addGroup("Targets", r.targetFlags)
 	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.planFlags, r.dryRunFlag, r.rollbackFlag)
-	r.addGroup("Waiting", r.waitFlag, r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags)
+	r.addGroup("Waiting", r.batchFlag, r.waitFlag, r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags)
 	r.addCommonFlags(report.Lines)
 	return cmd
 }

@@ -22,7 +22,7 @@ const completionTime = 3 * time.Second
 func dryRunModes() []string { return []string{"server", "client", "none"} }
 
 // addValueCompletion completes the value of one of kpatch's own flags. Only those that take a file offer files.
-func addValueCompletion(cmd *cobra.Command, flag *pflag.Flag) {
+func (r *runner) addValueCompletion(flag *pflag.Flag) {
 	var words []string
 	directive := cobra.ShellCompDirectiveNoFileComp
 	switch flag.Name {
@@ -36,12 +36,25 @@ func addValueCompletion(cmd *cobra.Command, flag *pflag.Flag) {
 		words = dryRunModes()
 	case "for", "fail-on":
 		words, directive = []string{"condition=", "jsonpath=", "cel="}, directive|cobra.ShellCompDirectiveNoSpace
-		if flag.Name == "for" && cmd.Name() == "wait" {
+		if flag.Name == "for" && r.cmd.Name() == "wait" {
 			words = append(words, "create", "delete")
 		}
 	}
+	complete := cobra.FixedCompletions(words, directive)
+	if flag.Name == "contexts" {
+		complete = r.connection.completeContexts
+	}
 	// It fails only for a flag that does not exist or has a completion already.
-	_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(words, directive))
+	_ = r.cmd.RegisterFlagCompletionFunc(flag.Name, complete)
+}
+
+// completeContexts completes the last name of a list.
+func (c *connection) completeContexts(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	candidates := c.valuesOf(cmd.Context(), "context")
+	for i, name := range candidates {
+		candidates[i] = typed[:strings.LastIndex(typed, ",")+1] + name
+	}
+	return startingWith(typed, candidates), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (c *connection) addCompletions(root *cobra.Command) {
@@ -93,7 +106,7 @@ func (c *connection) completeTargets(cmd *cobra.Command, args []string, typed st
 type question func(context.Context, run.Connection) []string
 
 func (c *connection) ask(ctx context.Context, about question) []string {
-	connected, err := c.connect(func(config *rest.Config) {
+	connected, err := c.connect("", func(config *rest.Config) {
 		config.WarningHandlerWithContext = rest.NoWarnings{}
 		denyStdin(config, "completing a command line")
 	})

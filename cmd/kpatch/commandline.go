@@ -1,30 +1,53 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/run"
 )
 
-// commandLine takes the command line apart, so that the report can offer other commands for the same cluster.
-func (r *runner) commandLine() report.CommandLine {
-	line := report.CommandLine{Program: r.program, Args: r.args}
+// A givenFlag is one flag of the command line, as it was typed.
+type givenFlag struct{ name, value string }
+
+// givenFlags returns the flags of the command line in order, repeats included.
+func (r *runner) givenFlags() []givenFlag {
 	// A set of its own, since parsing again would reset the arguments that cobra holds.
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.AddFlagSet(r.cmd.Flags())
+	var given []givenFlag
 	// It cannot fail, as cobra has parsed the same words.
 	_ = flags.ParseAll(r.args, func(flag *pflag.Flag, value string) error {
-		switch {
-		case slices.Contains([]string{"token", "password"}, flag.Name):
-			line.Args = nil
-		case flag.Name == "context":
-			line.Context = value
-		case flag.Name != "namespace" && r.cmd.Root().PersistentFlags().Lookup(flag.Name) != nil:
-			line.Connection = append(line.Connection, "--"+flag.Name+"="+value)
-		}
+		given = append(given, givenFlag{flag.Name, value})
 		return nil
 	})
+	return given
+}
+
+// commandLine takes the command line apart, so that the report can offer other commands for the same cluster.
+func (r *runner) commandLine() report.CommandLine {
+	line := report.CommandLine{Program: r.program, Args: r.args, Context: *r.connection.Context}
+	for _, flag := range r.givenFlags() {
+		switch flag.name {
+		case "token", "password":
+			line.Args = nil
+		case "context", "namespace":
+		default:
+			if r.cmd.Root().PersistentFlags().Lookup(flag.name) != nil {
+				line.Connection = append(line.Connection, "--"+flag.name+"="+flag.value)
+			}
+		}
+	}
 	return line
+}
+
+// warnOfRepeatedContext is for the user who takes --context a --context b to mean both.
+func (r *runner) warnOfRepeatedContext(observer run.Observer) {
+	last := *r.connection.Context
+	if slices.ContainsFunc(r.givenFlags(), func(flag givenFlag) bool { return flag.name == "context" && flag.value != last }) {
+		observer.Warn(run.Warning{Text: fmt.Sprintf("--context is given more than once, and only the last, %q, counts; for several clusters, pass --contexts", last)})
+	}
 }

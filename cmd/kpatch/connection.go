@@ -11,6 +11,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // For kubeconfigs with an auth-provider, such as OIDC.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/problem"
@@ -18,12 +19,15 @@ import (
 )
 
 // connection is kubectl's connection flags.
-type connection struct{ *genericclioptions.ConfigFlags }
+type connection struct {
+	*genericclioptions.ConfigFlags
+	terminal terminal
+}
 
 func newConnection() *connection {
 	// ConfigFlags would fall back on localhost:8080, even inside a cluster once a flag such as --as is given.
 	clientcmd.ClusterDefaults.Server = ""
-	return &connection{genericclioptions.NewConfigFlags(true)}
+	return &connection{genericclioptions.NewConfigFlags(true), newTerminal()}
 }
 
 func (c *connection) addFlags(root *cobra.Command) {
@@ -54,47 +58,63 @@ func (c *connection) check() error {
 	return errors.Join(faults...)
 }
 
-// connect prepares a client and sends nothing. adjust sees the configuration first.
-func (c *connection) connect(adjust func(*rest.Config)) (run.Connection, error) {
-	config, err := c.restConfig()
+// connect prepares a client for a context, or with "" for the one that the flags choose, and sends nothing.
+// adjust sees the configuration first.
+func (c *connection) connect(context string, adjust func(*rest.Config)) (connected run.Connection, err error) {
+	var config *rest.Config
+	if context == "" {
+		config, connected.Namespace, err = c.currentConfig()
+	} else {
+		config, connected.Namespace, err = c.configOf(context)
+	}
 	if err != nil {
 		return run.Connection{}, err
 	}
-	loader := c.ToRawKubeConfigLoader()
-	namespace, _, namespaceErr := loader.Namespace()
-	kubeconfig, kubeconfigErr := loader.RawConfig()
-	if err := cmp.Or(namespaceErr, kubeconfigErr); err != nil {
+	kubeconfig, err := c.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
 		return run.Connection{}, unusable(err)
 	}
+	connected.Context = cmp.Or(context, *c.Context, kubeconfig.CurrentContext)
+	config.UserAgent = "kpatch/" + strings.Trim(buildVersion(), "()")
 	adjust(config)
-	client, err := cluster.New(config)
-	return run.Connection{Client: client, Context: cmp.Or(*c.Context, kubeconfig.CurrentContext), Namespace: namespace}, err
+	var wrappers []transport.WrapperFunc
+	if context != "" && mayPrompt(config) {
+		config.Wrap(aroundWire)
+		wrappers = append(wrappers, c.terminal.aroundPlugin)
+	}
+	connected.Client, err = cluster.New(config, wrappers...)
+	return connected, err
 }
 
-func (c *connection) restConfig() (*rest.Config, error) {
-	config, err := c.ToRESTConfig()
-	if err != nil {
-		return nil, unusable(err)
+func (c *connection) currentConfig() (config *rest.Config, namespace string, err error) {
+	config, configErr := c.ToRESTConfig()
+	namespace, _, namespaceErr := c.ToRawKubeConfigLoader().Namespace()
+	if err := cmp.Or(configErr, namespaceErr); err != nil {
+		return nil, "", unusable(err)
 	}
-	config.UserAgent = "kpatch/" + strings.Trim(buildVersion(), "()")
-	return config, c.completeInCluster(config)
+	return config, namespace, c.completeInCluster(config)
 }
 
 // completeInCluster adds what client-go drops from in-cluster credentials: --as must never be ignored.
 func (c *connection) completeInCluster(config *rest.Config) (err error) {
 	if config.Impersonate.UserName == "" {
 		config.Impersonate = rest.ImpersonationConfig{
-			UserName: *c.Impersonate, UID: *c.ImpersonateUID, Groups: *c.ImpersonateGroup, Extra: map[string][]string{},
-		}
-		for _, extra := range *c.ImpersonateUserExtra {
-			key, value, _ := strings.Cut(extra, "=")
-			config.Impersonate.Extra[key] = append(config.Impersonate.Extra[key], value)
+			UserName: *c.Impersonate, UID: *c.ImpersonateUID, Groups: *c.ImpersonateGroup, Extra: c.impersonatedExtras(),
 		}
 	}
 	if config.Timeout == 0 {
 		config.Timeout, err = clientcmd.ParseTimeout(*c.Timeout)
 	}
 	return err
+}
+
+func (c *connection) impersonatedExtras() map[string][]string {
+	extras := map[string][]string{}
+	for _, extra := range *c.ImpersonateUserExtra {
+		key, value, _ := strings.Cut(extra, "=")
+		extras[key] = append(extras[key], value)
+	}
+	return extras
 }
 
 func unusable(err error) error {
@@ -105,11 +125,14 @@ func unusable(err error) error {
 }
 
 // serverWarnings passes on the API server's Warning headers.
-type serverWarnings struct{ run.Observer }
+type serverWarnings struct {
+	run.Observer
+	context string
+}
 
 func (w serverWarnings) HandleWarningHeaderWithContext(_ context.Context, code int, _, text string) {
 	const miscellaneousPersistentWarning = 299
 	if code == miscellaneousPersistentWarning && text != "" {
-		w.Warn(run.Warning{Text: text})
+		w.Warn(run.Warning{Context: w.context, Text: text})
 	}
 }

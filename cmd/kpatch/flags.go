@@ -23,7 +23,7 @@ func (r *runner) addGroup(group string, definitions ...func(*pflag.FlagSet)) {
 		flag.Hidden = flag.Hidden || group == unlistedGroup
 	})
 	r.cmd.Flags().AddFlagSet(flags)
-	flags.VisitAll(func(flag *pflag.Flag) { addValueCompletion(r.cmd, flag) })
+	flags.VisitAll(func(flag *pflag.Flag) { r.addValueCompletion(flag) })
 }
 
 func (r *runner) targetFlags(flags *pflag.FlagSet) {
@@ -67,6 +67,10 @@ func (r *runner) rollbackFlag(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.request.RollbackOnFailure, "rollback-on-failure", false, "Undo this run after an error, a failure, a timeout or a signal")
 }
 
+func (r *runner) batchFlag(flags *pflag.FlagSet) {
+	flags.Var(parsed(&r.request.Batches, run.ParseBatchSizes), "batch", "Write in batches of these `SIZES`, such as 1,10%,50%. Each waits for those before it, and the last size repeats")
+}
+
 func (r *runner) dryRunFlag(flags *pflag.FlagSet) {
 	flags.Var(parsed(&r.request.DryRun, parseDryRun), "dry-run", "Write nothing. `MODE` is server, client (needs no cluster) or none")
 	flags.Lookup("dry-run").NoOptDefVal = string(run.ServerDryRun)
@@ -77,7 +81,7 @@ func (r *runner) waitFlag(flags *pflag.FlagSet) {
 }
 
 func (r *runner) timeoutFlag(flags *pflag.FlagSet) {
-	flags.Var(parsed(&r.request.Flags.Timeout, parseTimeout), "timeout", "Give up this `DURATION` after the start; 0 looks once (default 10m)")
+	flags.Var(parsed(&r.request.Flags.Timeout, parseTimeout), "timeout", "Give up this `DURATION` after the start, or after that of each batch; 0 looks once (default 10m)")
 }
 
 func (r *runner) waitForTargetFlag(flags *pflag.FlagSet) {
@@ -109,6 +113,7 @@ func (r *runner) addCommonFlags(layout report.Layout) {
 		flags.BoolVar(&r.showSecrets, "show-secrets", false, "Do not mask the values of Secrets")
 	})
 	r.addGroup(connectionGroup, func(flags *pflag.FlagSet) {
-		flags.Var(parsed(&r.concurrency, parseConcurrency), "concurrency", "Work on `N` objects at once (default "+strconv.Itoa(cluster.DefaultConcurrency)+")")
+		flags.StringArrayVar(&r.contexts, "contexts", nil, "Run in these `CONTEXTS` side by side: names or globs, with commas. Each repeat of the flag is a later stage")
+		flags.Var(parsed(&r.concurrency, parseConcurrency), "concurrency", "Work on `N` objects at once in each cluster (default "+strconv.Itoa(cluster.DefaultConcurrency)+")")
 	})
 }

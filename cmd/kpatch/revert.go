@@ -30,7 +30,7 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
 		optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
 		flags.BoolVar(&r.request.Overwrite, "overwrite", false, "Restore even the fields that somebody has changed since the patch")
 	})
-	r.addGroup("Waiting", r.waitFlag, r.timeoutFlag, r.verdictFlags)
+	r.addGroup("Waiting", r.batchFlag, r.waitFlag, r.timeoutFlag, r.verdictFlags)
 	r.addGroup(unlistedGroup, r.forceFlag)
 	r.addCommonFlags(report.Lines)
 	return cmd

@@ -24,6 +24,7 @@ type runner struct {
 
 	request     run.Request
 	output      report.Options
+	contexts    []string
 	ruleFiles   []string
 	concurrency int
 	showSecrets bool
@@ -39,16 +40,18 @@ func newRunner(in *invocation, cmd *cobra.Command, verb func(context.Context, ru
 }
 
 func (r *runner) run(cmd *cobra.Command, args []string) error {
-	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), r.readRules(), r.readDefaultMargin()); err != nil {
+	stages, stagesErr := r.connection.stages(r.contexts)
+	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), stagesErr, r.readRules(), r.readDefaultMargin()); err != nil {
 		return err
 	}
 	r.request.Targets, r.request.Namespace, r.request.Input.Stdin = args, *r.connection.Namespace, r.In
 	reporter := r.newReporter()
+	r.warnOfRepeatedContext(reporter)
 	defer context.AfterFunc(cmd.Context(), func() {
 		reporter.Warn(run.Warning{Text: "stopping; a second signal exits at once, with no report"})
 	})()
-	env := run.Env{Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
-	env.Connect = func() (run.Connection, error) { return r.connect(reporter) }
+	env := run.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
+	env.Connect = func(context string) (run.Connection, error) { return r.connect(context, reporter) }
 	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))
 }
 
@@ -80,9 +83,9 @@ func (r *runner) newReporter() *report.Reporter {
 	return report.New(r.Out, r.ErrOut, options)
 }
 
-func (r *runner) connect(observer run.Observer) (run.Connection, error) {
-	connected, err := r.connection.connect(func(config *rest.Config) {
-		config.WarningHandlerWithContext = serverWarnings{observer}
+func (r *runner) connect(context string, observer run.Observer) (run.Connection, error) {
+	connected, err := r.connection.connect(context, func(config *rest.Config) {
+		config.WarningHandlerWithContext = serverWarnings{observer, context}
 		if r.readsStdin() {
 			denyStdin(config, "used by -f -")
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
@@ -40,8 +41,8 @@ type Client struct {
 	everything    memo[struct{}, Catalog]
 }
 
-// New prepares a client. It sends nothing.
-func New(config *rest.Config) (*Client, error) {
+// New prepares a client. It sends nothing. Unlike the config's own wrappers, these go around the credential plugin too.
+func New(config *rest.Config, wrappers ...transport.WrapperFunc) (*Client, error) {
 	config = dynamic.ConfigFor(config)
 	config.GroupVersion = nil
 	// The server's priority and fairness does the throttling.
@@ -54,6 +55,9 @@ func New(config *rest.Config) (*Client, error) {
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("set up the connection: %w", err)
+	}
+	for _, wrap := range wrappers {
+		httpClient = &http.Client{Transport: wrap(httpClient.Transport), Timeout: httpClient.Timeout}
 	}
 	restClient, err := rest.UnversionedRESTClientForConfigAndClient(config, httpClient)
 	if err != nil {

@@ -155,7 +155,7 @@ func (h *history) revert(name string) {
 
 func (h *history) run(command func(context.Context, run.Env, run.Request) run.Outcome, request run.Request) *run.Result {
 	request.Targets, request.Flags.Wait = []string{h.resource.GroupResource().String(), h.name}, new(false)
-	env := run.Env{Connect: func() (run.Connection, error) { return h.connection, nil }, Observer: unobserved{}, Began: time.Now()}
+	env := run.Env{Connect: func(string) (run.Connection, error) { return h.connection, nil }, Observer: unobserved{}, Began: time.Now()}
 	outcome := command(h.t.Context(), env, request)
 	if outcome.Err != nil || len(outcome.Results) != 1 {
 		h.t.Fatalf("%v gave %+v", request.Input.Inline, outcome)
@@ -166,6 +166,7 @@ func (h *history) run(command func(context.Context, run.Env, run.Request) run.Ou
 type unobserved struct{}
 
 func (unobserved) Warn(run.Warning)              {}
+func (unobserved) BatchBegan(run.Batch)          {}
 func (unobserved) WaitBegan([]run.Awaited)       {}
 func (unobserved) Progress(int, verdict.Verdict) {}
 func (unobserved) Joined(run.Awaited) int        { return 0 }

@@ -97,7 +97,7 @@ func (k inProcess) Revert(name string) error {
 
 func (k inProcess) run(command func(context.Context, run.Env, run.Request) run.Outcome, request run.Request) (*run.Result, error) {
 	request.Targets, request.Flags.Wait = k.target, new(false)
-	outcome := command(k.ctx, run.Env{Connect: func() (run.Connection, error) { return k.connection, nil }, Observer: unobserved{}, Began: time.Now()}, request)
+	outcome := command(k.ctx, run.Env{Connect: func(string) (run.Connection, error) { return k.connection, nil }, Observer: unobserved{}, Began: time.Now()}, request)
 	if outcome.Err != nil || len(outcome.Results) != 1 {
 		// This is no refusal of the patch, so it must not pass for one.
 		return nil, fmt.Errorf("the run gave %+v", outcome)

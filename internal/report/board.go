@@ -17,20 +17,35 @@ const tickInterval = 100 * time.Millisecond
 type board struct {
 	// rows are those that are shown, and byIndex also has those that have left.
 	rows, byIndex []*row
-	began         time.Time
-	view          view
-	ended         chan struct{}
+	// turn names the stage and the batch, if the run has several.
+	turn string
+	// dormant is set while all objects have passed an earlier wait and none has relapsed. Such a board is not shown.
+	dormant bool
+	began   time.Time
+	view    view
+	ended   chan struct{}
 }
 
 type row struct {
-	label  string
-	action run.Action
+	// label names the object with its context, and name without.
+	label, name, context string
+	again                bool
+	action               run.Action
 	// verdict has no state until the first has come.
 	verdict  verdict.Verdict
 	finished time.Time
 }
 
 func (r *row) isOpen() bool { return r.verdict.State == "" || r.verdict.State == verdict.Progressing }
+
+func (r *row) hasPassed() bool { return !r.isOpen() && r.verdict.State != verdict.Failed }
+
+func (r *Reporter) newRow(awaited run.Awaited) *row {
+	return &row{
+		label: r.label(awaited.Context, awaited.Ref), name: r.label("", awaited.Ref), context: oneLine(awaited.Context),
+		action: awaited.Action, again: awaited.Again,
+	}
+}
 
 // view shows a board, in a log or on a terminal. Its methods run under the reporter's lock.
 type view interface {
@@ -48,9 +63,13 @@ func (r *Reporter) WaitBegan(awaited []run.Awaited) {
 	if r.Quiet || len(awaited) == 0 {
 		return
 	}
-	r.severalNamespaces = r.severalNamespaces || spansNamespaces(awaited, func(a run.Awaited) string { return a.Namespace })
-	rows := mapped(awaited, func(a run.Awaited) *row { return &row{label: r.label(a.Ref), action: a.Action} })
+	r.severalNamespaces = r.severalNamespaces || spansNamespaces(awaited, func(a run.Awaited) (string, string) { return a.Context, a.Namespace })
+	rows := mapped(awaited, r.newRow)
 	r.waited, r.board = true, &board{rows: rows, byIndex: slices.Clone(rows), began: r.now(), view: newLogView(r), ended: make(chan struct{})}
+	r.board.dormant = awaited[0].Again
+	if r.batch != nil {
+		r.board.turn = turnOf(*r.batch)
+	}
 	if r.stderr.size != nil {
 		r.board.view = liveView{r}
 	}
@@ -73,7 +92,7 @@ func (r *Reporter) keepTicking(ended <-chan struct{}) {
 func (r *Reporter) tick() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.board != nil {
+	if r.board != nil && !r.board.dormant {
 		r.board.view.tick(r.board)
 	}
 }
@@ -87,9 +106,11 @@ func (r *Reporter) Progress(index int, verdict verdict.Verdict) {
 	}
 	changed := r.board.byIndex[index]
 	wasOpen := changed.isOpen()
-	if changed.verdict = verdict; wasOpen && !changed.isOpen() {
+	changed.verdict = verdict
+	if wasOpen && !changed.isOpen() {
 		changed.finished = r.now()
 	}
+	r.board.dormant = r.board.dormant && changed.hasPassed()
 	r.board.view.changed(r.board, changed)
 }
 
@@ -100,7 +121,8 @@ func (r *Reporter) Joined(awaited run.Awaited) int {
 	if r.board == nil {
 		return 0
 	}
-	added := &row{label: r.label(awaited.Ref)}
+	added := r.newRow(awaited)
+	added.again = r.board.dormant
 	r.board.rows, r.board.byIndex = append(r.board.rows, added), append(r.board.byIndex, added)
 	return len(r.board.byIndex) - 1
 }

@@ -31,7 +31,7 @@ func (r *Reporter) diff(result *run.Result, s scrubber) (string, error) {
 	if !differs {
 		return "", nil
 	}
-	label, with := r.label(result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch))
+	label, with := r.label(result.Context, result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch))
 	return "--- " + label + " (live)\n+++ " + label + " (" + with + ")\n" + escape(hunks), nil
 }
 

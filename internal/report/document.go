@@ -22,6 +22,9 @@ type document struct {
 
 type entry struct {
 	object.Ref
+	Context      string         `json:"context,omitempty"`
+	Stage        int            `json:"stage,omitempty"`
+	Batch        int            `json:"batch,omitempty"`
 	Patch        string         `json:"patch,omitempty"`
 	FieldManager string         `json:"fieldManager,omitempty"`
 	Action       run.Action     `json:"action,omitempty"`
@@ -83,7 +86,8 @@ func (s scrubber) error(err error) string {
 
 func (s scrubber) entry(result *run.Result) entry {
 	return entry{
-		Ref: result.Ref, Patch: result.Patch, FieldManager: result.FieldManager,
+		Ref: result.Ref, Context: result.Context, Stage: result.Stage, Batch: result.Batch,
+		Patch: result.Patch, FieldManager: result.FieldManager,
 		Action: result.Action, State: result.State, Message: s.text(result.Message), Notes: mapped(result.Notes, s.text),
 		Changes: mapped(result.Changes, s.change), Conflicts: mapped(result.Conflicts, s.conflict),
 		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second),

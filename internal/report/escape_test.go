@@ -47,7 +47,7 @@ func everyOutput(t *testing.T, options Options, name, free string) (streams, sum
 	for _, options.Format = range []Format{Text, JSON, YAML, Name} {
 		for _, options.Layout = range []Layout{Lines, Table} {
 			rec := record(options)
-			rec.Warn(run.Warning{Ref: result.Ref, Text: free})
+			rec.Warn(run.Warning{Context: result.Context, Ref: result.Ref, Text: free})
 			rec.WaitBegan([]run.Awaited{{Ref: result.Ref}})
 			rec.Progress(0, verdict.Verdict{State: verdict.Progressing, Message: free})
 			rec.advance(heartbeatInterval)

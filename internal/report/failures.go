@@ -16,7 +16,7 @@ const namedRepeats = 10
 
 type failureKey struct {
 	object.Ref
-	patch, text string
+	context, patch, text string
 }
 
 // RollingBack explains what went wrong, before the evidence is taken back.
@@ -54,7 +54,7 @@ func (r *Reporter) unexplained(results []*run.Result) []failure {
 	for _, result := range results {
 		f := failure{Result: result}
 		for _, err := range problem.Split(result.Err) {
-			if key := (failureKey{result.Ref, result.Patch, err.Error()}); !r.explained[key] {
+			if key := (failureKey{result.Ref, result.Context, result.Patch, err.Error()}); !r.explained[key] {
 				r.explained[key] = true
 				f.errs = append(f.errs, err)
 			}
@@ -66,11 +66,11 @@ func (r *Reporter) unexplained(results []*run.Result) []failure {
 	return failures
 }
 
-// cause is the same for failures that differ only in their object and position.
+// cause is the same for failures that differ only in their object, context and position.
 func (f failure) cause() string {
 	var parts []string
 	for _, err := range f.errs {
-		parts = append(parts, strings.ReplaceAll(withoutPosition(err), `"`+f.Name+`"`, ""))
+		parts = append(parts, strings.NewReplacer(`"`+f.Name+`"`, "", `"`+f.Context+`"`, "").Replace(withoutPosition(err)))
 	}
 	for _, finding := range f.Diagnosis {
 		parts = append(parts, finding.Reason)
@@ -80,10 +80,10 @@ func (f failure) cause() string {
 
 func (r *Reporter) printFailure(f failure) {
 	for _, err := range f.errs {
-		r.printError(f.Ref, f.At, err)
+		r.printError(r.label(f.Context, f.Ref), f.At, err)
 	}
 	// After a rollback, the diagnosis went with the first error.
-	if key := (failureKey{Ref: f.Ref, patch: f.Patch}); len(f.Diagnosis) > 0 && !r.explained[key] {
+	if key := (failureKey{Ref: f.Ref, context: f.Context, patch: f.Patch}); len(f.Diagnosis) > 0 && !r.explained[key] {
 		r.explained[key] = true
 		r.stderr.println("  " + hang(r.diagnosis(f.Diagnosis), "  "))
 	}
@@ -92,7 +92,7 @@ func (r *Reporter) printFailure(f failure) {
 func (r *Reporter) nameSome(failures []failure) string {
 	var names []string
 	for _, f := range failures[:min(len(failures), namedRepeats)] {
-		names = append(names, cmp.Or(r.label(f.Ref), oneLine(f.At.String())))
+		names = append(names, cmp.Or(r.label(f.Context, f.Ref), oneLine(f.At.String())))
 	}
 	if len(failures) > namedRepeats {
 		names = append(names, "... (-o json lists all)")
@@ -104,7 +104,7 @@ func (r *Reporter) printRunErrors(err error) {
 	for _, alike := range groupBy(problem.Split(err), withoutPosition) {
 		alike = firstOfEach(groupBy(alike, error.Error))
 		for _, one := range alike[:min(len(alike), shownRepeats)] {
-			r.printError(object.Ref{}, problem.Position{}, one)
+			r.printError("", problem.Position{}, one)
 		}
 		if len(alike) > shownRepeats {
 			r.printLevelled("error", fmt.Sprintf("the same in %s (-o json lists all)", counted(len(alike)-shownRepeats, "more place")))
@@ -113,8 +113,8 @@ func (r *Reporter) printRunErrors(err error) {
 }
 
 // printError prints one error. An annotation needs a place, so it falls back on the start of the patch.
-func (r *Reporter) printError(ref object.Ref, patchAt problem.Position, err error) {
-	at, text := problem.PositionOf(err), joinParts(": ", r.label(ref), r.block(withoutPosition(err)))
+func (r *Reporter) printError(label string, patchAt problem.Position, err error) {
+	at, text := problem.PositionOf(err), joinParts(": ", label, r.block(withoutPosition(err)))
 	r.printLevelled("error", joinParts(": ", oneLine(at.String()), text))
 	r.annotate(cmp.Or(at, patchAt), text)
 }

@@ -43,13 +43,13 @@ func (v liveView) frame(b *board, final bool) []string {
 	if final {
 		heading = "waited "
 	}
-	lines := []string{"  " + heading + clock(v.now().Sub(b.began)) + ": " + b.totals()}
+	lines := []string{"  " + joinParts(", ", b.turn, heading+clock(v.now().Sub(b.began))) + ": " + b.totals()}
 	layout := columnsFor(rows, width)
 	for _, one := range rows {
 		lines = append(lines, v.rowLine(b, one, layout, final))
 	}
-	if hidden > 0 && height > 2 {
-		lines = append(lines, fmt.Sprintf("  and %d more", hidden))
+	if len(hidden) > 0 && height > 2 {
+		lines = append(lines, "  "+describeHidden(hidden))
 	}
 	return mapped(lines, func(line string) string { return cutLine(strings.TrimRight(line, " "), width-1) })
 }
@@ -68,26 +68,65 @@ func cutLine(line string, width int) string {
 	return cutNumber.ReplaceAllString(ansi.Truncate(line, width, "…"), "…")
 }
 
-// fitting returns all rows if there is room, or else the failed and the unfinished, with how many of those do not fit.
-func (b *board) fitting(room int) (rows []*row, hidden int) {
+// fitting returns all rows if there is room. Otherwise it returns the failed and the unfinished, and those of them that do not fit.
+func (b *board) fitting(room int) (rows, hidden []*row) {
 	if len(b.rows) <= room {
-		return b.rows, 0
+		return b.rows, nil
 	}
-	rows = slices.Concat(b.where(func(r *row) bool { return r.state() == verdict.Failed }), b.where((*row).isOpen))
+	rows = slices.Concat(
+		b.where(func(r *row) bool { return r.state() == verdict.Failed }),
+		oneOfEachContextFirst(b.where(func(r *row) bool { return r.isOpen() && r.verdict.Obstacle != "" })),
+		oneOfEachContextFirst(b.where(func(r *row) bool { return r.isOpen() && r.verdict.Obstacle == "" })),
+	)
 	if len(rows) <= room {
-		return rows, 0
+		return rows, nil
 	}
 	room = max(room-1, 0)
-	return rows[:room], len(rows) - room
+	return rows[:room], rows[room:]
 }
 
+// oneOfEachContextFirst keeps one cluster with many objects from filling the window.
+func oneOfEachContextFirst(rows []*row) []*row {
+	var firsts, rest []*row
+	for _, group := range groupBy(rows, func(one *row) string { return one.context }) {
+		firsts, rest = append(firsts, group[0]), append(rest, group[1:]...)
+	}
+	return append(firsts, rest...)
+}
+
+// describeHidden reads "and 30 more, in 12 contexts".
+func describeHidden(rows []*row) string {
+	text := fmt.Sprintf("and %d more", len(rows))
+	if rows[0].context != "" {
+		text += ", in " + counted(len(groupBy(rows, func(one *row) string { return one.context })), "context")
+	}
+	return text
+}
+
+// shortName leaves the API group out beside a context, to keep room for the message.
+func (r *row) shortName() string {
+	if r.context == "" {
+		return r.name
+	}
+	return apiGroup.ReplaceAllString(r.name, "$1/")
+}
+
+var apiGroup = regexp.MustCompile(`^(\w+)\.[^/]*/`)
+
 // columns holds widths. A column that is not shown has none.
-type columns struct{ label, state, count int }
+type columns struct{ context, name, state, count int }
 
 func columnsFor(rows []*row, width int) columns {
 	var c columns
 	for _, one := range rows {
-		c.label = max(c.label, min(ansi.StringWidth(one.label), width*2/5))
+		c.context = max(c.context, min(ansi.StringWidth(one.context), width/5))
+	}
+	// The other columns are laid out as in a window that is so much narrower.
+	if c.context > 0 {
+		width -= max(c.context+1, barWidth+1)
+	}
+	for _, one := range rows {
+		c.name = max(c.name, min(ansi.StringWidth(one.shortName()), width*2/5))
 		if width >= widthForBars {
 			c.count = max(c.count, len(count(one.verdict)))
 		}
@@ -104,7 +143,11 @@ func (v liveView) rowLine(b *board, one *row, c columns, final bool) string {
 		until = v.now()
 	}
 	symbol, colour := look(one, v.now().Sub(b.began), final)
-	cells := []string{v.stderr.paint(colour, symbol), fit(one.label, c.label)}
+	cells := []string{v.stderr.paint(colour, symbol)}
+	if c.context > 0 {
+		cells = append(cells, fit(one.context, c.context))
+	}
+	cells = append(cells, fit(one.shortName(), c.name))
 	if c.state > 0 {
 		cells = append(cells, v.stderr.paint(colour, fit(string(one.state()), c.state)))
 	}

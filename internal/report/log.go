@@ -41,7 +41,7 @@ func newLogView(r *Reporter) *logView {
 func (v *logView) changed(b *board, changed *row) {
 	last := v.logged[changed]
 	if last == nil {
-		if changed.state() == verdict.Ready && len(b.rows) > fewObjects {
+		if changed.state() == verdict.Ready && len(b.rows) > fewObjects || changed.again && changed.hasPassed() {
 			return
 		}
 		last = &logged{shapes: map[string]bool{}}
@@ -84,7 +84,7 @@ func (v *logView) log(one *row) {
 }
 
 func (v *logView) beat(b *board) {
-	v.stderr.println(v.stamp() + "still waiting: " + b.totals())
+	v.stderr.println(v.stamp() + joinParts(", ", b.turn, "still waiting: "+b.totals()))
 	open := b.where((*row).isOpen)
 	for _, one := range open[:min(len(open), fewObjects)] {
 		v.stderr.println("  " + joinParts(": ", one.label, v.line(one.verdict.Message)))
@@ -94,7 +94,7 @@ func (v *logView) beat(b *board) {
 	}
 }
 
-func (v *logView) stamp() string { return "[" + clock(v.now().Sub(v.Began)) + "] " }
+func (r *Reporter) stamp() string { return "[" + clock(r.now().Sub(r.Began)) + "] " }
 
 // clock reads "1:05".
 func clock(elapsed time.Duration) string {

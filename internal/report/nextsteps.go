@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/run"
 )
 
@@ -29,6 +30,19 @@ type CommandLine struct {
 	Connection []string
 }
 
+// printRerun gives the command that finishes a run which a signal or a cluster has cut short between its batches.
+func (r *Reporter) printRerun(outcome run.Outcome) {
+	lostCluster := slices.ContainsFunc(outcome.Results, func(result *run.Result) bool { return problem.ClassOf(result.Err) == problem.Cluster })
+	if r.Quiet || r.rolledBack || !r.stoppedPartWay(outcome) || !lostCluster && !outcome.Class().IsSignal() {
+		return
+	}
+	command := r.command(r.CommandLine.Args)
+	if r.CommandLine.Args == nil || slices.ContainsFunc(outcome.Results, func(result *run.Result) bool { return result.Inline && result.IsSecret() }) {
+		command = "run the same command again"
+	}
+	r.printLevelled("note", "to finish: "+r.Secrets.Redact(command))
+}
+
 // printUndo gives the commands that take back what the run wrote, where the user could not easily tell them:
 // for a patch with no file, after a signal, and where a rollback has failed.
 func (r *Reporter) printUndo(outcome run.Outcome) {
@@ -36,7 +50,9 @@ func (r *Reporter) printUndo(outcome run.Outcome) {
 	offered := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *run.Result) bool {
 		return !result.Revertible || !stopped && !result.Inline
 	})
-	groups := groupBy(offered, func(result *run.Result) string { return result.Namespace + "\n" + result.FieldManager })
+	groups := groupBy(offered, func(result *run.Result) string {
+		return result.Context + "\n" + result.Namespace + "\n" + result.FieldManager
+	})
 	var commands []string
 	for _, group := range groups[:min(len(groups), shownCommands)] {
 		commands = append(commands, r.revertCommand(group))
@@ -72,7 +88,7 @@ func (r *Reporter) revertCommand(results []*run.Result) string {
 	} else {
 		words = append(words, "--name", first.Patch)
 	}
-	if context := r.CommandLine.Context; context != "" {
+	if context := cmp.Or(first.Context, r.CommandLine.Context); context != "" {
 		words = append(words, "--context", context)
 	}
 	return r.command(slices.Concat([]string{"revert"}, words, r.CommandLine.Connection))

@@ -47,17 +47,17 @@ func (r *Reporter) Warn(warning run.Warning) {
 
 func (r *Reporter) printRemark(level string, about run.Warning) {
 	if !r.Quiet && r.remarks.admit(level, about) {
-		r.printLevelled(level, joinParts(": ", oneLine(about.At.String()), r.label(about.Ref), r.block(about.Text)))
+		r.printLevelled(level, joinParts(": ", oneLine(about.At.String()), r.label(about.Context, about.Ref), r.block(about.Text)))
 	}
 }
 
 func (r *Reporter) printNotes(results []*run.Result) {
 	for _, result := range results {
 		if result.Err == nil && (result.State == verdict.Held || result.State == verdict.Unverified) {
-			r.printRemark("note", run.Warning{Ref: result.Ref, Text: joinParts(": ", string(result.State), result.Message)})
+			r.printRemark("note", run.Warning{Context: result.Context, Ref: result.Ref, Text: joinParts(": ", string(result.State), result.Message)})
 		}
 		for _, note := range result.Notes {
-			r.printRemark("note", run.Warning{Ref: result.Ref, Text: note})
+			r.printRemark("note", run.Warning{Context: result.Context, Ref: result.Ref, Text: note})
 		}
 	}
 }

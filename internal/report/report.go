@@ -67,8 +67,10 @@ type Reporter struct {
 	severalNamespaces bool
 	remarks           remarks
 	// explained holds the failures that were printed before a rollback.
-	explained          map[failureKey]bool
-	annotations        int
+	explained   map[failureKey]bool
+	annotations int
+	// batch is nil until the first has begun.
+	batch              *run.Batch
 	board              *board
 	waited, rolledBack bool
 }
@@ -89,15 +91,18 @@ func (r *Reporter) Finish(outcome run.Outcome) problem.Class {
 	r.noticeNamespaces(outcome.Results)
 	class := outcome.Class()
 	if err := r.printResults(outcome); err != nil && !errors.Is(err, syscall.EPIPE) {
-		r.printError(object.Ref{}, problem.Position{}, fmt.Errorf("cannot print the results: %w", err))
+		r.printError("", problem.Position{}, fmt.Errorf("cannot print the results: %w", err))
 		class = problem.Worst(class, problem.Cluster)
 	}
+	r.printOverview(outcome)
 	r.printNotes(outcome.Results)
 	r.appendStepSummary(outcome)
 	r.printRepeats()
 	r.printFailures(outcome.Results)
 	r.printRunErrors(outcome.Err)
+	r.printRerun(outcome)
 	r.printUndo(outcome)
+	r.printBatches(outcome)
 	r.printSummary(outcome)
 	return class
 }
@@ -123,28 +128,39 @@ func (r *Reporter) printResults(outcome run.Outcome) error {
 }
 
 func (r *Reporter) noticeNamespaces(results []*run.Result) {
-	r.severalNamespaces = r.severalNamespaces || spansNamespaces(results, func(result *run.Result) string { return result.Namespace })
+	r.severalNamespaces = r.severalNamespaces || spansNamespaces(results, placeOf)
 }
 
-func spansNamespaces[T any](items []T, namespaceOf func(T) string) bool {
-	seen := ""
+func placeOf(result *run.Result) (context, namespace string) { return result.Context, result.Namespace }
+
+// spansNamespaces reports whether any one context has items in two namespaces.
+func spansNamespaces[T any](items []T, placeOf func(T) (context, namespace string)) bool {
+	seen := map[string]string{}
 	for _, item := range items {
-		if namespace := namespaceOf(item); seen == "" {
-			seen = namespace
-		} else if namespace != "" && namespace != seen {
+		context, namespace := placeOf(item)
+		if seen[context] == "" {
+			seen[context] = namespace
+		} else if namespace != "" && namespace != seen[context] {
 			return true
 		}
 	}
 	return false
 }
 
-// label names an object in a form that kubectl takes. It is empty for a patch that never found its kind.
-func (r *Reporter) label(ref object.Ref) string {
+// label names an object in a form that kubectl takes. With no kind, as for a patch that never found one, it names at most the context.
+func (r *Reporter) label(context string, ref object.Ref) string {
+	if ref.Kind == "" && context != "" {
+		return "context " + oneLine(context)
+	}
 	if ref.Kind == "" {
 		return ""
 	}
+	label := ref.String()
 	if r.severalNamespaces && ref.Namespace != "" {
-		return oneLine(ref.String() + " -n " + ref.Namespace)
+		label += " -n " + ref.Namespace
 	}
-	return oneLine(ref.String())
+	if context != "" {
+		label += " --context " + context
+	}
+	return oneLine(label)
 }

@@ -95,7 +95,7 @@ func (r *Reporter) summaryRow(result *run.Result, s scrubber) string {
 	changes := mapped(e.Changes, func(c change) string { return c.Path + ": " + shownValue(c.From) + " → " + shownValue(c.To) })
 	details := joinParts("\n", cmp.Or(e.Error, e.Message), strings.Join(e.Notes, "\n"), r.diagnosis(result.Diagnosis))
 	cells := []string{
-		r.label(result.Ref), joinParts(", ", r.hedged(string(e.Action)), string(e.State), standing(result)), strings.Join(changes, "\n"), details,
+		r.label(result.Context, result.Ref), joinParts(", ", r.hedged(string(e.Action)), string(e.State), standing(result)), strings.Join(changes, "\n"), details,
 	}
 	return "<tr><td>" + strings.Join(mapped(mapped(cells, escape), preformatted), "</td><td>") + "</td></tr>\n"
 }

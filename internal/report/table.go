@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -16,10 +17,10 @@ import (
 const namedDrifts = 3
 
 func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
-	rows := [][]string{{"NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS"}}
+	rows := [][]string{{"CONTEXT", "NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS"}}
 	for _, result := range outcome.Results {
 		if result.Standing != "" {
-			rows = append(rows, []string{result.Namespace, result.String(), result.Patch, r.age(result), standing(result)})
+			rows = append(rows, []string{result.Context, result.Namespace, result.String(), result.Patch, r.age(result), standing(result)})
 		}
 	}
 	if len(rows) == 1 {
@@ -31,6 +32,9 @@ func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		if !r.severalNamespaces {
+			row = slices.Delete(row, 1, 2)
+		}
+		if len(outcome.Contexts) == 0 {
 			row = row[1:]
 		}
 		for i, cell := range row {

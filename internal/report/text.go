@@ -15,7 +15,7 @@ import (
 
 func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
 	colours, s := paletteFor(r.stdout), r.newScrubber()
-	namespaceOf := r.namespaceSuffixes(results)
+	suffixOf := r.placeSuffixes(results)
 	for _, result := range results {
 		diff, err := r.diff(result, s)
 		if err != nil {
@@ -23,26 +23,31 @@ func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
 		}
 		fmt.Fprint(out, colours.diff(diff))
 		if r.Layout == Diffs && diff == "" && result.Action == run.Patched {
-			fmt.Fprintf(out, "%s (%s): no value changes, only who owns the fields, or the undo record\n", r.label(result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch)))
+			fmt.Fprintf(out, "%s (%s): no value changes, only who owns the fields, or the undo record\n", r.label(result.Context, result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch)))
 		}
 		if r.Layout <= Verdicts && result.Kind != "" {
-			fmt.Fprintln(out, oneLine(result.String()), r.outcomeWord(result)+r.dryRunSuffix()+namespaceOf(result))
+			fmt.Fprintln(out, oneLine(result.String()), r.outcomeWord(result)+r.dryRunSuffix()+suffixOf(result))
 		}
 	}
 	return nil
 }
 
-// namespaceSuffixes names the namespace under -A, and where two objects would otherwise read the same.
-func (r *Reporter) namespaceSuffixes(results []*run.Result) func(*run.Result) string {
+// placeSuffixes names the context under --contexts, and the namespace under -A or where two objects would otherwise read the same.
+func (r *Reporter) placeSuffixes(results []*run.Result) func(*run.Result) string {
+	reading := func(result *run.Result) string { return result.Context + "\n" + result.String() }
 	ambiguous := map[string]bool{}
-	for _, same := range groupBy(results, (*run.Result).String) {
-		ambiguous[same[0].String()] = spansNamespaces(same, func(result *run.Result) string { return result.Namespace })
+	for _, same := range groupBy(results, reading) {
+		ambiguous[reading(same[0])] = spansNamespaces(same, placeOf)
 	}
 	return func(result *run.Result) string {
-		if result.Namespace != "" && (r.AllNamespaces || ambiguous[result.String()]) {
-			return " (namespace " + oneLine(result.Namespace) + ")"
+		suffix := ""
+		if result.Namespace != "" && (r.AllNamespaces || ambiguous[reading(result)]) {
+			suffix = " (namespace " + oneLine(result.Namespace) + ")"
 		}
-		return ""
+		if result.Context != "" {
+			suffix += " (context " + oneLine(result.Context) + ")"
+		}
+		return suffix
 	}
 }
 
@@ -65,13 +70,18 @@ func (r *Reporter) dryRunSuffix() string {
 
 // writeNames names once each object with which all went well. For diff, those are the ones that differ.
 func (r *Reporter) writeNames(out io.Writer, results []*run.Result) {
-	named := map[object.Ref]bool{}
+	type located struct {
+		object.Ref
+		context string
+	}
+	named := map[located]bool{}
 	for _, result := range results {
 		left := result.Action == run.Skipped || result.Action == run.RolledBack || result.State == verdict.Progressing || result.State == verdict.Failed ||
 			r.Layout == Diffs && result.After == nil
-		if result.Err == nil && result.Name != "" && !left && !named[result.Ref] {
-			named[result.Ref] = true
-			fmt.Fprintln(out, oneLine(result.String()))
+		key := located{result.Ref, result.Context}
+		if result.Err == nil && result.Name != "" && !left && !named[key] {
+			named[key] = true
+			fmt.Fprintln(out, oneLine(joinParts(" --context ", result.String(), result.Context)))
 		}
 	}
 }

@@ -19,11 +19,8 @@ func Apply(ctx context.Context, env Env, request Request) Outcome {
 		return clientDryRun(ctx, j, Patched)
 	}
 	clusters := planApply(ctx, j)
-	switch {
-	case clusters.blocked():
-		return clusters.outcome(ctx, eachStep(asWritten))
-	case j.DryRun == ServerDryRun:
-		return clusters.outcome(ctx, eachStep(asPlanned))
+	if j.DryRun == ServerDryRun {
+		return preview(ctx, j, clusters, eachStep(asDryRun(clusters)))
 	}
 	rollOut(ctx, j, clusters, writeAndAwait)
 	outcome := clusters.outcome(ctx, eachStep(asWritten))
@@ -39,7 +36,7 @@ func Diff(ctx context.Context, env Env, request Request) Outcome {
 	if err != nil {
 		return j.refuse(ctx, err)
 	}
-	outcome := planApply(ctx, j).outcome(ctx, eachStep(withVersions(asPlanned)))
+	outcome := preview(ctx, j, planApply(ctx, j), eachStep(withVersions(asPlanned)))
 	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.Changes() })
 	return outcome
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/wait"
 )
 
@@ -62,74 +61,54 @@ func (j job) waitOptions() wait.Options {
 	return wait.Options{Grace: j.Grace, FailFast: j.FailFast, Strict: j.Strict, AwaitOldPods: j.WaitForOldPods, Rules: j.Rules}
 }
 
-// await waits for some targets, and leaves each with its result.
-func await(ctx context.Context, j job, targets []*target, termsFor termsFunc) {
+// await waits for some targets, and leaves each with its result. It reports whether any was not ready at once.
+func await(ctx context.Context, j job, targets []*target, termsFor termsFunc) (lasted bool) {
 	var waits []clusterWait
 	for _, group := range byCluster(targets) {
-		waits = append(waits, waitForReadiness(j, group, termsFor))
+		shown := make([]Awaited, len(group))
+		for i, t := range group {
+			shown[i] = Awaited{Ref: t.ref, Context: t.cluster.name}
+			t.terms, shown[i].Action = termsFor(j, t)
+		}
+		waits = append(waits, waitForReadiness(j, group, shown, wait.Until))
+	}
+	return waitTogether(ctx, j.Observer, waits)
+}
+
+// awaitAgain looks at those of the targets that have passed a wait, and waits for any that has relapsed.
+// They have until the last deadline of the batch whose turn it is.
+func awaitAgain(ctx context.Context, j job, targets []*target) {
+	var waits []clusterWait
+	for _, group := range byCluster(where(targets, func(t *target) bool { return t.waited != nil && !t.waited.Left })) {
+		shown, earlier := make([]Awaited, len(group)), make([]wait.Result, len(group))
+		for i, t := range group {
+			shown[i], earlier[i] = Awaited{Ref: t.ref, Context: t.cluster.name, Again: true}, *t.waited
+			t.terms.Deadline = j.deadlines.last()
+		}
+		again := func(ctx context.Context, client *cluster.Client, terms []wait.Target, options wait.Options) []wait.Result {
+			return wait.Again(ctx, client, terms, earlier, options)
+		}
+		waits = append(waits, waitForReadiness(j, group, shown, again))
 	}
 	waitTogether(ctx, j.Observer, waits)
 }
 
-// waitForReadiness returns the wait for some targets of one cluster.
-func waitForReadiness(j job, targets []*target, termsFor termsFunc) clusterWait {
-	terms, shown := make([]wait.Target, len(targets)), make([]Awaited, len(targets))
+type untilFunc func(context.Context, *cluster.Client, []wait.Target, wait.Options) []wait.Result
+
+// waitForReadiness returns the wait for some targets of one cluster, on the terms that each has.
+func waitForReadiness(j job, targets []*target, shown []Awaited, until untilFunc) clusterWait {
+	c, terms := targets[0].cluster, make([]wait.Target, len(targets))
 	for i, t := range targets {
-		shown[i].Ref = t.ref
-		terms[i], shown[i].Action = termsFor(j, t)
+		terms[i] = t.terms
 	}
-	return clusterWait{shown, func(ctx context.Context, rows *rows) (stopsOthers bool) {
+	return clusterWait{c, shown, func(ctx context.Context, rows *rows) (stopsOthers bool) {
 		options := j.waitOptions()
 		options.OnChange, options.OnJoin, options.OnLeave = rows.progress, rows.add, rows.drop
-		results := wait.Until(ctx, targets[0].cluster.Client, terms, options)
+		results := until(ctx, c.Client, terms, options)
 		for i, t := range targets {
 			t.waited = &results[i]
 		}
-		targets[0].cluster.addNewcomers(j, results[len(targets):])
+		c.addNewcomers(j, results[len(targets):])
 		return j.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
 	}}
-}
-
-// rows are the lines that the observer shows for one cluster's wait. They count from 0 within it.
-type rows struct {
-	observer  Observer
-	positions []int
-}
-
-func (r *rows) progress(row int, v verdict.Verdict) { r.observer.Progress(r.positions[row], v) }
-func (r *rows) drop(row int)                        { r.observer.Left(r.positions[row]) }
-func (r *rows) add(ref object.Ref) {
-	r.positions = append(r.positions, r.observer.Joined(Awaited{Ref: ref}))
-}
-
-// A clusterWait is one cluster's part of a wait that the user sees as one.
-type clusterWait struct {
-	shown []Awaited
-	// run waits, and reports to the rows, which begin as those of shown.
-	run func(context.Context, *rows) (stopsOthers bool)
-}
-
-// waitTogether runs the waits of several clusters side by side.
-func waitTogether(ctx context.Context, observer Observer, waits []clusterWait) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var shown []Awaited
-	var runs []func()
-	for _, w := range where(waits, func(w clusterWait) bool { return len(w.shown) > 0 }) {
-		own := &rows{observer: observer}
-		for _, awaited := range w.shown {
-			own.positions, shown = append(own.positions, len(shown)), append(shown, awaited)
-		}
-		runs = append(runs, func() {
-			if w.run(ctx, own) {
-				stop()
-			}
-		})
-	}
-	if len(runs) == 0 {
-		return
-	}
-	observer.WaitBegan(shown)
-	defer observer.WaitEnded()
-	sideBySide(runs, func(run func()) { run() })
 }

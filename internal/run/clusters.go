@@ -12,6 +12,9 @@ import (
 
 // A clusterRun is the part of a run that happens in one cluster.
 type clusterRun struct {
+	// name and stage are the cluster's context and its place in --contexts, from 1. Without that flag they are zero.
+	name  string
+	stage int
 	Connection
 	engine   apply.Engine
 	observer Observer
@@ -24,23 +27,39 @@ type clusterRun struct {
 	errs []error
 }
 
-// clusterRuns are all the clusters of a run.
+// clusterRuns are clusters in the order of their stages.
 type clusterRuns []*clusterRun
 
-func newClusterRun(j job) *clusterRun {
-	return &clusterRun{observer: j.Observer, byKey: map[targetKey]*target{}}
+func newClusterRun(j job, name string, stage int) *clusterRun {
+	return &clusterRun{name: name, stage: stage, observer: j.Observer, byKey: map[targetKey]*target{}}
+}
+
+// newClusterRuns returns the clusters of a job, with no connection yet.
+func newClusterRuns(j job) clusterRuns {
+	if len(j.Stages) == 0 {
+		return clusterRuns{newClusterRun(j, "", 0)}
+	}
+	var clusters clusterRuns
+	for i, contexts := range j.Stages {
+		for _, name := range contexts {
+			clusters = append(clusters, newClusterRun(j, name, i+1))
+		}
+	}
+	return clusters
 }
 
 // connect prepares a client for each cluster, and sends nothing.
 func connect(j job) clusterRuns {
-	c := newClusterRun(j)
-	connection, err := j.Connect()
-	if err != nil {
-		c.abandon(j, err)
+	clusters := newClusterRuns(j)
+	for _, c := range clusters {
+		connection, err := j.Connect(c.name)
+		if err != nil {
+			c.abandon(j, err)
+		}
+		c.Connection = connection
+		c.engine = apply.Engine{Client: connection.Client, Secrets: j.Secrets, Announce: c.warn}
 	}
-	c.Connection = connection
-	c.engine = apply.Engine{Client: connection.Client, Secrets: j.Secrets, Announce: c.warn}
-	return clusterRuns{c}
+	return clusters
 }
 
 // each takes a step in all the clusters side by side, but not in those that have been abandoned.
@@ -63,8 +82,7 @@ func sideBySide[T any](items []T, work func(T)) {
 // blocked reports whether anything has gone wrong so far, in any cluster.
 func (clusters clusterRuns) blocked() bool {
 	return slices.ContainsFunc(clusters, func(c *clusterRun) bool {
-		return len(c.errs) > 0 || slices.ContainsFunc(c.entries, func(e *entry) bool { return e.err != nil }) ||
-			slices.ContainsFunc(c.targets, (*target).blocked)
+		return len(c.errs) > 0 || slices.ContainsFunc(c.entries, func(e *entry) bool { return e.err != nil || e.target != nil && e.target.blocked() })
 	})
 }
 
@@ -79,7 +97,7 @@ func (c *clusterRun) finder() find.Finder {
 
 // warn takes a zero ref for a warning about no one object.
 func (c *clusterRun) warn(ref object.Ref, text string) {
-	c.observer.Warn(Warning{Ref: ref, Text: text})
+	c.observer.Warn(Warning{Context: c.name, Ref: ref, Text: text})
 }
 
 func (c *clusterRun) fail(err error) {

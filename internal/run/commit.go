@@ -37,7 +37,7 @@ func commit(ctx context.Context, d deadlines, targets []*target, policy onError)
 	}
 	sideBySide(byCluster(targets), func(targets []*target) {
 		for _, tier := range inWriteOrder(targets) {
-			targets[0].cluster.Client.Each(len(tier), func(i int) { write(tier[i]) })
+			eachTarget(tier, write)
 		}
 	})
 }

@@ -14,6 +14,8 @@ const (
 	lastAnswerTime = 5 * time.Second
 	// adviceTime bounds the reads whose failure costs only a warning.
 	adviceTime = 3 * time.Second
+	// lastCallTime is how long a rollback tries to reach one of several clusters before it goes on with the others.
+	lastCallTime = 30 * time.Second
 	// lookOnceTime bounds the requests of a run with a timeout of 0.
 	lookOnceTime = time.Minute
 )
@@ -40,6 +42,8 @@ func (d deadlines) timeoutOf(patch *manifest.Patch) time.Duration {
 }
 
 func (d deadlines) of(patch *manifest.Patch) time.Time { return d.start.Add(d.timeoutOf(patch)) }
+
+func (d deadlines) last() time.Time { return d.start.Add(d.longest) }
 
 // restarted returns the same timeouts, counted from now.
 func (d deadlines) restarted() deadlines {

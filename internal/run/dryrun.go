@@ -7,6 +7,20 @@ import (
 	"kpatch.io/kpatch/internal/planner"
 )
 
+// preview is the outcome of plans that are not carried out. It shows the batch that each would have.
+func preview(ctx context.Context, j job, clusters clusterRuns, resultsOf resultsFunc) Outcome {
+	clusters.schedule(j.Batches)
+	return clusters.outcome(ctx, resultsOf)
+}
+
+// asDryRun says what the run would do. After any error that is nothing, so every change shows as skipped.
+func asDryRun(clusters clusterRuns) stepFunc {
+	if clusters.blocked() {
+		return asWritten
+	}
+	return asPlanned
+}
+
 // clientDryRun says what each patch asks for. It has no cluster, so it takes every valid patch to do its action.
 func clientDryRun(ctx context.Context, j job, action Action) Outcome {
 	matches := make([]find.Match, len(j.queries))
@@ -16,7 +30,7 @@ func clientDryRun(ctx context.Context, j job, action Action) Outcome {
 			matches[i].Objects = append(matches[i].Objects, nil)
 		}
 	}
-	clusters := clusterRuns{newClusterRun(j)}
+	clusters := newClusterRuns(j)
 	clusters.each(func(c *clusterRun) { c.collect(j, matches, action) })
 	blocked := clusters.blocked()
 	return clusters.outcome(ctx, func(ctx context.Context, e *entry) []*Result {

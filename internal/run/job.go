@@ -70,7 +70,7 @@ func readPatches(ctx context.Context, env Env, request Request) ([]*manifest.Pat
 
 // refuse is the outcome of a job whose input is bad. The patches that could be read are reported as skipped.
 func (j job) refuse(ctx context.Context, err error) Outcome {
-	c := newClusterRun(j)
+	c := newClusterRun(j, "", 0)
 	c.abandon(j, err)
 	return clusterRuns{c}.outcome(ctx, eachStep(asWritten))
 }

@@ -43,11 +43,11 @@ func (j job) waitsForTarget(m find.Match) bool { return j.WaitForTarget && !m.Qu
 
 // waitForAbsent returns the wait for the targets that a cluster lacks. When it ends, it gives all the matches to done.
 func waitForAbsent(j job, c *clusterRun, matches []find.Match, awaits func(find.Match) bool, done func(*clusterRun, []find.Match)) clusterWait {
-	var w clusterWait
+	w := clusterWait{cluster: c}
 	var positions []int
 	for i, m := range matches {
 		if m.IsAbsent() && awaits(m) {
-			positions, w.shown = append(positions, i), append(w.shown, Awaited{Ref: m.Label()})
+			positions, w.shown = append(positions, i), append(w.shown, Awaited{Ref: m.Label(), Context: c.name})
 		}
 	}
 	w.run = func(ctx context.Context, rows *rows) (stopsOthers bool) {

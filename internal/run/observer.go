@@ -9,6 +9,8 @@ import (
 // Observer follows a run as it goes. Its methods may be called concurrently.
 type Observer interface {
 	Warn(Warning)
+	// BatchBegan comes before the first write of each batch, and before each stage of a rollback.
+	BatchBegan(Batch)
 	// WaitBegan and WaitEnded enclose each wait: for missing targets, for readiness, and after a rollback.
 	WaitBegan([]Awaited)
 	// Progress gives each awaited object's first verdict, and every change of its state or message.
@@ -23,15 +25,29 @@ type Observer interface {
 
 // Warning is something that the user should know, and that does not stop the run.
 type Warning struct {
-	// At and Ref are zero where they do not apply.
-	At   problem.Position
-	Ref  object.Ref
-	Text string
+	// At, Ref and Context are zero where they do not apply.
+	Context string
+	At      problem.Position
+	Ref     object.Ref
+	Text    string
 }
 
 // Awaited is one object of a wait.
 type Awaited struct {
 	object.Ref
+	Context string
 	// Action is what the run has just done to the object, or empty.
 	Action Action
+	// Again is set for an object that has passed a wait already, and so is worth showing only if it no longer passes.
+	Again bool
+}
+
+// Batch says whose turn it is. Its numbers count from 1.
+type Batch struct {
+	// Stage, Stages and Contexts are zero without --contexts.
+	Stage, Stages int
+	Contexts      []string
+	// Number is the batch's place among the Count of its stage. Both are zero in a rollback, which takes a whole stage at once.
+	Number, Count int
+	Objects       int
 }

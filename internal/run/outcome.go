@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
@@ -22,15 +23,41 @@ func (clusters clusterRuns) outcome(ctx context.Context, resultsOf resultsFunc) 
 		errs := slices.Clone(c.errs)
 		for _, e := range c.entries {
 			if e.ref.Kind != "" {
-				outcome.Results = append(outcome.Results, resultsOf(ctx, e)...)
+				outcome.Results = append(outcome.Results, c.placed(e, resultsOf(ctx, e))...)
 			} else if e.err != nil {
 				errs = append(errs, e.err)
 			}
 		}
-		outcome.Err = errors.Join(outcome.Err, joinDistinct(ctx, errs))
+		outcome.Err = errors.Join(outcome.Err, c.naming(joinDistinct(ctx, errs)))
+		if c.name != "" {
+			outcome.Contexts = append(outcome.Contexts, ContextOutcome{Name: c.name, Unread: len(c.errs) > 0})
+		}
 	}
 	outcome.Err = errors.Join(outcome.Err, context.Cause(ctx))
 	return outcome
+}
+
+// placed gives an entry's results their context, stage and batch.
+func (c *clusterRun) placed(e *entry, results []*Result) []*Result {
+	for _, r := range results {
+		r.Context, r.Stage = c.name, c.stage
+		if e.target != nil {
+			r.Batch = e.target.batch
+		}
+	}
+	return results
+}
+
+// naming puts the context before each of some errors, in a run with --contexts.
+func (c *clusterRun) naming(joined error) error {
+	if c.name == "" {
+		return joined
+	}
+	errs := problem.Split(joined)
+	for i, err := range errs {
+		errs[i] = fmt.Errorf("context %s: %w", c.name, err)
+	}
+	return errors.Join(errs...)
 }
 
 func joinDistinct(ctx context.Context, errs []error) error {
@@ -107,6 +134,10 @@ func asPlanned(r *Result, e *entry, step *planner.Step) {
 	if step.Err != nil {
 		return
 	}
+	if e.target.sameAs != nil {
+		r.asSameObject(e.target.sameAs)
+		return
+	}
 	r.Notes, r.Err = slices.Clone(step.Notes), step.Shortfall
 	switch {
 	case step.Changed && e.target.plan.Replaces:
@@ -123,7 +154,7 @@ func asPlanned(r *Result, e *entry, step *planner.Step) {
 // asWritten says what a step did. One whose change was never written stays skipped.
 func asWritten(r *Result, e *entry, step *planner.Step) {
 	plan := e.target.plan
-	if !step.Changed || plan.Outcome == apply.Written {
+	if !step.Changed || plan.Outcome == apply.Written || e.target.writtenElsewhere {
 		asPlanned(r, e, step)
 	}
 	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && e.action == Patched && !e.patch.NoUndo

@@ -24,12 +24,14 @@ const (
 
 // Env is what a command runs in.
 type Env struct {
-	// Connect is called at most once, and not at all by a command that needs no cluster.
-	Connect func() (Connection, error)
+	// Stages holds the contexts of each --contexts. With none, the run has one cluster, whose context goes by the name "".
+	Stages [][]string
+	// Connect is called once for each context, and not at all by a command that needs no cluster.
+	Connect func(context string) (Connection, error)
 	// Secrets learns the values of every Secret that the run sees. It is nil under --show-secrets.
 	Secrets  *object.Redactor
 	Observer Observer
-	// Began is when the command started. Timeouts count from it.
+	// Began is when the command started. The timeouts of the first batch count from it.
 	Began time.Time
 }
 
@@ -59,6 +61,7 @@ type Request struct {
 	Flags manifest.Settings
 
 	DryRun            DryRun
+	Batches           BatchSizes
 	WaitForTarget     bool
 	RollbackOnFailure bool
 	NoUndo            bool

@@ -44,12 +44,21 @@ const (
 
 // Outcome is how a command ended.
 type Outcome struct {
-	// Results are in input order.
+	// Results are in the order of the contexts, and then of the input.
 	Results []*Result
+	// Contexts is empty without --contexts.
+	Contexts []ContextOutcome
 	// Err holds the errors that belong to no object, joined, and the signal that stopped the run.
 	Err error
 	// Differs is set when diff found changes, or status a patch that is not in place.
 	Differs bool
+}
+
+// ContextOutcome is one context of --contexts.
+type ContextOutcome struct {
+	Name string
+	// Unread is set when an error kept the run from reading the cluster's objects.
+	Unread bool
 }
 
 // Class returns the exit code.
@@ -68,6 +77,9 @@ func (o Outcome) Class() problem.Class {
 // but its texts are as they came: whoever prints them redacts and escapes them.
 type Result struct {
 	object.Ref
+	// Context and Stage are set under --contexts, and Batch under that or --batch. The numbers count from 1.
+	Context      string
+	Stage, Batch int
 	// Patch and FieldManager are empty for a plain wait.
 	Patch, FieldManager string
 	// At is where the patch or manifest starts, if it has a file.

@@ -21,11 +21,8 @@ func Revert(ctx context.Context, env Env, request Request) Outcome {
 	if clusters.foundNothing() {
 		j.Observer.Warn(Warning{Text: "unchanged: no object carries the patch; kpatch status -A lists those that are live"})
 	}
-	switch {
-	case j.DryRun == ServerDryRun && clusters.blocked():
-		return clusters.outcome(ctx, eachStep(withVersions(asWritten)))
-	case j.DryRun == ServerDryRun:
-		return clusters.outcome(ctx, eachStep(withVersions(asPlanned)))
+	if j.DryRun == ServerDryRun {
+		return preview(ctx, j, clusters, eachStep(withVersions(asDryRun(clusters))))
 	}
 	rollOut(ctx, j, clusters, writeAndAwait)
 	return clusters.outcome(ctx, eachStep(asWritten))

@@ -4,15 +4,40 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
+	"sync"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
 )
 
-// rollBack returns every object that the run wrote to, or may have, and waits for them.
+// rollBack returns every object that the run wrote to, or may have, and waits for them. The last stage goes first.
 // It adds to the outcome of the failed run, whose exit code stands whatever else goes wrong.
 func rollBack(ctx context.Context, j job, clusters clusterRuns, failure Outcome) Outcome {
+	// The flags said what the patched objects had to reach.
+	j.Strict, j.Flags.For, j.Flags.FailOn = false, nil, nil
+	begin := sync.OnceFunc(func() { j.Observer.RollingBack(failure.Results) })
+	for _, stage := range slices.Backward(clusters.stages()) {
+		written := writtenIn(stage)
+		if len(written) == 0 {
+			continue
+		}
+		begin()
+		j.Observer.BatchBegan(clusters.describeStage(stage))
+		j.deadlines = j.deadlines.restarted()
+		// The first signal is one of the reasons for a rollback, so it must not end it.
+		takeBack(context.WithoutCancel(ctx), j, written, len(clusters) > 1)
+	}
+	failure.Results = clusters.outcome(ctx, afterRollback(failure.Class())).Results
+	return failure
+}
+
+// writtenIn returns the targets that a rollback can take back, and warns of those that it cannot.
+func writtenIn(clusters clusterRuns) []*target {
 	var written []*target
 	for _, c := range clusters {
 		for _, t := range c.targets {
@@ -24,32 +49,54 @@ func rollBack(ctx context.Context, j job, clusters clusterRuns, failure Outcome)
 			}
 		}
 	}
-	if len(written) == 0 {
-		return failure
-	}
-	j.Observer.RollingBack(failure.Results)
-	// The first signal is one of the reasons for a rollback, so it must not end it.
-	takeBack(context.WithoutCancel(ctx), j, written)
-	return Outcome{Err: failure.Err, Results: clusters.outcome(ctx, afterRollback(failure.Class())).Results}
+	return written
 }
 
-// takeBack rolls some targets back together, with the run's timeouts counted anew.
-func takeBack(ctx context.Context, j job, written []*target) {
-	// The flags said what the patched objects had to reach.
-	j.deadlines, j.Strict, j.Flags.For, j.Flags.FailOn = j.deadlines.restarted(), false, nil, nil
+// takeBack rolls some targets back, and waits for them together. No cluster's writes wait for another's.
+func takeBack(ctx context.Context, j job, written []*target, amongOthers bool) {
 	planning, cancel := j.deadlines.bound(ctx)
 	defer cancel()
-	returning := make([]*target, len(written))
-	for i, t := range written {
-		t.rollback = t.onItsWayBack()
-		returning[i] = t.rollback
-	}
 	sideBySide(byCluster(written), func(targets []*target) {
-		c := targets[0].cluster
-		c.Client.Each(len(targets), func(i int) { targets[i].rollback.plan = c.engine.PlanRollback(planning, targets[i].plan) })
+		var unreachable error
+		if amongOthers {
+			unreachable = lastCall(planning, j.deadlines, targets[0])
+		}
+		eachTarget(targets, func(t *target) {
+			t.rollback = t.onItsWayBack()
+			t.rollback.plan = &apply.Result{Plan: planner.Plan{Err: unreachable}}
+			if unreachable == nil {
+				t.rollback.plan = t.cluster.engine.PlanRollback(planning, t.plan)
+			}
+		})
+		commit(ctx, j.deadlines, rollbacksOf(targets), writeAllTheRest)
 	})
-	commit(ctx, j.deadlines, returning, writeAllTheRest)
-	await(ctx, j, where(returning, func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() }), termsAfterWrite)
+	returned := where(rollbacksOf(written), func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() })
+	if amongOthers {
+		// A cluster that did not answer may have used up the time of the others.
+		j.deadlines = j.deadlines.restarted()
+	}
+	await(ctx, j, returned, termsAfterWrite)
+}
+
+// lastCall returns an error if a target's cluster has gone away. Retrying that for the whole timeout would leave
+// the patch live all the while in the clusters of earlier stages.
+func lastCall(ctx context.Context, d deadlines, t *target) error {
+	d.longest = min(d.longest, lastCallTime)
+	ctx, cancel := d.bound(ctx)
+	defer cancel()
+	_, err := t.cluster.Client.Get(ctx, t.plan.Resource, t.ref.Namespace, t.ref.Name)
+	if status, answered := cluster.Status(err); answered && status.Code < http.StatusInternalServerError {
+		return nil
+	}
+	return err
+}
+
+func rollbacksOf(targets []*target) []*target {
+	rollbacks := make([]*target, len(targets))
+	for i, t := range targets {
+		rollbacks[i] = t.rollback
+	}
+	return rollbacks
 }
 
 // onItsWayBack returns a target for the same object, whose entries keep their settings but stand for a rollback.

@@ -33,7 +33,13 @@ type target struct {
 	plan *apply.Result
 	// writeBegan is zero until the plan is sent.
 	writeBegan time.Time
-	// waited is nil until a wait has ended.
+	// batch is the target's turn within its stage, from 1. It is 0 in a run with neither --batch nor --contexts.
+	batch int
+	// sameAs is the target of an earlier context that seems to be this very object. writtenElsewhere is set once that is certain.
+	sameAs           *target
+	writtenElsewhere bool
+	// terms are those of the target's wait, and waited is nil until that has ended.
+	terms  wait.Target
 	waited *wait.Result
 	// rollback is the same object on its way back, with a plan and a wait of its own.
 	rollback *target
@@ -194,8 +200,10 @@ func (c *clusterRun) identityFor(e *entry) object.Identity {
 	return e.patch.Identity.Nth(nth)
 }
 
-// blocked reports whether the target's plan has an error that stops the run.
-func (t *target) blocked() bool { return t.plan != nil && t.plan.Blocked() && !t.vanished() }
+// blocked reports whether the target's plan or wait has an error that stops the run.
+func (t *target) blocked() bool {
+	return t.plan != nil && t.plan.Blocked() && !t.vanished() || t.waited != nil && t.waited.Err != nil && !t.waited.Left
+}
 
 // vanished reports whether the object was deleted between its read and its write, and all its patches allow for that.
 func (t *target) vanished() bool {
@@ -225,4 +233,11 @@ func byCluster(targets []*target) [][]*target {
 		groups[positions[t.cluster]] = append(groups[positions[t.cluster]], t)
 	}
 	return groups
+}
+
+// eachTarget works on targets of any clusters: the clusters side by side, and in each as many at once as its client allows.
+func eachTarget(targets []*target, work func(*target)) {
+	sideBySide(byCluster(targets), func(group []*target) {
+		group[0].cluster.Client.Each(len(group), func(i int) { work(group[i]) })
+	})
 }

@@ -31,7 +31,9 @@ func Wait(ctx context.Context, env Env, request Request) Outcome {
 		return j.refuse(ctx, err)
 	}
 	clusters := findAwaited(ctx, j)
-	rollOut(ctx, j, clusters, func(ctx context.Context, j job, b batch) { await(ctx, j, b, termsOfPlainWait) })
+	rollOut(ctx, j, clusters, func(ctx context.Context, j job, targets []*target) bool {
+		return await(ctx, j, targets, termsOfPlainWait)
+	})
 	return clusters.outcome(ctx, asAwaited)
 }
 

@@ -37,7 +37,9 @@ type release struct {
 func (r release) bin() string { return filepath.Join(r.dir, "bin") }
 
 // chooseRelease follows KPATCH_TEST_VERSION. Unset, that is 1.34, unless only Go is at hand.
-func chooseRelease() (release, error) {
+func chooseRelease() (release, error) { return releaseOf(os.Getenv(versionEnv)) }
+
+func releaseOf(minor string) (release, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return release{}, err
@@ -45,7 +47,7 @@ func chooseRelease() (release, error) {
 	at := func(version string) release {
 		return release{version, filepath.Join(cache, "kubernetes-"+version)}
 	}
-	switch minor := os.Getenv(versionEnv); minor {
+	switch minor {
 	case "":
 		if usual := at("1.34.3"); installed(usual.dir) || haveMicromamba() {
 			return usual, nil

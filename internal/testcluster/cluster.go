@@ -49,6 +49,10 @@ func start(ctx context.Context, startNodes func(*Cluster, context.Context) error
 	if err != nil {
 		return nil, err
 	}
+	return startFrom(ctx, bin, startNodes)
+}
+
+func startFrom(ctx context.Context, bin string, startNodes func(*Cluster, context.Context) error) (*Cluster, error) {
 	dir, err := os.MkdirTemp("", "kpatch-cluster-")
 	if err != nil {
 		return nil, err

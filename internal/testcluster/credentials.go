@@ -6,8 +6,6 @@ import (
 	"os"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 )
@@ -47,11 +45,5 @@ func (c *Cluster) writeCredentials() error {
 
 // WriteKubeconfig saves config's server, authority and credentials as a kubeconfig whose one context is "test".
 func WriteKubeconfig(path string, config *rest.Config, namespace string) error {
-	const name = "test"
-	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken, Exec: config.ExecProvider}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
-		CurrentContext: name,
-	}, path)
+	return WriteContexts(path, Context{Name: "test", Config: config, Namespace: namespace})
 }

@@ -1,0 +1,123 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kpatch.io/kpatch/internal/run"
+)
+
+// namedContexts is how many contexts of a stage a line names.
+const namedContexts = 3
+
+// BatchBegan says whose turn it is, if the run has more than one.
+func (r *Reporter) BatchBegan(batch run.Batch) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.batch = &batch
+	switch stage := stageOf(batch); {
+	case r.Quiet || turnOf(batch) == "":
+	case r.rolledBack:
+		r.stderr.println(r.stamp() + "rolling back " + joinParts(" ", stage, listContexts(batch.Contexts)))
+	default:
+		turn := joinParts(", ", joinParts(" ", stage, listContexts(batch.Contexts)), numberOf(batch))
+		r.stderr.println(r.stamp() + turn + ": " + counted(batch.Objects, "object"))
+	}
+}
+
+// turnOf reads "stage 2 of 3, batch 1 of 4". It leaves out that of which there is only one.
+func turnOf(batch run.Batch) string { return joinParts(", ", stageOf(batch), numberOf(batch)) }
+
+func stageOf(batch run.Batch) string  { return nthOf("stage", batch.Stage, batch.Stages) }
+func numberOf(batch run.Batch) string { return nthOf("batch", batch.Number, batch.Count) }
+
+func nthOf(noun string, n, count int) string {
+	if count < 2 {
+		return ""
+	}
+	return fmt.Sprintf("%s %d of %d", noun, n, count)
+}
+
+// listContexts reads "(prod-1, prod-2, prod-3 and 9 more)".
+func listContexts(contexts []string) string {
+	if len(contexts) == 0 {
+		return ""
+	}
+	list := strings.Join(contexts[:min(len(contexts), namedContexts)], ", ")
+	if len(contexts) > namedContexts {
+		list += fmt.Sprintf(" and %d more", len(contexts)-namedContexts)
+	}
+	return "(" + oneLine(list) + ")"
+}
+
+// stoppedPartWay reports whether a run with --batch or --contexts began to write, and did not end well.
+func (r *Reporter) stoppedPartWay(outcome run.Outcome) bool {
+	return r.batch != nil && r.Layout == Lines && isFailure(outcome) && slices.ContainsFunc(outcome.Results, isInBatch)
+}
+
+func isInBatch(result *run.Result) bool { return result.Batch > 0 }
+
+// printBatches says how far such a run got, in a line for each stage.
+func (r *Reporter) printBatches(outcome run.Outcome) {
+	if r.Quiet || !r.stoppedPartWay(outcome) {
+		return
+	}
+	results := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *run.Result) bool { return !isInBatch(result) })
+	for _, stage := range groupBy(results, func(result *run.Result) string { return strconv.Itoa(result.Stage) }) {
+		heading := ""
+		if stage[0].Stage > 0 {
+			contexts := slices.Compact(mapped(stage, func(result *run.Result) string { return result.Context }))
+			heading = fmt.Sprintf("stage %d %s", stage[0].Stage, listContexts(contexts))
+		}
+		r.stderr.println(joinParts(": ", heading, describeBatches(stage)))
+	}
+}
+
+// describeBatches reads "batches 1-2 written, batch 3 not written". Of a single batch it gives only the fate.
+func describeBatches(results []*run.Result) string {
+	slices.SortStableFunc(results, func(a, b *run.Result) int { return cmp.Compare(a.Batch, b.Batch) })
+	fates := mapped(groupBy(results, func(result *run.Result) string { return strconv.Itoa(result.Batch) }), fateOf)
+	if len(fates) == 1 && results[0].Stage > 0 {
+		return fates[0]
+	}
+	var parts []string
+	first := 0
+	for last, fate := range fates {
+		switch {
+		case last+1 < len(fates) && fates[last+1] == fate:
+			continue
+		case first == last:
+			parts = append(parts, fmt.Sprintf("batch %d %s", last+1, fate))
+		default:
+			parts = append(parts, fmt.Sprintf("batches %d-%d %s", first+1, last+1, fate))
+		}
+		first = last + 1
+	}
+	return strings.Join(parts, ", ")
+}
+
+func fateOf(batch []*run.Result) string {
+	var written, unwritten, rolledBack bool
+	for _, result := range batch {
+		rolledBack = rolledBack || result.Action == run.RolledBack
+		// A write that got no answer counts as both.
+		written = written || result.Revertible || result.Action.Changes() && result.Action != run.RolledBack
+		unwritten = unwritten || result.Action == run.Skipped || result.Action == run.Errored
+	}
+	switch {
+	case rolledBack && written:
+		return "partly rolled back"
+	case rolledBack:
+		return "rolled back"
+	case written && unwritten:
+		return "partly written"
+	case written:
+		return "written"
+	case unwritten:
+		return "not written"
+	}
+	return "unchanged"
+}
