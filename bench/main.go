@@ -63,7 +63,7 @@ func benchmark(ctx context.Context, kpatch string, runs int, only string) (err e
 		}
 		printRow(w, ours, theirs)
 	}
-	return nil
+	return b.compareContexts(ctx, chosen)
 }
 
 func printRow(w workload, ours, theirs figures) {
