@@ -169,7 +169,9 @@ func (c comparison) content(obj *unstructured.Unstructured) string {
 func (c comparison) run(command func(context.Context, run.Env, run.Request) run.Outcome, target string) (run.Action, error) {
 	request := run.Request{Input: manifest.Input{Inline: []string{c.patch}, Type: c.patchType}, Flags: manifest.Settings{Force: new(true), Wait: new(false)}}
 	request.Targets = []string{target}
-	connect := func() (run.Connection, error) { return run.Connection{Client: c.client, Namespace: c.namespace}, nil }
+	connect := func(string) (run.Connection, error) {
+		return run.Connection{Client: c.client, Namespace: c.namespace}, nil
+	}
 	outcome := command(c.t.Context(), run.Env{Connect: connect, Observer: unobserved{}, Began: time.Now()}, request)
 	if outcome.Err != nil {
 		return "", outcome.Err
