@@ -188,11 +188,23 @@ linters:
             - kpatch.io/kpatch/internal/readiness
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/wait
+        restart:
+          list-mode: lax
+          files: ["**/internal/restart/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/undo
+            - kpatch.io/kpatch/internal/restart
         planner:
           list-mode: lax
           files: ["**/internal/planner/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/restart
             - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
@@ -226,6 +238,7 @@ linters:
           files: ["**/internal/find/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/restart
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
@@ -243,6 +256,7 @@ linters:
           files: ["**/internal/run/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/restart
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds

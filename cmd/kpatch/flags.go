@@ -60,6 +60,7 @@ func (r *runner) forceFlag(flags *pflag.FlagSet) {
 func (r *runner) planFlags(flags *pflag.FlagSet) {
 	optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready",
 		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")
+	optionalBool(flags, &r.request.Flags.Restart, "restart", "Roll the workloads that read a changed key of a ConfigMap or Secret")
 	flags.BoolVar(&r.request.NoUndo, "no-undo", false, "Record only paths, not the earlier values that revert restores")
 }
 

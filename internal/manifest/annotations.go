@@ -36,6 +36,7 @@ var setters = map[string]setter{
 	ownPrefix + "wait-for":        setWaitFor,
 	ownPrefix + "fail-on":         setFailOn,
 	ownPrefix + "replace-unready": setReplaceUnready,
+	restartKey:                    setRestart,
 	selectorKey:                   setSelector,
 	namespaceSelectorKey:          setNamespaceSelector,
 	ownPrefix + "optional":        setOptional,
@@ -112,7 +113,7 @@ func settingText(key string, node yamldoc.Node, v any) (string, error) {
 		return "", errors.New("has no value; give it one, or remove the line")
 	case isScalar(v) && isTyped:
 		return typed, nil
-	case isList && takesConditions(key):
+	case isList && (takesConditions(key) || key == restartKey):
 		text, err := json.Marshal(list)
 		return string(text), err
 	}

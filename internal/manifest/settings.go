@@ -22,7 +22,10 @@ type Settings struct {
 	Name, FieldManager          string
 	Force, Wait, ReplaceUnready *bool
 	Timeout, StableFor          *time.Duration
-	For, FailOn                 []predicate.Predicate
+	// Restart asks to roll the workloads that read a changed key, and RestartNamed to roll these, spelt as deployment.apps/web.
+	Restart      *bool
+	RestartNamed []string
+	For, FailOn  []predicate.Predicate
 }
 
 // Over returns s, completed by what only weaker gives.
@@ -31,6 +34,10 @@ func (s Settings) Over(weaker Settings) Settings {
 	s.Force, s.Wait = cmp.Or(s.Force, weaker.Force), cmp.Or(s.Wait, weaker.Wait)
 	s.ReplaceUnready, s.Timeout = cmp.Or(s.ReplaceUnready, weaker.ReplaceUnready), cmp.Or(s.Timeout, weaker.Timeout)
 	s.StableFor = cmp.Or(s.StableFor, weaker.StableFor)
+	if len(s.RestartNamed) == 0 && (s.Restart == nil || *s.Restart) {
+		s.RestartNamed = weaker.RestartNamed
+	}
+	s.Restart = cmp.Or(s.Restart, weaker.Restart)
 	if len(s.For) == 0 {
 		s.For = weaker.For
 	}

@@ -13,7 +13,8 @@ import (
 	"kpatch.io/kpatch/internal/undo"
 )
 
-var repeatSuffix = regexp.MustCompile(`#\d+$`)
+// repeatSuffix matches what kpatch adds to a name: a number for each further patch, and the words of object.RestartName.
+var repeatSuffix = regexp.MustCompile(`(#\d+)?( \(restart for \S+\))?$`)
 
 // identify makes every name and manager that kpatch prints work as --name, also where the manager came from more than the name.
 func identify(state undo.State, given object.Identity) (object.Identity, error) {
@@ -54,7 +55,7 @@ func managersNamed(state undo.State, name string) []string {
 	return managers
 }
 
-// repeats returns the patches that shared a name with the given one in a run, and so got #2, #3 and so on.
+// repeats returns the patches that shared a name with the given one in a run, and so got #2, #3 and so on, and its restarts.
 func repeats(state undo.State, of object.Identity) []object.Identity {
 	var found []object.Identity
 	for _, record := range state.Records {

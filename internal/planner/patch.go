@@ -43,7 +43,7 @@ func planPatches(server Server, plan Plan, patches []*Patch) Plan {
 	plan.Replaces = slices.ContainsFunc(patches, func(patch *Patch) bool { return replacesJob(plan.Snapshot, patch) })
 	plan.run = patches
 	for _, patch := range patches {
-		plan = planPatch(server, plan, patch)
+		plan = recordRestart(planPatch(server, plan, patch), plan.After)
 	}
 	return plan
 }

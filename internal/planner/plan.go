@@ -8,6 +8,7 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/restart"
 	"kpatch.io/kpatch/internal/undo"
 )
 
@@ -28,6 +29,8 @@ type Patch struct {
 	*manifest.Patch
 	Identity                      object.Identity
 	Force, ReplaceUnready, NoUndo bool
+	// Restart is nil unless the workloads that read a ConfigMap or Secret are to roll when the patch changes it.
+	Restart *restart.Request
 	// Continues names the manager whose record and fields this patch takes over, as when its file was renamed.
 	Continues string
 	// Selected is set when a selector chose the object, rather than its name.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
 )
@@ -52,11 +53,15 @@ func recordedSteps(state undo.State, patches []*Patch) []Step {
 	var steps []Step
 	for _, patch := range patches {
 		identity, err := identify(state, patch.Identity)
-		steps = append(steps, Step{Patch: patch, Identity: identity, Err: err})
+		var others []object.Identity
 		if patch.Body == nil && patch.At.File == "" {
-			for _, repeat := range repeats(state, identity) {
-				steps = append(steps, Step{Patch: patch, Identity: repeat})
-			}
+			others = repeats(state, identity)
+		}
+		if len(others) == 0 || err != nil || hasPatch(state, identity.Manager) {
+			steps = append(steps, Step{Patch: patch, Identity: identity, Err: err})
+		}
+		for _, other := range others {
+			steps = append(steps, Step{Patch: patch, Identity: other})
 		}
 	}
 	return steps

@@ -18,7 +18,7 @@ func Apply(ctx context.Context, env Env, request Request) Outcome {
 	if j.DryRun == ClientDryRun {
 		return clientDryRun(ctx, j, Patched)
 	}
-	clusters := planApply(ctx, j)
+	clusters := planApply(ctx, j, false)
 	if j.DryRun == ServerDryRun {
 		return preview(ctx, j, clusters, eachStep(asDryRun(clusters)))
 	}
@@ -36,25 +36,39 @@ func Diff(ctx context.Context, env Env, request Request) Outcome {
 	if err != nil {
 		return j.refuse(ctx, err)
 	}
-	outcome := preview(ctx, j, planApply(ctx, j), eachStep(withVersions(asPlanned)))
+	outcome := preview(ctx, j, planApply(ctx, j, true), eachStep(withVersions(asPlanned)))
 	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.Changes() })
 	return outcome
 }
 
 // planApply finds and checks everything that Apply would write, in every cluster.
-func planApply(ctx context.Context, j job) clusterRuns {
+// With namesReaders, the results name the workloads that would not see a change to their configuration.
+func planApply(ctx context.Context, j job, namesReaders bool) clusterRuns {
 	ctx, cancel := j.deadlines.bound(ctx)
 	defer cancel()
 	clusters := connect(j)
 	found := findObjects(ctx, j, clusters, j.waitsForTarget)
 	clusters.each(func(c *clusterRun) {
 		c.collect(j, found[c], Patched)
+		restarts := newRestarter(c)
+		restarts.requestRestarts(ctx)
+		c.plan(ctx, planPatches)
+		restarts.addRestarts(ctx, restarts.restartsToWrite(namesReaders))
 		c.plan(ctx, planPatches)
 		c.warnOfAutoscalers(ctx)
 	})
 	return clusters
 }
 
+// planPatches puts a target's patches on, and in the same write takes off those whose entries stand for a revert.
 func planPatches(ctx context.Context, t *target) *apply.Result {
-	return t.cluster.engine.Plan(ctx, t.resource, t.live, planner.Request{Apply: t.patches()})
+	var request planner.Request
+	for _, e := range where(t.entries, func(e *entry) bool { return e.patch != nil }) {
+		if e.action == Reverted {
+			request.Revert = append(request.Revert, e.patch)
+		} else {
+			request.Apply = append(request.Apply, e.patch)
+		}
+	}
+	return t.cluster.engine.Plan(ctx, t.resource, t.live, request)
 }

@@ -31,7 +31,8 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 		}
 		terms.StableFor = max(terms.StableFor, *cmp.Or(e.settings.StableFor, &j.DefaultStableFor))
 	}
-	if len(j.Flags.For) > 0 {
+	// The flags are about the objects that the user has named, not those that are restarted for them.
+	if len(j.Flags.For) > 0 && slices.ContainsFunc(entries, func(e *entry) bool { return e.derived == nil }) {
 		terms.For = j.Flags.For
 	}
 	if len(j.Flags.FailOn) > 0 {

@@ -29,6 +29,7 @@ func commit(ctx context.Context, d deadlines, targets []*target, policy onError)
 		if ctx.Err() != nil || stopped.Load() || t.plan.Blocked() {
 			return
 		}
+		t.takeWrittenTokens(writing)
 		t.writeBegan = time.Now()
 		t.plan = t.cluster.engine.Commit(writing, t.plan)
 		if t.blocked() && policy == stopAtFirstError {

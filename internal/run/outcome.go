@@ -125,6 +125,9 @@ func eachStep(describe stepFunc) resultsFunc {
 			r.addPlanError(ctx, plan)
 			r.addWait(e)
 		}
+		if len(results) > 0 {
+			results[0].Notes = append(results[0].Notes, e.notes...)
+		}
 		return results
 	}
 }
@@ -157,7 +160,7 @@ func asWritten(r *Result, e *entry, step *planner.Step) {
 	if !step.Changed || plan.Outcome == apply.Written || e.target.writtenElsewhere {
 		asPlanned(r, e, step)
 	}
-	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && e.action == Patched && !e.patch.NoUndo
+	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && e.action == Patched && !e.patch.NoUndo && e.derived == nil
 	r.Edited = r.Revertible && planner.Carries(plan.Live, step.Identity)
 }
 

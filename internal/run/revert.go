@@ -48,9 +48,13 @@ func planRevert(ctx context.Context, j job) clusterRuns {
 	clusters := connect(j)
 	clusters.each(func(c *clusterRun) {
 		c.collectPatched(ctx, j, Reverted)
-		c.plan(ctx, func(ctx context.Context, t *target) *apply.Result {
+		planReverts := func(ctx context.Context, t *target) *apply.Result {
 			return c.engine.Plan(ctx, t.resource, t.live, planner.Request{Revert: t.patches(), KeepValues: j.KeepValues, Overwrite: j.Overwrite})
-		})
+		}
+		c.plan(ctx, planReverts)
+		restarts := newRestarter(c)
+		restarts.addRestarts(ctx, restarts.restartsToWrite(false))
+		c.plan(ctx, planReverts)
 	})
 	return clusters
 }

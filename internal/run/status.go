@@ -31,9 +31,13 @@ func inspect(ctx context.Context, j job) clusterRuns {
 	clusters := connect(j)
 	clusters.each(func(c *clusterRun) {
 		c.collectPatched(ctx, j, Unchanged)
-		c.plan(ctx, func(ctx context.Context, t *target) *apply.Result {
+		inspectPatches := func(ctx context.Context, t *target) *apply.Result {
 			return c.engine.Inspect(ctx, t.resource, t.live, t.patches())
-		})
+		}
+		c.plan(ctx, inspectPatches)
+		restarts := newRestarter(c)
+		restarts.addRestarts(ctx, restarts.restartsToInspect)
+		c.plan(ctx, inspectPatches)
 	})
 	return clusters
 }

@@ -69,6 +69,11 @@ type entry struct {
 	patch *planner.Patch
 	// manager is the patch's field manager before patches that share it on one object are numbered.
 	manager string
+	// restarts are those that this patch calls for, and derived is set on the entry that makes one.
+	restarts []derivedRestart
+	derived  *derivedRestart
+	// notes are what the run has to say beside the plan.
+	notes []string
 	// target is nil if the entry has an error, or was skipped.
 	target *target
 	// optional is set when it is no error that the object is not there. absence then says why the entry was skipped, if it was.

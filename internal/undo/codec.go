@@ -124,7 +124,7 @@ func (s *storedRecord) list(owners fields.Group) []int {
 // version than it knows, and ignores keys that it does not know, so pipelines on two releases can share most records.
 func (r *Record) oldestFormat() int {
 	isNew := func(f Field) bool { return hasNewDirective(f.Edit) }
-	if r.Subresource != "" || r.Restart.Token != "" || slices.ContainsFunc(r.Fields, isNew) {
+	if r.Subresource != "" || len(r.Restart.Workloads) > 0 || slices.ContainsFunc(r.Fields, isNew) {
 		return FormatVersion
 	}
 	if r.ValuesMissing {

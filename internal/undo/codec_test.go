@@ -52,7 +52,8 @@ func TestRecordHasTheOldestFormatThatRevertsRightly(t *testing.T) {
 		"released directive": {Record{Fields: edited(Merge, []any{map[string]any{"$patch": "delete", "$value": "-v"}})}, 1},
 		"keyed edit":         {Record{Fields: edited(Merge, []any{map[string]any{"$patch": "merge", "$key": "="}})}, 2},
 		"subresource":        {Record{Subresource: "resize"}, 2},
-		"restart":            {Record{Restart: Restart{Token: "t", Workloads: []string{"deployment.apps/web"}}}, 2},
+		"restart":            {Record{Restart: Restart{Token: "t", Workloads: map[string]string{"deployment.apps/web": "t"}}}, 2},
+		"restart of nobody":  {Record{Restart: Restart{Token: "t"}}, 1},
 	} {
 		for _, companion := range []string{"", "elsewhere"} {
 			c.record.Companion = companion
@@ -65,7 +66,7 @@ func TestRecordHasTheOldestFormatThatRevertsRightly(t *testing.T) {
 				t.Fatalf("%s: %v", name, err)
 			}
 			if read.Annotation() != text || read.Reason != c.record.Reason || read.PatchSet != c.record.PatchSet ||
-				read.Subresource != c.record.Subresource || !fields.Equal(read.Restart, c.record.Restart) {
+				read.Subresource != c.record.Subresource || !read.Restart.Equal(c.record.Restart) {
 				t.Errorf("%s: %s came back as %+v", name, text, read)
 			}
 		}

@@ -5,6 +5,7 @@ package undo
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -96,10 +97,18 @@ type Record struct {
 
 // Restart links a patch of a ConfigMap or Secret to the workloads that were restarted for it.
 type Restart struct {
-	// Token is the value of the annotation on their pod templates. It is random, and changes only with the data.
-	Token string `json:"token"`
-	// Workloads are in the object's namespace, and spelt as deployment.apps/web.
-	Workloads []string `json:"workloads,omitempty"`
+	// Token is random, and changes only with the data. It is empty if the latest change restarted nothing.
+	Token string `json:"token,omitempty"`
+	// Workloads gives the token that each has on its pod template: that of the last change to a key which it reads.
+	// They are in the object's namespace, and spelt as deployment.apps/web.
+	Workloads map[string]string `json:"workloads,omitempty"`
+	// FirstManager is set once the record has moved to another manager. The annotation on the workloads keeps its name.
+	FirstManager string `json:"firstManager,omitempty"`
+}
+
+// Equal reports whether two records say the same about restarts.
+func (r Restart) Equal(other Restart) bool {
+	return r.Token == other.Token && r.FirstManager == other.FirstManager && maps.Equal(r.Workloads, other.Workloads)
 }
 
 // AnnotationKey returns the annotation that holds the record of a field manager.

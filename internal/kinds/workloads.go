@@ -1,0 +1,33 @@
+package kinds
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// shortNames holds the kinds of the group apps that roll out a change to their pod template.
+var shortNames = map[string]string{"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds"}
+
+// RollsOut reports whether a kind of the group apps has rollouts.
+func RollsOut(kind string) bool { return shortNames[kind] != "" }
+
+// HoldsData reports whether a kind is one whose keys pods read: a ConfigMap or a Secret.
+func HoldsData(kind schema.GroupKind) bool {
+	return kind.Group == "" && (kind.Kind == "ConfigMap" || kind.Kind == "Secret")
+}
+
+// ParseWorkload turns any of kubectl's spellings of a workload that rolls out, such as deploy/web, into deployment.apps/web.
+func ParseWorkload(text string) (string, bool) {
+	written, name, _ := strings.Cut(text, "/")
+	written = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(written), ".apps"), ".v1")
+	for kind, short := range shortNames {
+		kind = strings.ToLower(kind)
+		if slices.Contains([]string{kind, kind + "s", short}, written) && len(validation.IsDNS1123Subdomain(name)) == 0 {
+			return kind + ".apps/" + name, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,157 @@
+package restart
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/undo"
+	"kpatch.io/kpatch/internal/view"
+)
+
+var settings = object.Ref{APIVersion: "v1", Kind: "ConfigMap", Name: "c"}
+
+func parse(t *testing.T, text string) *unstructured.Unstructured {
+	t.Helper()
+	obj := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte("{"+text+"}"), &obj.Object); err != nil {
+		t.Fatal(err)
+	}
+	return obj
+}
+
+func deployment(t *testing.T, name, pod string) *unstructured.Unstructured {
+	return parse(t, "apiVersion: apps/v1, kind: Deployment, metadata: {name: "+name+"}, spec: {template: {spec: {"+pod+"}}}")
+}
+
+func readingKey(key string) string {
+	return "containers: [{env: [{valueFrom: {configMapKeyRef: {name: c, key: " + key + "}}}]}]"
+}
+
+func TestWhichKeysAWorkloadReads(t *testing.T) {
+	mounted := func(mounts, source string) string {
+		return "containers: [{volumeMounts: [" + mounts + "]}], volumes: [{name: v, " + source + "}]"
+	}
+	const whole, items = "configMap: {name: c}", "configMap: {name: c, items: [{key: a, path: conf/a.txt}, {key: b, path: b.txt}]}"
+	// The keys that are tried are a, b and z, of the ConfigMap c and then of the Secret c.
+	for pod, want := range map[string]string{
+		readingKey("a"): "[a] []",
+		"initContainers: [{env: [{valueFrom: {secretKeyRef: {name: c, key: b}}}]}]":        "[] [b]",
+		"containers: [{}, {envFrom: [{configMapRef: {name: c}}]}]":                         "[a b z] []",
+		"initContainers: [{envFrom: [{secretRef: {name: c}}, {configMapRef: {name: d}}]}]": "[] [a b z]",
+		"containers: [{env: [{name: c, value: c}]}], imagePullSecrets: [{name: c}]":        "[] []",
+		mounted("{name: v}", whole): "[a b z] []",
+		mounted("", whole):          "[a b z] []",
+		mounted("{name: v}", "secret: {secretName: c, items: [{key: z, path: z}]}"): "[] [z]",
+		mounted("{name: v}", items):                                                          "[a b] []",
+		mounted("{name: v, subPath: b}, {name: other}", whole):                               "[b] []",
+		mounted("{name: v, subPath: b}, {name: v}", whole):                                   "[a b z] []",
+		mounted("{name: v, subPathExpr: $(POD)}", whole):                                     "[a b z] []",
+		mounted("{name: v, subPath: ..data}", whole):                                         "[a b z] []",
+		mounted("{name: v, subPath: conf/}", items):                                          "[a] []",
+		mounted("{name: v}", "projected: {sources: [{"+items+"}, {secret: {name: c}}]}"):     "[a b] [a b z]",
+		mounted("{name: v}", "projected: {sources: [{serviceAccountToken: {path: token}}]}"): "[] []",
+	} {
+		readers := ReadersAmong([]*unstructured.Unstructured{deployment(t, "web", pod)})
+		keysOf := func(kind string) []string {
+			return slices.DeleteFunc([]string{"a", "b", "z"}, func(key string) bool { return len(readers.Of(object.Ref{Kind: kind, Name: "c"}, []string{key})) == 0 })
+		}
+		if got := fmt.Sprint(keysOf("ConfigMap"), keysOf("Secret")); got != want {
+			t.Errorf("%s: got %s, want %s", pod, got, want)
+		}
+	}
+}
+
+func TestReadersThatCannotBeRolled(t *testing.T) {
+	pod := func(name, owner, more string) string {
+		return "apiVersion: v1, kind: Pod, metadata: {name: " + name + ", ownerReferences: [" + owner + "]" + more
+	}
+	var readers []*unstructured.Unstructured
+	for _, text := range []string{
+		"apiVersion: apps/v1, kind: DaemonSet, metadata: {name: rolls}",
+		"apiVersion: apps/v1, kind: DaemonSet, metadata: {name: manual}, spec: {updateStrategy: {type: OnDelete}}",
+		"apiVersion: batch/v1, kind: Job, metadata: {name: past, ownerReferences: [{kind: CronJob, controller: true}]}",
+		pod("bare", "", "}"), pod("finished", "", "}, status: {phase: Succeeded}"),
+		pod("a", "{apiVersion: apps/v1, kind: ReplicaSet, name: web-1, controller: true}", ", labels: {pod-template-hash: '1'}}"),
+		pod("b", "{apiVersion: example.com/v1, kind: Cluster, name: db, controller: true}", "}"),
+		pod("c", "{apiVersion: example.com/v1, kind: Cluster, name: db, controller: true}", "}"),
+	} {
+		readers = append(readers, parse(t, text))
+	}
+	want := []string{"cluster/db (kpatch cannot roll its pods)", "daemonset.apps/manual (its update strategy is OnDelete)", "pod/bare (a bare Pod)"}
+	if got := LeftAlone(readers); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTokensChangeOnlyWithTheKeysThatAWorkloadReads(t *testing.T) {
+	readers := ReadersAmong([]*unstructured.Unstructured{deployment(t, "web", readingKey("a")), deployment(t, "db", readingKey("b"))})
+	record := &undo.Record{Fields: []undo.Field{{Difference: fields.Difference{Path: fields.At("data", "a"), After: fields.Cell{Value: "new", Present: true}}}}}
+	var state undo.Restart
+	for i, step := range []struct {
+		changed []string
+		asked   bool
+		named   string
+		// want is the latest token and those of web, db and api. A token is the number of the step that brought it.
+		want string
+	}{
+		{[]string{"a"}, false, "", ":,,"},
+		{nil, true, "", "1:1,,"},
+		{nil, true, "", "1:1,,"},
+		{[]string{"b"}, true, "", "3:1,3,"},
+		{nil, false, "", "3:1,3,"},
+		{nil, true, "api", "3:1,3,3"},
+		{[]string{"a"}, false, "", ":1,3,3"},
+		{nil, true, "", "7:7,3,3"},
+		{[]string{"unread"}, true, "api", "8:7,3,8"},
+	} {
+		var request *Request
+		if step.asked {
+			request = &Request{Token: fmt.Sprint(i), Readers: readers}
+		}
+		if step.named != "" {
+			request.Named = append(request.Named, deployment(t, step.named, ""))
+		}
+		state = Next(state, settings, record, step.changed, request)
+		of := func(name string) string { return state.Workloads["deployment.apps/"+name] }
+		if got := state.Token + ":" + of("web") + "," + of("db") + "," + of("api"); got != step.want {
+			t.Fatalf("step %d: got %s, want %s", i, got, step.want)
+		}
+	}
+}
+
+func TestChangedKeys(t *testing.T) {
+	before := parse(t, "metadata: {labels: {l: a}}, data: {same: a, edited: a, gone: ''}, binaryData: {bytes: YQ==}").Object
+	after := parse(t, "metadata: {labels: {l: b}}, data: {same: a, edited: b, added: ''}, binaryData: {bytes: Yg==}").Object
+	if got := fmt.Sprint(ChangedKeys(before, after)); got != "[added bytes edited gone]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+// Clusters store the manager and the annotation, so a later release must derive the same.
+func TestNamesOfARestart(t *testing.T) {
+	cause := CauseOf(settings, object.Named("tuning"), nil)
+	const want = "kpatch-restart-c-febe8cd0 map[spec:map[template:map[metadata:map[annotations:map[restart.kpatch.io/c-febe8cd0:t]]]]]"
+	if got := fmt.Sprint(cause.Identity().Manager, " ", cause.Body("t")); got != want {
+		t.Errorf("got %s", got)
+	}
+	moved := &undo.Record{Name: "renamed", Restart: undo.Restart{FirstManager: cause.Patch.Manager}}
+	if got := CauseOf(settings, object.Named("renamed"), moved).Identity(); got.Manager != cause.Identity().Manager {
+		t.Errorf("a patch that has moved gets another restart: %+v", got)
+	}
+	for _, name := range []string{"a", "kube-root-ca.crt", "x.yaml", strings.Repeat("long-name.", 25) + "end"} {
+		cause.Config.Name = name
+		for key := range view.Map(cause.Body("t")).Child("spec", "template", "metadata", "annotations") {
+			if problems := validation.IsQualifiedName(key); len(problems) > 0 {
+				t.Errorf("%s: %s", key, problems)
+			}
+		}
+	}
+}
