@@ -63,6 +63,9 @@ func benchmark(ctx context.Context, kpatch string, runs int, only string) (err e
 		}
 		printRow(w, ours, theirs)
 	}
+	if err := b.compareTexts(ctx, chosen); err != nil {
+		return err
+	}
 	return b.compareContexts(ctx, chosen)
 }
 

@@ -34,6 +34,9 @@ step 3 kpatch apply deploy/web -p 'spec: {replicas: 5}'
 step 5 kpatch apply deploy/web -p 'spec: {template: {spec: {containers: [{name: app, image: web:crash}]}}}' \
 	--force --grace 3s --rollback-on-failure
 step 0 kpatch apply -f examples/gpu-nodes.yaml -f examples/container-flag.yaml
+step 1 kpatch diff -f examples/coredns-rewrite.yaml --restart
+step 0 kpatch apply -f examples/coredns-rewrite.yaml --restart
 step 0 kpatch status -A
+step 0 kpatch revert -f examples/coredns-rewrite.yaml
 step 0 kpatch revert -f examples/web-image.yaml
 step 0 kpatch revert -f examples/gpu-nodes.yaml -f examples/container-flag.yaml

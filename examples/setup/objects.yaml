@@ -17,6 +17,21 @@ spec:
           env:
             - {name: WARM_ENI_TARGET, value: "1"}
 ---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: coredns, namespace: kube-system}
+data:
+  Corefile: |
+    .:53 {
+        errors
+        ready
+        kubernetes cluster.local in-addr.arpa ip6.arpa {
+           pods insecure
+        }
+        forward . /etc/resolv.conf
+        cache 30
+    }
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: coredns, namespace: kube-system}
@@ -30,7 +45,57 @@ spec:
       annotations: {eks.amazonaws.com/compute-type: ec2}
     spec:
       containers:
-        - {name: coredns, image: "coredns:1.11.4"}
+        - name: coredns
+          image: coredns:1.11.4
+          volumeMounts: [{name: config, mountPath: /etc/coredns}]
+      volumes:
+        - {name: config, configMap: {name: coredns}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: aws-auth, namespace: kube-system}
+data:
+  mapRoles: |
+    - rolearn: arn:aws:iam::111122223333:role/nodes
+      username: system:node:{{EC2PrivateDNSName}}
+      groups:
+        - system:bootstrappers
+        - system:nodes
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: kube-proxy, namespace: kube-system}
+data:
+  config.conf: |-
+    apiVersion: kubeproxy.config.k8s.io/v1alpha1
+    kind: KubeProxyConfiguration
+    ipvs:
+      scheduler: ""
+      strictARP: false
+    mode: ipvs
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-rbac-cm}
+data:
+  policy.csv: |
+    g, developers, role:readonly
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: trusted-ca}
+data:
+  ca-bundle.crt: |
+    -----BEGIN CERTIFICATE-----
+    VGhlIGZpcnN0IGNlcnRpZmljYXRlLg==
+    -----END CERTIFICATE-----
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: registries}
+type: kubernetes.io/dockerconfigjson
+data:
+  .dockerconfigjson: eyJhdXRocyI6e319
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -9,6 +9,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/textedit"
 )
 
 // Fault is a mistake in a patch that shows only beside an object.
@@ -84,6 +85,10 @@ type evaluator struct {
 	warnings []string
 	// updates holds the outcome of each $patch: update beneath a wildcard. It is nil once any entry has matched.
 	updates map[string]error
+	// nested is set inside a string, and edits the strings that stand in its text.
+	nested textedit.Nested
+	// mayChangeLater is set when an edit of a string found nothing to do, and so leaves no record that could show drift.
+	mayChangeLater bool
 }
 
 func newEvaluator() *evaluator { return &evaluator{updates: map[string]error{}} }
@@ -147,8 +152,10 @@ func (e *evaluator) directive(at place, word string, argument any) fields.Cell {
 	case at.isData(written):
 		e.warn(at, "%s is sent as data, as the field takes any value and does not hold a string", word)
 		return fields.Holding(written)
-	case word != fields.Default:
+	case word == fields.Regex:
 		return e.editString(at, word, argument)
+	case word != fields.Default:
+		return e.editText(at, textedit.Directive{Format: textedit.Format(word), Patch: argument})
 	case argument == nil:
 		return e.fail(at, "$default needs a value; to remove the field, write null in its place")
 	case at.base.Value != nil:

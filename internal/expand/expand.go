@@ -4,7 +4,6 @@ package expand
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +12,7 @@ import (
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/textedit"
 )
 
 // Input is one patch and one object. Expand changes none of it.
@@ -41,6 +41,8 @@ type Result struct {
 	// Digest identifies the patch and, if it depends on the object, what it came to.
 	Digest          string
 	Notes, Warnings []string
+	// Texts holds the edits of the strings that the patch changes from inside.
+	Texts map[fields.Path]*textedit.Edit
 }
 
 // Expand evaluates a patch. Its errors have a class, and point to a line of the patch.
@@ -61,7 +63,7 @@ func (in Input) expandDirectives() (Result, error) {
 	e := newEvaluator()
 	e.isSecret = object.RefOf(in.Object).IsSecret()
 	plain, _ := e.value(in.root(), []any{in.Patch.Body}).Value.(map[string]any)
-	result := Result{Fields: map[string]any{}, Digest: Digest(in.Patch, in.Object.GetAPIVersion())}
+	result := Result{Digest: Digest(in.Patch, in.Object.GetAPIVersion())}
 	for _, fault := range problem.Split(e.err()) {
 		missing, isMissing := errors.AsType[*Fault](fault)
 		if !in.Selected || !isMissing || missing.Class != problem.NotFound {
@@ -69,16 +71,18 @@ func (in Input) expandDirectives() (Result, error) {
 		}
 		plain, e.warnings, result.Notes = nil, nil, append(result.Notes, "left alone, as it has no "+missing.Field)
 	}
-	if isTooLarge(plain) {
+	if result.Fields = withTexts(plain, editedText.value); isTooLarge(result.Fields) {
 		return Result{}, errTooLarge
 	}
-	maps.Copy(result.Fields, plain)
-	if !fields.Equal(result.Fields, in.Patch.Body) {
-		result.Digest = withOutcome(result.Digest, result.Fields)
+	if asked := withTexts(plain, editedText.asked); !fields.Equal(asked, in.Patch.Body) {
+		result.Digest = withOutcome(result.Digest, asked)
 	}
 	var err error
 	if result.Content, result.Intent, err = in.Schema.Merge(result.Fields, in.Base, in.Live, in.Edits); err != nil {
 		return Result{}, err
+	}
+	if EditsText(in.Patch) {
+		result.Texts, result.Open = textsIn(plain, result.Set), result.Open || e.mayChangeLater
 	}
 	outcome := in.pair(result.Fields, result.Content)
 	result.Warnings = slices.Concat(e.warnings, warnOfEmptyValues(outcome), defineBeforeUse(outcome))
@@ -100,7 +104,7 @@ func IsIdempotent(in Input, content map[string]any) bool {
 
 // IsPlain reports whether server-side apply does to this content all that Expand would, so that no schema is needed.
 func IsPlain(patch *manifest.Patch, content map[string]any) bool {
-	isPlain := !DependsOnObject(patch) && !fields.HasDirective(patch.Body)
+	isPlain := !DependsOnObject(patch) && !EditsText(patch) && !fields.HasDirective(patch.Body)
 	pairing{place: place{base: fields.Holding(content)}, patch: patch.Body}.each(func(p pairing) {
 		isPlain = isPlain && !p.isEmptyOverContent() && !p.mayDefineTooLate()
 	})
@@ -110,5 +114,5 @@ func IsPlain(patch *manifest.Patch, content map[string]any) bool {
 // DependsOnObject reports whether a patch may come to other fields on another object. Its record alone then cannot show
 // that it is in place: it has to be expanded again, and Result.Digest compared with the recorded one.
 func DependsOnObject(patch *manifest.Patch) bool {
-	return patch.Type != manifest.NativePatch || anyMap(patch.Body, dependsOnObject)
+	return patch.Type != manifest.NativePatch || dependsOutsideText(patch.Body)
 }

@@ -37,7 +37,7 @@ const (
 
 // ValueDirectives lists the words that stand in the place of a value, as the only key of a map.
 // Package expand evaluates them, so the rest of this package never meets one.
-func ValueDirectives() []string { return []string{Default, Regex} }
+func ValueDirectives() []string { return []string{Default, Regex, YAML, JSONText, Lines} }
 
 // ExplainStrayWord says what is wrong with a key that starts with $, in a map that stands for a scalar and is no value directive.
 func ExplainStrayWord(key string) string {

@@ -70,6 +70,7 @@ func (d *document) readField(v any, at yamldoc.Route) any {
 		if v[fields.Directive] != fields.VerbDelete {
 			d.checkOutsideList(v, at)
 			d.readMap(v, at)
+			d.checkText(v, at)
 			break
 		}
 		if len(v) > 1 {

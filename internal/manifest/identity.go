@@ -115,7 +115,9 @@ func branchesOf(v any) []string {
 	switch v := v.(type) {
 	case map[string]any:
 		for key, part := range v {
-			if key != fields.Directive {
+			if key == fields.Lines && len(v) == 1 {
+				branches = lineBranches(fields.Holding(part).Entries())
+			} else if key != fields.Directive {
 				branches = append(branches, branch("field", key, part))
 			}
 		}

@@ -41,6 +41,29 @@ func (r *Redactor) Learn(secret map[string]any) {
 		if encoded, ok := v.(string); ok {
 			plain, _ := base64.StdEncoding.DecodeString(encoded)
 			r.add(spellings(encoded, string(plain)))
+		} else {
+			r.learnDirective(v)
+		}
+	}
+}
+
+// steeringKeys hold the strings of a directive that say where or how to edit, and never become part of the Secret.
+var steeringKeys = []string{"$patch", "$key", "$regex", "$default", "after", "before", "replaces"}
+
+// learnDirective remembers the strings that a patch puts inside one of a Secret's values.
+func (r *Redactor) learnDirective(part any) {
+	switch part := part.(type) {
+	case string:
+		r.add(spellings(base64.StdEncoding.EncodeToString([]byte(part)), part))
+	case []any:
+		for _, entry := range part {
+			r.learnDirective(entry)
+		}
+	case map[string]any:
+		for key, v := range part {
+			if !slices.Contains(steeringKeys, key) {
+				r.learnDirective(v)
+			}
 		}
 	}
 }

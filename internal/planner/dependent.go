@@ -48,7 +48,7 @@ func beforeLaterPatches(t task) (found task, differs bool) {
 // checkRepeatable refuses a patch that would act again on each run, because no record can tell what the object was without it.
 func checkRepeatable(t trial, in expand.Input) error {
 	forgets := t.patch.NoUndo || t.earlier != nil && len(t.earlier.Irreversible()) > 0
-	if !forgets || !expand.DependsOnObject(in.Patch) || expand.IsIdempotent(in, t.sent) {
+	if !forgets || !expand.DependsOnObject(in.Patch) && !expand.EditsText(in.Patch) || expand.IsIdempotent(in, t.sent) {
 		return nil
 	}
 	remedy := "revert it with --keep-values first, and then check that it is still needed"
@@ -66,7 +66,8 @@ func inspectDependent(server Server, plan Plan, step Step) Step {
 	} else if step.Record != nil {
 		patch.Patch = manifest.Restore(step.Record.Patch)
 	}
-	if patch.Patch == nil || !expand.DependsOnObject(patch.Patch) {
+	recordsAllTexts := step.Record != nil && !step.Record.ValuesMissing && !step.Record.NeedsDryRun
+	if patch.Patch == nil || !expand.DependsOnObject(patch.Patch) && (recordsAllTexts || !expand.EditsText(patch.Patch)) {
 		return step
 	}
 	t, err := newTask(plan, patch)

@@ -126,17 +126,20 @@ func (p Plan) Versions(step *Step) (before, after map[string]any) {
 		}
 	}
 	for path := range paths {
-		maskPair(before, after, path)
+		maskPair(before, after, path, p.changedInside(step, path))
 	}
 	return before, after
 }
 
-// maskPair hides a value in both versions, but not whether it changes.
-func maskPair(before, after map[string]any, path fields.Path) {
+// maskPair hides a value in both versions, but not whether it changes, nor at which paths inside it.
+func maskPair(before, after map[string]any, path fields.Path, inside string) {
 	from, to := valueAt(before, path), valueAt(after, path)
 	fromMask, toMask := object.Mask, object.Mask
 	if from.Present && to.Present && !from.Equal(to) {
 		fromMask, toMask = object.Mask+" (before)", object.Mask+" (after)"
+	}
+	if inside != "" && !from.Equal(to) {
+		toMask = object.Mask + " (after, changed at " + inside + ")"
 	}
 	if from.Present {
 		fields.Put(before, path, fromMask)

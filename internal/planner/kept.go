@@ -15,7 +15,12 @@ func keptNote(d display, kept undo.KeptField) string {
 	if len(kept.Managers) > 0 {
 		who = listManagers(kept.Managers)
 	}
+	if len(kept.Parts) > 0 {
+		before = partsBefore(d, kept)
+	}
 	switch {
+	case kept.Why == undo.NeededByPatch:
+		return fmt.Sprintf("part of %s stays: the patch of %s needs it, and reverting that one takes it out", kept.Path, who)
 	case kept.Why == undo.GivenUp && !kept.Before.Present:
 		return fmt.Sprintf("%s goes with the patch: %s has dropped it", kept.Path, who)
 	case kept.Why == undo.GivenUp:

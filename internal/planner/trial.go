@@ -148,7 +148,8 @@ func expandPatch(t trial, schema fields.Schema, edits map[fields.Path]fields.Edi
 	}
 	t.asked, t.header.Digest, t.notes, t.warnings = expanded.Fields, expanded.Digest, expanded.Notes, expanded.Warnings
 	t.sent = undo.ContentOf(&unstructured.Unstructured{Object: expanded.Content})
-	t.effect.Intent, t.effect.Content = expanded.Intent, t.sent
+	t.effect.Intent, t.effect.Content, t.effect.Texts = expanded.Intent, t.sent, expanded.Texts
+	keepTextsInPlace(t)
 	return withoutAlias(t), checkRepeatable(t, in)
 }
 

@@ -170,22 +170,23 @@ func (c *change) walk(path string, secret bool, visit func(path string, leaf *ch
 	}
 }
 
-func (c *change) paths(root string, secret bool) []string {
-	var paths []string
+// parts lists the values that change. A new map counts by its keys, unless it is a list's entry.
+func (c *change) parts(root string, secret bool) []Part {
+	var parts []Part
 	c.walk(root, secret, func(path string, leaf *change) {
-		added, isMap := leaf.After.cell().Value.(map[string]any)
+		added, _ := leaf.After.cell().Value.(map[string]any)
 		switch {
 		case leaf.Text != nil:
-			for _, inner := range leaf.Text.Paths() {
-				paths = append(paths, path+inner)
+			for _, inner := range leaf.Text.Parts() {
+				parts = append(parts, Part{path + inner.Path, inner.Before, inner.After})
 			}
-		case isMap && len(added) > 0 && leaf.Before == nil && !strings.HasSuffix(path, "]"):
-			paths = append(paths, differ{}.compare(fields.Holding(map[string]any{}), leaf.After.cell(), nil).paths(path, secret)...)
+		case len(added) > 0 && leaf.Before == nil && !strings.HasSuffix(path, "]"):
+			parts = append(parts, differ{}.compare(fields.Holding(mapping.empty()), leaf.After.cell(), nil).parts(path, secret)...)
 		default:
-			paths = append(paths, path)
+			parts = append(parts, Part{cmp.Or(path, "."), leaf.Before.cell(), leaf.After.cell()})
 		}
 	})
-	return paths
+	return parts
 }
 
 func (c *change) nestedEdits() []*Edit {

@@ -3,6 +3,8 @@ package textedit
 import (
 	"errors"
 	"fmt"
+
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // Error says why a string cannot be edited. It reads as the rest of a sentence that starts with the string's path.
@@ -25,8 +27,10 @@ func errorf(format string, args ...any) *Error { return &Error{Reason: fmt.Sprin
 
 // discreet takes the evidence out of an error about a Secret.
 func (d Directive) discreet(err error) error {
-	if fault, ok := errors.AsType[*Error](err); ok && d.Secret {
-		fault.Evidence = ""
+	for _, one := range problem.Split(err) {
+		if fault, ok := errors.AsType[*Error](one); ok && d.Secret {
+			fault.Evidence = ""
+		}
 	}
 	return err
 }

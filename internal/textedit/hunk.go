@@ -27,7 +27,15 @@ type hunk struct {
 	Copies int `json:"copies,omitempty"`
 }
 
-func (h hunk) path() string { return fmt.Sprintf("[line %d]", h.Index+1) }
+func (h hunk) part() Part {
+	joined := func(lines []string) fields.Cell {
+		if len(lines) == 0 {
+			return fields.Cell{}
+		}
+		return fields.Holding(strings.Join(lines, "\n"))
+	}
+	return Part{Path: fmt.Sprintf("[line %d]", h.Index+1), Before: joined(h.Removed), After: joined(h.Added)}
+}
 
 // hunksOf describes how a page was edited. The text of each rule is a hunk of its own, since others may write between two.
 func hunksOf(before, after page) []hunk {
@@ -151,7 +159,7 @@ func undoLines(edit *Edit, text string, overwrite bool) (string, []Part) {
 		case overwrite:
 			u.overwrite(h, rules)
 		case len(u.find(blockOf(h.Removed))) == 0:
-			kept = append(kept, Part{Path: h.path(), Before: fields.Cell{Present: len(h.Removed) > 0, Value: h.before()}})
+			kept = append(kept, h.part())
 		}
 	}
 	undone := spliced(text, splicesBetween(text, live, u.result()))
@@ -159,13 +167,6 @@ func undoLines(edit *Edit, text string, overwrite bool) (string, []Part) {
 		return exact, kept
 	}
 	return undone, kept
-}
-
-func (h hunk) before() any {
-	if len(h.Removed) == 0 {
-		return nil
-	}
-	return strings.Join(h.Removed, "\n")
 }
 
 // sameLines reports whether two texts differ only in blank lines and outer spaces.

@@ -7,22 +7,20 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 )
 
-// Part is a piece of an edit that a revert leaves, because somebody has changed it since.
-type Part struct {
-	// Path can follow the string's own path. It is empty for the whole string.
-	Path string
-	// Before is what stood there before the edit.
-	Before fields.Cell
-}
-
 // Reverted is a string without an edit.
 type Reverted struct {
 	Value fields.Cell
+	// Kept holds the parts that stay because somebody has changed them since. One with no path stands for a text that cannot be read.
 	Kept  []Part
-	// Later holds the later edits, as they would be if the reverted one had never been made.
-	Later []*Edit
-	// Heirs are the indexes of the later edits that need some of the reverted one, and have taken that over.
-	Heirs []int
+	Later []Redone
+}
+
+// Redone is a later edit, and the string around it, as they would be if the reverted edit had never been made.
+type Redone struct {
+	Edit          *Edit
+	Before, After fields.Cell
+	// Inherits is set when it needs some of the reverted edit, and has taken that over.
+	Inherits bool
 }
 
 // Revert takes an edit out of a string. later holds the edits that were made after it, oldest first.
@@ -38,11 +36,9 @@ func (e Editor) Revert(edit *Edit, live fields.Cell, later []*Edit, overwrite bo
 	result.Value, result.Kept = e.undo(edit, versions[0], overwrite)
 	for i, other := range later {
 		direct, _ := e.undo(edit, versions[i+1], overwrite)
-		if e.Holds(other, versions[i+1]) && !e.Holds(other, direct) {
-			result.Heirs = append(result.Heirs, i)
-		}
-		result.Value, other = e.redo(other, restacking{found: versions[i], left: versions[i+1], base: result.Value, direct: direct})
-		result.Later = append(result.Later, other)
+		redone := Redone{Before: result.Value, Inherits: !e.Holds(other, direct) && e.Holds(other, versions[i+1])}
+		redone.After, redone.Edit = e.redo(other, restacking{found: versions[i], left: versions[i+1], base: result.Value, direct: direct})
+		result.Value, result.Later = redone.After, append(result.Later, redone)
 	}
 	return result
 }
@@ -62,21 +58,39 @@ func (e Editor) redo(edit *Edit, v restacking) (fields.Cell, *Edit) {
 		return replayed, replayedEdit
 	}
 	held := e.Holds(edit, v.left)
-	if without, _ := e.undo(edit, v.direct, false); edit.meansTheSame(without, v.base) && (!held || e.Holds(edit, v.direct)) {
-		independent, fresh := *edit, edit.between(v.base, v.direct)
-		independent.Created, independent.Originals = fresh.Created, fresh.Originals
-		return v.direct, &independent
+	if independent, found := e.rebase(edit, v.base, v.direct); found && (!held || e.Holds(edit, v.direct)) {
+		return v.direct, independent
 	}
 	if held && err == nil {
 		return replayed, replayedEdit
 	}
 	// The directive builds on the reverted edit, so what remains of that goes with this one.
-	return v.direct, edit.between(v.base, v.direct)
+	return v.direct, edit.Between(v.base, v.direct)
+}
+
+// Keep reports whether an edit holds in live, and is all that tells live from base. It returns the edit as it leads from one to the other.
+func (e Editor) Keep(edit *Edit, base, live fields.Cell) (*Edit, bool) {
+	if !live.Present || !e.Holds(edit, live) {
+		return nil, false
+	}
+	return e.rebase(edit, base, live)
+}
+
+// rebase gives an edit the bytes of other strings around it, if taking it out of after gives the meaning of before.
+func (e Editor) rebase(edit *Edit, before, after fields.Cell) (*Edit, bool) {
+	if without, _ := e.undo(edit, after, false); !edit.meansTheSame(without, before) {
+		return nil, false
+	}
+	from, _ := edit.open(before)
+	to, _ := edit.open(after)
+	rebased := *edit
+	rebased.Created, rebased.Originals = !before.Present && after.Present, originalsOf(from, to, differences(from, to))
+	return &rebased, true
 }
 
 // undo takes one edit out of a string, part by part.
 func (e Editor) undo(edit *Edit, live fields.Cell, overwrite bool) (fields.Cell, []Part) {
-	if !live.Present || edit.Change == nil && len(edit.Paths()) == 0 {
+	if !live.Present || edit.Change == nil && len(edit.Parts()) == 0 {
 		return live, nil
 	}
 	text, err := edit.open(live)
@@ -111,8 +125,8 @@ func (d Directive) meansTheSame(a, b fields.Cell) bool {
 	return err == nil && reads(d.Format, second, one.tree())
 }
 
-// between returns this edit's directive with an inverse that leads from after to before.
-func (edit *Edit) between(before, after fields.Cell) *Edit {
+// Between returns this edit's directive with an inverse that leads from after to before.
+func (edit *Edit) Between(before, after fields.Cell) *Edit {
 	from, _ := edit.open(before)
 	to, _ := edit.open(after)
 	splices := differences(from, to)

@@ -31,12 +31,6 @@ type rule struct {
 	anchor, replaces *regexp.Regexp
 }
 
-// CheckRules returns an *Error for each fault in what $lines holds, joined.
-func CheckRules(patch any) error {
-	_, err := readRules(patch)
-	return err
-}
-
 func readRules(patch any) ([]rule, error) {
 	entries, isList := patch.([]any)
 	if !isList {

@@ -26,7 +26,7 @@ var Formats = []Format{YAML, JSON, Lines}
 // Directive is what a patch asks of one string.
 type Directive struct {
 	Format Format `json:"format"`
-	// Patch is a patch in kpatch's language or, for Lines, what ReadRules takes.
+	// Patch is a patch in kpatch's language or, for Lines, a list of rules.
 	Patch any `json:"patch"`
 	// Base64 is set when the object stores the string encoded.
 	Base64 bool `json:"base64,omitempty"`
@@ -43,6 +43,18 @@ func ReadDirective(patch any) (Directive, bool) {
 		}
 	}
 	return Directive{}, false
+}
+
+// Check returns an *Error for each fault that shows without the string, joined.
+func (d Directive) Check() error {
+	if d.Format == Lines {
+		_, err := readRules(d.Patch)
+		return err
+	}
+	if kindOf(d.Patch) == scalar {
+		return errorf("%s takes a map or a list, written as in the rest of the patch and not as a string; to set the whole text, leave the directive out", d.Format)
+	}
+	return nil
 }
 
 // Edit is a directive and what it did to a string. It is stored in undo records, so its JSON is a released format.
@@ -107,18 +119,22 @@ func (e Editor) Holds(edit *Edit, live fields.Cell) bool {
 	return e.treeHolds(edit, text)
 }
 
-// Paths names the places that an edit changes, as steps that can follow the string's own path.
-func (edit *Edit) Paths() []string {
-	var paths []string
+// Part is one place that an edit changes.
+type Part struct {
+	// Path can follow the string's own path.
+	Path          string
+	Before, After fields.Cell
+}
+
+// Parts lists what an edit changes.
+func (edit *Edit) Parts() []Part {
+	var parts []Part
 	for _, h := range edit.Hunks {
 		if !h.Found {
-			paths = append(paths, h.path())
+			parts = append(parts, h.part())
 		}
 	}
-	if edit.Change != nil {
-		paths = append(paths, edit.Change.paths("", edit.Secret)...)
-	}
-	return paths
+	return append(parts, edit.Change.parts("", edit.Secret)...)
 }
 
 // A byte order mark is set aside, so that it stays first and the parsers' positions leave it out.

@@ -6,6 +6,9 @@ import (
 
 // editTree returns the splices that put a patch in YAML or JSON, and the change in its meaning.
 func (e Editor) editTree(directive Directive, text string) ([]splice, *change, error) {
+	if err := directive.Check(); err != nil {
+		return nil, nil, err
+	}
 	doc, err := parse(directive.Format, text)
 	if err != nil {
 		return nil, nil, err

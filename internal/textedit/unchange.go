@@ -1,6 +1,7 @@
 package textedit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -38,7 +39,7 @@ func (u *treeUndo) undo(c *change, live fields.Cell, g *guide, path string) fiel
 }
 
 func (u *treeUndo) keep(path string, before fields.Cell) {
-	u.kept = append(u.kept, Part{Path: path, Before: before})
+	u.kept = append(u.kept, Part{Path: cmp.Or(path, "."), Before: before})
 }
 
 func (u *treeUndo) undoKeys(keys map[string]*change, live map[string]any, g *guide, path string) map[string]any {

@@ -53,14 +53,14 @@ func (s *Subject) edited(part any, name string, steps []string, e edit) (result 
 	if !isMap && part != nil {
 		return part, false
 	}
-	below, changed := s.edited(content[steps[0]], steps[0], steps[1:], e)
+	below, changed := s.edited(s.linesOf(steps[0], content[steps[0]]), steps[0], steps[1:], e)
 	if !changed {
 		return part, false
 	}
 	if content == nil {
 		content = map[string]any{}
 	}
-	content[steps[0]] = below
+	content[steps[0]] = s.textOf(steps[0], below)
 	if below == nil {
 		delete(content, steps[0])
 	}

@@ -59,6 +59,7 @@ func (s *Subject) leavesOf(obj map[string]any) leaves {
 }
 
 func (s *Subject) flatten(into leaves, path string, v any) {
+	v = s.linesOf(lastStep(path), v)
 	content, _ := v.(map[string]any)
 	entries, _ := v.([]any)
 	if len(content) == 0 && len(entries) == 0 {

@@ -36,6 +36,8 @@ type Subject struct {
 	Keys map[string]string
 	// OneValueMaps names the maps that the server treats as one value.
 	OneValueMaps []string
+	// Texts names the strings that count as one-value lists of their lines.
+	Texts []string
 	// Linked holds the paths beneath which a change to one field may change others.
 	Linked []string
 }
@@ -96,7 +98,7 @@ func (s *Subject) readPatch(patch *Patch, path string, part any) {
 	default:
 		patch.Touches = append(patch.Touches, path)
 		isKey := lastStep(path) == s.Keys[lastStep(parentOf(parentOf(path)))]
-		if !isMap && !isList && !isKey && part != nil {
+		if !isMap && !isList && !isKey && part != nil && !slices.Contains(s.Texts, lastStep(path)) {
 			patch.values[path] = jsonOf(part)
 		}
 	}

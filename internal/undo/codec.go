@@ -13,6 +13,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/textedit"
 )
 
 const (
@@ -49,18 +50,19 @@ type storedRecord struct {
 }
 
 type storedField struct {
-	Path         []string    `json:"path"`
-	Intent       Intent      `json:"intent"`
-	Form         fields.Form `json:"form,omitempty"`
-	Keys         []string    `json:"keys,omitempty"`
-	Before       *storedCell `json:"before,omitempty"`
-	After        *storedCell `json:"after,omitempty"`
-	Edit         any         `json:"edit,omitempty"`
-	Owners       []int       `json:"owners,omitempty"`
-	Shared       []int       `json:"shared,omitempty"`
-	Declared     bool        `json:"declared,omitempty"`
-	DeclaredKeys []string    `json:"declaredKeys,omitempty"`
-	Unknown      bool        `json:"unknown,omitempty"`
+	Path         []string       `json:"path"`
+	Intent       Intent         `json:"intent"`
+	Form         fields.Form    `json:"form,omitempty"`
+	Keys         []string       `json:"keys,omitempty"`
+	Before       *storedCell    `json:"before,omitempty"`
+	After        *storedCell    `json:"after,omitempty"`
+	Edit         any            `json:"edit,omitempty"`
+	Text         *textedit.Edit `json:"text,omitempty"`
+	Owners       []int          `json:"owners,omitempty"`
+	Shared       []int          `json:"shared,omitempty"`
+	Declared     bool           `json:"declared,omitempty"`
+	DeclaredKeys []string       `json:"declaredKeys,omitempty"`
+	Unknown      bool           `json:"unknown,omitempty"`
 }
 
 type storedParent struct {
@@ -102,7 +104,10 @@ func (r *Record) store(values bool) storedRecord {
 		}
 		if values {
 			field.Before, field.After = storeCell(f.Before, !f.Changed()), storeCell(f.After, true)
-			field.Edit, field.Unknown = f.Edit, f.Unknown
+			if f.Text != nil {
+				field.Before, field.After = storeCell(f.Before.Summed(), true), storeCell(f.After.Summed(), true)
+			}
+			field.Edit, field.Text, field.Unknown = f.Edit, f.Text, f.Unknown
 			field.Shared, field.Declared, field.DeclaredKeys = stored.list(f.Shared), f.Declared, f.DeclaredKeys
 		}
 		stored.Fields = append(stored.Fields, field)
@@ -123,7 +128,7 @@ func (s *storedRecord) list(owners fields.Group) []int {
 // oldestFormat returns the lowest version whose readers would revert the patch rightly. A release refuses a newer
 // version than it knows, and ignores keys that it does not know, so pipelines on two releases can share most records.
 func (r *Record) oldestFormat() int {
-	isNew := func(f Field) bool { return hasNewDirective(f.Edit) }
+	isNew := func(f Field) bool { return f.Text != nil || hasNewDirective(f.Edit) }
 	if r.Subresource != "" || len(r.Restart.Workloads) > 0 || slices.ContainsFunc(r.Fields, isNew) {
 		return FormatVersion
 	}
@@ -264,7 +269,7 @@ func (s storedField) load(owners []fields.Owner) (Field, error) {
 	}
 	f := Field{
 		Difference: fields.Difference{Path: path, Form: cmp.Or(s.Form, fields.Leaf), Keys: s.Keys, Before: s.Before.load(), After: s.After.load()},
-		Intent:     s.Intent, Edit: s.Edit, Declared: s.Declared, DeclaredKeys: s.DeclaredKeys, Unknown: s.Unknown,
+		Intent:     s.Intent, Edit: s.Edit, Text: s.Text, Declared: s.Declared, DeclaredKeys: s.DeclaredKeys, Unknown: s.Unknown,
 	}
 	if f.Owners, err = loadOwners(s.Owners, owners); err != nil {
 		return Field{}, err
@@ -276,7 +281,9 @@ func (s storedField) load(owners []fields.Owner) (Field, error) {
 	case !slices.Contains([]Intent{Set, Merge, Remove, Implied, Displace}, f.Intent),
 		!slices.Contains([]fields.Form{fields.Leaf, fields.Map, fields.List}, f.Form):
 		return Field{}, errors.New("its intent or form is unknown")
-	case f.Before.Sum != "" && f.Changed():
+	case f.Text != nil && (f.Intent != Merge || f.Form != fields.Leaf || !slices.Contains(textedit.Formats, f.Text.Format)):
+		return Field{}, errors.New("its edit of a string is of an unknown kind")
+	case f.Before.Sum != "" && f.Changed() && f.Text == nil:
 		return Field{}, errors.New("it has only a hash of the earlier value")
 	}
 	return f, nil

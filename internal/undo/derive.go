@@ -8,6 +8,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/textedit"
 )
 
 // Effect is what a patch does to an object, as a dry run shows it.
@@ -18,6 +19,8 @@ type Effect struct {
 	Shape   fields.Shape
 	// Displaced is the ownership that the server took away.
 	Displaced fields.Owners
+	// Texts holds the edits of strings.
+	Texts map[fields.Path]*textedit.Edit
 }
 
 // Apply returns the state with a patch on top. base is s with the patch's earlier version reverted,
@@ -57,6 +60,8 @@ func (e Effect) explain(difference fields.Difference, isSet bool) Field {
 	f := Field{Difference: difference, Intent: Implied}
 	edit, edited := e.Edits[f.Path]
 	switch {
+	case e.Texts[f.Path] != nil && f.Form == fields.Leaf:
+		f.Intent, f.Text = Merge, e.Texts[f.Path]
 	case edited && f.Form == fields.Leaf:
 		f.Intent, f.Edit, f.Keys = Merge, edit.Patch, edit.Keys
 	case isSet, f.Form == fields.Map && f.IsValue() && f.After.Present:

@@ -3,6 +3,7 @@ package undo
 import (
 	"slices"
 
+	"kpatch.io/kpatch/internal/expand"
 	"kpatch.io/kpatch/internal/fields"
 )
 
@@ -41,6 +42,8 @@ func (f *Field) HoldsIn(content map[string]any) bool { return f.holdsAt(f.In(con
 
 func (f *Field) holdsAt(live fields.Cell) bool {
 	switch {
+	case f.Text != nil:
+		return expand.TextEditor().Holds(f.Text, live)
 	case f.Intent == Merge:
 		return alike(fields.Overlay(f.Edit, live, f.Keys), live)
 	case f.Form == fields.Leaf:
@@ -69,6 +72,6 @@ func (r *Record) AsksTheSameAs(other *Record) bool {
 		return slices.DeleteFunc(slices.Clone(record.Fields), func(f Field) bool { return !f.Asked() })
 	}
 	return slices.EqualFunc(asked(r), asked(other), func(a, b Field) bool {
-		return a.Path == b.Path && a.Intent == b.Intent && (r.ValuesMissing || other.ValuesMissing || fields.Equal(a.Edit, b.Edit) && a.After.Equal(b.After))
+		return a.Path == b.Path && a.Intent == b.Intent && (r.ValuesMissing || other.ValuesMissing || a.asksTheSameOfText(b) || fields.Equal(a.Edit, b.Edit) && a.After.Equal(b.After))
 	})
 }

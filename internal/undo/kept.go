@@ -28,6 +28,9 @@ func (r *reversal) report() []KeptField {
 	kept := outermost(slices.DeleteFunc(r.kept, func(field KeptField) bool { return !r.record.Field(field.Path).Asked() }))
 	for i, field := range kept {
 		kept[i].Before, _ = r.record.valueBefore(field.Path)
+		if text := r.record.Field(field.Path).Text; text != nil && field.Parts == nil {
+			kept[i].Parts = text.Parts()
+		}
 	}
 	return kept
 }
@@ -39,6 +42,9 @@ func (r *reversal) overwriteKept() {
 
 func (r *reversal) overwrite(path fields.Path) bool {
 	before, known := r.record.valueBefore(path)
+	if f := r.record.Field(path); f.Text != nil {
+		before, known = f.textBefore(r.state.Content)
+	}
 	if !known || r.wholeAround(path) != "" {
 		return false
 	}

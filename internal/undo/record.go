@@ -11,6 +11,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/textedit"
 )
 
 // Intent says why a field is in a record.
@@ -36,6 +37,8 @@ type Field struct {
 	Intent Intent
 	// Edit is the part of the patch that made a Merge.
 	Edit any
+	// Text takes the place of Edit in a string. Before and After are then stored only as hashes.
+	Text *textedit.Edit
 	// Owners are those from whom the patch took the field.
 	Owners fields.Group
 	// Shared are the server-side appliers that have the field together with the patch.

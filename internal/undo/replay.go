@@ -135,6 +135,8 @@ func isVoid(c fields.Cell) bool { return !c.Present || c.Value != nil && fields.
 // redo returns what the patch would have made of another earlier value.
 func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 	switch {
+	case f.Text != nil:
+		return f.redoText(before)
 	case f.Intent == Merge && !fields.Overlay(f.Edit, f.Before, f.Keys).Equal(f.After):
 		// The edit says which entries come and go, and only the values say where: a JSON patch has put them at an index.
 		return fields.Overlay(f.Edit, fields.CarryEdit(fields.Edit{Patch: f.Edit, Keys: f.Keys}, f.Before, f.After, before), f.Keys)

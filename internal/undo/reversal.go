@@ -47,7 +47,9 @@ func (s State) reverse(w write, options RevertOptions) Reverted {
 	r.ownedPaths = indexPaths(s.Owners, w.record)
 	outcomes := make([]outcome, len(r.toRestore.Fields))
 	for i := range r.toRestore.Fields {
-		if f := &r.toRestore.Fields[i]; f.Form != fields.List {
+		if f := &r.toRestore.Fields[i]; r.goesPartByPart(f) {
+			outcomes[i] = r.restoreText(f)
+		} else if f.Form != fields.List {
 			outcomes[i] = r.replayLater(f)
 			r.restore(f, outcomes[i])
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/textedit"
 )
 
 // RevertOptions change what a revert does. The zero value restores all that nobody has decided otherwise since the patch.
@@ -24,6 +25,8 @@ type KeptField struct {
 	Managers []string
 	// Before is the whole value that the field had before the patch. Of a list entry that was only shared, it is not known.
 	Before fields.Cell
+	// Parts takes the place of Before for a string that the patch edited.
+	Parts []textedit.Part
 }
 
 // KeptReason says why a field is not restored.
@@ -37,6 +40,8 @@ const (
 	PartlyEdited
 	// GivenUp is a field that its owner has dropped since the patch. It goes with the patch.
 	GivenUp
+	// NeededByPatch is a string of which some of the edit stays, because a later patch asks for that too, or builds on it.
+	NeededByPatch
 )
 
 // Reverted is the outcome of taking a patch off an object.

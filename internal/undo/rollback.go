@@ -35,6 +35,9 @@ func recordOfWrite(before, after State) *Record {
 		for _, recorded := range record.Fields {
 			if f := whole.Field(recorded.Path); f != nil && recorded.Intent == Merge {
 				f.Intent, f.Keys, f.Edit = Merge, recorded.Keys, recorded.Edit
+				if recorded.Text != nil {
+					f.Text = recorded.Text.Between(f.Before, f.After)
+				}
 			}
 		}
 	}
