@@ -250,7 +250,18 @@ linters:
             - kpatch.io/kpatch/internal/manifest
             - kpatch.io/kpatch/internal/planner
             - kpatch.io/kpatch/internal/apply
+            - kpatch.io/kpatch/internal/patchset
             - kpatch.io/kpatch/internal/find
+        patchset:
+          list-mode: lax
+          files: ["**/internal/patchset/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/view
+            - kpatch.io/kpatch/internal/cluster
+            - kpatch.io/kpatch/internal/undo
         run:
           list-mode: lax
           files: ["**/internal/run/**"]
@@ -269,6 +280,7 @@ linters:
             - kpatch.io/kpatch/internal/wait
             - kpatch.io/kpatch/internal/planner
             - kpatch.io/kpatch/internal/apply
+            - kpatch.io/kpatch/internal/patchset
             - kpatch.io/kpatch/internal/find
             - kpatch.io/kpatch/internal/run
 

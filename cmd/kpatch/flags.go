@@ -7,6 +7,7 @@ import (
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/patchset"
 	"kpatch.io/kpatch/internal/report"
 	"kpatch.io/kpatch/internal/run"
 )
@@ -62,6 +63,19 @@ func (r *runner) planFlags(flags *pflag.FlagSet) {
 		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")
 	optionalBool(flags, &r.request.Flags.Restart, "restart", "Roll the workloads that read a changed key of a ConfigMap or Secret")
 	flags.BoolVar(&r.request.NoUndo, "no-undo", false, "Record only paths, not the earlier values that revert restores")
+}
+
+func (r *runner) patchSetFlag(usage string) func(*pflag.FlagSet) {
+	return func(flags *pflag.FlagSet) {
+		flags.Var(checked(&r.request.PatchSet, patchset.CheckName), "patch-set", usage)
+	}
+}
+
+// memberFlags say what the records of a run's patches hold beside their fields.
+func (r *runner) memberFlags(flags *pflag.FlagSet) {
+	flags.Var(checked(&r.request.Flags.Reason, manifest.CheckReason), "reason", "Keep this `TEXT` with the patch, for status to show")
+	r.patchSetFlag("Make the patches members of the set of this `NAME`")(flags)
+	flags.BoolVar(&r.request.Prune, "prune", false, "Revert the members of the set that the input no longer gives")
 }
 
 func (r *runner) rollbackFlag(flags *pflag.FlagSet) {

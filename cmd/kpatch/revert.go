@@ -10,7 +10,7 @@ import (
 
 func newRevertCommand(in *invocation) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:        "revert (-f FILE | -p PATCH | --name NAME) [TARGET...]",
+		Use:        "revert (-f FILE | -p PATCH | --name NAME | --patch-set NAME | --all-patches) [TARGET...]",
 		Short:      "Undo a patch, then wait until the objects are ready",
 		SuggestFor: []string{"undo", "rollback", "delete"},
 		Long: `Restore the values and owners from before a patch, then wait until the objects
@@ -26,6 +26,8 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
 	r := newRunner(in, cmd, run.Revert)
 	r.addGroup("Targets", r.targetFlags)
 	r.addGroup("Patch", r.patchFlags, r.dryRunFlag, func(flags *pflag.FlagSet) {
+		r.patchSetFlag("Take back every member of the set of this `NAME`")(flags)
+		flags.BoolVar(&r.request.AllPatches, "all-patches", false, "Take back every patch on the targets")
 		flags.BoolVar(&r.request.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
 		optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
 		flags.BoolVar(&r.request.Overwrite, "overwrite", false, "Restore even the fields that somebody has changed since the patch")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/report"
 	"kpatch.io/kpatch/internal/run"
@@ -22,7 +23,10 @@ no target, it scans the namespace. The exit code is 1 if one is not in place.`,
 	}
 	r := newRunner(in, cmd, run.Status)
 	r.addGroup("Targets", r.targetFlags, r.timeoutFlag)
-	r.addGroup("Patch", r.patchFlags)
+	r.addGroup("Patch", r.patchFlags, r.patchSetFlag("Show the members of the set of this `NAME`; with -f, those that the input no longer gives are orphaned"))
+	r.addGroup("Output", func(flags *pflag.FlagSet) {
+		flags.BoolVar(&r.request.Fields, "fields", false, "List each patched field with its earlier, wanted and live value, and its owners")
+	})
 	r.addCommonFlags(report.Table)
 	return cmd
 }

@@ -265,23 +265,5 @@ func TestOneWriteForSeveralPurposes(t *testing.T) {
 			{do: rollBack, spec: forced.spec, owners: forced.owners},
 			{do: revert("a"), spec: scalars, owners: scalarOwners},
 		},
-		"a record moves to another name with its first values": {
-			withScalars(), forced,
-			{do: patch("b --continues-a: image: v2"), owners: "b: image; helm: replicas", requests: "try write write"},
-			{do: status("a", "not applied")},
-			{do: patch("b --continues-a: image: v2"), requests: "none"},
-			{do: revert("b"), spec: scalars, owners: scalarOwners},
-		},
-		"a record moves and is edited": {
-			withScalars(), forced,
-			{do: patch("b.yaml --continues-a: args: [x]"), spec: scalars + ", args: [x]", owners: "b: args; " + scalarOwners, says: "no longer sets: spec.image"},
-		},
-		"a later patch gives back to the record that has moved": {
-			withScalars(),
-			{do: patch("a: data: {k: v, l: v}"), spec: scalars + ", data: {k: v, l: v}", owners: "a: data.k data.l; " + scalarOwners},
-			{do: patch("c --force: data: {k: w}"), spec: scalars + ", data: {k: w, l: v}", owners: "a: data.l; c: data.k; " + scalarOwners, conflicts: "data.k from a"},
-			{do: patch("b --continues-a: data: {l: v}"), owners: "b: data.l; c: data.k; " + scalarOwners, says: "spec.data.k stays"},
-			{do: revert("b", "c"), spec: scalars, owners: scalarOwners},
-		},
 	})
 }

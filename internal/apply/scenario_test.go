@@ -220,8 +220,13 @@ func (w *world) patchOf(text string) *planner.Patch {
 	if strings.HasSuffix(words[0], ".yaml") {
 		patch.Identity = object.Derived(words[0], words[0])
 	}
-	if slices.Contains(words, "--continues-a") {
-		patch.Continues = object.Named("a").Manager
+	for _, word := range words {
+		if set, ok := strings.CutPrefix(word, "--patch-set="); ok {
+			patch.PatchSet = set
+		}
+		if reason, ok := strings.CutPrefix(word, "--reason="); ok {
+			patch.Reason = reason
+		}
 	}
 	if hasBody {
 		if !strings.HasPrefix(body, "[") {

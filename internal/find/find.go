@@ -16,6 +16,7 @@ import (
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/patchset"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -101,7 +102,11 @@ func (s *search) listSelected(ctx context.Context, m Match) Match {
 // errBadFieldSelector marks a field that the server cannot select a kind by.
 var errBadFieldSelector = errors.New("bad --field-selector")
 
-// list leaves out the Secrets in which kpatch keeps earlier values, since those are never a target.
+// isOwn reports whether kpatch keeps its own data in an object, which a selector must then never make a target.
+func isOwn(obj *unstructured.Unstructured) bool {
+	return apply.IsCompanion(obj) || patchset.IsInventory(obj)
+}
+
 func (f Finder) list(ctx context.Context, r cluster.Resource, namespace string, options metav1.ListOptions) ([]*unstructured.Unstructured, error) {
 	list, err := f.Client.List(ctx, r, namespace, options)
 	switch {
@@ -110,7 +115,7 @@ func (f Finder) list(ctx context.Context, r cluster.Resource, namespace string, 
 	case err != nil:
 		return nil, err
 	}
-	return slices.DeleteFunc(list.Items, apply.IsCompanion), nil
+	return slices.DeleteFunc(list.Items, isOwn), nil
 }
 
 // excuseEmptyTypes follows kubectl: of deploy,sts -l app=web, one type with a match is enough.

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
@@ -93,7 +92,7 @@ func (f Finder) readWhere(ctx context.Context, m Match, namespace string, keep f
 		return nil, err
 	}
 	var reads []*cluster.Read
-	for _, metadata := range slices.DeleteFunc(listed, apply.IsCompanion) {
+	for _, metadata := range slices.DeleteFunc(listed, isOwn) {
 		reads = append(reads, &cluster.Read{Resource: m.Resource, Namespace: metadata.GetNamespace(), Name: metadata.GetName()})
 	}
 	f.Client.ReadAll(ctx, reads)

@@ -29,6 +29,7 @@ type setter func(p *Patch, text string) error
 var setters = map[string]setter{
 	ownPrefix + "name":            setName,
 	ownPrefix + "field-manager":   setFieldManager,
+	ownPrefix + "reason":          setReason,
 	ownPrefix + "force":           setForce,
 	ownPrefix + "wait":            setWait,
 	ownPrefix + "timeout":         setTimeout,
@@ -127,6 +128,11 @@ func takesConditions(key string) bool {
 func setName(p *Patch, text string) error {
 	p.Settings.Name = text
 	return CheckName(text)
+}
+
+func setReason(p *Patch, text string) error {
+	p.Settings.Reason = text
+	return CheckReason(text)
 }
 
 func setFieldManager(p *Patch, text string) error {

@@ -19,7 +19,7 @@ const (
 
 // Settings steer kpatch for one patch. They come from annotations or from flags; what is not given is zero.
 type Settings struct {
-	Name, FieldManager          string
+	Name, FieldManager, Reason  string
 	Force, Wait, ReplaceUnready *bool
 	Timeout, StableFor          *time.Duration
 	// Restart asks to roll the workloads that read a changed key, and RestartNamed to roll these, spelt as deployment.apps/web.
@@ -31,6 +31,7 @@ type Settings struct {
 // Over returns s, completed by what only weaker gives.
 func (s Settings) Over(weaker Settings) Settings {
 	s.Name, s.FieldManager = cmp.Or(s.Name, weaker.Name), cmp.Or(s.FieldManager, weaker.FieldManager)
+	s.Reason = cmp.Or(s.Reason, weaker.Reason)
 	s.Force, s.Wait = cmp.Or(s.Force, weaker.Force), cmp.Or(s.Wait, weaker.Wait)
 	s.ReplaceUnready, s.Timeout = cmp.Or(s.ReplaceUnready, weaker.ReplaceUnready), cmp.Or(s.Timeout, weaker.Timeout)
 	s.StableFor = cmp.Or(s.StableFor, weaker.StableFor)
@@ -54,6 +55,11 @@ func CheckFieldManager(manager string) error {
 
 // CheckName refuses a name for a patch that could not be stored and shown.
 func CheckName(name string) error { return checkLabel("a patch's name", name, maxNameBytes) }
+
+// CheckReason refuses a reason that would crowd the record. It may have several lines, as a commit message does.
+func CheckReason(reason string) error {
+	return checkLabel("a reason", strings.Join(strings.Fields(reason), " "), maxNameBytes)
+}
 
 func checkLabel(what, text string, limit int) error {
 	switch {

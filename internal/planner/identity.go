@@ -82,7 +82,7 @@ const namesake = "the object carries a patch called %s that shares no field with
 
 // checkIdentity keeps one repository's patch.yaml from undoing another's.
 func checkIdentity(p proposal) error {
-	if p.earlier == nil || p.identity.Explicit || p.patch.Force || p.patch.Continues != "" || expand.SamePatch(p.earlier.Digest, p.record.Digest) ||
+	if p.earlier == nil || p.identity.Explicit || p.patch.Force || p.patch.PatchSet != "" && p.patch.PatchSet == p.earlier.PatchSet || expand.SamePatch(p.earlier.Digest, p.record.Digest) ||
 		p.record.SharesFieldWith(p.earlier) || p.record.AsksTheSameAs(p.earlier) {
 		return nil
 	}
@@ -112,7 +112,7 @@ func warnOfAbsentPatches(plan Plan) Plan {
 	}
 	for i, step := range plan.Steps {
 		// With a file, and no patch on the object, this is only a second revert.
-		if !step.Reverts || hasPatch(plan.Before, step.Identity.Manager) || len(carried) == 0 && step.Patch.Body != nil {
+		if !step.Reverts || step.Patch.All || hasPatch(plan.Before, step.Identity.Manager) || len(carried) == 0 && step.Patch.Body != nil {
 			continue
 		}
 		plan = plan.withWarning(i, fmt.Sprintf("has no patch called %s (its patches: %s)", step.Identity.Name, cmp.Or(strings.Join(carried, ", "), "none")))

@@ -89,6 +89,8 @@ type Presence struct {
 	Outdated bool
 	Applied  time.Time
 	Drifts   []undo.Drift
+	// PatchSet and Reason are from the record.
+	PatchSet, Reason string
 	// Caveat says why the patch can only be judged by what it owns, or is nil.
 	Caveat error
 }
@@ -108,7 +110,7 @@ func (p Plan) Presence(step *Step) Presence {
 				presence.Drifts = append(presence.Drifts, drift)
 			}
 		}
-		presence.Outdated = step.outdated
+		presence.Outdated, presence.PatchSet, presence.Reason = step.outdated, step.Record.PatchSet, step.Record.Reason
 	}
 	return presence
 }

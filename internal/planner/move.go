@@ -1,40 +1,63 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/undo"
 )
 
-// moveRecord gives a patch the record and the fields of the manager that it continues. The record keeps its earlier
-// values and its place among the others. Nothing moves if that manager has no record, or the patch has one already.
-func moveRecord(state undo.State, patch *Patch) (undo.State, bool) {
-	old := state.Record(patch.Continues)
-	if old == nil || hasPatch(state, patch.Identity.Manager) {
-		return state, false
+// moveRecords gives each record, and its fields, to the patch that continues it. A record keeps its earlier values and its place
+// among the others. All move at once, since one may take the name that another leaves. If a name is not free, none does.
+func moveRecords(plan Plan, successors succession) Plan {
+	state, moved := plan.After, map[string]string{}
+	for old, successor := range successors {
+		if successor.Manager == old {
+			continue
+		}
+		if next, leaves := successors[successor.Manager]; hasPatch(state, successor.Manager) && (!leaves || next.Manager == successor.Manager) {
+			return plan
+		}
+		moved[successor.Manager] = old
 	}
-	renamed := *old
-	renamed.Name, renamed.Manager = patch.Identity.Name, patch.Identity.Manager
+	if len(moved) == 0 {
+		return plan
+	}
 	rename := func(group fields.Group) fields.Group {
-		if !group.Has(old.Owner()) {
-			return group
+		var renamed fields.Group
+		for _, owner := range group {
+			if successor, ok := successors[owner.Manager]; ok && owner.Applies() {
+				owner.Manager = successor.Manager
+			}
+			renamed = renamed.With(owner)
 		}
-		return group.Without(old.Owner()).With(renamed.Owner())
+		return renamed
 	}
-	moved := state.With(old.Manager, nil).With(renamed.Manager, &renamed)
-	moved.Owners = fields.Owners{}
-	for path, group := range state.Owners {
-		moved.Owners[path] = rename(group)
-	}
-	// A later patch that took a field from the old manager has to give it back to the new one.
-	for _, record := range moved.Records {
+	next := state
+	next.Owners, next.Records = renameOwners(state.Owners, rename), nil
+	for _, record := range state.Records {
 		updated := *record
-		updated.Fields = slices.Clone(record.Fields)
-		for i := range updated.Fields {
-			updated.Fields[i].Owners = rename(updated.Fields[i].Owners)
+		if successor, ok := successors[record.Manager]; ok {
+			updated.Name, updated.Manager = successor.Name, successor.Manager
 		}
-		moved = moved.With(updated.Manager, &updated)
+		// A later patch that took a field from the old manager has to give it back to the new one.
+		updated.Parents, updated.Fields = renameOwners(record.Parents, rename), slices.Clone(record.Fields)
+		for i, f := range updated.Fields {
+			updated.Fields[i].Owners, updated.Fields[i].Shared = rename(f.Owners), rename(f.Shared)
+		}
+		next = next.With(updated.Manager, &updated)
 	}
-	return moved, true
+	plan.formerManagers = moved
+	return plan.withRecordsOf(next)
 }
+
+func renameOwners(owners fields.Owners, rename func(fields.Group) fields.Group) fields.Owners {
+	renamed := fields.Owners{}
+	for path, group := range owners {
+		renamed[path] = rename(group)
+	}
+	return renamed
+}
+
+// formerManager returns the manager under which a patch has its record in the plan's snapshot.
+func (p Plan) formerManager(manager string) string { return cmp.Or(p.formerManagers[manager], manager) }

@@ -55,8 +55,8 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 	if len(patch.Body) == 0 {
 		return plan.with(step)
 	}
-	if moved, ok := moveRecord(plan.After, patch); ok {
-		plan.After, plan.write, step.Changed = moved, write{content: plan.write.content}, true
+	if former := plan.formerManager(patch.Identity.Manager); former != patch.Identity.Manager {
+		step.Changed, step.Notes = true, append(step.Notes, "continues the patch "+plan.Before.Record(former).Name)
 	}
 	t, err := newTask(plan, patch)
 	step.Identity, step.Err = t.identity, err
@@ -64,7 +64,7 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 		return plan.with(step)
 	}
 	if found, inPlace := findInPlace(server, t); inPlace {
-		return plan.with(withRecord(step, found, t.earlier))
+		return withUnchanged(plan, withRecord(step, found, t.earlier), t)
 	}
 
 	tried, err := try(server, t, tryOptions{onlyChange: !plan.Changes() && !step.Changed, skipDryRun: plan.Replaces})
@@ -82,7 +82,7 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 	step.Warnings = append(step.Warnings, idleRemovalWarnings(p)...)
 	step = withRecord(step, p.task, p.next.Record(t.header.Manager))
 	if p.changesNothing() {
-		return plan.with(step)
+		return withUnchanged(plan, step, t)
 	}
 	// A step that fails its checks still changes the plan, so that diff can show it.
 	return plan.withChange(judge(server, step, p, plan.Steps), p.next, p.effect.Shape, p.writeAfter(plan.write))
@@ -123,7 +123,8 @@ func newTask(plan Plan, patch *Patch) (task, error) {
 		return t, problem.At(patch.Locate("", nil), problem.Invalid,
 			"the patch was applied as %s, whose fields cannot be found in %s; revert it first", t.earlier.APIVersion, version)
 	}
-	return t, nil
+	t.header = labelled(t)
+	return t, checkSet(t)
 }
 
 // findInPlace reports whether the record shows, with no dry run, that there is nothing to do.

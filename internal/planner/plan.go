@@ -31,8 +31,10 @@ type Patch struct {
 	Force, ReplaceUnready, NoUndo bool
 	// Restart is nil unless the workloads that read a ConfigMap or Secret are to roll when the patch changes it.
 	Restart *restart.Request
-	// Continues names the manager whose record and fields this patch takes over, as when its file was renamed.
-	Continues string
+	// PatchSet is the set that the patch is a member of, and Reason what its author says of it. Both go in its record.
+	PatchSet, Reason string
+	// All makes a Patch with no text stand for every patch on the object, or with PatchSet every member, that the run does not give.
+	All bool
 	// Selected is set when a selector chose the object, rather than its name.
 	Selected bool
 }
@@ -77,12 +79,16 @@ type Plan struct {
 	write write
 	// run holds the patches that the plan applies or inspects.
 	run []*Patch
+	// formerManagers gives, by its new manager, the old one of each record that the plan moves.
+	formerManagers map[string]string
 }
 
 // Make plans a request.
 func Make(server Server, snapshot Snapshot, request Request) Plan {
 	plan := emptyPlan(snapshot)
-	plan = planReverts(server, plan, request)
+	successors := findSuccessors(snapshot, request.Apply, slices.ContainsFunc(request.Revert, func(patch *Patch) bool { return patch.All }))
+	plan = planReverts(server, plan, request, successors)
+	plan = moveRecords(plan, successors)
 	plan = planPatches(server, plan, request.Apply)
 	return offerRevertRemedies(confirm(server, warnOfAbsentPatches(plan)), request)
 }

@@ -22,10 +22,10 @@ func recordRestart(plan Plan, before undo.State) Plan {
 		return plan
 	}
 	var earlier undo.Restart
-	if old := cmp.Or(before.Record(manager), before.Record(step.Patch.Continues)); old != nil {
+	if old := before.Record(manager); old != nil {
 		earlier = old.Restart
-		if old.Manager != manager && len(earlier.Workloads) > 0 {
-			earlier.FirstManager = cmp.Or(earlier.FirstManager, old.Manager)
+		if former := plan.formerManager(manager); former != manager && len(earlier.Workloads) > 0 {
+			earlier.FirstManager = cmp.Or(earlier.FirstManager, former)
 		}
 	}
 	next := restart.Next(earlier, plan.Ref, step.Record, step.ChangedKeys(), step.Patch.Restart)

@@ -14,8 +14,15 @@ import (
 const offerKeepValues = "set them by hand, or pass --keep-values to give them up as they are"
 
 // planReverts takes the request's patches off from last to first, and lists their steps in the request's order.
-func planReverts(server Server, plan Plan, request Request) Plan {
-	steps := recordedSteps(plan.Before, request.Revert)
+func planReverts(server Server, plan Plan, request Request, successors succession) Plan {
+	steps := slices.DeleteFunc(recordedSteps(plan.Before, request.Revert), func(step Step) bool {
+		_, isContinued := successors[step.Identity.Manager]
+		return step.Patch.All && isContinued
+	})
+	// An object with nothing to revert still gets its line in the report.
+	if len(steps) == 0 && len(request.Apply) == 0 && len(request.Revert) > 0 {
+		return plan.with(Step{Patch: request.Revert[0], Reverts: true})
+	}
 	revertAll := func(revert reverter) Plan {
 		reverted := plan
 		for _, step := range slices.Backward(steps) {
@@ -52,6 +59,10 @@ func revertUntried(state undo.State, record *undo.Record, options undo.RevertOpt
 func recordedSteps(state undo.State, patches []*Patch) []Step {
 	var steps []Step
 	for _, patch := range patches {
+		if patch.All {
+			steps = append(steps, stepsForAll(state, patch, steps)...)
+			continue
+		}
 		identity, err := identify(state, patch.Identity)
 		var others []object.Identity
 		if patch.Body == nil && patch.At.File == "" {
@@ -70,7 +81,7 @@ func recordedSteps(state undo.State, patches []*Patch) []Step {
 func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
 	manager := step.Identity.Manager
 	step.Reverts = true
-	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkNamesake(plan, step))
+	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkNamesake(plan, step), checkVersion(plan, step))
 	if step.Err != nil {
 		return plan.with(step)
 	}
@@ -81,7 +92,7 @@ func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
 	case !request.KeepValues && len(record.Irreversible()) > 0:
 		reverted = plan.After.RevertKnown(record, options)
 		w = write{content: reverted.Content}
-		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(record.Irreversible()), whyUnknown(record), offerKeepValues)
+		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(record.Irreversible()), whyUnknown(record), offerKeepValues+flagOfRevert(step))
 	default:
 		reverted, w = revert(plan.After, record, options)
 	}
@@ -173,7 +184,9 @@ func offerRevertRemedies(plan Plan, request Request) Plan {
 // RecordedVersion returns the API version that one of the patches, or with none any patch, was applied in, if that is not the snapshot's.
 func RecordedVersion(snapshot Snapshot, patches []*Patch) (string, bool) {
 	for _, record := range snapshot.Before.Records {
-		isMeant := func(patch *Patch) bool { return standsFor(patch.Identity, record.Name, record.Manager) }
+		isMeant := func(patch *Patch) bool {
+			return standsFor(patch.Identity, record.Name, record.Manager) || patch.All && (patch.PatchSet == "" || patch.PatchSet == record.PatchSet)
+		}
 		if record.APIVersion != snapshot.Ref.APIVersion && (len(patches) == 0 || slices.ContainsFunc(patches, isMeant)) {
 			return record.APIVersion, true
 		}

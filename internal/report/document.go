@@ -36,6 +36,9 @@ type entry struct {
 	Standing     run.Standing   `json:"standing,omitempty"`
 	AppliedAt    time.Time      `json:"appliedAt,omitzero"`
 	Drifted      []change       `json:"drifted,omitempty"`
+	PatchSet     string         `json:"patchSet,omitempty"`
+	Reason       string         `json:"reason,omitempty"`
+	Fields       []patchedField `json:"fields,omitempty"`
 	Error        string         `json:"error,omitempty"`
 	Diagnosis    []wait.Finding `json:"diagnosis,omitempty"`
 }
@@ -90,6 +93,7 @@ func (s scrubber) entry(result *run.Result) entry {
 		Patch: result.Patch, FieldManager: result.FieldManager,
 		Action: result.Action, State: result.State, Message: s.text(result.Message), Notes: mapped(result.Notes, s.text),
 		Changes: mapped(result.Changes, s.change), Conflicts: mapped(result.Conflicts, s.conflict),
+		PatchSet: result.PatchSet, Reason: s.text(result.Reason), Fields: mapped(result.Fields, s.patchedField),
 		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second),
 		Drifted: mapped(result.Drifted, func(drift run.Drift) change { return change{Path: drift.Path, Manager: drift.Manager} }),
 		Error:   s.error(result.Err), Diagnosis: mapped(result.Diagnosis, s.finding),

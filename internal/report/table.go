@@ -17,10 +17,11 @@ import (
 const namedDrifts = 3
 
 func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
-	rows := [][]string{{"CONTEXT", "NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS"}}
+	rows := [][]string{{"CONTEXT", "NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS", "REASON"}}
+	s, hasReasons := r.newScrubber(), slices.ContainsFunc(outcome.Results, func(result *run.Result) bool { return result.Reason != "" })
 	for _, result := range outcome.Results {
 		if result.Standing != "" {
-			rows = append(rows, []string{result.Context, result.Namespace, result.String(), result.Patch, r.age(result), standing(result)})
+			rows = append(rows, []string{result.Context, result.Namespace, result.String(), result.Patch, r.age(result), standing(result), s.text(result.Reason)})
 		}
 	}
 	if len(rows) == 1 {
@@ -31,6 +32,9 @@ func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
+		if !hasReasons {
+			row = row[:len(row)-1]
+		}
 		if !r.severalNamespaces {
 			row = slices.Delete(row, 1, 2)
 		}
@@ -43,6 +47,7 @@ func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
 	table.Flush()
+	r.writePatchedFields(out, outcome.Results)
 }
 
 func (r *Reporter) age(result *run.Result) string {

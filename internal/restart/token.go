@@ -89,6 +89,8 @@ func keysChangedBy(record *undo.Record) []string {
 type Cause struct {
 	Config object.Ref
 	Patch  object.Identity
+	// manager is that of the patch on the workloads, for a cause that is known only from there.
+	manager string
 }
 
 // CauseOf takes the patch's record, or nil if it has none.
@@ -96,13 +98,29 @@ func CauseOf(config object.Ref, patch object.Identity, record *undo.Record) Caus
 	if record != nil {
 		patch.Name, patch.Manager = record.Name, cmp.Or(record.Restart.FirstManager, patch.Manager)
 	}
-	return Cause{config, patch}
+	return Cause{Config: config, Patch: patch}
+}
+
+// Abandoned returns the causes of a workload's restarts for a ConfigMap or Secret that has none of their patches any more.
+func Abandoned(workload *unstructured.Unstructured, config object.Ref, records []*undo.Record) []Cause {
+	// A workload that cannot be decoded shows no restart.
+	state, _ := undo.Load(workload)
+	var causes []Cause
+	for _, restart := range state.Records {
+		name, isForConfig := strings.CutSuffix(restart.Name, object.RestartName("", config))
+		if isForConfig && !slices.ContainsFunc(records, func(record *undo.Record) bool {
+			return CauseOf(config, object.ManagedBy(record.Manager), record).Identity().Manager == restart.Manager
+		}) {
+			causes = append(causes, Cause{Config: config, Patch: object.Identity{Name: name}, manager: restart.Manager})
+		}
+	}
+	return causes
 }
 
 // Identity is that of the patch on the workloads. Clusters store its manager.
 func (c Cause) Identity() object.Identity {
 	identity := object.Derived("restart-"+c.Config.Name, "restart "+c.Config.String()+" "+c.Patch.Manager)
-	identity.Name = object.RestartName(c.Patch.Name, c.Config)
+	identity.Name, identity.Manager = object.RestartName(c.Patch.Name, c.Config), cmp.Or(c.manager, identity.Manager)
 	return identity
 }
 

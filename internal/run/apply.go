@@ -19,15 +19,16 @@ func Apply(ctx context.Context, env Env, request Request) Outcome {
 		return clientDryRun(ctx, j, Patched)
 	}
 	clusters := planApply(ctx, j, false)
+	clusters.claimMembers(ctx, j, j.DryRun == ServerDryRun)
 	if j.DryRun == ServerDryRun {
 		return preview(ctx, j, clusters, eachStep(asDryRun(clusters)))
 	}
 	rollOut(ctx, j, clusters, writeAndAwait)
 	outcome := clusters.outcome(ctx, eachStep(asWritten))
 	if j.RollbackOnFailure && outcome.Class() != problem.None {
-		return rollBack(ctx, j, clusters, outcome)
+		outcome = rollBack(ctx, j, clusters, outcome)
 	}
-	return outcome
+	return clusters.settleSets(ctx, j, outcome)
 }
 
 // Diff plans as Apply does, and returns the objects before and after.
@@ -36,7 +37,9 @@ func Diff(ctx context.Context, env Env, request Request) Outcome {
 	if err != nil {
 		return j.refuse(ctx, err)
 	}
-	outcome := preview(ctx, j, planApply(ctx, j, true), eachStep(withVersions(asPlanned)))
+	clusters := planApply(ctx, j, true)
+	clusters.claimMembers(ctx, j, true)
+	outcome := preview(ctx, j, clusters, eachStep(withVersions(asPlanned)))
 	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.Changes() })
 	return outcome
 }
@@ -50,6 +53,10 @@ func planApply(ctx context.Context, j job, namesReaders bool) clusterRuns {
 	found := findObjects(ctx, j, clusters, j.waitsForTarget)
 	clusters.each(func(c *clusterRun) {
 		c.collect(j, found[c], Patched)
+		c.openSet(ctx, j)
+		if j.Prune {
+			c.collectMembers(ctx, j, Reverted)
+		}
 		restarts := newRestarter(c)
 		restarts.requestRestarts(ctx)
 		c.plan(ctx, planPatches)

@@ -23,6 +23,8 @@ type clusterRun struct {
 	entries []*entry
 	targets []*target
 	byKey   map[targetKey]*target
+	// set is nil without --patch-set.
+	set *membership
 	// errs belong to no object.
 	errs []error
 }

@@ -16,6 +16,8 @@ const (
 	adviceTime = 3 * time.Second
 	// lastCallTime is how long a rollback tries to reach one of several clusters before it goes on with the others.
 	lastCallTime = 30 * time.Second
+	// settleTime bounds the last write to the inventory of a patch set, which follows even a timeout or a signal.
+	settleTime = 30 * time.Second
 	// lookOnceTime bounds the requests of a run with a timeout of 0.
 	lookOnceTime = time.Minute
 )

@@ -42,7 +42,11 @@ func readPatchJob(ctx context.Context, env Env, request Request) (job, error) {
 	if !request.hasPatches() {
 		return job{}, problem.New(problem.Invalid, "no patch is given; pass -f FILE, -f - for stdin, or a target with -p PATCH")
 	}
-	return readJob(ctx, env, request)
+	j, err := readJob(ctx, env, request)
+	if err != nil {
+		return j, err
+	}
+	return j, j.checkPruning()
 }
 
 // readPatches lets a signal end a read that would block, such as that of a terminal or a pipe.

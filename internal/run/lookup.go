@@ -68,6 +68,17 @@ func waitForAbsent(j job, c *clusterRun, matches []find.Match, awaits func(find.
 
 // collectPatched finds the targets of revert and status, which are the objects that have a patch on them.
 func (c *clusterRun) collectPatched(ctx context.Context, j job, action Action) {
+	if j.PatchSet != "" {
+		matches := c.finder().Patched(ctx, j.queries, nil)
+		for i := range matches {
+			// A member on an object that has left its selector is an orphan, and the inventory finds it.
+			matches[i].Deselected = nil
+		}
+		c.collect(j, matches, action)
+		c.openSet(ctx, j)
+		c.collectMembers(ctx, j, action)
+		return
+	}
 	if j.hasPatches() || len(j.Targets) > 0 {
 		c.collect(j, c.finder().Patched(ctx, j.queries, j.namedPatches()), action)
 		return
@@ -78,4 +89,15 @@ func (c *clusterRun) collectPatched(ctx context.Context, j job, action Action) {
 	}
 	c.fail(err)
 	c.collect(j, matches, action)
+}
+
+// noPatchFound is what revert and status say when collectPatched has found nothing. what is their wording for a single patch.
+func (j job) noPatchFound(what string) string {
+	switch {
+	case j.PatchSet != "" && !j.hasPatches():
+		what = "the patch set " + j.PatchSet + " has no members, or was applied with another -n"
+	case j.AllPatches:
+		what = "no object that matches carries a patch"
+	}
+	return what + "; kpatch status -A lists those that are live"
 }

@@ -65,8 +65,14 @@ type Request struct {
 	WaitForTarget     bool
 	RollbackOnFailure bool
 	NoUndo            bool
-	KeepValues        bool
-	Overwrite         bool
+	// PatchSet is the name of a set, or empty. Prune reverts its members that the input no longer gives.
+	PatchSet   string
+	Prune      bool
+	AllPatches bool
+	// Fields makes status list each patched field.
+	Fields     bool
+	KeepValues bool
+	Overwrite  bool
 
 	// DefaultStableFor holds where neither a flag nor an annotation gives a margin.
 	DefaultStableFor time.Duration
@@ -80,6 +86,11 @@ type Request struct {
 }
 
 func (r Request) hasPatches() bool { return len(r.Input.Files)+len(r.Input.Inline) > 0 }
+
+// narrows reports whether the command line chooses among objects.
+func (r Request) narrows() bool {
+	return len(r.Targets) > 0 || r.Selector != "" || r.FieldSelector != "" || r.NamespaceSelector != nil
+}
 
 // namedPatches returns the patch that --name or --field-manager stands for, or none.
 func (r Request) namedPatches() []object.Identity {

@@ -91,6 +91,9 @@ func (c restarter) addRestarts(ctx context.Context, restartsFor restartsFunc) {
 			for _, step := range where(t.plan.Steps, func(step *planner.Step) bool { return step.Patch == e.patch && step.Err == nil }) {
 				e.restarts = append(e.restarts, restartsFor(ctx, e, step)...)
 			}
+			if e.patch != nil && e.patch.All && e.action.undoes() && e.target.plan.Live != nil {
+				e.restarts = append(e.restarts, c.abandonedRestarts(ctx, e)...)
+			}
 		}
 	})
 	// A workload that the command has found by itself may have the restart among its steps already.

@@ -25,8 +25,9 @@ func (c restarter) restartsToWrite(namesReaders bool) restartsFunc {
 		var restarts []derivedRestart
 		plan, isAsked := e.target.plan, step.Patch != nil && step.Patch.Restart != nil
 		earlier := plan.Before.Record(step.Identity.Manager)
-		switch isGone := plan.After.Record(step.Identity.Manager) == nil; {
-		case isGone && earlier != nil:
+		// A member that is pruned may leave its name to another patch.
+		switch later := plan.After.Record(step.Identity.Manager); {
+		case earlier != nil && (later == nil || step.Reverts && !later.SameRun(earlier)):
 			restarts, isAsked = c.restartsToTakeBack(ctx, e, step, earlier), earlier.Restart.Token != ""
 		case step.Reverts:
 			restarts = c.restartsLeftBehind(ctx, e, step)
@@ -85,6 +86,17 @@ func (c restarter) restartsLeftBehind(ctx context.Context, e *entry, step *plann
 		return !slices.Contains(e.settings.RestartNamed, restart.NameOf(obj))
 	})
 	return carriedBy(slices.Concat(named, others), e, restart.CauseOf(e.ref, step.Identity, nil))
+}
+
+// abandonedRestarts does the same for an entry that stands for many patches, which cannot name one whose record is gone.
+func (c restarter) abandonedRestarts(ctx context.Context, e *entry) []derivedRestart {
+	var restarts []derivedRestart
+	for _, workload := range c.workloads.Rolling(cluster.RetryBriefly(ctx), e.ref.Namespace).Objects {
+		for _, cause := range restart.Abandoned(workload, e.ref, e.target.plan.Before.Records) {
+			restarts = append(restarts, derivedRestart{parent: e, cause: cause, workload: workload})
+		}
+	}
+	return restarts
 }
 
 // carriedBy returns the restarts to take back from those workloads that have them.

@@ -38,6 +38,8 @@ const (
 	InPlace    Standing = "in-place"
 	Drifted    Standing = "drifted"
 	NotApplied Standing = "not-applied"
+	// Orphaned is a member of the patch set that the input no longer gives, so that --prune would revert it.
+	Orphaned Standing = "orphaned"
 	// RecordLost is a patch that still owns fields, but whose undo record is gone or cannot be read.
 	RecordLost Standing = "record-lost"
 )
@@ -105,6 +107,9 @@ type Result struct {
 	Standing Standing
 	Applied  time.Time
 	Drifted  []Drift
+	// PatchSet and Reason are set by status too, and Fields under --fields.
+	PatchSet, Reason string
+	Fields           []PatchedField
 
 	Diagnosis []wait.Finding
 	// Err does not name the object. It may be several errors, joined, each with a position of its own.
@@ -116,6 +121,8 @@ type (
 	Change = planner.Change
 	// Conflict is a change to a field that another manager owns.
 	Conflict = planner.Conflict
+	// PatchedField is one field of a patch: as it was, as the patch left it, and as it is.
+	PatchedField = planner.PatchedField
 )
 
 // Drift is a field that no longer holds what a patch asked for. Manager is empty if nobody can be named.

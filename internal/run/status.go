@@ -11,16 +11,19 @@ import (
 
 // Status says which patches are on some objects, and whether each is still in place.
 func Status(ctx context.Context, env Env, request Request) Outcome {
+	if request.PatchSet != "" && !request.hasPatches() && (request.narrows() || len(request.namedPatches()) > 0) {
+		return Outcome{Err: problem.New(problem.Invalid, "--patch-set shows the whole set, so without -f it takes no name, target or selector; leave one of them out")}
+	}
 	request.BareTypes = !request.hasPatches()
 	j, err := readJob(ctx, env, request)
 	if err != nil {
 		return j.refuse(ctx, err)
 	}
 	clusters := inspect(ctx, j)
-	if clusters.foundNothing() && !isSet(j.IgnoreNotFound) && (j.hasPatches() || len(j.namedPatches()) > 0) {
-		return Outcome{Err: problem.New(problem.NotFound, "no object matches or carries the patch; kpatch status -A lists those that are live")}
+	if clusters.foundNothing() && !isSet(j.IgnoreNotFound) && (j.hasPatches() || len(j.namedPatches()) > 0 || j.PatchSet != "") {
+		return Outcome{Err: problem.New(problem.NotFound, "%s", j.noPatchFound("no object matches or carries the patch"))}
 	}
-	outcome := clusters.outcome(ctx, eachStep(asStanding))
+	outcome := clusters.outcome(ctx, eachStep(j.asStanding))
 	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Standing != "" && r.Standing != InPlace })
 	return outcome
 }
@@ -43,14 +46,21 @@ func inspect(ctx context.Context, j job) clusterRuns {
 }
 
 // asStanding says how a patch stands on its object.
-func asStanding(r *Result, e *entry, step *planner.Step) {
-	if step.Err == nil {
-		r.addStanding(e.target.plan.Presence(step))
+func (j job) asStanding(r *Result, e *entry, step *planner.Step) {
+	if step.Err != nil {
+		return
+	}
+	r.addStanding(e.target.plan.Presence(step))
+	if j.hasPatches() && e.patch != nil && e.patch.All && r.Standing != RecordLost {
+		r.Standing = Orphaned
+	}
+	if j.Fields {
+		r.Fields = e.target.plan.PatchedFields(step)
 	}
 }
 
 func (r *Result) addStanding(presence planner.Presence) {
-	r.Action, r.Applied = Unchanged, presence.Applied
+	r.Action, r.Applied, r.PatchSet, r.Reason = Unchanged, presence.Applied, presence.PatchSet, presence.Reason
 	switch {
 	case !presence.Carried:
 		r.Standing = NotApplied

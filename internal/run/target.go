@@ -3,6 +3,7 @@ package run
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -94,9 +95,12 @@ func newEntry(j job, source *manifest.Patch, ref object.Ref, action Action) *ent
 	if identity := identityOf(patch, j.Flags); identity.Manager != "" {
 		e.manager = identity.Manager
 		e.patch = &planner.Patch{
-			Patch: patch, Identity: identity, NoUndo: j.NoUndo,
+			Patch: patch, Identity: identity, NoUndo: j.NoUndo, Reason: strings.Join(strings.Fields(e.settings.Reason), " "),
 			Force: isSet(e.settings.Force), ReplaceUnready: isSet(e.settings.ReplaceUnready),
 		}
+	}
+	if j.AllPatches {
+		e.patch = &planner.Patch{Patch: patch, All: true}
 	}
 	return e
 }

@@ -27,7 +27,7 @@ func outermost(kept []KeptField) []KeptField {
 func (r *reversal) report() []KeptField {
 	kept := outermost(slices.DeleteFunc(r.kept, func(field KeptField) bool { return !r.record.Field(field.Path).Asked() }))
 	for i, field := range kept {
-		kept[i].Before, _ = r.record.valueBefore(field.Path)
+		kept[i].Before, _ = r.record.ValueBefore(field.Path)
 		if text := r.record.Field(field.Path).Text; text != nil && field.Parts == nil {
 			kept[i].Parts = text.Parts()
 		}
@@ -41,7 +41,7 @@ func (r *reversal) overwriteKept() {
 }
 
 func (r *reversal) overwrite(path fields.Path) bool {
-	before, known := r.record.valueBefore(path)
+	before, known := r.record.ValueBefore(path)
 	if f := r.record.Field(path); f.Text != nil {
 		before, known = f.textBefore(r.state.Content)
 	}
@@ -77,9 +77,9 @@ func (r *reversal) ownersOfOverwritten(path fields.Path) fields.Group {
 	})
 }
 
-// valueBefore returns a field as it was before the patch. A map or list entry is put together from the fields beneath it,
+// ValueBefore returns a field as it was before the patch. A map or list entry is put together from the fields beneath it,
 // which the record has only if the patch removed it.
-func (r *Record) valueBefore(path fields.Path) (value fields.Cell, known bool) {
+func (r *Record) ValueBefore(path fields.Path) (value fields.Cell, known bool) {
 	f := r.Field(path)
 	switch {
 	case !f.Before.Present || f.Form == fields.Leaf || f.Form == fields.Map && f.Before.Value != nil:

@@ -1,0 +1,54 @@
+package planner
+
+import (
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// PatchedField is one field that a patch names: as it was, as the patch left it, and as it is. A Secret's values are masked.
+type PatchedField struct {
+	Path                  string
+	Earlier, Wanted, Live fields.Cell
+	// EarlierUnknown and WantedUnknown are set where the record does not have the value.
+	EarlierUnknown, WantedUnknown bool
+	// Managers own the field now.
+	Managers []string
+}
+
+// PatchedFields lists the fields of a step of Inspect. Of a map or list entry that the patch removed, it gives the whole.
+func (p Plan) PatchedFields(step *Step) []PatchedField {
+	if step.Record == nil {
+		return nil
+	}
+	var listed []PatchedField
+	var last fields.Path
+	for _, f := range step.Record.Fields {
+		isWhole := f.Form == fields.Leaf || f.Intent == undo.Remove || f.IsValue()
+		if f.Asked() && isWhole && !f.Path.IsKey() && (last == "" || !f.Path.Within(last)) {
+			listed, last = append(listed, p.patchedField(step.Record, f)), f.Path
+		}
+	}
+	return listed
+}
+
+func (p Plan) patchedField(record *undo.Record, f undo.Field) PatchedField {
+	live := valueAt(p.Before.Content, f.Path)
+	earlier, known := record.ValueBefore(f.Path)
+	shown := func(cell fields.Cell) fields.Cell {
+		switch {
+		case cell.Sum == "":
+		case cell.Equal(live):
+			cell = live
+		case p.display().masks():
+			// A hash would let a reader test guesses.
+			return fields.Holding(object.Mask)
+		}
+		return p.display().masked(f.Path, cell)
+	}
+	return PatchedField{
+		Path: f.Path.String(), Earlier: shown(earlier), Wanted: shown(f.After), Live: shown(live),
+		EarlierUnknown: f.Unknown || !known && earlier.Sum == "", WantedUnknown: record.ValuesMissing && f.Intent != undo.Remove || record.Lost,
+		Managers: p.Before.Owners.Within(f.Path).Managers(),
+	}
+}
