@@ -66,6 +66,9 @@ func benchmark(ctx context.Context, kpatch string, runs int, only string) (err e
 	if err := b.compareTexts(ctx, chosen); err != nil {
 		return err
 	}
+	if err := b.comparePatchForms(ctx, chosen); err != nil {
+		return err
+	}
 	return b.compareContexts(ctx, chosen)
 }
 

@@ -78,8 +78,13 @@ func createConfigMap(ctx context.Context, client kubernetes.Interface, namespace
 }
 
 func createDeployment(ctx context.Context, client kubernetes.Interface, namespace, name string) error {
+	_, err := client.AppsV1().Deployments(namespace).Create(ctx, newDeployment(name), metav1.CreateOptions{FieldManager: "installer"})
+	return err
+}
+
+func newDeployment(name string) *appsv1.Deployment {
 	labels := map[string]string{"app": name}
-	_, err := client.AppsV1().Deployments(namespace).Create(ctx, &appsv1.Deployment{
+	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
@@ -88,6 +93,5 @@ func createDeployment(ctx context.Context, client kubernetes.Interface, namespac
 				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "web:1"}}},
 			},
 		},
-	}, metav1.CreateOptions{FieldManager: "installer"})
-	return err
+	}
 }

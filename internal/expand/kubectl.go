@@ -21,9 +21,8 @@ import (
 
 // expandAsKubectl evaluates a patch with the library that the API server has for its type, and describes what that changed.
 func (in Input) expandAsKubectl() (Result, error) {
-	var result Result
 	whole := in.wholeObject()
-	patched, err := in.patchWholeObject(whole, &result.Warnings)
+	patched, warnings, err := in.patchWholeObject(whole)
 	if err != nil {
 		return Result{}, err
 	}
@@ -34,7 +33,8 @@ func (in Input) expandAsKubectl() (Result, error) {
 	if in.Patch.Type == manifest.JSONPatch {
 		named = namedByOperations(in.Patch.Operations(), in.Schema.Root(), patched)
 	}
-	if result.Content, err = in.contentOf(whole, patched, &result.Warnings); err != nil {
+	result := Result{Warnings: warnings}
+	if result.Content, err = in.contentOf(whole, patched); err != nil {
 		return Result{}, err
 	}
 	c := newChange(named, in.Schema.KeysOf)
@@ -53,7 +53,7 @@ func (in Input) expandAsKubectl() (Result, error) {
 }
 
 // patchWholeObject recovers because both libraries panic on some malformed patches, which the server answers with a 500.
-func (in Input) patchWholeObject(whole map[string]any, warnings *[]string) (patched map[string]any, err error) {
+func (in Input) patchWholeObject(whole map[string]any) (patched map[string]any, warnings []string, err error) {
 	defer func() {
 		if recover() != nil {
 			err = fmt.Errorf("this is not a valid %s patch; check that its keys, paths and directives hold plain values", in.Patch.Type)
@@ -61,14 +61,19 @@ func (in Input) patchWholeObject(whole map[string]any, warnings *[]string) (patc
 	}()
 	switch in.Patch.Type {
 	case manifest.StrategicPatch:
-		return in.mergeStrategically(runtime.DeepCopyJSON(whole))
+		patched, err = in.mergeStrategically(runtime.DeepCopyJSON(whole))
 	case manifest.JSONPatch:
 		run := operationRun{Input: in}
 		patched, err = run.all(whole)
-		*warnings = run.warnings
-		return patched, err
+		warnings = run.warnings
+	default:
+		patched, err = mergePatch(whole, in.Patch.Body)
 	}
-	merged, err := jsonpatch.MergePatch([]byte(fields.JSON(whole)), []byte(fields.JSON(in.Patch.Body)))
+	return patched, warnings, err
+}
+
+func mergePatch(whole, patch map[string]any) (map[string]any, error) {
+	merged, err := jsonpatch.MergePatch([]byte(fields.JSON(whole)), []byte(fields.JSON(patch)))
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +121,7 @@ func (in Input) wholeObject() map[string]any {
 }
 
 // contentOf takes the frame off a patched object, and changes that object.
-func (in Input) contentOf(whole, patched map[string]any, warnings *[]string) (map[string]any, error) {
+func (in Input) contentOf(whole, patched map[string]any) (map[string]any, error) {
 	for _, path := range slices.Sorted(slices.Values(in.frame(patched))) {
 		before, after := fields.Read(whole, path, fields.Leaf, nil), fields.Read(patched, path, fields.Leaf, nil)
 		switch {
@@ -125,9 +130,6 @@ func (in Input) contentOf(whole, patched map[string]any, warnings *[]string) (ma
 			return nil, &Fault{"status", problem.Invalid, errors.New("the server ignores this change; pass --subresource status to patch it")}
 		default:
 			return nil, &Fault{path.String(), problem.Invalid, errors.New("no patch can change this; leave the operation out")}
-		}
-		if before.Present && !after.Present && path == fields.At("status") && in.Patch.Type == manifest.JSONPatch {
-			*warnings = append(*warnings, "status: stays, as only --subresource status can change it")
 		}
 		fields.Delete(patched, path)
 	}
