@@ -8,6 +8,9 @@ if ! kubectl get nodes -l kubelet.test/node -o name | grep -q .; then
 	exit 1
 fi
 
+# Containers must stay up for ten seconds before a wait passes. The demo is in a hurry.
+export KPATCH_STABLE_FOR=3s
+
 # step CODE COMMAND... shows a command, runs it, and stops the demo unless it exits with that code.
 step() {
 	expected=$1 code=0

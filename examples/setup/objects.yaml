@@ -128,6 +128,8 @@ spec:
       containers:
         - name: app
           image: web:1
+          readinessProbe:
+            httpGet: {path: /ready, port: 8080}
           env:
             - {name: DATABASE_PASSWORD, value: change-me}
             - {name: LOG_LEVEL, value: info}

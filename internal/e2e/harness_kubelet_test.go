@@ -23,7 +23,7 @@ func TestKubeletPlaysImages(t *testing.T) {
 		{"fail", "task:fail", "Never", `^Failed ready=False restarts=0 .*"exitCode":1,`},
 		{"fail-once", "task:fail-once", "OnFailure", `^Succeeded ready=False restarts=1 .* last=.*"exitCode":1,`},
 		{"crash", "web:crash", "Always", `^Running ready=False restarts=([2-9]|\d\d+) .*CrashLoopBackOff.* last=.*"exitCode":1,`},
-		{"crash-after", "web:crash-after-1", "Always", `^Running ready=False restarts=[1-9]`},
+		{"crash-after", "web:crash-after-1", "Always", `^Running ready=True restarts=[1-9]`},
 		{"oom", "web:oom", "Always", `^Running ready=False .* last=.*"exitCode":137,.*OOMKilled`},
 		{"missing", "web:missing", "Always", `^Pending .*docker.io/library/web:missing: not found.*ErrImagePull`},
 		{"back-off", "example.com/missing:1", "Always", `^Pending .*ImagePullBackOff`},
@@ -53,6 +53,7 @@ func TestKubeletWaitsForConfiguration(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.create("test", podManifest("web", `volumes: [{name: files, configMap: {name: files}}], containers: [{name: app, image: web,
+  volumeMounts: [{name: files, mountPath: /files}],
   envFrom: [{secretRef: {name: db}}, {secretRef: {name: absent, optional: true}}],
   env: [{name: MODE, valueFrom: {configMapKeyRef: {name: files, key: mode}}}]}]`))
 	s.eventually(`FailedMount .* volume "files" : configmap "files" not found`, "get", "events")

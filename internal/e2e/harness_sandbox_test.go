@@ -15,6 +15,10 @@ import (
 // environment returns every variable that a test's programs see, and writes the kubeconfig that it names into home.
 func environment(home, namespace string, config *rest.Config) ([]string, error) {
 	kubeconfig := filepath.Join(home, "kubeconfig")
+	margin := "0" // Most tests are not about it, and it would cost each of their waits ten seconds.
+	if *onRealNode {
+		margin = ""
+	}
 	return []string{
 		"PATH=" + filepath.Dir(shared.kpatch) + string(os.PathListSeparator) + shared.SearchPath(),
 		"HOME=" + home,
@@ -23,7 +27,7 @@ func environment(home, namespace string, config *rest.Config) ([]string, error) 
 		"NS=" + namespace,
 		"EXAMPLES=" + filepath.Join(shared.root, "examples"),
 		// The margin costs ten seconds a rollout, so only the tests that are about it turn it on.
-		"KPATCH_STABLE_FOR=0",
+		"KPATCH_STABLE_FOR=" + margin,
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",
@@ -76,7 +80,12 @@ func (s *sandbox) via(config *rest.Config) *sandbox {
 // ownCluster returns a sandbox on a cluster of the test's own, for what would disturb the others.
 func ownCluster(t *testing.T) (*sandbox, *testcluster.Cluster) {
 	t.Helper()
-	elsewhere, own := *newSandbox(t), testcluster.StartForTest(t)
+	return newSandbox(t).withOwnCluster(t)
+}
+
+func (s *sandbox) withOwnCluster(t *testing.T) (*sandbox, *testcluster.Cluster) {
+	t.Helper()
+	elsewhere, own := *s, testcluster.StartForTest(t)
 	namespace, err := own.NewNamespace(t.Context())
 	check(t, err)
 	elsewhere.namespace = namespace

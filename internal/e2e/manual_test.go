@@ -61,5 +61,5 @@ func TestManual(t *testing.T) {
 	s.write("patches/web.yaml", patch)
 	s.shell(recipe).expect(t, 0).printed(t, "in place")
 	s.write("patches/web.yaml", strings.Replace(patch, "web:2", "web:crash", 1))
-	s.kpatch("apply", "-f", "patches", "--grace=1s", "--as=ci").expect(t, 5).printed(t, "fatal: cannot reach the database")
+	s.kpatch("apply", "-f", "patches", "--grace=1s", "--stable-for=1m", "--as=ci").expect(t, 5).printed(t, "fatal: cannot reach the database")
 }

@@ -3,6 +3,7 @@ package kubelet
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,6 +56,9 @@ func (k *Kubelet) missingEnv(namespace string, spec corev1.Container) string {
 
 func (k *Kubelet) missingVolume(pod *corev1.Pod) string {
 	for _, volume := range pod.Spec.Volumes {
+		if !mounts(pod, volume.Name) {
+			continue
+		}
 		var cause string
 		if ref := volume.ConfigMap; ref != nil {
 			cause = k.missing(pod.Namespace, source{configMapKind, ref.Name, "", ref.Optional})
@@ -66,6 +70,13 @@ func (k *Kubelet) missingVolume(pod *corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// mounts reports whether any container uses a volume. A kubelet sets up no others.
+func mounts(pod *corev1.Pod, volume string) bool {
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
+	})
 }
 
 // missing asks the server each time: a watch on every ConfigMap would weigh on benchmarks.

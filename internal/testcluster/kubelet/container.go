@@ -3,12 +3,12 @@ package kubelet
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"kpatch.io/kpatch/internal/testcluster/behaviour"
 )
 
 const (
@@ -27,13 +27,11 @@ type container struct {
 	status  corev1.ContainerStatus
 	since   time.Time // the first attempt to start this image
 	due     time.Time // the next step; zero at rest
-	exit    *exit     // how the current run will end; nil if it goes on
 	retired bool      // running an image that the pod no longer asks for
-}
 
-type exit struct {
-	code   int32
-	reason string
+	run       run
+	began     time.Time     // the start of the run
+	nextProbe time.Duration // the run's age when its failing probe is next tried
 }
 
 func newContainer(p *pod, spec corev1.Container, init bool, now time.Time) *container {
@@ -56,6 +54,7 @@ func (c *container) serves() bool {
 	return c.sidecar() || !c.init && c.pod.object.Spec.RestartPolicy == corev1.RestartPolicyAlways
 }
 
+func (c *container) hasRun() bool   { return c.status.ContainerID != "" }
 func (c *container) finished() bool { return c.status.State.Terminated != nil && c.due.IsZero() }
 func (c *container) failed() bool   { return c.finished() && c.status.State.Terminated.ExitCode != 0 }
 
@@ -78,17 +77,15 @@ func (c *container) step(now time.Time) {
 	switch state := c.status.State; {
 	case c.retired:
 		c.retired = false
-		c.terminate(exit{0, "Completed"}, now)
+		c.terminate(completed, now)
 		c.status.LastTerminationState = c.status.State
 		c.tryStart(now)
 	case state.Waiting != nil:
 		c.tryStart(now)
 	case state.Terminated != nil:
-		c.backOff(now)
-	case c.exit != nil:
-		c.end(now)
+		c.restart(now)
 	default:
-		c.probe(now)
+		c.proceed(now)
 	}
 }
 
@@ -96,11 +93,11 @@ func (c *container) tryStart(now time.Time) {
 	if c.since.IsZero() {
 		c.since = now
 	}
-	if c.status.ContainerID == "" {
+	if !c.hasRun() {
 		c.status.Image = c.image.written
 	}
 	if c.image.repository == "" {
-		message := fmt.Sprintf("Failed to apply default image tag %[1]q: couldn't parse image name %[1]q: invalid reference format", c.image.written)
+		message := fmt.Sprintf("Failed to apply default image tag %[1]q: couldn't parse image name %[1]q: %s", c.image.written, c.image.fault())
 		c.wait("InvalidImageName", message)
 		c.warn("InspectFailed", message)
 		c.warn("Failed", "Error: InvalidImageName")
@@ -133,71 +130,81 @@ func (c *container) failPull(cause string) {
 }
 
 func (c *container) start(now time.Time) {
-	if c.status.ContainerID != "" {
+	if c.hasRun() {
 		c.status.RestartCount++
 	}
 	id := sha256.Sum256(fmt.Append(nil, c.pod.object.UID, c.spec.Name, c.status.RestartCount))
 	c.status.ContainerID = fmt.Sprintf("containerd://%x", id)
 	c.status.Image, c.status.ImageID = c.image.full(), c.image.id()
 	c.status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: stamp(now)}}
-	c.status.Started = new(true)
+	c.run, c.began = c.plan(), now
+	c.nextProbe = c.run.failing.first
+	c.proceed(now)
+}
 
-	next := c.plan(now)
-	c.exit, c.due = next.exit, time.Time{}
-	c.status.Ready = next.ready && (!c.init || c.sidecar())
-	if next.after > 0 {
-		c.due = now.Add(next.after)
+// proceed brings a running container's status up to its age, and says when that next changes.
+func (c *container) proceed(now time.Time) {
+	r, age := c.run, now.Sub(c.began)
+	if r.failsProbeAt(age) && age >= c.nextProbe {
+		c.warn("Unhealthy", r.failing.name+" probe failed: HTTP probe failed with statuscode: 404")
+		for c.nextProbe <= age {
+			c.nextProbe += r.failing.period
+		}
 	}
-}
-
-// A run is ready from its start or not. After a time, if that is set, it exits or else is probed.
-type run struct {
-	ready bool
-	after time.Duration
-	exit  *exit
-}
-
-func (c *container) plan(now time.Time) run {
-	completed, crashed := &exit{0, "Completed"}, &exit{1, "Error"}
-	switch word := c.image.Word; {
-	case word == behaviour.CrashAfter && now.Sub(c.since) < c.image.Delay:
-		return run{ready: true, after: c.image.Delay, exit: crashed}
-	case word == behaviour.Fail, word == behaviour.Crash, word == behaviour.CrashAfter,
-		word == behaviour.FailOnce && c.status.RestartCount == 0 && c.pod.node.firstToFail(c.pod.object):
-		return run{after: beat, exit: crashed}
-	case word == behaviour.OOM:
-		return run{after: beat, exit: &exit{137, "OOMKilled"}}
-	case word == behaviour.Unready:
-		return run{after: beat}
-	case word == behaviour.Slow && c.serves():
-		return run{after: max(beat, c.image.Delay)}
-	case word == behaviour.Slow:
-		return run{ready: true, after: max(beat, c.image.Delay), exit: completed}
-	case word == behaviour.Forever, word == behaviour.Linger, c.serves():
-		return run{ready: true}
-	default:
-		return run{ready: true, after: beat, exit: completed}
+	if reached(r.ends, age) {
+		c.end(now)
+		return
 	}
-}
-
-func (c *container) probe(now time.Time) {
-	if c.status.Ready = c.image.Word != behaviour.Unready; !c.status.Ready {
-		c.warn("Unhealthy", "Readiness probe failed: HTTP probe failed with statuscode: 503")
-		c.due = now.Add(10 * time.Second)
+	c.status.Started = new(reached(r.started, age))
+	c.status.Ready = reached(r.ready, age) && (!c.init || c.sidecar())
+	changes := []time.Duration{r.started, r.ready, r.ends}
+	if r.failsProbeAt(age) {
+		changes = append(changes, c.nextProbe)
+	}
+	c.due = time.Time{}
+	if changes = slices.DeleteFunc(changes, func(at time.Duration) bool { return at <= age }); len(changes) > 0 {
+		c.due = c.began.Add(slices.Min(changes))
 	}
 }
 
 func (c *container) end(now time.Time) {
-	c.terminate(*c.exit, now)
-	if c.serves() || c.exit.code != 0 && c.pod.object.Spec.RestartPolicy != corev1.RestartPolicyNever {
+	c.terminate(c.run.exit, now)
+	killed := c.run.failing.kills()
+	if killed {
+		c.event(corev1.EventTypeNormal, "Killing",
+			fmt.Sprintf("Container %s failed %s probe, will be restarted", c.spec.Name, strings.ToLower(c.run.failing.name)))
+	}
+	switch restarts := c.pod.object.Spec.RestartPolicy != corev1.RestartPolicyNever; {
+	case killed && (restarts || c.serves()) && c.backOff() == 0:
+		// The kubelet kills and starts in one step, so no status shows the container down.
+		c.restart(now)
+	case c.serves(), restarts && (killed || c.run.exit.code != 0):
 		c.due = now.Add(beat)
 	}
 }
 
-func (c *container) backOff(now time.Time) {
-	pod := fmt.Sprintf("%s_%s(%s)", c.pod.object.Name, c.pod.object.Namespace, c.pod.object.UID)
+// backOff is the pause that a kubelet would make before the next run. It makes none before the first restart,
+// and learns of a run that it killed only one run later.
+func (c *container) backOff() time.Duration {
+	pauses := c.status.RestartCount
+	if c.run.failing.kills() {
+		pauses--
+	}
+	if pauses <= 0 {
+		return 0
+	}
+	return min(10*time.Second<<min(pauses-1, 5), 5*time.Minute)
+}
+
+// restart reports the kubelet's pause, but makes only a short one.
+func (c *container) restart(now time.Time) {
 	c.status.LastTerminationState = c.status.State
-	c.wait("CrashLoopBackOff", fmt.Sprintf("back-off 10s restarting failed container=%s pod=%s", c.spec.Name, pod))
+	if c.backOff() == 0 {
+		c.tryStart(now)
+		return
+	}
+	pod := fmt.Sprintf("%s_%s(%s)", c.pod.object.Name, c.pod.object.Namespace, c.pod.object.UID)
+	c.wait("CrashLoopBackOff", fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", c.backOff(), c.spec.Name, pod))
 	c.warn("BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", c.spec.Name, pod))
 	c.due = now.Add(beat)
 }
@@ -207,9 +214,11 @@ func (c *container) stop(now time.Time) {
 	c.due = time.Time{}
 	switch state := c.status.State; {
 	case state.Running != nil && c.serves():
-		c.terminate(exit{0, "Completed"}, now)
+		c.terminate(completed, now)
 	case state.Running != nil:
 		c.terminate(exit{143, "Error"}, now)
+	case state.Waiting != nil && c.status.LastTerminationState.Terminated != nil:
+		c.status.State, c.status.LastTerminationState = c.status.LastTerminationState, corev1.ContainerState{}
 	case state.Waiting != nil:
 		c.status.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
 			ExitCode: 137, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
@@ -231,12 +240,14 @@ func (c *container) wait(reason, message string) {
 	c.status.Ready, c.status.Started = false, new(false)
 }
 
-func (c *container) warn(reason, message string) {
+func (c *container) warn(reason, message string) { c.event(corev1.EventTypeWarning, reason, message) }
+
+func (c *container) event(kind, reason, message string) {
 	list := "containers"
 	if c.init {
 		list = "initContainers"
 	}
-	c.pod.node.warn(c.pod.object, fmt.Sprintf("spec.%s{%s}", list, c.spec.Name), reason, message)
+	c.pod.node.event(c.pod.object, fmt.Sprintf("spec.%s{%s}", list, c.spec.Name), kind, reason, message)
 }
 
 // stamp rounds as the server does, so that an unchanged status compares equal.

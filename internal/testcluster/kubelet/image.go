@@ -47,6 +47,15 @@ func fullRepository(name string) string {
 	}
 }
 
+// fault says why an invalid reference is one.
+func (i image) fault() string {
+	if !reference.MatchString(strings.ToLower(i.written)) {
+		return "invalid reference format"
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(fullRepository(i.written), "docker.io/"), ":")
+	return "invalid reference format: repository name (" + name + ") must be lowercase"
+}
+
 func (i image) full() string { return i.repository + i.suffix }
 
 func (i image) id() string {
@@ -64,8 +73,8 @@ func (i image) pullError(tried time.Duration) string {
 	case i.Absent(tried):
 		return "rpc error: code = NotFound desc = " + unpack + resolve + i.full() + ": not found"
 	case i.Word == behaviour.RateLimited:
-		return unpack + "failed to copy: httpReadSeeker: failed open: unexpected status code: 429 Too Many Requests" +
-			" - Server message: toomanyrequests: You have reached your pull rate limit."
+		tag := strings.TrimLeft(i.suffix, ":@")
+		return unpack + resolve + "pulling from host registry.test failed with status code [manifests " + tag + "]: 429 Too Many Requests"
 	default:
 		return ""
 	}

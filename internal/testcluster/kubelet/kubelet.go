@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/client-go/kubernetes/scheme"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -37,7 +36,7 @@ type Kubelet struct {
 	client  coreclient.CoreV1Interface
 	version *version.Version
 	logs    *httptest.Server
-	events  record.EventRecorder
+	repeats *record.EventCorrelator
 	store   cache.Store
 	queue   workqueue.TypedDelayingInterface[string]
 	cancel  context.CancelFunc
@@ -87,10 +86,7 @@ func (k *Kubelet) listen() {
 
 func (k *Kubelet) run(ctx context.Context) {
 	ctx, k.cancel = context.WithCancel(ctx)
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
-	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: k.client.Events("")})
-	k.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet"})
-
+	k.repeats = record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{})
 	k.queue = workqueue.NewTypedDelayingQueue[string]()
 	enqueue := func(object any) {
 		if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(object); err == nil {
@@ -132,13 +128,21 @@ func (k *Kubelet) sync(ctx context.Context, key string) error {
 	if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
 		return k.finishDeletion(ctx, object)
 	}
+	if reason, message := refusal(object); reason != "" {
+		return k.reject(ctx, object, reason, message, now)
+	}
 	p := k.admit(key, object, now)
-	if next := p.advance(object, now); !next.IsZero() {
+	// A pod takes no step until its last one has been reported, so a busy machine loses none of its states.
+	p.object = object
+	if p.unsent {
+		k.queue.AddAfter(key, beat)
+	} else if next := p.advance(now); !next.IsZero() {
 		k.queue.AddAfter(key, time.Until(next))
 	}
 	if reported := p.report(now); !equality.Semantic.DeepEqual(reported.Status, object.Status) {
 		_, err = k.client.Pods(object.Namespace).UpdateStatus(ctx, reported, metav1.UpdateOptions{})
 	}
+	p.unsent = err != nil
 	return err
 }
 
@@ -186,9 +190,3 @@ func (k *Kubelet) firstToFail(pod *corev1.Pod) bool {
 
 // backOffHasCause reports whether ImagePullBackOff repeats the pull's error, which older kubelets drop.
 func (k *Kubelet) backOffHasCause() bool { return k.version.AtLeast(version.MajorMinor(1, 32)) }
-
-func (k *Kubelet) warn(pod *corev1.Pod, fieldPath, reason, message string) {
-	k.events.Event(&corev1.ObjectReference{
-		APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: fieldPath,
-	}, corev1.EventTypeWarning, reason, message)
-}

@@ -29,6 +29,9 @@ func (k *Kubelet) register(ctx context.Context, name string) error {
 	if _, err := k.client.Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
+	// A kubelet puts its Node's name where the uid belongs.
+	k.record(metav1.NamespaceDefault, corev1.ObjectReference{Kind: "Node", Name: name, UID: types.UID(name)},
+		corev1.EventTypeNormal, "NodeReady", "Node "+name+" status is now: NodeReady")
 	return Untaint(ctx, k.client.Nodes(), name)
 }
 

@@ -15,7 +15,7 @@ type node interface {
 	missingVolume(pod *corev1.Pod) string
 	firstToFail(pod *corev1.Pod) bool
 	backOffHasCause() bool
-	warn(pod *corev1.Pod, fieldPath, reason, message string)
+	event(pod *corev1.Pod, fieldPath, kind, reason, message string)
 }
 
 // A pod is the state of one pod's containers.
@@ -27,6 +27,7 @@ type pod struct {
 	stopping   time.Time // when its deletion was first seen
 	mounted    bool
 	stopped    bool
+	unsent     bool // the server has yet to take its present status
 	inits      []*container
 	containers []*container
 }
@@ -45,9 +46,8 @@ func newPod(n node, object *corev1.Pod, ip string, now time.Time) *pod {
 func (p *pod) all() []*container { return slices.Concat(p.inits, p.containers) }
 
 // advance takes every step that is due, and returns the time of the next one, or zero.
-func (p *pod) advance(object *corev1.Pod, now time.Time) time.Time {
-	p.object = object
-	if object.DeletionTimestamp != nil {
+func (p *pod) advance(now time.Time) time.Time {
+	if p.object.DeletionTimestamp != nil {
 		return p.shutDown(now)
 	}
 	if !p.mount() {
@@ -66,7 +66,7 @@ func (p *pod) mount() bool {
 	if !p.mounted {
 		cause := p.node.missingVolume(p.object)
 		if p.mounted = cause == ""; !p.mounted {
-			p.node.warn(p.object, "", "FailedMount", cause)
+			p.node.event(p.object, "", corev1.EventTypeWarning, "FailedMount", cause)
 		}
 	}
 	return p.mounted
@@ -91,7 +91,7 @@ func (p *pod) stepContainers(now time.Time) (next time.Time) {
 // passed reports whether an init container lets the next one start.
 func (p *pod) passed(c *container) bool {
 	if c.sidecar() {
-		return c.status.ContainerID != ""
+		return c.hasRun()
 	}
 	return c.finished() && !c.failed()
 }

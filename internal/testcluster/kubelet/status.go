@@ -16,7 +16,9 @@ func (p *pod) report(now time.Time) *corev1.Pod {
 	status.Phase = p.phase()
 	status.StartTime = new(stamp(p.started))
 	status.HostIP, status.HostIPs = loopback, []corev1.HostIP{{IP: loopback}}
-	status.PodIP, status.PodIPs = p.ip, []corev1.PodIP{{IP: p.ip}}
+	if p.mounted {
+		status.PodIP, status.PodIPs = p.ip, []corev1.PodIP{{IP: p.ip}}
+	}
 	status.InitContainerStatuses, status.ContainerStatuses = statuses(p.inits), statuses(p.containers)
 
 	containersReady := p.containersReady(status.Phase)
@@ -42,7 +44,7 @@ func (p *pod) phase() corev1.PodPhase {
 		return corev1.PodSucceeded
 	case p.stopped:
 		return corev1.PodFailed
-	case every(p.containers, func(c *container) bool { return c.status.ContainerID != "" }):
+	case every(p.containers, (*container).hasRun):
 		return corev1.PodRunning
 	default:
 		return corev1.PodPending
@@ -62,10 +64,11 @@ func (p *pod) initialized(phase corev1.PodPhase) verdict {
 }
 
 func (p *pod) containersReady(phase corev1.PodPhase) verdict {
-	switch phase {
-	case corev1.PodSucceeded:
+	switch {
+	case phase == corev1.PodSucceeded:
 		return verdict{reason: "PodCompleted"}
-	case corev1.PodFailed:
+	// A pod that is deleted before any container has run keeps the reason that it had.
+	case phase == corev1.PodFailed && slices.ContainsFunc(p.all(), (*container).hasRun):
 		return verdict{reason: "PodFailed"}
 	default:
 		ready := func(c *container) bool { return c.status.Ready || c.init && !c.sidecar() }

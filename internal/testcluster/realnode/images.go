@@ -21,7 +21,7 @@ func script(b behaviour.Behaviour) string {
 		// A shell runs its trap during wait, but not during a command in the foreground.
 		rest = "sleep 1000000 & wait"
 	)
-	pause := fmt.Sprintf("sleep %.0f & wait; ", b.Delay.Seconds())
+	pause := fmt.Sprintf("sleep %.0f & wait $!; ", b.Delay.Seconds())
 	switch b.Word {
 	case behaviour.Complete:
 		return begin + "echo done"

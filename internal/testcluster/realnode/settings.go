@@ -53,7 +53,8 @@ authentication:
 authorization: {mode: AlwaysAllow}
 
 # It must leave the host's cgroups, sysctls and firewall alone, and not mind its swap or a full disk.
-featureGates: {KubeletInUserNamespace: true}
+# With no cgroups, a resize in place would crash it.
+featureGates: {KubeletInUserNamespace: true, InPlacePodVerticalScaling: false}
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 makeIPTablesUtilChains: false
