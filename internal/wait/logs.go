@@ -2,10 +2,13 @@ package wait
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/view"
 )
 
 const logLines = 15
@@ -70,9 +73,26 @@ func (c *crashLogs) read(ctx context.Context, p verdict.PodProblem) []string {
 	ctx, cancel := context.WithTimeout(ctx, inquiryTime)
 	defer cancel()
 	log, err := c.client.Logs(ctx, c.namespace, p.Pod, p.Container, p.LogIsPrevious, logLines)
+	if p.ExitCode != nil && !p.LogIsPrevious && c.restartedSince(ctx, p) {
+		log, err = c.client.Logs(ctx, c.namespace, p.Pod, p.Container, true, logLines)
+	}
 	// The kubelet says so in the place of the log, with status 200, if it has removed the container.
 	if log = strings.TrimRight(log, "\r\n"); err != nil || log == "" || strings.HasPrefix(log, "unable to retrieve container logs for ") {
 		return nil
 	}
 	return strings.Split(strings.ReplaceAll(log, "\r\n", "\n"), "\n")
+}
+
+// restartedSince reports whether the container has begun another run, whose log has taken the crashed one's place.
+// It lists the pod, because a wait needs no right to get one.
+func (c *crashLogs) restartedSince(ctx context.Context, p verdict.PodProblem) bool {
+	pod := queryFor(object.Ref{APIVersion: "v1", Kind: "Pod", Namespace: c.namespace, Name: p.Pod}, "", together)
+	list, err := pod.list(ctx, c.client)
+	if err != nil || len(list.Items) == 0 {
+		return false
+	}
+	status := view.Of(list.Items[0]).Child("status")
+	return slices.ContainsFunc(slices.Concat(status.Children("initContainerStatuses"), status.Children("containerStatuses")), func(container view.Map) bool {
+		return container.Text("name") == p.Container && container.Count("restartCount") > p.Restarts
+	})
 }
