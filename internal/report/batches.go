@@ -10,7 +10,7 @@ import (
 	"kpatch.io/kpatch/internal/run"
 )
 
-// namedContexts is how many contexts of a stage a line names.
+// Up to this many contexts are all named, in a line that is not about any one of them.
 const namedContexts = 3
 
 // BatchBegan says whose turn it is, if the run has more than one.
@@ -41,16 +41,20 @@ func nthOf(noun string, n, count int) string {
 	return fmt.Sprintf("%s %d of %d", noun, n, count)
 }
 
-// listContexts reads "(prod-1, prod-2, prod-3 and 9 more)".
+// listContexts reads "(prod-1, prod-2)".
 func listContexts(contexts []string) string {
 	if len(contexts) == 0 {
 		return ""
 	}
-	list := strings.Join(contexts[:min(len(contexts), namedContexts)], ", ")
+	return "(" + oneLine(someOf(contexts)) + ")"
+}
+
+// someOf reads "prod-1, prod-2" or "prod-1 and 48 more".
+func someOf(contexts []string) string {
 	if len(contexts) > namedContexts {
-		list += fmt.Sprintf(" and %d more", len(contexts)-namedContexts)
+		return fmt.Sprintf("%s and %d more", contexts[0], len(contexts)-1)
 	}
-	return "(" + oneLine(list) + ")"
+	return strings.Join(contexts, ", ")
 }
 
 // stoppedPartWay reports whether a run with --batch or --contexts began to write, and did not end well.

@@ -104,6 +104,17 @@ func TestUndoOfManyObjectsNamesTheirTypes(t *testing.T) {
 	expectText(t, &rec.err, "note: to undo: kubectl kpatch revert deployment.apps -n shop --name 'a b' --context prod --as=ci\n")
 }
 
+func TestContextsShareAnUndoCommand(t *testing.T) {
+	in := func(context, name string) *run.Result {
+		return &run.Result{Ref: deployment(name), Context: context, Inline: true, Revertible: true, Patch: "p", FieldManager: "m"}
+	}
+	expectText(t, &finished(Options{}, in("a", "web"), in("b", "web"), in("b", "api"), in("c", "web")).err, `
+note: to undo:
+  kpatch revert deployment.apps/web -n shop --name p --contexts a,c
+  kpatch revert deployment.apps/web deployment.apps/api -n shop --name p --context b
+`)
+}
+
 func TestOverviewTakesTheWorstOfEachContext(t *testing.T) {
 	rec := record(Options{Layout: Table})
 	outcome := run.Outcome{Contexts: []run.ContextOutcome{{Name: "a"}, {Name: "b"}, {Name: "c"}, {Name: "d"}, {Name: "e", Unread: true}}}

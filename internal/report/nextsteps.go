@@ -50,15 +50,9 @@ func (r *Reporter) printUndo(outcome run.Outcome) {
 	offered := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *run.Result) bool {
 		return !result.Revertible || !stopped && !result.Inline
 	})
-	groups := groupBy(offered, func(result *run.Result) string {
-		return result.Context + "\n" + result.Namespace + "\n" + result.FieldManager
-	})
-	var commands []string
-	for _, group := range groups[:min(len(groups), shownCommands)] {
-		commands = append(commands, r.revertCommand(group))
-	}
-	if len(groups) > shownCommands {
-		commands = append(commands, fmt.Sprintf("and %d more, for each result that -o json gives as patched", len(groups)-shownCommands))
+	commands := r.revertCommands(offered)
+	if more := len(commands) - shownCommands; more > 0 {
+		commands = append(commands[:shownCommands], fmt.Sprintf("and %d more like these; -o json names each patch and object", more))
 	}
 	if len(commands) == 0 || r.Quiet {
 		return
@@ -73,25 +67,41 @@ func (r *Reporter) printUndo(outcome run.Outcome) {
 	r.printLevelled("note", heading+separator+strings.Join(commands, "\n"))
 }
 
-// revertCommand takes the results of one patch in one namespace.
-func (r *Reporter) revertCommand(results []*run.Result) string {
-	words, first := mapped(results, (*run.Result).String), results[0]
-	if len(words) > namedObjects {
-		types := mapped(words, func(word string) string { typeName, _, _ := strings.Cut(word, "/"); return typeName })
-		words = []string{strings.Join(slices.Compact(slices.Sorted(slices.Values(types))), ",")}
+// revertCommands returns a command for each patch and namespace. Contexts that need the same one share it.
+func (r *Reporter) revertCommands(results []*run.Result) []string {
+	patches := groupBy(results, func(result *run.Result) string {
+		return result.Context + "\n" + result.Namespace + "\n" + result.FieldManager
+	})
+	var commands []string
+	for _, same := range groupBy(patches, func(patch []*run.Result) string { return strings.Join(revertArgs(patch), "\n") }) {
+		args := revertArgs(same[0])
+		contexts := slices.Compact(mapped(same, func(patch []*run.Result) string { return cmp.Or(patch[0].Context, r.CommandLine.Context) }))
+		switch {
+		case len(contexts) > 1:
+			args = append(args, "--contexts", strings.Join(contexts, ","))
+		case contexts[0] != "":
+			args = append(args, "--context", contexts[0])
+		}
+		commands = append(commands, r.command(append(args, r.CommandLine.Connection...)))
+	}
+	return commands
+}
+
+// revertArgs takes the results of one patch in one namespace.
+func revertArgs(results []*run.Result) []string {
+	args, first := mapped(results, (*run.Result).String), results[0]
+	if len(args) > namedObjects {
+		types := mapped(args, func(target string) string { return target[:strings.Index(target, "/")] })
+		args = []string{strings.Join(slices.Compact(slices.Sorted(slices.Values(types))), ",")}
 	}
 	if first.Namespace != "" {
-		words = append(words, "-n", first.Namespace)
+		args = append(args, "-n", first.Namespace)
 	}
+	flag := "--name"
 	if first.Patch == first.FieldManager {
-		words = append(words, "--field-manager", first.FieldManager)
-	} else {
-		words = append(words, "--name", first.Patch)
+		flag = "--field-manager"
 	}
-	if context := cmp.Or(first.Context, r.CommandLine.Context); context != "" {
-		words = append(words, "--context", context)
-	}
-	return r.command(slices.Concat([]string{"revert"}, words, r.CommandLine.Connection))
+	return slices.Concat([]string{"revert"}, args, []string{flag, first.Patch})
 }
 
 // command spells a command line so that a POSIX shell reads the same words.

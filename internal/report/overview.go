@@ -32,7 +32,11 @@ func (r *Reporter) printOverview(outcome run.Outcome) {
 		groups := groupBy(outcome.Contexts, func(context run.ContextOutcome) string { return string(standingIn(context)) })
 		parts := mapped(groups, func(group []run.ContextOutcome) string {
 			names := mapped(group, func(context run.ContextOutcome) string { return context.Name })
-			return strings.ReplaceAll(string(standingIn(group[0])), "-", " ") + " in " + strings.Join(names, ", ")
+			// The clusters that need attention are all named.
+			if standing := standingIn(group[0]); standing != run.InPlace {
+				return strings.ReplaceAll(string(standing), "-", " ") + " in " + strings.Join(names, ", ")
+			}
+			return "in place in " + someOf(names)
 		})
 		r.stderr.println(oneLine(patch[0].Patch + ": " + strings.Join(parts, "; ")))
 	}
