@@ -36,8 +36,7 @@ func (h *history) checkPatched(name string, patch Patch, before *unstructured.Un
 	reach := h.reach(patch)
 	// What appears in a map or entry that the patch makes is a default.
 	isDefault := func(path string) bool {
-		isBeside := func(other string) bool { return within(other, parentOf(path)) }
-		return slices.ContainsFunc(reach, isBeside) && !slices.ContainsFunc(slices.Collect(maps.Keys(was)), isBeside)
+		return slices.ContainsFunc(reach, func(other string) bool { return within(other, parentOf(path)) }) && !hasWithin(was, parentOf(path))
 	}
 	changed := slices.DeleteFunc(differing(was, is), func(path string) bool { return withinAny(path, reach) || isDefault(path) })
 	if _, isEdit := h.patches[name]; isEdit {
@@ -96,7 +95,7 @@ func (h *history) checkReverted(before *unstructured.Unstructured) error {
 func (h *history) checkTwins(excused map[string]bool) error {
 	twin, object := h.leavesOf(h.twin.Object), h.leavesOf(h.object.Object)
 	paths := slices.DeleteFunc(differing(twin, object), func(path string) bool {
-		return h.isUnsettledOrder(path, twin, object) || excused[h.unitOf(path)]
+		return h.isUnsettledOrder(path, twin, object) || h.isLeftEmptyByController(path, twin, object) || excused[h.unitOf(path)]
 	})
 	if len(paths) > 0 {
 		return fmt.Errorf("the object differs from its twin:%s", describe(paths, besideTwins, twin, object))

@@ -31,6 +31,15 @@ func withinAny(path string, roots []string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return within(path, root) })
 }
 
+func hasWithin[V any](paths map[string]V, root string) bool {
+	for path := range paths {
+		if within(path, root) {
+			return true
+		}
+	}
+	return false
+}
+
 func entryStep(entry any, key string) string {
 	if content, isMap := entry.(map[string]any); isMap && key != "" {
 		entry = content[key]

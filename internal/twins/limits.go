@@ -1,7 +1,6 @@
 package twins
 
 import (
-	"maps"
 	"slices"
 	"strings"
 )
@@ -28,25 +27,25 @@ func (h *history) hidesTakeover(config map[string]any) bool {
 	return false
 }
 
-// buildsOnUnseenWrite reports whether the controller would edit a one-value list or map that its owner has changed on
-// the twin alone, as it does when it drops one that a patch holds. The object cannot show which of the two came first.
+// buildsOnUnseenWrite reports whether the controller would write after the owner has dropped a one-value list or map that
+// a patch has reached. The object cannot show whether the drop came before or after the controller's edit of it.
 func (h *history) buildsOnUnseenWrite(e edit) bool {
 	unit := h.unitOf(h.place(e))
-	if unit == h.place(e) {
-		return false
+	if unit != h.place(e) && (h.isUnseenWithin(unit) || h.isAppliedWithin(unit) && !hasWithin(h.leavesOf(h.applied), unit)) {
+		return true
 	}
-	isDropped := !slices.ContainsFunc(slices.Collect(maps.Keys(h.leavesOf(h.applied))), func(path string) bool { return within(path, unit) })
-	return h.isUnseenWithin(unit) || isDropped && h.isAppliedWithin(unit)
+	return len(h.patches) > 0 && slices.ContainsFunc(h.controlled, func(edited string) bool {
+		return h.unitOf(edited) != edited && h.dropped[h.unitOf(edited)]
+	})
 }
 
-func (h *history) isUnseenWithin(root string) bool {
-	for path := range h.unseen {
-		if within(path, root) {
-			return true
-		}
-	}
-	return false
+// isLeftEmptyByController allows an empty list or map on the twin for none on the object. The controller has made and
+// emptied it there, while on the object it found one that a patch had made.
+func (h *history) isLeftEmptyByController(path string, twin, object leaves) bool {
+	return isEmpty(twin[path]) && object[path] == "" && slices.ContainsFunc(h.controlled, func(edited string) bool { return within(edited, path) })
 }
+
+func (h *history) isUnseenWithin(root string) bool { return hasWithin(h.unseen, root) }
 
 // unitOf returns the field that a leaf is owned as: the leaf, or the one-value list or map around it.
 func (s *Subject) unitOf(path string) string {

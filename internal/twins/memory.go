@@ -3,6 +3,7 @@ package twins
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -12,8 +13,8 @@ type memory struct {
 	// applied is the owner's last successful apply.
 	applied map[string]any
 	// touched holds the paths that any patch has reached so far.
-	touched        []string
-	removedByPatch map[string]bool
+	touched                      []string
+	addedByPatch, removedByPatch map[string]bool
 	// decided holds the leaves that others have written since a patch last reached them, and wholeLists the
 	// one-value lists that the owner has.
 	decided    map[string]bool
@@ -22,6 +23,8 @@ type memory struct {
 	controlled []string
 	// unseen holds the leaves in which the owner has changed the twin but not the object.
 	unseen map[string]bool
+	// dropped holds the patched fields that the owner has dropped.
+	dropped map[string]bool
 	// appliedOverPatch holds the leaves that the owner has applied while a patch was on the object.
 	appliedOverPatch []string
 	// takenOver holds the patched fields that both the owner and the controller have written.
@@ -31,7 +34,10 @@ type memory struct {
 }
 
 func newMemory() memory {
-	return memory{takenOver: map[string]bool{}, removedByPatch: map[string]bool{}, decided: map[string]bool{}, wholeLists: map[string]bool{}, unseen: map[string]bool{}}
+	return memory{
+		addedByPatch: map[string]bool{}, removedByPatch: map[string]bool{}, decided: map[string]bool{},
+		wholeLists: map[string]bool{}, unseen: map[string]bool{}, takenOver: map[string]bool{}, dropped: map[string]bool{},
+	}
 }
 
 func (m *memory) isDecided(path string) bool { return m.decided[path] || m.wholeLists[parentOf(path)] }
@@ -46,9 +52,10 @@ func (m *memory) forget(roots ...string) {
 }
 
 func (h *history) notePatch(name string, patch Patch, before *unstructured.Unstructured) {
-	is := h.leavesOf(h.object.Object)
-	for path := range h.leavesOf(before.Object) {
+	was, is := h.leavesOf(before.Object), h.leavesOf(h.object.Object)
+	for _, path := range differing(was, is) {
 		h.removedByPatch[path] = h.removedByPatch[path] || is[path] == ""
+		h.addedByPatch[path] = h.addedByPatch[path] || was[path] == ""
 	}
 	reach := h.reach(patch)
 	h.patches[name] = livePatch{reach: reach, ownerHad: jsonOf(h.applied)}
@@ -71,6 +78,10 @@ func (h *history) noteEdit(e edit, object *unstructured.Unstructured) {
 	if unit != h.place(e) && len(h.patches) > 0 && h.isAppliedWithin(unit) {
 		h.takenOver[unit] = true
 	}
+	// On the object this edits a patch's entry, and on the twin the owner's.
+	if entry := parentOf(e.path); strings.HasPrefix(lastStep(entry), "[") && h.addedByPatch[step(entry, h.Keys[lastStep(parentOf(entry))])] {
+		h.takenOver[unit] = true
+	}
 	h.forget(unit)
 	h.controlled = append(h.controlled, h.place(e))
 	h.noteChanges(object)
@@ -86,6 +97,9 @@ func (h *history) noteApply(config map[string]any, object, twin *unstructured.Un
 	h.forget(differing(h.leavesOf(h.applied), h.leavesOf(config))...)
 	clear(h.wholeLists)
 	h.noteChanges(object)
+	for path := range h.leavesOf(h.applied) {
+		h.dropped[h.unitOf(path)] = !hasWithin(h.leavesOf(config), h.unitOf(path)) && slices.ContainsFunc(h.touched, func(root string) bool { return within(root, h.unitOf(path)) })
+	}
 	h.applied = config
 	was, is := h.leavesOf(h.object.Object), h.leavesOf(object.Object)
 	twinIs := h.leavesOf(twin.Object)

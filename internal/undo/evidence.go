@@ -119,6 +119,34 @@ func (v *review) isInsideLaterRemoval(path fields.Path) bool {
 	return false
 }
 
+// wasAppliedBeforeEdit reports whether a list's applier has applied between the write and an edit. The edit has taken the
+// list from it, so only the times can show that. An applier that came after the edit, and left the list alone, has dropped it.
+func (v *review) wasAppliedBeforeEdit(f *Field, seen sighting) bool {
+	for _, applier := range v.record.Field(f.Path).Owners.Among(v.reapplied) {
+		applied, _ := v.state.lastWriteBy(applier)
+		for _, editor := range seen.strangers {
+			if edited, _ := v.state.lastWriteBy(editor); edited.time.After(applied.time) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// hasClientDroppedParent reports whether the client-side owner has dropped a whole map that held a field of somebody else's.
+// Its apply removes all of such a map.
+func (v *review) hasClientDroppedParent(f *Field) bool {
+	if v.client.digest == "" || v.client.digest == v.record.LastApplied {
+		return false
+	}
+	for above := range f.Path.Ancestors() {
+		if len(v.record.Parents[above].Among(v.client.owners)) > 0 && !v.client.declared(above).Present {
+			return true
+		}
+	}
+	return false
+}
+
 // hasLeftEntry reports whether a list entry is there, and an applier neither owns it nor gets it back in this revert.
 func (v *review) hasLeftEntry(owner fields.Owner, entry fields.Path) bool {
 	if entry == "" || v.claims(owner, entry) {

@@ -12,16 +12,15 @@ import (
 
 // sharedParents finds, for each field that a patch adds, the nearest parent in which others apply fields.
 func (s State) sharedParents(record *Record) fields.Owners {
-	var parents fields.Owners
 	var owned pathIndex
-	visited := map[fields.Path]bool{}
+	parents, visited := fields.Owners{}, map[fields.Path]bool{}
 	for _, f := range record.Fields {
 		if f.Before.Present || !f.After.Present {
 			continue
 		}
 		for parent := f.Path.Parent(); isPrunable(parent) && !visited[parent]; parent = parent.Parent() {
 			if owned == nil {
-				owned, parents = indexPaths(s.Owners, record), fields.Owners{}
+				owned = indexPaths(s.Owners, record)
 			}
 			visited[parent] = true
 			for _, path := range owned.within(parent) {

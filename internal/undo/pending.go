@@ -92,7 +92,7 @@ func FinalManagedFields(live *unstructured.Unstructured, now metav1.Time) ([]met
 	if err != nil {
 		return nil, err
 	}
-	entries, err := owners.Entries(live.GetManagedFields(), new(live.GetCreationTimestamp()))
+	entries, err := owners.Entries(live.GetManagedFields(), earliestTime(live))
 	stampPatches(entries, live, now)
 	if !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != untrackedManager }) {
 		// One empty entry is how the server is told to stop tracking.
@@ -103,7 +103,7 @@ func FinalManagedFields(live *unstructured.Unstructured, now metav1.Time) ([]met
 
 // stampPatches gives each patch whose record the first write changed the server's time of that write. A revert compares it
 // with the other owners' times to tell who has applied since. For the same reason, an owner whose entry kpatch makes
-// anew gets the time of the object's creation.
+// anew gets the earliest time that the object has.
 func stampPatches(entries []metav1.ManagedFieldsEntry, live *unstructured.Unstructured, now metav1.Time) {
 	for _, first := range live.GetManagedFields() {
 		if first.Manager != PendingManager || first.FieldsV1 == nil {
@@ -115,6 +115,17 @@ func stampPatches(entries []metav1.ManagedFieldsEntry, live *unstructured.Unstru
 			}
 		}
 	}
+}
+
+func earliestTime(live *unstructured.Unstructured) *metav1.Time {
+	earliest := new(live.GetCreationTimestamp())
+	// An object that was restored with its managedFields is younger than they are.
+	for _, entry := range live.GetManagedFields() {
+		if entry.Time.Before(earliest) {
+			earliest = entry.Time
+		}
+	}
+	return earliest
 }
 
 // WithFirstOwner gives the fields of an object with no owners to the manager that server-side apply would invent for them.

@@ -84,7 +84,7 @@ type Record struct {
 	Patch json.RawMessage
 	// LastApplied is a digest of what the object's client-side owner had applied last, if it has one.
 	LastApplied string
-	// Parents holds the maps and lists to which the patch adds something, with those who apply other fields in them.
+	// Parents holds the maps and lists around the patch's fields that others apply, and so may drop as a whole.
 	Parents fields.Owners
 	// Fields is sorted by path.
 	Fields []Field

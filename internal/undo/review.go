@@ -42,7 +42,9 @@ func (v review) run() decisions {
 		toRestore: v.record.clone(), droppedEntries: map[fields.Path]bool{}, untouchable: map[fields.Path]bool{},
 		clientKeys: map[fields.Path][]string{}, parents: fields.Owners{},
 	}
-	maps.Copy(v.parents, v.record.Parents)
+	for parent, owners := range v.record.Parents {
+		v.parents.Set(parent, v.state.foreignAppliers(owners))
+	}
 	v.reapplied = v.findReapplied()
 	// goneWith is the nearest field that is given up with all that is beneath it.
 	var goneWith fields.Path
@@ -113,8 +115,7 @@ func (v *review) isTheirs(f *Field, seen sighting) bool {
 	if f.Intent != Merge && !areCollections(f.Before, f.After, seen.value) {
 		return len(seen.strangers) > 0
 	}
-	// An edit takes a list from its applier, and so hides that it was applied in between.
-	return len(seen.strangers) > 0 && len(v.record.Field(f.Path).Owners.Among(v.reapplied)) > 0
+	return v.wasAppliedBeforeEdit(f, seen)
 }
 
 func (v *review) leaveToThem(f *Field, seen sighting) {
@@ -152,7 +153,7 @@ func (v *review) isDroppedByClient(f *Field, seen sighting) bool {
 		return false
 	}
 	if v.record.LastApplied != "" {
-		return f.Declared && seen.clientReapplied
+		return f.Declared && seen.clientReapplied || !seen.value.Present && v.hasClientDroppedParent(f)
 	}
 	// Without the digest, the record does not say what was declared. The client also owns the defaults of an object
 	// that it created, so only an entry of a list counts at once, and any other removed field once the client has written.

@@ -116,7 +116,7 @@ func TestListThatWasAppliedSinceStaysWhole(t *testing.T) {
 		},
 		"and edited afterwards": {
 			args, removedArg, shipped.after(shipped.action.later()),
-			{controller(`args: [d, c, e]`), `args: [d, c, e], replicas: 2`, "controller: args; helm: replicas"},
+			{controller(`args: [d, c, e]`).later(), `args: [d, c, e], replicas: 2`, "controller: args; helm: replicas"},
 			{revert("a").keeping("args by controller, was [a,b]"), `args: [d, c, e], replicas: 2`, "controller: args; helm: replicas"},
 		},
 	})
@@ -129,6 +129,12 @@ func TestEditedListIsRevertedEntryByEntry(t *testing.T) {
 			args, replaced,
 			{controller(`args: [a, c, d]`), `args: [a, c, d], replicas: 2`, "controller: args; helm: replicas"},
 			{revert("a"), `args: [a, b, d], replicas: 2`, "controller: args; helm: replicas"},
+		},
+		"one that its owner has dropped after the edit": {
+			args, mergedArg,
+			{controller(`args: [a, b, c, d]`), `args: [a, b, c, d], replicas: 2`, "controller: args; helm: replicas"},
+			{helm(`replicas: 3`).later(), `args: [a, b, c, d], replicas: 3`, "controller: args; helm: replicas"},
+			{revert("a"), `args: [a, b, d], replicas: 3`, "controller: args; helm: replicas"},
 		},
 		"unless the edit replaced the patch's part": {
 			args, replaced,
@@ -173,6 +179,13 @@ func TestClientSideOwnerIsKnownByItsAnnotation(t *testing.T) {
 			withoutK.after(removedKey.action),
 			{kubectl(`data: {j: v2}`), `data: {j: v2}`, withoutK.owners},
 			{revert("a"), `data: {j: v2, k: v9}`, "controller: data.k; kubectl: data data.j"},
+		},
+		"it drops the map around somebody else's field": {
+			withoutK,
+			{controller(`data: {j: v1, k: v9}`), `data: {j: v1, k: v9}`, "controller: data.k; kubectl: data data.j"},
+			withoutK.after(removedKey.action),
+			{kubectl(`image: v1`), `image: v1`, "kubectl: image"},
+			{revert("a").keeping("data.k dropped by kubectl, was v9"), `image: v1`, "kubectl: image"},
 		},
 		"it had the patched value all along": {
 			created,

@@ -124,11 +124,27 @@ func (s State) noteWriters(record *Record, owners fields.Owners) {
 		if keys, isMap := given.Value.(map[string]any); isMap && f.Form == fields.Leaf {
 			f.DeclaredKeys = slices.Sorted(maps.Keys(keys))
 		}
+		if f.Intent == Remove && f.Before.Present && !f.Declared {
+			client.noteDeclaredParent(record, f.Path)
+		}
 		if f.owned() && !f.Path.IsKey() {
 			// Those who lose a field inside an entry are known from that field.
 			stayed := owners[f.Path].Among(s.Owners[f.Path]).Without(record.Owner())
 			f.Shared = s.foreignAppliers(stayed).Without(record.ownersInside(f)...)
 		}
+	}
+}
+
+// noteDeclaredParent adds the nearest map above a path that the client-side owner gives, unless the record has it as a field.
+func (c clientApplier) noteDeclaredParent(record *Record, path fields.Path) {
+	for above := range path.Ancestors() {
+		if !c.declared(above).Present {
+			continue
+		}
+		if isContent(above) && !above.IsEntry() && record.Field(above) == nil {
+			record.Parents.Set(above, record.Parents[above].With(c.owners...))
+		}
+		return
 	}
 }
 
