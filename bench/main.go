@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"kpatch.io/kpatch/internal/testcluster"
@@ -53,7 +54,7 @@ func benchmark(ctx context.Context, kpatch string, runs int, only string) (err e
 	}
 	fmt.Printf("Kubernetes and kubectl %s, %d cores. Medians; requests and peak memory are kpatch's, then kubectl's.\n\n", cluster.Version, runtime.NumCPU())
 	fmt.Println("| Work | Round trip | kpatch | kubectl | Ratio | Requests | Peak MiB |\n|---|---|---|---|---|---|---|")
-	for _, w := range workloads() {
+	for _, w := range slices.Concat(workloads(), revertWorkloads()) {
 		if !chosen.MatchString(w.name) {
 			continue
 		}

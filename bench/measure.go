@@ -98,6 +98,9 @@ func (c *contender) prepare(ctx context.Context, config *rest.Config, wrapper ..
 			}
 		}
 	}
+	if err := c.applyBeforeRevert(ctx); err != nil {
+		return nil, err
+	}
 	if err := c.run(ctx, config, filepath.Join(c.BinDir, "kubectl"), "apply", "--server-side", "--dry-run=server", "-f", c.warmUpFile()); err != nil {
 		return nil, err
 	}
