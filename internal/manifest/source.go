@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -9,10 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
@@ -20,7 +15,7 @@ import (
 )
 
 const (
-	stdinName  = "<stdin>"
+	stdinName  = yamldoc.StdinName
 	inlineName = "<-p>"
 )
 
@@ -160,40 +155,16 @@ func (l *loader) add(s *yamldoc.Source, from io.Reader) {
 	if l.room < 0 {
 		return
 	}
-	raw, err := io.ReadAll(io.LimitReader(from, int64(l.room)+1))
-	if l.room -= len(raw); l.room < 0 {
-		l.errs = append(l.errs, yamldoc.TooMuchInput(problem.Position{File: s.Name}))
-		return
-	}
-	if err == nil {
-		raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	}
-	if err != nil {
-		l.cannotRead(s.Name, err)
-		return
-	}
-	if s.Text = string(raw); !utf8.ValidString(s.Text) {
-		l.errs = append(l.errs, invalid(problem.Position{File: s.Name, Line: firstInvalidLine(s.Text)}, "this is not UTF-8 text; save the file as UTF-8"))
+	size, err := s.Fill(from, l.room)
+	if l.room -= size; err != nil {
+		l.errs = append(l.errs, err)
 		return
 	}
 	l.sources = append(l.sources, s)
 }
 
-func firstInvalidLine(text string) int {
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) {
-			break
-		}
-	}
-	return number
-}
-
 func (l *loader) cannotRead(path string, err error) {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	l.fail(path, "cannot be read: %w", err)
+	l.errs = append(l.errs, yamldoc.CannotRead(path, err))
 }
 
 func (l *loader) fail(file, format string, args ...any) {

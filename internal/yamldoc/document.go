@@ -12,9 +12,9 @@ import (
 type Document struct {
 	Source *Source
 	text   string
-	// line is where the text starts in its source.
-	line   int
-	isJSON bool
+	// offset and line are where the text starts in its source.
+	offset, line int
+	isJSON       bool
 
 	reparse sync.Once
 	roots   Node
@@ -22,6 +22,9 @@ type Document struct {
 
 // Start returns where the document begins.
 func (d *Document) Start() problem.Position { return d.at(1) }
+
+// Span returns the offsets of the document's text in its source. That text has neither --- nor the comments before its first value.
+func (d *Document) Span() (start, end int) { return d.offset, d.offset + len(d.text) }
 
 // at turns a line of the document into a place in the input.
 func (d *Document) at(line int) problem.Position {

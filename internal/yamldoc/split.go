@@ -7,9 +7,6 @@ import (
 
 const space = " \t\r\n"
 
-// Source is the text of one file.
-type Source struct{ Name, Text string }
-
 // documents yields the documents of a source without parsing their YAML, which lets limits be checked first.
 func (s *Source) documents(yield func(*Document) bool) {
 	start, startLine, offset, number := -1, 0, 0, 0
@@ -18,7 +15,7 @@ func (s *Source) documents(yield func(*Document) bool) {
 		offset += len(line)
 		rest, isMarker := cutMarker(line)
 		if isMarker && start >= 0 {
-			if !s.splitJSON(s.Text[start:offset-len(line)], startLine, yield) {
+			if !s.splitJSON(start, offset-len(line), startLine, yield) {
 				return
 			}
 			start = -1
@@ -28,7 +25,7 @@ func (s *Source) documents(yield func(*Document) bool) {
 		}
 	}
 	if start >= 0 {
-		s.splitJSON(s.Text[start:], startLine, yield)
+		s.splitJSON(start, len(s.Text), startLine, yield)
 	}
 }
 
@@ -50,19 +47,19 @@ func isContent(line string) bool {
 	return text != "" && (!isRemark || strings.ContainsAny(text, "\r\u0085\u2028\u2029"))
 }
 
-// splitJSON yields each JSON object or array at the start of a text, then what remains as YAML.
-func (s *Source) splitJSON(text string, line int, yield func(*Document) bool) bool {
-	for {
+// splitJSON yields each JSON object or array at the start of a part of the text, then what remains as YAML.
+func (s *Source) splitJSON(start, end, line int, yield func(*Document) bool) bool {
+	for text := s.Text[start:end]; ; {
 		trimmed := strings.TrimLeft(text, space)
 		if trimmed == "" {
 			return true
 		}
 		var object json.RawMessage
 		if trimmed[0] != '{' && trimmed[0] != '[' || json.NewDecoder(strings.NewReader(trimmed[:min(len(trimmed), MaxDocumentBytes)])).Decode(&object) != nil {
-			return yield(&Document{Source: s, text: text, line: line})
+			return yield(&Document{Source: s, text: text, offset: end - len(text), line: line})
 		}
 		line += strings.Count(text[:len(text)-len(trimmed)], "\n")
-		if !yield(&Document{Source: s, text: trimmed[:len(object)], line: line, isJSON: true}) {
+		if !yield(&Document{Source: s, text: trimmed[:len(object)], offset: end - len(trimmed), line: line, isJSON: true}) {
 			return false
 		}
 		text, line = trimmed[len(object):], line+strings.Count(trimmed[:len(object)], "\n")
