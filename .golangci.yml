@@ -233,6 +233,21 @@ linters:
             - kpatch.io/kpatch/internal/planner
             - kpatch.io/kpatch/internal/apply
             - kpatch.io/kpatch/internal/simulate
+        render:
+          list-mode: lax
+          files: ["**/internal/render/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/object
+            - kpatch.io/kpatch/internal/kinds
+            - kpatch.io/kpatch/internal/view
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/yamldoc
+            - kpatch.io/kpatch/internal/textedit
+            - kpatch.io/kpatch/internal/manifest
+            - kpatch.io/kpatch/internal/expand
+            - kpatch.io/kpatch/internal/undo
         find:
           list-mode: lax
           files: ["**/internal/find/**"]
@@ -282,6 +297,7 @@ linters:
             - kpatch.io/kpatch/internal/apply
             - kpatch.io/kpatch/internal/patchset
             - kpatch.io/kpatch/internal/find
+            - kpatch.io/kpatch/internal/render
             - kpatch.io/kpatch/internal/run
 
 formatters:

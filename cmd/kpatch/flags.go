@@ -39,10 +39,18 @@ func (r *runner) targetFlags(flags *pflag.FlagSet) {
 }
 
 func (r *runner) patchFlags(flags *pflag.FlagSet) {
-	settings := &r.request.Flags
+	r.patchTextFlags(flags)
+	r.identityFlags(flags)
+}
+
+func (r *runner) patchTextFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&r.request.Input.Inline, "patch", "p", nil, "The `PATCH` itself, in YAML or JSON (repeatable)")
 	flags.Var(value{"stringArray", r.addFile}, "patch-file", "The same as -f `FILE`, as kubectl patch spells it")
 	flags.Var(parsed(&r.request.Input.Type, manifest.ParseType), "type", "Read patches as kubectl patch does. `TYPE` is strategic, merge or json")
+}
+
+func (r *runner) identityFlags(flags *pflag.FlagSet) {
+	settings := &r.request.Flags
 	flags.Var(checked(&settings.Name, manifest.CheckName), "name", "The `NAME` that identifies the patch (default: its file's path, or the fields that it sets)")
 	flags.Var(checked(&settings.FieldManager, manifest.CheckFieldManager), "field-manager", "Use this `MANAGER`, and identify the patch by it")
 }

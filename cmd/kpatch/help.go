@@ -47,8 +47,11 @@ func printUsage(cmd *cobra.Command) error {
 	if cmd.HasExample() {
 		sections = append(sections, "Examples:\n"+exampleProgram.ReplaceAllString(cmd.Example, "${1}"+program+" ")+"\n")
 	}
+	if cmd.Flags().Lookup("filename") != nil {
+		sections = append(sections, flagGroups(cmd)...)
+	}
 	if cmd.Flags().Lookup("concurrency") != nil {
-		sections = append(append(sections, flagGroups(cmd)...), fmt.Sprintf("%q lists all connection flags.\n", program+" options"))
+		sections = append(sections, fmt.Sprintf("%q lists all connection flags.\n", program+" options"))
 	}
 	_, err := fmt.Fprint(cmd.OutOrStderr(), strings.Join(sections, "\n"))
 	return err
@@ -80,6 +83,9 @@ func flagGroups(cmd *cobra.Command) []string {
 			return
 		}
 		title := flag.Annotations[groupAnnotation][0]
+		if title == connectionGroup && cmd.Name() == renderName {
+			return
+		}
 		if groups[title] == nil {
 			titles, groups[title] = append(titles, title), &pflag.FlagSet{}
 		}

@@ -44,15 +44,19 @@ func execute(ctx context.Context, argv []string, streams genericiooptions.IOStre
 	in.program, in.args = calledAs(argv)
 	root := newRootCommand(in)
 	root.SetArgs(in.args)
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
 		return problem.Class(code)
 	}
-	return in.refuse(err)
+	if cmd.Name() == renderName {
+		// Its stdout goes to a program that would take any text there for manifests.
+		return in.refuse(err, report.Text)
+	}
+	return in.refuse(err, formatAskedFor(in.args))
 }
 
-// refuse reports a bad command line, in the format that it asks for.
-func (in *invocation) refuse(err error) problem.Class {
+// refuse reports a bad command line.
+func (in *invocation) refuse(err error, format report.Format) problem.Class {
 	var faults []error
 	for _, fault := range problem.Split(err) {
 		if _, classed := errors.AsType[*problem.Error](fault); !classed {
@@ -60,6 +64,6 @@ func (in *invocation) refuse(err error) problem.Class {
 		}
 		faults = append(faults, fault)
 	}
-	options := report.Options{Format: formatAskedFor(in.args), Began: in.began, GitHub: report.DetectGitHub()}
+	options := report.Options{Format: format, Began: in.began, GitHub: report.DetectGitHub()}
 	return report.New(in.Out, in.ErrOut, options).Finish(run.Outcome{Err: errors.Join(faults...)})
 }

@@ -34,7 +34,7 @@ Exit codes: 0 done, 1 differences or drift, 2 bad flags or patch, 3 conflict,
 	root.SetFlagErrorFunc(explainFlagError)
 	in.connection.addFlags(root)
 	root.AddCommand(
-		newApplyCommand(in), newWaitCommand(in), newDiffCommand(in), newRevertCommand(in), newStatusCommand(in),
+		newApplyCommand(in), newWaitCommand(in), newDiffCommand(in), newRevertCommand(in), newStatusCommand(in), newRenderCommand(in),
 		newCompletionCommand(), newOptionsCommand(), newVersionCommand(),
 	)
 	return root

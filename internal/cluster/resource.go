@@ -88,16 +88,7 @@ func stableResources() []Resource {
 }
 
 // ResolveStable finds a common built-in resource by a name from the command line, with no cluster.
-func ResolveStable(name string) (Resource, bool) {
-	name = strings.ToLower(name)
-	for _, r := range stableResources() {
-		plain, qualifier, _ := strings.Cut(name, ".")
-		if r.answersTo(plain) && (qualifier == "" || qualifier == r.Group || qualifier == r.Version+"."+r.Group) {
-			return r, true
-		}
-	}
-	return Resource{}, false
-}
+func ResolveStable(name string) (Resource, bool) { return Offline(stableResources()).ByName(name) }
 
 // StableKind finds a common built-in resource by its kind, with no cluster.
 func StableKind(gvk schema.GroupVersionKind) (Resource, bool) {

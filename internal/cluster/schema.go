@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"kpatch.io/kpatch/internal/kinds"
 )
 
 // A new CRD is served a moment before its schema is published.
@@ -68,7 +70,7 @@ func convertSchema(schemas map[string]json.RawMessage, root string, r Resource) 
 		if err := json.Unmarshal(schemas[name], reachable[name]); err != nil {
 			return typed.ParseableType{}, fmt.Errorf("read the schema of %s: %w", r.Name(), err)
 		}
-		narrowIntOrString(reachable[name])
+		kinds.WalkSchema(reachable[name], kinds.NarrowIntOrString)
 		for _, match := range schemaReference.FindAllSubmatch(schemas[name], -1) {
 			queue = append(queue, string(match[1]))
 		}
@@ -82,22 +84,4 @@ func convertSchema(schemas map[string]json.RawMessage, root string, r Resource) 
 		return typed.ParseableType{}, fmt.Errorf("convert the schema of %s: %w", r.Name(), err)
 	}
 	return typed.ParseableType{Schema: empty.Schema(), TypeRef: empty.TypeRef()}, nil
-}
-
-// narrowIntOrString gives a type to the fields that hold a number or a string. With none, they would pass for free-form ones.
-func narrowIntOrString(s *spec.Schema) {
-	const format = "int-or-string"
-	if isEither, _ := s.Extensions.GetBool("x-kubernetes-" + format); isEither || s.Format == format {
-		s.Type, s.Format = spec.StringOrArray{"string"}, format
-	}
-	for name, property := range s.Properties {
-		narrowIntOrString(&property)
-		s.Properties[name] = property
-	}
-	if s.Items != nil && s.Items.Schema != nil {
-		narrowIntOrString(s.Items.Schema)
-	}
-	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
-		narrowIntOrString(s.AdditionalProperties.Schema)
-	}
 }

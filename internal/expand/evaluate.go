@@ -42,6 +42,8 @@ type place struct {
 	inOneValue bool
 	// opened is set inside a $key entry or a string. No released patch reached there, so a directive is never data.
 	opened bool
+	// guessed is Input.SchemaGuessed.
+	guessed bool
 	// replaced is set beneath $patch: replace, where a field that the patch leaves out disappears.
 	replaced bool
 	// underWildcard is set beneath an entry that only "*" names.
@@ -63,7 +65,7 @@ func (p place) inside(tree fields.Cell) place {
 // isData reports whether a map that looks like a directive is a value. Released patches could set it wherever the schema allows it.
 func (p place) isData(patch any) bool {
 	_, isText := p.base.Value.(string)
-	return !p.opened && !isText && p.schema.Accepts(patch)
+	return !p.opened && !p.guessed && !isText && p.schema.Accepts(patch)
 }
 
 // unchanged is what a directive comes to when it has nothing to do.

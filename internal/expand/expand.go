@@ -25,6 +25,8 @@ type Input struct {
 	// Live is its content as it is. List entries that it already has keep their order.
 	Live   map[string]any
 	Schema fields.Schema
+	// SchemaGuessed is set when Schema takes any value only because the real one is unknown. A directive is then never data.
+	SchemaGuessed bool
 	// Selected is set when a selector chose the object. One that lacks the entry of a $patch: update is then left alone.
 	Selected bool
 	// Edits take the place of the patch's own edits, once a dry run has shown how the server spells them.
@@ -89,7 +91,9 @@ func (in Input) expandDirectives() (Result, error) {
 	return result, nil
 }
 
-func (in Input) root() place { return place{schema: in.Schema.Root(), base: fields.Holding(in.Base)} }
+func (in Input) root() place {
+	return place{schema: in.Schema.Root(), base: fields.Holding(in.Base), guessed: in.SchemaGuessed}
+}
 
 func (in Input) pair(patch, after map[string]any) pairing {
 	return pairing{in.root(), patch, fields.Holding(after)}

@@ -140,13 +140,13 @@ func (in Input) contentOf(whole, patched map[string]any) (map[string]any, error)
 		}
 	}
 	if object.RefOf(in.Object).IsSecret() {
-		encodeStringData(patched)
+		EncodeStringData(patched)
 	}
 	return patched, nil
 }
 
-// encodeStringData does what the server does with a Secret's stringData. What is no string stays, for the schema to refuse.
-func encodeStringData(secret map[string]any) {
+// EncodeStringData does what the server does with a Secret's stringData. What is no string stays, for the schema to refuse.
+func EncodeStringData(secret map[string]any) {
 	plain, isMap := secret[secretStringData].(map[string]any)
 	maps.DeleteFunc(plain, func(key string, v any) bool {
 		text, isText := v.(string)

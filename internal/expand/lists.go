@@ -47,7 +47,7 @@ func (e *evaluator) anonymousEntries(at place, patches []fields.ListPatch) field
 			joined.Verb, joined.Deletions = fields.VerbMerge, slices.Concat(joined.Deletions, stronger.Deletions)
 		}
 	}
-	if reachesInside(place{schema: at.schema, opened: at.opened}, joined.Entries) {
+	if reachesInside(place{schema: at.schema, opened: at.opened, guessed: at.guessed}, joined.Entries) {
 		return e.fail(at, "%s", fields.NeedsKey)
 	}
 	if at.opened && isWhole && joined.Verb == "" {

@@ -3,7 +3,6 @@ package planner
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
@@ -63,10 +62,5 @@ func checkDroppedEntries(p proposal, f *undo.Field) error {
 	if len(dropped) == 0 {
 		return nil
 	}
-	remedy := `add the key "$patch: merge" to keep them, or "$patch: replace" to drop them`
-	if _, isList := f.Before.Value.([]any); isList {
-		remedy = `add the entry "{$patch: merge}" to keep them, or "{$patch: replace}" to drop them`
-	}
-	return p.errorAt(f.Path.String(), problem.Invalid, "the server treats %s as one value, so setting it would drop %s; %s",
-		f.Path, strings.Join(dropped, ", "), remedy)
+	return p.errorAt(f.Path.String(), problem.Invalid, "%s", fields.ExplainDropped(f.Path, f.Before.Value, dropped))
 }

@@ -38,6 +38,8 @@ const (
 	Verdicts
 	Diffs
 	Table
+	// Manifests prints what render made, and nothing at all after an error.
+	Manifests
 )
 
 // Options says what to print.
@@ -111,6 +113,9 @@ func (r *Reporter) printResults(outcome run.Outcome) error {
 	out := bufio.NewWriter(r.stdout)
 	var err error
 	switch {
+	case r.Layout == Manifests && outcome.Class() != problem.None:
+	case r.Layout == Manifests:
+		_, err = out.WriteString(outcome.Rendered)
 	case r.Format == JSON || r.Format == YAML:
 		err = r.writeDocument(out, outcome)
 	case r.Format == Name:

@@ -24,7 +24,7 @@ const (
 var markup = regexp.MustCompile("[&<>\"`*\\[\\]|\\\\~$\n]")
 
 func (r *Reporter) appendStepSummary(outcome run.Outcome) {
-	if r.GitHub == nil || r.GitHub.SummaryFile == "" {
+	if r.GitHub == nil || r.GitHub.SummaryFile == "" || r.Layout == Manifests {
 		return
 	}
 	if err := r.appendStepSummaryTo(r.GitHub.SummaryFile, outcome); err != nil {

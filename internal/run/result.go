@@ -54,6 +54,8 @@ type Outcome struct {
 	Err error
 	// Differs is set when diff found changes, or status a patch that is not in place.
 	Differs bool
+	// Rendered is the output of render. It counts only if nothing has failed.
+	Rendered string
 }
 
 // ContextOutcome is one context of --contexts.

@@ -1,0 +1,181 @@
+package render
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"kpatch.io/kpatch/internal/expand"
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// Step is one patch on one object.
+type Step struct {
+	Patch *manifest.Patch
+	// Object is one of Stream.Objects.
+	Object *unstructured.Unstructured
+	// Selected is set when a selector chose the object, rather than its name.
+	Selected bool
+
+	// Render fills in the rest.
+	Notes, Warnings []string
+	Err             error
+}
+
+// Render returns the stream with the steps taken, those of each object in order. If any step has an error, the text is not to be used.
+// secrets learns the values of each Secret that a step is for. A stream can be rendered only once.
+func (s *Stream) Render(steps []*Step, secrets *object.Redactor) string {
+	r := renderer{schemas: schemasOf(s), secrets: secrets, steps: map[*unstructured.Unstructured][]*Step{}}
+	for _, step := range steps {
+		r.steps[step.Object] = append(r.steps[step.Object], step)
+	}
+	texts := make([]string, len(s.documents))
+	inParallel(len(s.documents), func(i int) {
+		var changed *item
+		for _, obj := range s.documents[i].objects {
+			if r.patchObject(obj, s.documents[i].err) {
+				changed = obj
+			}
+		}
+		if changed != nil {
+			texts[i], r.steps[changed.Unstructured][0].Err = s.rewrite(s.documents[i])
+		}
+	})
+	return s.join(texts)
+}
+
+type renderer struct {
+	schemas schemas
+	secrets *object.Redactor
+	steps   map[*unstructured.Unstructured][]*Step
+}
+
+// patchObject takes the steps for an object, and reports whether they have all gone well and changed it.
+func (r renderer) patchObject(obj *item, unreadable error) bool {
+	steps := r.steps[obj.Unstructured]
+	if len(steps) == 0 {
+		return false
+	}
+	if unreadable != nil {
+		steps[0].Err = unreadable
+		return false
+	}
+	d, err := r.newDraft(obj)
+	if err != nil {
+		steps[0].Err = err
+		return false
+	}
+	for _, step := range steps {
+		step.Err = d.take(step)
+	}
+	if slices.ContainsFunc(steps, func(step *Step) bool { return step.Err != nil }) {
+		return false
+	}
+	patched := manifestWith(obj, d.withoutDefaults())
+	if fields.Equal(patched, obj.written) {
+		return false
+	}
+	clear(obj.written)
+	maps.Copy(obj.written, patched)
+	return true
+}
+
+// draft is an object while its patches go on.
+type draft struct {
+	*item
+	schema  kindSchema
+	secrets *object.Redactor
+	content map[string]any
+	// defaults holds the keys of list entries that neither the manifest nor a patch gives, and that content has all the same.
+	defaults map[fields.Path]any
+	taken    []takenStep
+}
+
+func (r renderer) newDraft(obj *item) (*draft, error) {
+	schema, err := r.schemas[servedKind(obj.Unstructured)]()
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{item: obj, schema: schema, secrets: r.secrets, content: contentOf(obj.Unstructured)}
+	d.learn(d.content)
+	if d.validate() != nil {
+		// The manifest may be for a later Kubernetes than this build knows.
+		d.schema.Schema = d.schema.Allowing(d.content)
+		if err := d.validate(); err != nil {
+			return nil, err
+		}
+	}
+	d.defaults = d.schema.FillKeys(d.content)
+	return d, nil
+}
+
+func (d *draft) learn(content map[string]any) {
+	if object.RefOf(d.Unstructured).IsSecret() {
+		d.secrets.Learn(content)
+	}
+}
+
+// validate keeps a fault of the manifest from being blamed on a patch.
+func (d *draft) validate() error {
+	_, err := d.schema.FromUnstructured(d.content, typed.AllowDuplicates)
+	faults, _ := errors.AsType[typed.ValidationErrors](err)
+	var errs []error
+	for _, fault := range faults {
+		// The rest of the message would repeat the value.
+		expected, _, _ := strings.Cut(fault.ErrorMessage, ", got ")
+		errs = append(errs, problem.At(d.at, problem.Invalid, "the manifest has a value that a cluster would refuse: %s: %s; mend it where the stream comes from",
+			strings.ReplaceAll(strings.TrimPrefix(fault.Path, "."), `"`, ""), expected))
+	}
+	return errors.Join(errs...)
+}
+
+// take puts one more patch on the object. After an error the draft is as it was.
+func (d *draft) take(step *Step) error {
+	patch, err := step.Patch.As(d.GroupVersionKind().GroupKind())
+	if err != nil || len(patch.Body) == 0 {
+		return err
+	}
+	d.learn(patch.Body)
+	if err := d.checkTarget(patch); err != nil {
+		return err
+	}
+	result, err := expand.Expand(expand.Input{
+		Patch: patch, Object: d.Unstructured, Base: d.content, Live: d.content, Schema: d.schema.Schema,
+		SchemaGuessed: d.schema.guessed, Selected: step.Selected,
+	})
+	if err != nil {
+		return err
+	}
+	d.learn(result.Content)
+	step.Notes, step.Warnings = result.Notes, slices.Concat(result.Warnings, kinds.AddedContainers(result.Content, d.content))
+	defaults := d.schema.FillKeys(result.Content)
+	next := newTakenStep(patch, result)
+	if err := errors.Join(d.checkLosses(next), d.checkEarlierSteps(next)); err != nil {
+		return err
+	}
+	for _, path := range result.Set {
+		delete(d.defaults, path)
+	}
+	maps.Copy(d.defaults, defaults)
+	d.content, d.taken = result.Content, append(d.taken, next)
+	return nil
+}
+
+// withoutDefaults ends the draft, and returns its content.
+func (d *draft) withoutDefaults() map[string]any {
+	// A path leads through the keys of its entries, so the deepest go first.
+	for _, path := range slices.Backward(slices.SortedFunc(maps.Keys(d.defaults), func(a, b fields.Path) int { return len(a.Steps()) - len(b.Steps()) })) {
+		if v, _ := fields.Lookup(d.content, path); fields.Equal(v, d.defaults[path]) {
+			fields.Delete(d.content, path)
+		}
+	}
+	return d.content
+}
