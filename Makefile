@@ -16,11 +16,13 @@ help: ## List the targets
 build: ## Build a static bin/kpatch
 	CGO_ENABLED=0 go build -tags $(TAGS) -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/kpatch ./cmd/kpatch
 
-install: build ## Put kpatch and its kubectl plugin in PREFIX/bin (default ~/.local)
+install: build ## Put kpatch and its plugins for kubectl and Helm in PREFIX (default ~/.local)
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install bin/kpatch "$(DESTDIR)$(PREFIX)/bin/kpatch"
 	ln -sf kpatch "$(DESTDIR)$(PREFIX)/bin/kubectl-kpatch"
 	ln -sf kpatch "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-kpatch"
+	install -d "$(DESTDIR)$(PREFIX)/share/kpatch/helm-plugin"
+	install -m 644 helm-plugin/plugin.yaml "$(DESTDIR)$(PREFIX)/share/kpatch/helm-plugin"
 
 test: ## Run every test, on a real control plane (KPATCH_TEST_VERSION=1.30, 1.34 or 1.37)
 	$(TESTCLUSTER) fetch

@@ -127,9 +127,13 @@ func (r release) installer(ctx context.Context) (*exec.Cmd, error) {
 	if !haveMicromamba() {
 		return nil, fmt.Errorf("fetching Kubernetes %s needs micromamba on PATH; %s=1.37 needs only Go", r.version, versionEnv)
 	}
-	return exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", r.dir,
-		"--override-channels", "--channel", "conda-forge",
-		"kubernetes-server="+r.version, "kubernetes-client="+r.version, "etcd"), nil
+	return condaInstaller(ctx, r.dir, "kubernetes-server="+r.version, "kubernetes-client="+r.version, "etcd"), nil
+}
+
+// condaInstaller returns the command that puts packages of conda-forge in dir.
+func condaInstaller(ctx context.Context, dir string, packages ...string) *exec.Cmd {
+	args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+	return exec.CommandContext(ctx, "micromamba", append(args, packages...)...)
 }
 
 // sourceBuild compiles every tool of the tools module. Without the stamp, kubectl cannot parse the server's version.
