@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -40,7 +41,12 @@ func benchmark(ctx context.Context, kpatch string, runs int, only string) (err e
 	if err != nil {
 		return err
 	}
-	if _, err := testcluster.Fetch(ctx, os.Stderr); err != nil {
+	binDir, err := testcluster.Fetch(ctx, os.Stderr)
+	if err != nil {
+		return err
+	}
+	// These come first, while no control plane takes a share of the cores.
+	if err := benchRender(ctx, kpatch, filepath.Join(binDir, "kubectl"), runs, chosen); err != nil {
 		return err
 	}
 	cluster, err := testcluster.Start(ctx)
