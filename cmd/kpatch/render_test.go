@@ -188,6 +188,44 @@ func TestRenderKeepsASecretsKeysWhereTheyAre(t *testing.T) {
 	})
 }
 
+func TestRenderEditsInsideStrings(t *testing.T) {
+	const stream = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: a}
+data:
+  app.yaml: |
+    # tuned by hand
+    mode: iptables
+    port: 80
+  app.json: '{"debug": false}'
+  policy: |
+    g, dev, role:read
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: a}
+stringData:
+  db.yaml: |
+    password: hunter2
+    pool: 5
+`
+	on := func(patches ...string) []string { return words("cm/a -p", strings.Join(patches, "\n---\n")) }
+	const ipvs = "data: {app.yaml: {$yaml: {mode: ipvs}}}"
+	runRenderCases(t, map[string]renderCase{
+		"YAML":                  {stream: stream, args: on(ipvs), changes: []string{"iptables", "ipvs"}},
+		"JSON":                  {stream: stream, args: on("data: {app.json: {$json: {debug: true}}}"), changes: []string{"false", "true"}},
+		"lines":                 {stream: stream, args: on("data: {policy: {$lines: ['g, sre, role:admin']}}"), changes: []string{"read\n", "read\n    g, sre, role:admin\n"}},
+		"two parts of one":      {stream: stream, args: on(ipvs, "data: {app.yaml: {$yaml: {port: 81}}}"), changes: []string{"iptables", "ipvs", "80", "81"}},
+		"the same part twice":   {stream: stream, args: on(ipvs, "data: {app.yaml: {$yaml: {mode: nftables}}}"), code: problem.Conflict, stderr: "is also changed by"},
+		"a Secret's":            {stream: stream, args: words("secret/a -p", "stringData: {db.yaml: {$yaml: {pool: 9}}}"), changes: []string{"pool: 5", "pool: 9"}},
+		"a fault in a Secret's": {stream: stream, args: words("secret/a -p", "stringData: {db.yaml: {$lines: [{text: a, after: ':'}]}}"), code: problem.Invalid, stderr: "db.yaml"},
+		"with a restart": {
+			stream: stream, args: on("{metadata: {annotations: {kpatch.io/restart: true}}, " + ipvs + "}"),
+			changes: []string{"iptables", "ipvs"}, stderr: "render restarts nothing",
+		},
+	})
+}
+
 const widgetCRD = `---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -296,10 +334,14 @@ func TestRenderPrintsNothingAfterAnError(t *testing.T) {
 		"another version":   refuses(onWeb("{apiVersion: apps/v2, spec: {replicas: 3}}"), problem.Invalid, "the stream has this object as apps/v1"),
 		"two values":        refuses(append(onWeb("spec: {replicas: 2}"), scale[1:]...), problem.Conflict, "spec.replicas is also changed by the patch at"),
 		"set after removal": refuses(append(onWeb("spec: {replicas: null}"), scale[1:]...), problem.Conflict, "spec.replicas is also changed"),
-		"an empty stream":   inStream(chartDeployment, "", problem.NotFound, "it holds no object at all"),
-		"broken YAML":       inStream("status: {}", "---\na: [", problem.Invalid, "<stdin>:23: not valid YAML or JSON"),
-		"not UTF-8":         inStream("chart's", "chart\x92s", problem.Invalid, "<stdin>:7: this is not UTF-8"),
-		"an unknown tag":    inStream("name: http", "name: !Ref http", problem.Invalid, "<stdin>:20:"),
-		"a wrong type":      inStream("name: http", "name: 80", problem.Invalid, "<stdin>:3: deployment.apps/web: the manifest has a value that a cluster would refuse"),
+		"a stale version": {
+			stream: strings.Replace(chartDeployment, "name: web\n", "name: web\n  resourceVersion: '8'\n", 1),
+			args:   onWeb("{metadata: {resourceVersion: '7'}, spec: {replicas: 3}}"), code: problem.Conflict, stderr: "but the stream has 8",
+		},
+		"an empty stream": inStream(chartDeployment, "", problem.NotFound, "it holds no object at all"),
+		"broken YAML":     inStream("status: {}", "---\na: [", problem.Invalid, "<stdin>:23: not valid YAML or JSON"),
+		"not UTF-8":       inStream("chart's", "chart\x92s", problem.Invalid, "<stdin>:7: this is not UTF-8"),
+		"an unknown tag":  inStream("name: http", "name: !Ref http", problem.Invalid, "<stdin>:20:"),
+		"a wrong type":    inStream("name: http", "name: 80", problem.Invalid, "<stdin>:3: deployment.apps/web: the manifest has a value that a cluster would refuse"),
 	})
 }

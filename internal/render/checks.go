@@ -42,6 +42,16 @@ func (d *draft) checkTarget(patch *manifest.Patch) error {
 	return nil
 }
 
+// checkPrecondition compares a patch's resourceVersion with that of a manifest from kubectl get. Any other manifest has none to go stale.
+func (d *draft) checkPrecondition(next takenStep) error {
+	wanted, found := next.patch.ResourceVersion, d.GetResourceVersion()
+	if wanted == "" || found == "" || wanted == found || fields.Equal(d.content, next.Content) {
+		return nil
+	}
+	return next.errorAt(fields.At("metadata", "resourceVersion"), problem.Conflict,
+		"conflict: the patch is for resourceVersion %s, but the stream has %s; check that it still fits, and update or remove that line", wanted, found)
+}
+
 // checkLosses refuses a patch that sets a whole list or map, and so drops entries that it does not name.
 func (d *draft) checkLosses(next takenStep) error {
 	var errs []error
@@ -94,6 +104,9 @@ func (t takenStep) holds(path fields.Path, content map[string]any) bool {
 	wanted, now := fields.Read(t.Content, path, fields.Leaf, nil), fields.Read(content, path, fields.Leaf, nil)
 	if edit, edited := t.Edits[path]; edited {
 		return fields.Overlay(edit.Patch, now, edit.Keys).Equal(now)
+	}
+	if edit := t.Texts[path]; edit != nil {
+		return expand.TextEditor().Holds(edit, now)
 	}
 	return wanted.Equal(now)
 }

@@ -156,9 +156,12 @@ func (d *draft) take(step *Step) error {
 	}
 	d.learn(result.Content)
 	step.Notes, step.Warnings = result.Notes, slices.Concat(result.Warnings, kinds.AddedContainers(result.Content, d.content))
+	if restart := patch.Settings.Restart; restart != nil && *restart || len(patch.Settings.RestartNamed) > 0 {
+		step.Warnings = append(step.Warnings, "kpatch.io/restart needs a cluster, so render restarts nothing; after a change to this object, run kubectl rollout restart")
+	}
 	defaults := d.schema.FillKeys(result.Content)
 	next := newTakenStep(patch, result)
-	if err := errors.Join(d.checkLosses(next), d.checkEarlierSteps(next)); err != nil {
+	if err := errors.Join(d.checkPrecondition(next), d.checkLosses(next), d.checkEarlierSteps(next)); err != nil {
 		return err
 	}
 	for _, path := range result.Set {
