@@ -251,4 +251,14 @@ func TestObjectReachedThroughTwoContexts(t *testing.T) {
 		t.Errorf("want writes through the first context alone, got %v and %v", directProxy.Requests(), aliasProxy.Requests())
 	}
 	expectSame(t, before, direct.snapshot())
+
+	// A copy of a cluster has the same uids, and does not show the other's write. Here a revert makes it look so.
+	written := len(directProxy.Requests())
+	isAfterWrite := func(proxy.Request) bool {
+		return slices.ContainsFunc(directProxy.Requests()[written:], proxy.Request.IsWrite)
+	}
+	copied, _ := direct.proxied(proxy.Once(isAfterWrite, proxy.Before(func() { s.kpatch("revert", "-f", patch, "--context", "alias") })))
+	copied.Name = "copy"
+	s.among(direct, copied).kpatch("apply", "-f", patch, "--contexts", "direct,copy", "-o", "json").expect(t, 0).
+		expectResults(t, "direct 1.1 settings patched", "copy 1.1 settings patched")
 }

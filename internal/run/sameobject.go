@@ -41,7 +41,7 @@ func (t *target) hasEveryPatchOf(other *target) bool {
 // commitEachObjectOnce commits a batch, and returns the targets that were not written through another context.
 //
 // A cluster that was restored from another's backup has the same uids. So a target is passed over only
-// once its own context shows the undo records that the other's write has left.
+// once its own context shows the undo records that the other's write has left, where it had shown different ones.
 func commitEachObjectOnce(ctx context.Context, d deadlines, targets []*target) []*target {
 	firsts := where(targets, func(t *target) bool { return t.sameAs == nil })
 	repeats := where(targets, func(t *target) bool { return t.sameAs != nil })
@@ -53,7 +53,8 @@ func commitEachObjectOnce(ctx context.Context, d deadlines, targets []*target) [
 	defer cancel()
 	eachTarget(repeats, func(t *target) {
 		fresh, err := t.cluster.Client.Get(reading, t.sameAs.plan.Resource, t.ref.Namespace, t.ref.Name)
-		t.writtenElsewhere = err == nil && maps.Equal(undoRecords(fresh), undoRecords(t.sameAs.plan.Latest))
+		written := undoRecords(t.sameAs.plan.Latest)
+		t.writtenElsewhere = err == nil && maps.Equal(undoRecords(fresh), written) && !maps.Equal(undoRecords(t.live), written)
 		if !t.writtenElsewhere {
 			t.sameAs = nil
 		}
