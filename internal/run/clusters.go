@@ -64,12 +64,17 @@ func connect(j job) clusterRuns {
 	return clusters
 }
 
+// clustersAtOnce bounds the memory of reading and planning, since each cluster may send a schema of several megabytes.
+// Writes and waits are not bound by it.
+const clustersAtOnce = 20
+
 // each takes a step in all the clusters side by side, but not in those that have been abandoned.
 func (clusters clusterRuns) each(step func(*clusterRun)) {
-	sideBySide(clusters, func(c *clusterRun) {
-		if len(c.errs) == 0 {
-			step(c)
-		}
+	slots := make(chan struct{}, clustersAtOnce)
+	sideBySide(where(clusters, func(c *clusterRun) bool { return len(c.errs) == 0 }), func(c *clusterRun) {
+		slots <- struct{}{}
+		defer func() { <-slots }()
+		step(c)
 	})
 }
 
