@@ -32,6 +32,8 @@ func (r *runner) addValueCompletion(flag *pflag.Flag) {
 		words = []string{"json", "yaml", "name"}
 	case "type":
 		words = []string{"strategic", "merge", "json"}
+	case "subresource":
+		words = []string{"status", "scale", "resize"}
 	case "dry-run":
 		words = dryRunModes()
 	case "for", "fail-on":

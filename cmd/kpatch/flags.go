@@ -40,6 +40,7 @@ func (r *runner) targetFlags(flags *pflag.FlagSet) {
 
 func (r *runner) patchFlags(flags *pflag.FlagSet) {
 	r.patchTextFlags(flags)
+	flags.Var(parsed(&r.request.Input.Subresource, manifest.ParseSubresource), "subresource", "Patch a `SUBRESOURCE`: status, scale or resize")
 	r.identityFlags(flags)
 }
 

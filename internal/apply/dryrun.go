@@ -31,6 +31,9 @@ func (d *dryRunner) DryRunApply(config *unstructured.Unstructured, manager strin
 }
 
 func (d *dryRunner) DryRunContent(content map[string]any) (*unstructured.Unstructured, error) {
+	if resize, resizes := d.snapshot.ResizeOf(content); resizes {
+		return d.dryRunResize(content, resize)
+	}
 	ref, changed := d.snapshot.Ref, d.snapshot.Before
 	if ref.IsSecret() {
 		d.engine.Secrets.Learn(content)

@@ -46,6 +46,7 @@ type Result struct {
 	makePlan   planFunc
 	footing    footing
 	companions companions
+	sent       []sentWrite
 }
 
 type planFunc func(planner.Server, planner.Snapshot) planner.Plan
@@ -89,6 +90,7 @@ func (e Engine) Commit(ctx context.Context, planned *Result) *Result {
 	if r.Err != nil && r.Outcome == Unconfirmed {
 		r.Err = fmt.Errorf("the write may or may not have landed, and running the command again settles it: %w", r.Err)
 	}
+	e.warnOfLoneWrites(r)
 	e.tidyCompanions(ctx, r)
 	return &r
 }

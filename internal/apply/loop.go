@@ -64,7 +64,7 @@ func (e Engine) converge(ctx context.Context, r Result, write writeFunc) Result 
 
 // planLatest takes a snapshot of the latest read, and plans on it.
 func (e Engine) planLatest(ctx context.Context, old Result) Result {
-	r := Result{Resource: old.Resource, Latest: old.Latest, makePlan: old.makePlan, footing: firm}
+	r := Result{Resource: old.Resource, Latest: old.Latest, makePlan: old.makePlan, footing: firm, sent: old.sent}
 	r.Snapshot, r.Err = planner.NewSnapshot(r.Latest, e.Secrets)
 	if r.Err == nil && r.Ref.IsSecret() {
 		r = e.readCompanions(ctx, r)
@@ -74,13 +74,16 @@ func (e Engine) planLatest(ctx context.Context, old Result) Result {
 	}
 	server := &dryRunner{ctx: ctx, engine: e, resource: r.Resource, snapshot: r.Snapshot}
 	r.Plan = r.makePlan(server, r.Snapshot)
+	for _, sent := range r.sent {
+		r.Plan = r.Crediting(sent.step, sent.landed)
+	}
 	if server.sawOtherVersion {
 		r.footing = doubtful
 	}
-	if r.Changes() && !r.Blocked() {
+	if r.ChangesObject() && !r.Blocked() {
 		r = e.planCompanions(ctx, r)
 	}
-	if r.Changes() && !r.Blocked() {
+	if r.ChangesObject() && !r.Blocked() {
 		r.Plan = r.CheckSize()
 	}
 	return r
@@ -99,6 +102,9 @@ func (e Engine) reread(ctx context.Context, r Result) (Result, error) {
 
 // rebased moves the plan to the latest read, if that differs in nothing that the plan depends on. Otherwise the result is unplanned.
 func (r Result) rebased() Result {
+	if r.footing == unplanned {
+		return r
+	}
 	r.footing = firm
 	if r.Latest.GetResourceVersion() == r.Live.GetResourceVersion() {
 		return r

@@ -1,13 +1,17 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/undo"
 )
@@ -16,15 +20,21 @@ import (
 func (e Engine) write(ctx context.Context, r Result, attempt int) (Result, bool) {
 	var err error
 	if r.Before.Pending {
-		if r, err = e.handOutOwners(ctx, r); err != nil || !r.Changes() {
+		if r, err = e.finishPending(ctx, r); err != nil || !r.Changes() {
 			return r.failed(err), false
 		}
 		r = r.rebased()
 	}
+	direct := slices.IndexFunc(r.Steps, func(step *planner.Step) bool { return step.DirectWrite() != nil })
 	switch {
 	case r.footing == unplanned:
 		return r, true
 	case !r.Changes():
+		return r, false
+	case direct >= 0:
+		return e.writeDirectly(ctx, r, r.Steps[direct])
+	case !r.ChangesObject():
+		r.Outcome = Written
 		return r, false
 	case r.Replaces:
 		return e.replaceJob(ctx, r)
@@ -75,18 +85,24 @@ func (e Engine) send(ctx context.Context, r Result, guard guard) (*unstructured.
 		}
 		operations = append(operations, cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: tracking})
 	}
-	return e.patch(ctx, r, guard.around(operations...))
+	return e.patch(ctx, r, "", guard.around(operations...))
 }
 
-func (e Engine) patch(ctx context.Context, r Result, operations []cluster.Operation) (*unstructured.Unstructured, error) {
-	return e.Client.Patch(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, operations, cluster.WriteOptions{Manager: undo.PendingManager})
+func (e Engine) patch(ctx context.Context, r Result, subresource manifest.Subresource, operations []cluster.Operation) (*unstructured.Unstructured, error) {
+	options := cluster.WriteOptions{Manager: undo.PendingManager, Subresource: string(subresource)}
+	return e.Client.Patch(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, operations, options)
 }
 
 // finish follows a write that has landed. answer is the object as that write left it, or nil if that is not known.
 func (e Engine) finish(ctx context.Context, r Result, answer *unstructured.Unstructured) Result {
 	r.Outcome = Written
-	r, err := e.handOutOwners(ctx, r)
+	_, resizes := undo.DueResize(r.Latest)
+	r, err := e.finishPending(ctx, r)
 	switch {
+	case resizes && err != nil:
+		r.Err = fmt.Errorf("the undo record is written, but the resize is not finished; run the command again, or revert: %w", classify(err))
+	case resizes:
+		r = e.correctRecords(ctx, r, r.Latest)
 	case r.ReleasesDeletion():
 		r.Plan = r.WithNote("was being deleted, and has no finalizer left to hold it")
 	case err != nil:
@@ -97,18 +113,47 @@ func (e Engine) finish(ctx context.Context, r Result, answer *unstructured.Unstr
 	return r
 }
 
-// handOutOwners makes the second of two writes, whoever made the first: it sets the owners and deletes the note of them.
-func (e Engine) handOutOwners(ctx context.Context, r Result) (Result, error) {
+// finishPending does all that a pending note asks for, whoever wrote it.
+// A resize that the server refuses does not keep the note in place, or the Pod could never be patched again.
+func (e Engine) finishPending(ctx context.Context, r Result) (Result, error) {
+	var resizeErr error
+	if kinds.IsPod(r.Ref.GroupKind()) {
+		r, resizeErr = e.whilePending(ctx, r, manifest.Resize, dueResize)
+	}
+	if resizeErr != nil && !cluster.IsRejection(resizeErr) {
+		return r, resizeErr
+	}
+	r, err := e.whilePending(ctx, r, "", handOutOwners)
+	return r, cmp.Or(resizeErr, err)
+}
+
+func dueResize(pod *unstructured.Unstructured) ([]cluster.Operation, error) {
+	if sizes, due := undo.DueResize(pod); due {
+		return resizeOperations(pod, sizes), nil
+	}
+	return nil, nil
+}
+
+// handOutOwners returns the second of two writes, which sets the owners and deletes the note of them.
+func handOutOwners(live *unstructured.Unstructured) ([]cluster.Operation, error) {
+	entries, err := undo.FinalManagedFields(live, metav1.Now())
+	return []cluster.Operation{
+		{Op: "add", Path: "/metadata/managedFields", Value: entries},
+		{Op: "remove", Path: "/metadata/annotations/" + pointerEscaper.Replace(undo.PendingKey)},
+	}, err
+}
+
+// whilePending sends a JSON patch that follows from the object's pending note, until it lands or is no longer needed.
+func (e Engine) whilePending(ctx context.Context, r Result, subresource manifest.Subresource,
+	operationsOn func(*unstructured.Unstructured) ([]cluster.Operation, error),
+) (Result, error) {
 	for attempt := 0; isPending(r.Latest); attempt++ {
-		entries, err := undo.FinalManagedFields(r.Latest, metav1.Now())
-		if err != nil {
+		operations, err := operationsOn(r.Latest)
+		if err != nil || operations == nil {
 			return r, err
 		}
 		guard := guardFor(r.Plan, r.Latest, attempt)
-		answer, err := e.patch(ctx, r, guard.around(
-			cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: entries},
-			cluster.Operation{Op: "remove", Path: "/metadata/annotations/" + pointerEscaper.Replace(undo.PendingKey)},
-		))
+		answer, err := e.patch(ctx, r, subresource, guard.around(operations...))
 		if err == nil {
 			r.Latest = answer
 			return r, nil

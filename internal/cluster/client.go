@@ -38,6 +38,7 @@ type Client struct {
 
 	groupVersions memo[string, []Resource]
 	schemas       memo[Resource, typed.ParseableType]
+	replicasPaths memo[Resource, []string]
 	everything    memo[struct{}, Catalog]
 }
 

@@ -24,11 +24,18 @@ const maxLogBytes = 64 << 10
 type WriteOptions struct {
 	Manager string
 	DryRun  bool
+	// Subresource is for Patch alone.
+	Subresource string
 }
 
 // Get reads one object.
 func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (*unstructured.Unstructured, error) {
 	return c.object(ctx, c.rest.Get().AbsPath(r.path(namespace, name)...))
+}
+
+// GetSubresource reads a part of an object, such as its scale.
+func (c *Client) GetSubresource(ctx context.Context, r Resource, namespace, name, subresource string) (*unstructured.Unstructured, error) {
+	return c.object(ctx, c.rest.Get().AbsPath(r.path(namespace, name, subresource)...))
 }
 
 // Watch opens a watch. It tries once: the caller knows best where to resume.
@@ -84,7 +91,7 @@ type Operation struct {
 
 // Patch sends a JSON patch, which never creates an object.
 func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, operations []Operation, options WriteOptions) (*unstructured.Unstructured, error) {
-	return c.write(ctx, c.rest.Patch(types.JSONPatchType).AbsPath(r.path(namespace, name)...), operations, options)
+	return c.write(ctx, c.rest.Patch(types.JSONPatchType).AbsPath(r.path(namespace, name, options.Subresource)...), operations, options)
 }
 
 // Create makes an object.

@@ -39,6 +39,10 @@ func Irreversible(kind schema.GroupKind, before, after map[string]any) string {
 		if from.Value("aggregationRule") == nil && to.Value("aggregationRule") != nil && len(from.Children("rules")) > 0 {
 			return "the loss of the role's own rules, which a controller replaces once it has an aggregationRule,"
 		}
+	case "Pod":
+		if gainsResource(before, after) {
+			return "giving a running Pod a request or limit that it lacks"
+		}
 	case "PersistentVolumeClaim":
 		if from, to := requestedStorage(from), requestedStorage(to); to.Cmp(from) > 0 {
 			return "growing a claim"

@@ -38,6 +38,7 @@ var setters = map[string]setter{
 	ownPrefix + "fail-on":         setFailOn,
 	ownPrefix + "replace-unready": setReplaceUnready,
 	restartKey:                    setRestart,
+	ownPrefix + "subresource":     setSubresource,
 	selectorKey:                   setSelector,
 	namespaceSelectorKey:          setNamespaceSelector,
 	ownPrefix + "optional":        setOptional,

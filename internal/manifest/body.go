@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
@@ -10,7 +11,8 @@ import (
 
 // readBody takes content from which the target and the settings are gone.
 func (d *document) readBody(content map[string]any) {
-	hadStatus := !yamldoc.IsNothing(content["status"]) && !fields.IsEmpty(content["status"])
+	d.Subresource = cmp.Or(d.in.Subresource, d.Subresource)
+	hadStatus := d.Subresource != Status && !yamldoc.IsNothing(content["status"]) && !fields.IsEmpty(content["status"])
 	exported := d.dropServerFields(content)
 	d.Body = content
 	if d.Type == NativePatch {
@@ -27,11 +29,12 @@ func (d *document) readBody(content map[string]any) {
 	case d.Ref.IsSecret():
 		d.encodeSecret()
 	}
+	d.checkSubresource()
 	switch {
 	case hadStatus && len(d.Body) == 0 && !exported:
-		d.refuse(yamldoc.Keys("status"), "kpatch does not patch status, and the patch sets nothing else; use kubectl patch --subresource=status")
+		d.refuse(yamldoc.Keys("status"), "kpatch does not patch status unless you pass --subresource status, and the patch sets nothing else")
 	case hadStatus && !exported:
-		d.remark(yamldoc.Keys("status"), "ignored, as kpatch does not patch status")
+		d.remark(yamldoc.Keys("status"), "ignored, as kpatch does not patch status without --subresource status")
 	case len(d.Body) == 0:
 		d.remark(nil, "the patch sets no field, so it changes nothing")
 	}
@@ -39,7 +42,9 @@ func (d *document) readBody(content map[string]any) {
 
 // dropServerFields reports whether the document came from a server, in which case nobody meant to set them.
 func (d *document) dropServerFields(content map[string]any) (exported bool) {
-	delete(content, "status")
+	if d.Subresource != Status {
+		delete(content, "status")
+	}
 	metadata := mapOf(content["metadata"])
 	exported = metadata["uid"] != nil || metadata["creationTimestamp"] != nil
 	d.readVersion(metadata)

@@ -22,7 +22,7 @@ func TestBodies(t *testing.T) {
 		"null annotations": {"metadata: {name: a, annotations: null}", "metadata: {annotations: null}", ""},
 		"only settings":    {"metadata: {name: a, annotations: {kpatch.io/force: true}}", "{}", "<-p>:1: the patch sets no field, so it changes nothing"},
 		"template":         {"template: {metadata: {creationTimestamp: null}, spec: {a: 1}}\nstatus: {}", "template: {spec: {a: 1}}", ""},
-		"typed status":     {"a: 1\nstatus: {b: 1}", "a: 1", "<-p>:2: status: ignored, as kpatch does not patch status"},
+		"typed status":     {"a: 1\nstatus: {b: 1}", "a: 1", "<-p>:2: status: ignored, as kpatch does not patch status without --subresource status"},
 		"typed bookkeeping": {"a: 1\nmetadata: {annotations: {undo.kpatch.io/x: null}}", "a: 1",
 			"<-p>:2: metadata.annotations.undo.kpatch.io/x: ignored, as it is bookkeeping that a patch cannot change"},
 		"kubectl get": {`

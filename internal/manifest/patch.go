@@ -25,6 +25,8 @@ type Input struct {
 	Stdin  io.Reader
 	// Type is the value of --type.
 	Type Type
+	// Subresource is the value of --subresource.
+	Subresource Subresource
 	// Fragments lets a document leave out apiVersion, kind and name, since the command line has targets.
 	Fragments bool
 	// Whole takes documents as manifests that are only looked at, so their content need not be a valid patch.
@@ -48,6 +50,8 @@ type Patch struct {
 	Body map[string]any
 	// Type says how Body is read. For any but NativePatch it is as written, and only package expand can tell what it means.
 	Type Type
+	// Subresource is the part of the object that the patch is for, from the flag or else from its annotation.
+	Subresource Subresource
 	// ResourceVersion is a precondition that the patch's author wrote. ExportedVersion is the one that kubectl get left in it.
 	ResourceVersion, ExportedVersion string
 	// Object is the document as it stands. Only Input.Whole sets it.

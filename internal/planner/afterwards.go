@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
 
 	"kpatch.io/kpatch/internal/fields"
@@ -12,15 +13,20 @@ import (
 // Rollback plans how to return an object to how it was before another plan was written. It has one step.
 // Unless that write is known to have landed, the object's records decide whether it did.
 func Rollback(server Server, snapshot Snapshot, written Plan, landed bool) Plan {
-	plan := emptyPlan(snapshot)
+	plan, step := emptyPlan(snapshot), Step{}
+	for _, done := range written.Steps {
+		if done.Changed && done.direct != nil {
+			step.Notes = append(step.Notes, fmt.Sprintf("the patch %s is not rolled back: a write to the %s subresource has no undo", done.Identity.Name, done.direct.Subresource))
+		}
+	}
 	switch {
 	case snapshot.Live.GetUID() != written.Live.GetUID():
 		plan.Err = problem.New(problem.Failed, "was deleted and created again")
 	case landed || snapshot.Before.ShowsWrite(written.Before, written.After):
 		reverted := snapshot.Before.RollBack(written.Before, written.After)
-		return confirm(server, withReverted(plan, Step{}, reverted, write{content: reverted.Content}))
+		return confirm(server, withReverted(plan, step, reverted, write{content: reverted.Content}))
 	}
-	return plan.with(Step{})
+	return plan.with(step)
 }
 
 // AsStored returns a written plan with the values that the server really stored, and the records that this changes.

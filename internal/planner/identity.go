@@ -112,7 +112,8 @@ func warnOfAbsentPatches(plan Plan) Plan {
 	}
 	for i, step := range plan.Steps {
 		// With a file, and no patch on the object, this is only a second revert.
-		if !step.Reverts || step.Patch.All || hasPatch(plan.Before, step.Identity.Manager) || len(carried) == 0 && step.Patch.Body != nil {
+		if !step.Reverts || step.Patch.All || isUnrecorded(plan.Snapshot, step) ||
+			hasPatch(plan.Before, step.Identity.Manager) || len(carried) == 0 && step.Patch.Body != nil {
 			continue
 		}
 		plan = plan.withWarning(i, fmt.Sprintf("has no patch called %s (its patches: %s)", step.Identity.Name, cmp.Or(strings.Join(carried, ", "), "none")))

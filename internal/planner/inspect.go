@@ -20,6 +20,18 @@ import (
 
 // Inspect looks some patches up on an object, or with none all that it carries. The plan has a step for each, and writes nothing.
 func Inspect(server Server, snapshot Snapshot, patches []*Patch) Plan {
+	plan := withScaling(server, patches, func(respelt map[*Patch]*Patch) Plan {
+		return inspectRecords(server, snapshot, replaced(patches, respelt))
+	})
+	for i, step := range plan.Steps {
+		if isUnrecorded(snapshot, step) && len(step.Patch.Body) > 0 {
+			plan = plan.editStep(i, func(step *Step) { step.needless = holdsDirectly(server, snapshot, step.Patch) })
+		}
+	}
+	return plan
+}
+
+func inspectRecords(server Server, snapshot Snapshot, patches []*Patch) Plan {
 	plan, steps := emptyPlan(snapshot), recordedSteps(snapshot.Before, patches)
 	plan.run = patches
 	if len(patches) == 0 {
@@ -122,13 +134,16 @@ func (p *Patch) showsIn(content map[string]any) bool {
 
 // Verifies reports whether Verify has anything to check.
 func (p Plan) Verifies() bool {
-	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Record != nil })
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Record != nil || s.direct != nil })
 }
 
 // Verify returns an error if a later read of the object no longer has what one of the patches asked for.
 func (p Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
+		if err := step.direct.verify(live, step.Identity.Name); err != nil {
+			return err
+		}
 		if step.Record != nil && step.Record.Lost && step.Patch != nil && !step.Patch.showsIn(content) {
 			return problem.New(problem.Failed, "the patch %s was overwritten, and its undo record is gone, as happens under kubectl replace or rollout undo", step.Identity.Name)
 		}

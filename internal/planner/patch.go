@@ -9,6 +9,7 @@ import (
 	"kpatch.io/kpatch/internal/expand"
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
@@ -29,6 +30,8 @@ type task struct {
 	asked map[string]any
 	// run holds all the patches that the plan has for the object.
 	run []*Patch
+	// section is set for a direct write, and names the one top-level field that it is about.
+	section string
 }
 
 // proposal is what a patch would do: its trial, and the state and record that follow from it.
@@ -114,6 +117,9 @@ func newTask(plan Plan, patch *Patch) (task, error) {
 	t.header = undo.Record{
 		Name: identity.Name, Manager: identity.Manager, APIVersion: version,
 		Time: time.Now().UTC().Truncate(time.Millisecond), Digest: expand.Digest(patch.Patch, version), NoUndo: patch.NoUndo,
+	}
+	if patch.Subresource == manifest.Resize {
+		t.header.Subresource = string(patch.Subresource)
 	}
 	if expand.DependsOnObject(patch.Patch) {
 		t.header.Patch = patch.Stored()

@@ -57,6 +57,8 @@ type Step struct {
 	Record *undo.Record
 
 	before, after map[string]any
+	// direct is set for a patch that goes straight to a subresource.
+	direct *DirectWrite
 	// unreached lists the fields that a patch which Inspect has found would reach today, and did not when it was applied.
 	unreached []undo.Drift
 	// needless is set when such a patch has no record, because it finds nothing to do.
@@ -83,8 +85,20 @@ type Plan struct {
 	formerManagers map[string]string
 }
 
-// Make plans a request.
+// Make plans a request: the reverts, then the patches, and then what goes straight to a subresource.
 func Make(server Server, snapshot Snapshot, request Request) Plan {
+	plan, direct := planOwnWrite(server, snapshot, request)
+	for _, patch := range direct {
+		plan = planDirect(server, plan, patch)
+	}
+	if request.KeepValues {
+		return plan
+	}
+	return withDirectShortfalls(server, plan)
+}
+
+// planRecorded plans the write that changes the object itself, with its records.
+func planRecorded(server Server, snapshot Snapshot, request Request) Plan {
 	plan := emptyPlan(snapshot)
 	successors := findSuccessors(snapshot, request.Apply, slices.ContainsFunc(request.Revert, func(patch *Patch) bool { return patch.All }))
 	plan = planReverts(server, plan, request, successors)

@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
@@ -42,6 +43,10 @@ type Server interface {
 	DryRunCreate(replacement *unstructured.Unstructured) error
 	// DryRunDelete makes sure that the object may be deleted.
 	DryRunDelete() error
+	// ReplicasPath returns the field that the kind's scale subresource stands for, or nil if it has none.
+	ReplicasPath() ([]string, error)
+	// Subresource returns the object as status or scale shows it, and a Server whose schema and dry runs are that subresource's.
+	Subresource(name manifest.Subresource) (*unstructured.Unstructured, Server, error)
 }
 
 // damage says why a manager's record cannot be read, or is nil.

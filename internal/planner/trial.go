@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"kpatch.io/kpatch/internal/expand"
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
@@ -44,7 +46,7 @@ type tryOptions struct {
 // try finds the effect of a patch. For a plain patch, one server-side apply tells it. Any other is expanded here.
 func try(server Server, t task, options tryOptions) (trial, error) {
 	tracksOwners := len(t.Live.GetManagedFields()) > 0 && !t.Before.Pending
-	isPlain := expand.IsPlain(t.patch.Patch, t.current.Content) && !emptiesAliasedField(t)
+	isPlain := expand.IsPlain(t.patch.Patch, t.current.Content) && !emptiesAliasedField(t) && t.patch.Subresource != manifest.Resize
 	if isPlain && tracksOwners && options.onlyChange && !options.skipDryRun {
 		tried, usable, err := tryServerSide(server, newTrial(t))
 		if usable || err != nil {
@@ -110,16 +112,26 @@ func tryServerSide(server Server, t trial) (tried trial, usable bool, err error)
 }
 
 func tryExpanded(server Server, t task, options tryOptions) (trial, error) {
-	schema, err := schemaOf(server, t.Ref)
-	if err != nil {
-		return trial{task: t}, err
-	}
 	if len(t.Live.GetManagedFields()) == 0 && len(t.current.Owners) == 0 {
+		schema, err := schemaOf(server, t.Ref)
+		if err != nil {
+			return trial{task: t}, err
+		}
 		paths, err := schema.Paths(t.current.Content)
 		if err != nil {
 			return trial{task: t}, err
 		}
 		t.current = t.current.WithFirstOwner(paths, t.Ref.APIVersion)
+	}
+	return expandAndTry(server, newTrial(t), options)
+}
+
+// expandAndTry expands a patch, and has the server try the outcome. Where the server respells a merged entry, it does so
+// once more with that spelling, or the entry would never be recognised again.
+func expandAndTry(server Server, t trial, options tryOptions) (trial, error) {
+	schema, err := schemaOf(server, t.Ref)
+	if err != nil {
+		return t, err
 	}
 	attempt := func(from trial, edits map[fields.Path]fields.Edit) (trial, error) {
 		expanded, err := expandPatch(from, schema, edits)
@@ -128,7 +140,7 @@ func tryExpanded(server Server, t task, options tryOptions) (trial, error) {
 		}
 		return dryRun(server, expanded)
 	}
-	tried, err := attempt(newTrial(t), nil)
+	tried, err := attempt(t, nil)
 	if edits, respelt := editsAsStored(tried); err == nil && respelt {
 		tried, err = attempt(tried, edits)
 	}
@@ -147,10 +159,10 @@ func expandPatch(t trial, schema fields.Schema, edits map[fields.Path]fields.Edi
 		return t, err
 	}
 	t.asked, t.header.Digest, t.notes, t.warnings = expanded.Fields, expanded.Digest, expanded.Notes, expanded.Warnings
-	t.sent = undo.ContentOf(&unstructured.Unstructured{Object: expanded.Content})
+	t.sent = t.contentOf(&unstructured.Unstructured{Object: expanded.Content})
 	t.effect.Intent, t.effect.Content, t.effect.Texts = expanded.Intent, t.sent, expanded.Texts
 	keepTextsInPlace(t)
-	return withoutAlias(t), checkRepeatable(t, in)
+	return withoutAlias(t), cmp.Or(checkRepeatable(t, in), checkResize(t))
 }
 
 // expandAgain expands a patch that is on the object already. It asks the server for nothing but the schema.
@@ -172,7 +184,7 @@ func dryRun(server Server, t trial) (trial, error) {
 		return t, explainRefusal(server, t, err)
 	}
 	owners, err := fields.ReadOwners(result.GetManagedFields())
-	t.dryRunResult, t.effect.Content, t.effect.Displaced = result, undo.ContentOf(result), t.Before.Owners.Minus(owners)
+	t.dryRunResult, t.effect.Content, t.effect.Displaced = result, t.contentOf(result), t.Before.Owners.Minus(owners)
 	// An owner that the server has merged with others to make room for kpatch has lost nothing to the patch, and gets its fields back.
 	maps.DeleteFunc(t.effect.Displaced, func(path fields.Path, _ fields.Group) bool {
 		return slices.Contains(owners[path].Managers(), undo.MergedManager)

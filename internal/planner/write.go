@@ -58,7 +58,14 @@ func (p Plan) PendingContent() (map[string]any, error) {
 	if p.write.dryRunResult != nil {
 		stored = p.write.dryRunResult.Object
 	}
+	resize, resizes := p.ResizeOf(content)
+	if resizes {
+		content = resize.From.On(content)
+	}
 	note, err := undo.PendingNote(p.Live, content, stored, owners)
+	if resizes && err == nil {
+		note, err = undo.WithResize(note, resize)
+	}
 	if err != nil {
 		return nil, err
 	}

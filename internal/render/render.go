@@ -143,6 +143,10 @@ func (d *draft) take(step *Step) error {
 	if err != nil || len(patch.Body) == 0 {
 		return err
 	}
+	if patch.Subresource == manifest.Status || patch.Subresource == manifest.Scale && !kinds.HasScale(d.GroupVersionKind().GroupKind()) {
+		step.Warnings = []string{"is left alone, as its " + string(patch.Subresource) + " subresource needs a cluster"}
+		return nil
+	}
 	d.learn(patch.Body)
 	if err := d.checkTarget(patch); err != nil {
 		return err

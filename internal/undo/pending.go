@@ -32,6 +32,7 @@ type storedPending struct {
 	Follows string                      `json:"follows,omitempty"`
 	Give    []metav1.ManagedFieldsEntry `json:"give,omitempty"`
 	Take    []metav1.ManagedFieldsEntry `json:"take,omitempty"`
+	Resize  *Resize                     `json:"resize,omitempty"`
 }
 
 // PendingNote returns the annotation that leads from the owners of live to the wanted ones, once content is written.

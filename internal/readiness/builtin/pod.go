@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -70,7 +71,29 @@ func judgeResize(s verdict.Subject) (verdict.Verdict, bool) {
 		}
 		return verdict.Progressingf("%s", view.Join(": ", "resizing", c.Cause())), true
 	}
+	if name, ok := containerAtOldSize(s); ok {
+		return verdict.Progressingf("waiting for container %s to get its new resources", name).AsStale(), true
+	}
 	return verdict.Verdict{}, false
+}
+
+// containerAtOldSize finds a running container whose resources this run changed, and whose status still reports the old ones.
+// The kubelet sets no condition until it has seen the resize.
+func containerAtOldSize(s verdict.Subject) (string, bool) {
+	if !s.Changed("spec") {
+		return "", false
+	}
+	before, now := view.Of(s.Before), view.Of(s.Object)
+	for _, container := range lastingContainers(view.Of(s.Written)) {
+		name := container.Text("name")
+		was, is := entryNamed(containerStatuses(before), name), entryNamed(containerStatuses(now), name)
+		wanted, reported := container.Value("resources"), is.Value("resources")
+		resized := !reflect.DeepEqual(wanted, entryNamed(lastingContainers(before), name).Value("resources"))
+		if resized && is.Has("state", "running") && reported != nil && reflect.DeepEqual(reported, was.Value("resources")) && !reflect.DeepEqual(reported, wanted) {
+			return name, true
+		}
+	}
+	return "", false
 }
 
 // containerOnOldImage finds a container whose image this run changed and whose status is still that of the old run.
