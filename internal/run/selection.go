@@ -36,6 +36,11 @@ func selectionOf(m find.Match) *wait.Selection {
 
 // addNewcomers gives the objects that came to match a selector during the wait their place among its other results.
 func (c *clusterRun) addNewcomers(j job, results []wait.Result) {
+	if len(results) == 0 {
+		return
+	}
+	// A wait that looks at its targets again finds the newcomers of the one before anew.
+	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.target != nil && c.byKey[keyOf(e.ref)] != e.target })
 	for i, result := range results {
 		peer := c.targets[slices.IndexFunc(c.targets, func(t *target) bool { return t.selection == result.Selection })]
 		e := newEntry(j, peer.entries[0].source, result.Ref, Unchanged)

@@ -50,8 +50,8 @@ func (s *streaks) observe(v verdict.Verdict, grace time.Duration, now time.Time)
 	}
 	for _, streak := range s.byCause {
 		if streak.overdue != nil {
-			others := slices.DeleteFunc(problems, func(p verdict.PodProblem) bool { return keyOf(p) == keyOf(*streak.overdue) })
-			problems = append(others, *streak.overdue)
+			problems = slices.DeleteFunc(problems, func(p verdict.PodProblem) bool { return keyOf(p) == keyOf(*streak.overdue) })
+			problems = append(problems, *streak.overdue)
 		}
 	}
 	return problems

@@ -79,6 +79,9 @@ type Result struct {
 	// Err has the class Failed, TimedOut or Cluster, and does not name the object. It is nil on success,
 	// and also, with the state progressing, for a wait that the context or another target's failure stopped.
 	Err error
+
+	// deletions are the notes about pods that the wait has deleted, which a later wait has to repeat.
+	deletions []string
 }
 
 // Until waits for all targets. If that takes time, it then judges them all once more, and goes on waiting for any that has relapsed.
@@ -91,28 +94,17 @@ func Until(ctx context.Context, client *cluster.Client, targets []Target, opts O
 }
 
 // Again reads targets that have passed an earlier wait, and waits for those that no longer pass.
-// The others keep their earlier results. Controllers get no new time to react.
+// What an earlier wait has sat out, such as a controller's time to react, is not waited for again.
 func Again(ctx context.Context, client *cluster.Client, targets []Target, earlier []Result, opts Options) []Result {
 	const longAgo = 24 * time.Hour
 	r := newRun(ctx, client, targets, opts)
 	r.began = r.began.Add(-longAgo)
 	for i, w := range r.waiters {
-		w.target.Before, w.verdict = nil, earlier[i].Verdict
+		w.verdict, w.unblocker.notes, w.margin.passingSince = earlier[i].Verdict, earlier[i].deletions, client.Now().Add(-longAgo)
+		w.verdict.Notes = w.verdict.Notes[len(earlier[i].deletions):]
 	}
 	r.lookAtAll(ctx)
-	var unchanged []int
-	for i, w := range r.waiters {
-		if w.verdict.State == earlier[i].Verdict.State && w.err == nil {
-			unchanged = append(unchanged, i)
-		}
-	}
-	results := r.finish(ctx)
-	for _, i := range unchanged {
-		if results[i].Verdict.State == earlier[i].Verdict.State && results[i].Err == nil {
-			results[i] = earlier[i]
-		}
-	}
-	return results
+	return r.finish(ctx)
 }
 
 // Once judges an object as it stands, with no cluster and no timers. One that is progressing counts as timed out.

@@ -229,7 +229,7 @@ func (w *waiter) sleep(ctx context.Context) {
 }
 
 func (w *waiter) result() Result {
-	result := Result{Ref: w.target.Ref, Selection: w.target.Selection, Verdict: w.verdict, Diagnosis: w.diagnosis, Err: w.err}
+	result := Result{Ref: w.target.Ref, Selection: w.target.Selection, Verdict: w.verdict, Diagnosis: w.diagnosis, Err: w.err, deletions: w.unblocker.notes}
 	result.Verdict.Notes = slices.Concat(w.unblocker.notes, w.verdict.Notes)
 	if w.left && w.follower.unreplaced {
 		result.Err = w.errorFor(w.verdict)

@@ -15,7 +15,7 @@ func workloadRunning(s verdict.Subject, v verdict.Verdict, isCurrent func(pod vi
 		Pending: s.Awaiting(s.Related.Pods),
 		Rolling: v.State == verdict.Progressing || s.Changed("spec", "template") || s.Changed("spec", "replicas"),
 	}
-	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable && !s.Related.Pods.Known {
+	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable && len(s.Related.Pods.Items) == 0 {
 		running.Pending, running.Unread = false, []string{"pods"}
 		running.Stopping = s.Status().Count("terminatingReplicas")
 		if ended := rolloutEnd(s.Status()); !ended.IsZero() && wantedReplicas(s) > 0 {
