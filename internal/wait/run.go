@@ -67,25 +67,28 @@ func (r *run) add(target Target) *waiter {
 	return w
 }
 
-// judgeAll judges the snapshots in hand. Those that would pass but for their pods get these from lists that all share.
-func (r *run) judgeAll(ctx context.Context, waiters []*waiter) {
+// firstLook judges the snapshots in hand. It sends requests only for those that would pass but for their pods.
+func (r *run) firstLook(ctx context.Context) {
 	var unsure []*waiter
-	for _, w := range waiters {
+	for _, w := range r.waiters {
 		w.assess(readNothing)
 		if w.isOpen() && w.margin.lacksListing {
 			unsure = append(unsure, w)
 		}
 	}
-	if len(unsure) > 0 {
-		reading, cancel := r.bounded(ctx)
-		defer cancel()
-		markCrowds(unsure)
-		lists := newSurvey(r.client, r.lineage)
-		r.client.Each(len(unsure), func(i int) { unsure[i].assess(lists.reader(reading, unsure[i].crowded)) })
-	}
-	for _, w := range waiters {
+	r.judgeTogether(ctx, unsure)
+	for _, w := range r.waiters {
 		w.announce()
 	}
+}
+
+// judgeTogether judges some targets with related objects from lists that they share.
+func (r *run) judgeTogether(ctx context.Context, waiters []*waiter) {
+	ctx, cancel := r.bounded(ctx)
+	defer cancel()
+	markCrowds(waiters)
+	lists := newSurvey(r.client, r.lineage)
+	r.client.Each(len(waiters), func(i int) { waiters[i].assess(lists.reader(ctx, waiters[i].crowded)) })
 }
 
 // bounded returns the context for reads that may be retried until the deadline, and must be over soon after it.
@@ -167,15 +170,18 @@ func (r *run) lookAtAll(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	var changed []*waiter
+	var toJudge []*waiter
 	for i, w := range passed {
 		// Its own deadline was met. If it has relapsed, it may take as long as the whole run.
 		w.target.Deadline, w.timedOut = r.deadline, false
 		if takeIn(w, reads[i]) {
-			changed = append(changed, w)
+			toJudge = append(toJudge, w)
 		}
 	}
-	r.judgeAll(ctx, append(changed, joined...))
+	r.judgeTogether(ctx, slices.Concat(toJudge, joined))
+	for _, w := range slices.Concat(passed, joined) {
+		w.announce()
+	}
 }
 
 // takeIn gives a waiter that has passed the outcome of a read, and reports whether it is to be judged again.

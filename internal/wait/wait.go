@@ -89,7 +89,7 @@ type Result struct {
 // A target that passes as it stands costs no request of its own.
 func Until(ctx context.Context, client *cluster.Client, targets []Target, opts Options) []Result {
 	r := newRun(ctx, client, targets, opts)
-	r.judgeAll(ctx, r.waiters)
+	r.firstLook(ctx)
 	return r.finish(ctx)
 }
 

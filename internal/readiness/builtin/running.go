@@ -11,9 +11,11 @@ import (
 
 // workloadRunning describes the pods of a workload whose own rule has said v.
 func workloadRunning(s verdict.Subject, v verdict.Verdict, isCurrent func(pod view.Map) bool) *verdict.Running {
+	// A StatefulSet that has reached its partition is progressing until its pods are read, with nothing under way.
+	isUnderWay := v.State == verdict.Progressing && (partitionOf(s) == 0 || !replicaRollout(s).isAvailable())
 	running := &verdict.Running{
 		Pending: s.Awaiting(s.Related.Pods),
-		Rolling: v.State == verdict.Progressing || s.Changed("spec", "template") || s.Changed("spec", "replicas"),
+		Rolling: isUnderWay || s.Changed("spec", "template") || s.Changed("spec", "replicas"),
 	}
 	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable && len(s.Related.Pods.Items) == 0 {
 		running.Pending, running.Unread = false, []string{"pods"}
