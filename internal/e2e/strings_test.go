@@ -72,12 +72,14 @@ func TestTheManualsEditsOfStrings(t *testing.T) {
 
 var _ = addToTwins(func(subjects map[string]*twinKind) {
 	subjects["strings"] = &twinKind{twins.Subject{
-		Base: "data: {k0: v1}", Texts: []string{"lines", "list"},
-		Options: [][]string{{`data: {lines: "a#\nz\n"}`, `data: {lines: "a1\na2\n"}`}, {`data: {list: "- a#\n- z\n"}`}},
+		Base: "data: {k0: v1}", Texts: []string{"lines", "list", "whole"},
+		Options: [][]string{{`data: {lines: "a#\nz\n"}`, `data: {lines: "a1\na2\n"}`}, {`data: {list: "- a#\n- z\n"}`}, {`data: {whole: "a#\n"}`}},
 		Edits:   []string{"add data/lines c#", "remove data/lines/[c#]", "remove data/lines/[z]", `add data/list "- c#"`},
 		Pieces: [][]string{
 			twins.Wrap("data: {lines: ", "}", "{$lines: [a#]}", "{$lines: [{text: a#, $patch: delete}]}", "{$lines: [{text: p#, replaces: ^p}]}",
-				"{$lines: [{text: b#, before: ^z}]}", `"w#\n"`, "null"),
+				"{$lines: [{text: b#, before: ^z}]}"),
+			// The controller leaves this one alone: a string that a patch has set whole belongs to whoever changes it next.
+			twins.Wrap("data: {whole: ", "}", "{$lines: [a#]}", "{$lines: [{text: b#, after: ^w}]}", `"w#\n"`, "null"),
 			twins.Wrap("data: {list: {$yaml: [", "]}}", "{$patch: merge}, a#", "{$patch: delete, $value: a#}", "{$patch: merge}, b#, {$patch: delete, $value: c#}"),
 		},
 	}, corev1.SchemeGroupVersion.WithResource("configmaps"), "ConfigMap", corev1.ConfigMap{}}
