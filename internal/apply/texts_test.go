@@ -168,6 +168,13 @@ func TestEditedStringsWhileOthersWrite(t *testing.T) {
 			withText("x z"), addA(), withText("x2 a"),
 			{do: overwrite("a"), spec: text("x2")},
 		},
+		"the owner applies over an edit and a later whole value": {
+			withText("x z"), addA(),
+			{do: patch("b --force: " + text("b")), spec: text("b"), owners: "b: data.k", conflicts: "data.k from a"},
+			withText("x2"),
+			{do: revert("a"), says: "stays as it is"},
+			{do: revert("b"), says: `stays as it is: "helm" has set it too; before the patch it was "x\nz\n"`},
+		},
 		"a line that comes before the write survives": {
 			withText("x z"),
 			{do: racing(addA().do, 2, editText("x z c").do), spec: text("x z c a"), owners: "a: data.k", conflicts: "data.k from controller"},

@@ -77,9 +77,9 @@ var _ = addToTwins(func(subjects map[string]*twinKind) {
 		Edits:   []string{"add data/lines c#", "remove data/lines/[c#]", "remove data/lines/[z]", `add data/list "- c#"`},
 		Pieces: [][]string{
 			twins.Wrap("data: {lines: ", "}", "{$lines: [a#]}", "{$lines: [{text: a#, $patch: delete}]}", "{$lines: [{text: p#, replaces: ^p}]}",
-				"{$lines: [{text: b#, before: ^z}]}"),
+				"{$lines: [b1, {text: d#, before: ^b}]}"),
 			// The controller leaves this one alone: a string that a patch has set whole belongs to whoever changes it next.
-			twins.Wrap("data: {whole: ", "}", "{$lines: [a#]}", "{$lines: [{text: b#, after: ^w}]}", `"w#\n"`, "null"),
+			twins.Wrap("data: {whole: ", "}", "{$lines: [a#]}", `"w#\n"`, "null"),
 			twins.Wrap("data: {list: {$yaml: [", "]}}", "{$patch: merge}, a#", "{$patch: delete, $value: a#}", "{$patch: merge}, b#, {$patch: delete, $value: c#}"),
 		},
 	}, corev1.SchemeGroupVersion.WithResource("configmaps"), "ConfigMap", corev1.ConfigMap{}}

@@ -11,14 +11,17 @@ import (
 
 // goesPartByPart reports whether a field is an edited string that the reversal has to work out.
 func (r *reversal) goesPartByPart(f *Field) bool {
-	if f.Text == nil || !f.Changed() || r.KeepValues || f.Unknown || r.wholeAround(f.Path) != "" || f.Path.WithinAny(r.untouchable) {
+	if f.Text == nil || !f.Changed() || r.KeepValues || f.Unknown {
 		return false
 	}
 	if isGivenUp := !f.Before.Present && r.record.Field(f.Path).Before.Present; isGivenUp {
 		return false
 	}
-	// A string that the patch made, or that a rollback still has in hand, goes back like any value if nothing has changed it since.
 	edits, whole := r.laterOn(f.Path)
+	if r.wholeAround(f.Path) != "" && len(edits) == 0 && whole == nil {
+		return false
+	}
+	// A string that the patch made, or that a rollback still has in hand, goes back like any value if nothing has changed it since.
 	return f.Before.Sum != "" || len(edits) > 0 || !r.textUnder(whole, f).Equal(f.After)
 }
 
@@ -73,7 +76,11 @@ func (r *reversal) restoreText(f *Field) outcome {
 		if !whole.Unknown {
 			whole.Before = reverted.Value
 		}
-		r.leave(f, out, f.In(r.state.Content))
+		if !f.Path.WithinAny(r.untouchable) {
+			r.leave(f, out, f.In(r.state.Content))
+		}
+		return out
+	case f.Path.WithinAny(r.untouchable):
 		return out
 	case !found.Present && f.Before.Present:
 		r.keep(f.Path, SetByOthers, nil)
