@@ -137,6 +137,18 @@ func TestEditedStrings(t *testing.T) {
 	})
 }
 
+func TestTheFieldsOfAnEditedString(t *testing.T) {
+	w := newWorld(t)
+	for _, turn := range []turn{withText("v1"), {do: patch(lines("a --force", "{text: v2, replaces: ^v}"))}, editText("v3 c")} {
+		turn.do(w)
+	}
+	result := status("a", "drifted data.k")(w)
+	got := result.PatchedFields(result.Steps[0])
+	if len(got) != 1 || got[0].Earlier.Value != "v1\nc\n" || got[0].Wanted.Value != "v2\nc\n" || got[0].Live.Value != "v3\nc\n" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestEditedStringsWhileOthersWrite(t *testing.T) {
 	replace := turn{do: patch(lines("a --force", "a, {text: v2, replaces: ^v}")), spec: text("v2 z a"), owners: "a: data.k", conflicts: "data.k from helm"}
 	play(t, map[string][]turn{

@@ -35,6 +35,10 @@ func (p Plan) PatchedFields(step *Step) []PatchedField {
 func (p Plan) patchedField(record *undo.Record, f undo.Field) PatchedField {
 	live := valueAt(p.Before.Content, f.Path)
 	earlier, known := record.ValueBefore(f.Path)
+	if f.Text != nil && live.Present {
+		earlier, f.After = textsAround(f.Text, live)
+		known = true
+	}
 	shown := func(cell fields.Cell) fields.Cell {
 		switch {
 		case cell.Sum == "":

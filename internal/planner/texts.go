@@ -35,6 +35,18 @@ func textAt(record *undo.Record, path fields.Path) *textedit.Edit {
 	return record.Field(path).Text
 }
 
+// textsAround returns a string as it would be without an edit, and with it. The record has only their hashes.
+func textsAround(edit *textedit.Edit, live fields.Cell) (without, with fields.Cell) {
+	editor := expand.TextEditor()
+	without = editor.Revert(edit, live, nil, true).Value
+	if editor.Holds(edit, live) {
+		return without, live
+	}
+	// A directive that no longer fits leaves the string as it is.
+	with, _, _ = editor.Apply(edit.Directive, without)
+	return without, with
+}
+
 // changedInside lists the paths inside a string that a step changes, which is all that may be shown of a Secret.
 func (p Plan) changedInside(step *Step, path fields.Path) string {
 	var before, after []textedit.Part

@@ -218,6 +218,30 @@ func TestALaterEditInheritsWhatItNeeds(t *testing.T) {
 	}
 }
 
+// Clusters store edits, so every later release has to read these.
+func TestStoredEditsAreRead(t *testing.T) {
+	for _, c := range []struct{ edit, edited, want string }{
+		{`{"format":"$yaml","patch":{"a":null,"l":[{"$key":"id","$patch":"merge"},{"id":1,"t":{"$json":{"x":2}}},{"id":2}]},
+			"change":{"keys":{"a":{"before":{"value":"x"}},"l":{"entries":[
+				{"keys":{"t":{"text":{"format":"$json","patch":{"x":2},"change":{"keys":{"x":{"before":{"value":1},"after":{"value":2}}}}}}},"identity":"id=1","index":0},
+				{"after":{"value":{"id":2}},"identity":"id=2","index":1}]}}}}`,
+			"l:\n- id: 2\n- id: 1\n  t: '{\"x\": 2}'\n", "l:\n- id: 1\n  t: '{\"x\": 1}'\na: x\n"},
+		{`{"format":"$yaml","patch":{"a":2},"change":{"keys":{"a":{"before":{"value":16},"after":{"value":2}}}},
+			"originals":[{"at":3,"size":1,"sum":"d4735e3a265e16ee","left":"a: ","right":"\n","text":"0x10"}]}`, "b: 1\na: 2\n", "b: 1\na: 0x10\n"},
+		{`{"format":"$lines","patch":[{"replaces":"^v","text":"v2"}],"base64":true,"secret":true,
+			"hunks":[{"rule":1,"added":["v2"],"removed":["v1"],"index":1,"above":"a"}]}`, "YQp2Mgo=", "YQp2MQo="},
+	} {
+		var edit textedit.Edit
+		if err := utiljson.Unmarshal([]byte(c.edit), &edit); err != nil {
+			t.Fatal(err)
+		}
+		live := fields.Holding(c.edited)
+		if got := textOf(editor.Revert(&edit, live, nil, false).Value); got != c.want || !editor.Holds(&edit, live) {
+			t.Errorf("%s does not hold, or gives %q", c.edit, got)
+		}
+	}
+}
+
 func TestASecretShowsOnlyPaths(t *testing.T) {
 	directive := directiveOf(t, `$json: {auths: {registry.example: {auth: s3cret}}, users: [{$patch: merge, $key: name}, {name: hunter2}]}`)
 	directive.Secret, directive.Base64 = true, true
