@@ -135,6 +135,8 @@ func TestRenderChangesOnlyThePatchedLines(t *testing.T) {
 		"a JSON patch": {
 			stream: chartDeployment, args: onWeb(`[{op: add, path: /spec/template/spec/containers/0/args/-, value: -v}]`), changes: []string{"--port=80]", "--port=80, -v]"},
 		},
+		"the scale subresource":   {stream: chartDeployment, args: append(onWeb("spec: {replicas: 3}"), "--subresource=scale"), changes: scaled},
+		"the status subresource":  {stream: chartDeployment, args: append(onWeb("status: {replicas: 3}"), "--subresource=status"), stderr: "is left alone"},
 		"a merge patch":           {stream: chartDeployment, args: append(onWeb("spec: {replicas: 3}"), "--type=merge"), changes: scaled},
 		"a strategic merge patch": {stream: chartDeployment, args: append(onApp("args: [-v]"), "--type=strategic"), changes: []string{"--level=info, --port=80", "-v"}},
 		"a field that the schema lacks": {
@@ -236,6 +238,7 @@ spec:
   names: {kind: Widget, plural: widgets, shortNames: [wd]}
   versions:
   - name: v1
+    subresources: {scale: {specReplicasPath: .spec.size}}
     schema:
       openAPIV3Schema:
         type: object
@@ -258,6 +261,8 @@ func TestRenderOfCustomResources(t *testing.T) {
 		"the CRD's keys and names": {stream: widget + widgetCRD, args: words("wd/w -p", "spec: {parts: [{id: b, count: 3}]}"), changes: counted},
 		"the CRD's fields":         {stream: widgetCRD + widget, args: words("widgets.example.com/w -p", "spec: {sise: 1}"), code: problem.Invalid, stderr: `did you mean "size"`},
 		"the CRD's number or text": {stream: widgetCRD + widget, args: words("widget/w -p", "spec: {size: {$default: 4}}"), changes: []string{"2}]\n", "2}]\n  size: 4\n"}},
+		"the CRD's scale":          {stream: widgetCRD + widget, args: words("widget/w --subresource=scale -p", "spec: {replicas: 4}"), changes: []string{"2}]\n", "2}]\n  size: 4\n"}},
+		"no CRD, and scale":        {stream: widget, args: words("widget/w --subresource=scale -p", "spec: {replicas: 4}"), code: problem.Invalid, stderr: "a scale subresource"},
 		"no CRD, and a list":       {stream: widget, args: words("widget/w -p", "spec: {parts: [{id: b, count: 3}]}"), code: problem.Invalid, stderr: "has no CRD for this kind"},
 		"no CRD, and a $key":       {stream: widget, args: words("widgets/w -p", "spec: {parts: [{$patch: merge, $key: id}, {id: b, count: 3}]}"), changes: counted},
 		"no CRD, and a directive":  {stream: widget, args: words("widget/w -p", "spec: {size: {$default: 4}}"), changes: []string{"2}]\n", "2}]\n  size: 4\n"}},
@@ -311,7 +316,7 @@ func TestRenderChoosesTargets(t *testing.T) {
 		"a misspelt field":         fails("cm --field-selector metadata.nam!=web", problem.Invalid, "none in the stream has metadata.nam"),
 		"no such name":             fails("cm/db cm/wbe", problem.NotFound, "configmap/wbe: not found in the stream (of this kind it has a/web, b/web, db)"),
 		"no such namespace":        fails("cm/web -n c", problem.NotFound, `for namespace "c"`),
-		"no such type":             fails("gadget/web", problem.NotFound, "of this kind it has none"),
+		"no such type":             fails("gadget/web", problem.NotFound, "its only kinds are configmap, namespace"),
 		"no match":                 fails("cm -l tier=side", problem.NotFound, "nothing matches the selector tier=side in the stream"),
 	})
 }

@@ -25,6 +25,8 @@ type stream struct {
 	resources cluster.Offline
 	// index has each object under its name, and under the empty name, which stands for all of its kind.
 	index map[kindAndName][]candidate
+	// kinds are spelt as kubectl does, in the order of their first objects.
+	kinds []string
 }
 
 type kindAndName struct {
@@ -46,8 +48,12 @@ func Among(objects []*unstructured.Unstructured, queries []*Query) []Match {
 		for key, v := range view.Map(obj.Object).Child("metadata", "labels") {
 			c.labels[key] = asText(v)
 		}
+		kind := obj.GroupVersionKind().GroupKind()
+		if s.index[kindAndName{kind: kind}] == nil {
+			s.kinds = append(s.kinds, strings.ToLower(kind.String()))
+		}
 		for _, name := range slices.Compact([]string{"", obj.GetName()}) {
-			key := kindAndName{obj.GroupVersionKind().GroupKind(), name}
+			key := kindAndName{kind, name}
 			s.index[key] = append(s.index[key], c)
 		}
 	}
@@ -203,11 +209,14 @@ func (s stream) nothingFor(m Match) error {
 	var names []string
 	ofKind := s.index[kindAndName{kind: m.Ref.GroupKind()}]
 	for _, c := range ofKind[:min(len(ofKind), listedNames+1)] {
-		names = append(names, strings.TrimPrefix(c.GetNamespace()+"/"+c.GetName(), "/"))
+		names = append(names, strings.TrimPrefix(c.GetNamespace()+"/"+cmp.Or(c.GetName(), "one with no name"), "/"))
 	}
-	holds := "of this kind it has " + cmp.Or(someOf(names), "none")
-	if len(s.index) == 0 {
+	holds := "of this kind it has " + someOf(names)
+	switch {
+	case len(s.index) == 0:
 		holds = "it holds no object at all"
+	case len(names) == 0:
+		holds = "its only kinds are " + someOf(s.kinds)
 	}
 	if m.Ref.Namespace != "" {
 		holds = fmt.Sprintf("for namespace %q; %s", m.Ref.Namespace, holds)

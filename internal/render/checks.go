@@ -39,6 +39,9 @@ func (d *draft) checkTarget(patch *manifest.Patch) error {
 		return problem.At(patch.Locate("apiVersion", nil), problem.Invalid,
 			"the stream has this object as %s, and only a cluster could convert it to %s; write the patch for the stream's version", version, patch.Ref.APIVersion)
 	}
+	if patch.Subresource == manifest.Scale && d.schema.replicasPath == nil {
+		return problem.At(patch.At, problem.Invalid, "neither kpatch nor a CRD in the stream gives this kind a scale subresource; patch the field that holds its replicas")
+	}
 	return nil
 }
 

@@ -143,13 +143,16 @@ func (d *draft) take(step *Step) error {
 	if err != nil || len(patch.Body) == 0 {
 		return err
 	}
-	if patch.Subresource == manifest.Status || patch.Subresource == manifest.Scale && !kinds.HasScale(d.GroupVersionKind().GroupKind()) {
-		step.Warnings = []string{"is left alone, as its " + string(patch.Subresource) + " subresource needs a cluster"}
+	if patch.Subresource == manifest.Status {
+		step.Warnings = []string{"is left alone, as its status subresource needs a cluster"}
 		return nil
 	}
 	d.learn(patch.Body)
 	if err := d.checkTarget(patch); err != nil {
 		return err
+	}
+	if patch.Subresource == manifest.Scale {
+		patch = patch.ScalingAt(d.schema.replicasPath)
 	}
 	result, err := expand.Expand(expand.Input{
 		Patch: patch, Object: d.Unstructured, Base: d.content, Live: d.content, Schema: d.schema.Schema,

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,6 +29,8 @@ type kindSchema struct {
 	fields.Schema
 	// guessed is set when neither client-go nor the stream knows the kind. Its maps then merge, and each of its lists is one value.
 	guessed bool
+	// replicasPath is the field behind the scale subresource, or nil.
+	replicasPath []string
 }
 
 // schemas has a function for each kind of a stream, which finds its schema on the first call.
@@ -60,11 +63,18 @@ func servedKind(obj *unstructured.Unstructured) schema.GroupVersionKind {
 func findSchema(kind schema.GroupVersionKind, definition *item) (kindSchema, error) {
 	found := kindSchema{}
 	found.KeysOf = func(path fields.Path) []string { return kinds.EntryKeys(kind.GroupKind(), path.String()) }
+	if kinds.HasScale(kind.GroupKind()) {
+		found.replicasPath = []string{"spec", "replicas"}
+	}
 	var err error
 	if found.ParseableType, err = builtinSchema(kind); err == nil {
 		return found, nil
 	}
-	openAPI := openAPIOf(definition, kind.Version)
+	version := versionOf(definition, kind.Version)
+	if path := version.Text("subresources", "scale", "specReplicasPath"); path != "" {
+		found.replicasPath = strings.Split(strings.TrimPrefix(path, "."), ".")
+	}
+	openAPI := version.Child("schema", "openAPIV3Schema")
 	if openAPI == nil {
 		openAPI, found.guessed = view.Map{"type": "object", "x-kubernetes-preserve-unknown-fields": true}, true
 	}
@@ -85,13 +95,13 @@ func builtinSchema(kind schema.GroupVersionKind) (typed.ParseableType, error) {
 	return typed.ParseableType{Schema: value.Schema(), TypeRef: value.TypeRef()}, nil
 }
 
-func openAPIOf(definition *item, version string) view.Map {
+func versionOf(definition *item, version string) view.Map {
 	if definition == nil {
 		return nil
 	}
 	for _, entry := range view.Map(definition.Object).Children("spec", "versions") {
 		if entry.Text("name") == version {
-			return entry.Child("schema", "openAPIV3Schema")
+			return entry
 		}
 	}
 	return nil
