@@ -8,6 +8,7 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -160,8 +161,13 @@ func asWritten(r *Result, e *entry, step *planner.Step) {
 	if !step.Changed || plan.Outcome == apply.Written || e.target.writtenElsewhere {
 		asPlanned(r, e, step)
 	}
-	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && e.action == Patched && !e.patch.NoUndo && e.derived == nil
+	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && e.hasOwnUndo()
 	r.Edited = r.Revertible && planner.Carries(plan.Live, step.Identity)
+}
+
+// hasOwnUndo reports whether a revert can name the entry's patch, and restore what it replaced. A restart goes with its parent.
+func (e *entry) hasOwnUndo() bool {
+	return e.action == Patched && !e.patch.NoUndo && e.derived == nil && e.source.Subresource != manifest.Status
 }
 
 // withVersions adds the object before and after each step, for a diff.
