@@ -30,6 +30,7 @@ leave out apiVersion, kind and name. A flag wins over a kpatch.io/ annotation.`,
   kpatch apply -f patches/ --contexts staging --contexts 'prod-*' --batch 1,50%`,
 	}
 	r := newRunner(in, cmd, run.Apply)
+	r.dialsAhead = true
 	r.addGroup("Targets", r.targetFlags)
 	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.planFlags, r.memberFlags, r.dryRunFlag, r.rollbackFlag)
 	r.addGroup("Waiting", r.batchFlag, r.waitFlag, r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags)

@@ -22,6 +22,7 @@ apply. It takes apply's flags for waiting too, and ignores them.`,
   kpatch diff -f patches/ -o name`,
 	}
 	r := newRunner(in, cmd, run.Diff)
+	r.dialsAhead = true
 	r.addGroup("Targets", r.targetFlags, r.waitForTargetFlag, r.timeoutFlag)
 	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.planFlags, r.memberFlags)
 	r.addGroup(unlistedGroup, r.batchFlag, r.waitFlag, r.verdictFlags, r.rollbackFlag)

@@ -17,6 +17,7 @@ import (
 )
 
 func main() {
+	tuneCollector()
 	// client-go logs what it also returns as an error, or retries.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}

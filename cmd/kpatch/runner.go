@@ -28,6 +28,8 @@ type runner struct {
 	ruleFiles   []string
 	concurrency int
 	showSecrets bool
+	// dialsAhead is set for a command that always needs the cluster after it has read its files.
+	dialsAhead bool
 }
 
 // newRunner makes cmd run verb.
@@ -52,7 +54,18 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	})()
 	env := run.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
 	env.Connect = func(context string) (run.Connection, error) { return r.connect(context, reporter) }
+	if r.dialsAhead && len(stages) == 0 && len(r.request.Input.Files) > 0 && !r.readsStdin() && r.request.DryRun != run.ClientDryRun {
+		env.Connect = dialedAhead(env.Connect(""))
+	}
 	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))
+}
+
+// dialedAhead has a connection's first round trip pass while the files are read. Its error waits, so that theirs come first.
+func dialedAhead(connection run.Connection, err error) func(string) (run.Connection, error) {
+	if err == nil {
+		connection.Client.DialAhead()
+	}
+	return func(string) (run.Connection, error) { return connection, err }
 }
 
 // stableForVariable sets the default of --stable-for, so that one line can do it for a whole pipeline.

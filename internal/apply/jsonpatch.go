@@ -58,7 +58,7 @@ type guard struct {
 // guardFor guards by version at first, and after two stale versions by content. The server does not say why a test of
 // content has failed, so every other attempt goes back to the version, and hears the real reason.
 func guardFor(plan planner.Plan, live *unstructured.Unstructured, attempt int) guard {
-	return guard{live: live, byContent: attempt%2 == 0 && attempt >= 2 && len(live.GetManagedFields()) > 0 && !plan.NeedsExactVersion()}
+	return guard{live: live, byContent: attempt%2 == 0 && attempt >= 2 && fields.TracksOwners(live) && !plan.NeedsExactVersion()}
 }
 
 func (g guard) around(operations ...cluster.Operation) []cluster.Operation {

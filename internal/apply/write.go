@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/planner"
@@ -78,7 +79,7 @@ func (e Engine) send(ctx context.Context, r Result, guard guard) (*unstructured.
 		return nil, err
 	}
 	operations := operationsFor(r.Live.Object, content)
-	if len(r.Live.GetManagedFields()) == 0 {
+	if !fields.TracksOwners(r.Live) {
 		tracking, err := undo.FirstManagedFields(r.Ref.APIVersion)
 		if err != nil {
 			return nil, err

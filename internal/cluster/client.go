@@ -3,11 +3,9 @@ package cluster
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -16,11 +14,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
-const (
-	// DefaultConcurrency is how many objects are in flight at once.
-	DefaultConcurrency = 64
-	dialTimeout        = 5 * time.Second
-)
+// DefaultConcurrency is how many objects are in flight at once.
+const DefaultConcurrency = 64
 
 // Client is a connection to one cluster. It is safe for concurrent use.
 type Client struct {
@@ -28,6 +23,7 @@ type Client struct {
 	Concurrency int
 
 	host      string
+	dialer    *dialer
 	rest      *rest.RESTClient
 	dynamic   *dynamic.DynamicClient
 	discovery *discovery.DiscoveryClient
@@ -48,8 +44,10 @@ func New(config *rest.Config, wrappers ...transport.WrapperFunc) (*Client, error
 	config.GroupVersion = nil
 	// The server's priority and fairness does the throttling.
 	config.QPS = -1
+	var ownDialer *dialer
 	if config.Dial == nil {
-		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
+		ownDialer = newDialer(config)
+		config.Dial = ownDialer.dial
 	}
 	serverClock := &clock{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return datedTransport{next, serverClock} })
@@ -71,6 +69,7 @@ func New(config *rest.Config, wrappers ...transport.WrapperFunc) (*Client, error
 	return &Client{
 		Concurrency: DefaultConcurrency,
 		host:        config.Host,
+		dialer:      ownDialer,
 		rest:        restClient,
 		dynamic:     dynamic.New(restClient),
 		discovery:   discoveryClient,

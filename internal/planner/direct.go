@@ -125,7 +125,7 @@ func whyNoUndo(subresource manifest.Subresource) string {
 }
 
 func proposeDirect(server Server, snapshot Snapshot, patch *Patch, view *unstructured.Unstructured, content map[string]any) (proposal, error) {
-	owners, err := fields.ReadOwners(view.GetManagedFields())
+	owners, err := fields.OwnersIn(view)
 	if err != nil {
 		return proposal{}, err
 	}
@@ -225,12 +225,11 @@ func withDirectShortfalls(server Server, plan Plan) Plan {
 }
 
 func directlyWritten(snapshot Snapshot, manager string) []fields.Path {
-	entries := snapshot.Live.GetManagedFields()
 	var direct []fields.Path
-	for i, entry := range entries {
+	for i, entry := range fields.Writers(snapshot.Live) {
 		if entry.Manager == manager && entry.Subresource != "" {
 			// The snapshot has decoded these entries before.
-			owners, _ := fields.ReadOwners(entries[i : i+1])
+			owners, _ := fields.ReadOwners(snapshot.Live.GetManagedFields()[i : i+1])
 			direct = slices.AppendSeq(direct, maps.Keys(owners))
 		}
 	}

@@ -90,7 +90,7 @@ func mentionsPatch(metadata *unstructured.Unstructured) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(metadata.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return object.IsGenerated(entry.Manager) })
+	return slices.ContainsFunc(fields.Writers(metadata), func(entry metav1.ManagedFieldsEntry) bool { return object.IsGenerated(entry.Manager) })
 }
 
 // Presence is what an object shows of a patch.

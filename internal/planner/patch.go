@@ -172,7 +172,10 @@ func (p proposal) changesNothing() bool {
 
 // writeAfter returns the write that leads to the proposed state, given the one that leads to the current state.
 func (p proposal) writeAfter(previous write) write {
-	w := write{content: p.sent, dryRunResult: cmp.Or(p.dryRunResult, previous.dryRunResult)}
+	w := write{content: p.sent, dryRunResult: previous.dryRunResult}
+	if p.dryRunResult != nil {
+		w.dryRunResult = withoutOwners(p.dryRunResult)
+	}
 	if p.applied != nil && p.next.Owners.Equal(p.applied.Owners) && !p.next.OtherRecordsChanged(p.current, p.header.Manager) {
 		w.config, w.applier = configuration(p.task), p.header.Manager
 	}

@@ -45,7 +45,7 @@ type tryOptions struct {
 
 // try finds the effect of a patch. For a plain patch, one server-side apply tells it. Any other is expanded here.
 func try(server Server, t task, options tryOptions) (trial, error) {
-	tracksOwners := len(t.Live.GetManagedFields()) > 0 && !t.Before.Pending
+	tracksOwners := fields.TracksOwners(t.Live) && !t.Before.Pending
 	isPlain := expand.IsPlain(t.patch.Patch, t.current.Content) && !emptiesAliasedField(t) && t.patch.Subresource != manifest.Resize
 	if isPlain && tracksOwners && options.onlyChange && !options.skipDryRun {
 		tried, usable, err := tryServerSide(server, newTrial(t))
@@ -112,7 +112,7 @@ func tryServerSide(server Server, t trial) (tried trial, usable bool, err error)
 }
 
 func tryExpanded(server Server, t task, options tryOptions) (trial, error) {
-	if len(t.Live.GetManagedFields()) == 0 && len(t.current.Owners) == 0 {
+	if !fields.TracksOwners(t.Live) && len(t.current.Owners) == 0 {
 		schema, err := schemaOf(server, t.Ref)
 		if err != nil {
 			return trial{task: t}, err
@@ -183,7 +183,7 @@ func dryRun(server Server, t trial) (trial, error) {
 	if err != nil {
 		return t, explainRefusal(server, t, err)
 	}
-	owners, err := fields.ReadOwners(result.GetManagedFields())
+	owners, err := fields.OwnersIn(result)
 	t.dryRunResult, t.effect.Content, t.effect.Displaced = result, t.contentOf(result), t.Before.Owners.Minus(owners)
 	// An owner that the server has merged with others to make room for kpatch has lost nothing to the patch, and gets its fields back.
 	maps.DeleteFunc(t.effect.Displaced, func(path fields.Path, _ fields.Group) bool {

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -25,6 +26,20 @@ type write struct {
 	// config is set when one server-side apply by applier gives the wanted content and owners.
 	config  *unstructured.Unstructured
 	applier string
+}
+
+// withoutOwners drops the largest part of a dry run's answer, since a run holds the plans of all its objects at once.
+func withoutOwners(answer *unstructured.Unstructured) *unstructured.Unstructured {
+	kept, metadata := maps.Clone(answer.Object), maps.Clone(view.Of(answer).Child("metadata"))
+	delete(metadata, "managedFields")
+	kept["metadata"] = map[string]any(metadata)
+	return &unstructured.Unstructured{Object: kept}
+}
+
+// Spent returns the plan without what only its write needs.
+func (p Plan) Spent() Plan {
+	p.write = write{}
+	return p
 }
 
 // confirm has the server try the whole write, unless the last step has done so already.

@@ -50,7 +50,7 @@ func PendingNote(live *unstructured.Unstructured, content, foreseen map[string]a
 			give[path] = group
 		}
 	}
-	keepUpdatersApart(live.GetManagedFields(), wanted, give, take)
+	keepUpdatersApart(fields.Writers(live), wanted, give, take)
 	stored := storedPending{Version: firstFormat, Follows: live.GetResourceVersion()}
 	if stored.Give, err = give.Entries(nil, nil); err != nil {
 		return "", err
@@ -140,7 +140,7 @@ func (s State) WithFirstOwner(paths []fields.Path, apiVersion string) State {
 
 // finalOwners returns the owners of an object as they will be when its pending write, if it has one, is finished.
 func finalOwners(live *unstructured.Unstructured) (owners fields.Owners, pending bool, err error) {
-	if owners, err = fields.ReadOwners(live.GetManagedFields()); err != nil {
+	if owners, err = fields.OwnersIn(live); err != nil {
 		return nil, false, err
 	}
 	if !slices.ContainsFunc(owners[annotationPath(PendingKey)], isPendingWriter) {

@@ -90,7 +90,7 @@ func Load(live *unstructured.Unstructured) (State, error) {
 	s := State{
 		Content: ContentOf(live), Owners: owners, Pending: pending, Untrusted: map[string]string{},
 		damaged: map[string]error{}, asideAnnotations: map[string]any{}, asideOwners: fields.Owners{},
-		apiVersion: live.GetAPIVersion(), writes: lastWrites(live.GetManagedFields()),
+		apiVersion: live.GetAPIVersion(), writes: lastWrites(fields.Writers(live)),
 	}
 	for key, text := range live.GetAnnotations() {
 		switch {
