@@ -1,12 +1,12 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -30,25 +30,29 @@ import (
 
 var (
 	twinCount   = flag.Int("twins", 48, "how many twin histories to run, from -first-seed on")
-	twinSubject = flag.String("twin-subject", "", "run only the twin histories of this subject")
+	twinSubject = flag.String("twin-subject", "", "run only the twin histories of these subjects, separated by commas")
 )
+
+// twinsInNamespace keeps a long run linear, since some reverts list their namespace.
+const twinsInNamespace = 250
 
 func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	t.Parallel()
-	s, elsewhere := newSandbox(t), newSandbox(t)
-	s.create("test", gadgetDefinition)
-	s.eventually(`"Gadget"`, "get", "--raw", "/openapi/v3/apis/history.test/v1")
+	setup := newSandbox(t)
+	setup.create("test", gadgetDefinition)
+	setup.eventually(`"Gadget"`, "get", "--raw", "/openapi/v3/apis/history.test/v1")
 	client, err := cluster.New(shared.Config)
 	check(t, err)
 	client.Concurrency = 4
 	subjects := twinSubjects()
 	names := slices.Sorted(maps.Keys(subjects))
+	if *twinSubject != "" {
+		names = strings.Split(*twinSubject, ",")
+	}
 	var total twins.Tally
 	var counting sync.Mutex
-	client.Each(*twinCount, func(i int) {
-		seed := *firstSeed + i
-		subject := subjects[cmp.Or(*twinSubject, names[seed%len(names)])]
-		name := fmt.Sprint("twin-", seed)
+	play := func(s, elsewhere *sandbox, seed int) {
+		subject, name := subjects[names[seed%len(names)]], fmt.Sprint("twin-", seed)
 		tally, err := twins.Play(&subject.Subject, twins.World{
 			Object: subject.in(s, name), Twin: subject.in(elsewhere, name),
 			Patcher: inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}},
@@ -59,12 +63,16 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 		counting.Lock()
 		defer counting.Unlock()
 		total.Add(tally)
-	})
+	}
+	for done := 0; done < *twinCount; done += twinsInNamespace {
+		s, elsewhere := newSandbox(t), newSandbox(t)
+		client.Each(min(twinsInNamespace, *twinCount-done), func(i int) { play(s, elsewhere, *firstSeed+done+i) })
+		s.expectNoCompanions()
+	}
 	t.Logf("%d histories: %+v", *twinCount, total)
 	if total.Patched < 2*total.Refused || total.Applied < 2*total.Blocked {
 		t.Error("so many writes were refused that the histories prove little")
 	}
-	s.expectNoCompanions()
 }
 
 // inProcess is kpatch on one object. It calls package run directly, since thousands of processes would take too long.
@@ -98,10 +106,11 @@ func (k inProcess) Revert(name string) error {
 func (k inProcess) run(command func(context.Context, run.Env, run.Request) run.Outcome, request run.Request) (*run.Result, error) {
 	request.Targets, request.Flags.Wait = k.target, new(false)
 	outcome := command(k.ctx, run.Env{Connect: func(string) (run.Connection, error) { return k.connection, nil }, Observer: unobserved{}, Began: time.Now()}, request)
-	if outcome.Err != nil || len(outcome.Results) != 1 {
+	if outcome.Err != nil || len(outcome.Results) == 0 {
 		// This is no refusal of the patch, so it must not pass for one.
 		return nil, fmt.Errorf("the run gave %+v", outcome)
 	}
+	// Further results are workloads of other histories, whose unfinished writes a revert of a ConfigMap or Secret has finished.
 	return outcome.Results[0], outcome.Results[0].Err
 }
 
