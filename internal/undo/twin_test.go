@@ -289,7 +289,7 @@ func TestCopiedValuesNeverPassForOriginals(t *testing.T) {
 }
 
 func TestCopyOfAnEarlierNoteDoesNotHideAnUnfinishedWrite(t *testing.T) {
-	var note string
+	note := "{}"
 	keepNote := writing(func(p *patcher) error {
 		note = p.Get().GetAnnotations()[undo.PendingKey]
 		return p.finish()
@@ -301,7 +301,8 @@ func TestCopyOfAnEarlierNoteDoesNotHideAnUnfinishedWrite(t *testing.T) {
 	})
 	patched := turn{patch("a", `image: v2`), `image: v2, replicas: 2`, "a: image; helm: replicas"}
 	play(t, map[string][]turn{"the same patch again": {
-		scalars,
+		// With some note there from the start, both writes of the patch find the same object.
+		scalars, scalars.after(bringBack),
 		{patched.action.killed(), patched.spec, "helm: replicas; kpatch-pending: image"},
 		patched.after(keepNote), scalars.after(revert("a")), scalars.after(bringBack), patched, scalars.after(revert("a")),
 	}})
