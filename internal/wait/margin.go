@@ -25,6 +25,7 @@ type margin struct {
 
 	// lacksListing says that the latest verdict could not pass because something is still to be read.
 	lacksListing bool
+	firstLook    time.Time
 	firstSeen    map[runKey]time.Time
 	// passingSince is zero while the rule does not pass. rolled says that a rollout was seen, and relapsed that the rule has stopped passing.
 	passingSince     time.Time
@@ -105,6 +106,9 @@ func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown proo
 }
 
 func (m *margin) track(v verdict.Verdict, now time.Time) {
+	if m.firstLook.IsZero() {
+		m.firstLook = now
+	}
 	m.rolled = m.rolled || v.Running != nil && v.Running.Rolling
 	switch {
 	case v.Passes() && m.passingSince.IsZero():
@@ -125,6 +129,10 @@ func (m *margin) examine(running verdict.Running, now time.Time, probes func(str
 		until := earliest(run.Started, seen).Add(stampError + m.stableFor)
 		if run.Previous < shortRun {
 			until = until.Add(run.Previous)
+		}
+		// A busy kubelet that was late to report the start will be as late to report a crash.
+		if late := seen.Sub(run.Started); !run.Started.Before(m.firstLook.Truncate(time.Second)) {
+			until = latest(until, seen.Add(min(late, m.stableFor)))
 		}
 		trouble := run.Crash
 		if run.ProbeInterval > 0 && seen.Before(until.Add(shortRun)) {
