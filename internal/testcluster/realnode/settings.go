@@ -53,8 +53,7 @@ authentication:
 authorization: {mode: AlwaysAllow}
 
 # It must leave the host's cgroups, sysctls and firewall alone, and not mind its swap or a full disk.
-# With no cgroups, a resize in place would crash it.
-featureGates: {KubeletInUserNamespace: true, InPlacePodVerticalScaling: false}
+featureGates: {KubeletInUserNamespace: true}
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 makeIPTablesUtilChains: false
