@@ -25,9 +25,31 @@ func (p Plan) PatchedFields(step *Step) []PatchedField {
 	var last fields.Path
 	for _, f := range step.Record.Fields {
 		isWhole := f.Form == fields.Leaf || f.Intent == undo.Remove || f.IsValue()
-		if f.Asked() && isWhole && !f.Path.IsKey() && (last == "" || !f.Path.Within(last)) {
+		switch {
+		case !f.Asked() || !isWhole || f.Path.IsKey() || last != "" && f.Path.Within(last):
+		case f.Text != nil && len(f.Text.Parts()) > 0:
+			listed = append(listed, p.patchedParts(f)...)
+		default:
 			listed, last = append(listed, p.patchedField(step.Record, f)), f.Path
 		}
+	}
+	return listed
+}
+
+// patchedParts lists the places that a patch has edited inside a string. Once the edit no longer holds, the live value is the whole string.
+func (p Plan) patchedParts(f undo.Field) []PatchedField {
+	var listed []PatchedField
+	d, holds := p.display(), f.HoldsIn(p.Before.Content)
+	for _, part := range f.Text.Parts() {
+		live := part.After
+		if !holds {
+			live = valueAt(p.Before.Content, f.Path)
+		}
+		listed = append(listed, PatchedField{
+			Path:    f.Path.String() + " " + part.Path,
+			Earlier: d.masked(f.Path, part.Before), Wanted: d.masked(f.Path, part.After), Live: d.masked(f.Path, live),
+			Managers: p.Before.Owners[f.Path].Managers(),
+		})
 	}
 	return listed
 }
