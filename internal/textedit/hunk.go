@@ -23,6 +23,8 @@ type hunk struct {
 	Index int    `json:"index"`
 	Above string `json:"above,omitempty"`
 	Below string `json:"below,omitempty"`
+	// Around has a short hash of each of the next few such lines, above and below in turn. It tells apart places between equal lines, such as braces.
+	Around string `json:"around,omitempty"`
 	// Copies counts the other places that had the same lines: those of Added, or with none those of Removed.
 	Copies int `json:"copies,omitempty"`
 }
@@ -69,7 +71,33 @@ func hunksOf(before, after page) []hunk {
 // hunkAt completes a hunk with some lines of the page, and their place.
 func (p page) hunkAt(start, end int, h hunk) hunk {
 	h.Added, h.Index, h.Above, h.Below = p[start:end].texts(), start, p.neighbour(start-1, -1), p.neighbour(end, 1)
+	h.Around = p.around(start, end)
 	return h
+}
+
+const (
+	// A hunk remembers this many lines on either side, by this many digits each.
+	linesAround  = 5
+	aroundDigits = 3
+)
+
+func (p page) around(start, end int) string {
+	var hashes strings.Builder
+	above, below := start, end-1
+	for range linesAround {
+		above, below = p.skipBlank(above-1, -1), p.skipBlank(below+1, 1)
+		hashes.WriteString(sum("^" + p.neighbour(above, -1))[:aroundDigits] + sum("^" + p.neighbour(below, 1))[:aroundDigits])
+	}
+	return hashes.String()
+}
+
+// strangersAround counts the lines near a place that are not those which a hunk had around it.
+func (p page) strangersAround(h hunk, start, size int) int {
+	found, strangers := p.around(start, start+size), 0
+	for i := 0; i+aroundDigits <= min(len(found), len(h.Around)); i += aroundDigits {
+		strangers += count(found[i:i+aroundDigits] != h.Around[i:i+aroundDigits])
+	}
+	return strangers
 }
 
 func (p page) neighbour(from, direction int) string {
@@ -205,7 +233,11 @@ func (u *lineUndo) fit(h hunk, start, size int) int {
 func (u *lineUndo) nearest(h hunk, places []int, size int) int {
 	expected := h.Index + u.shift
 	best := slices.MinFunc(places, func(a, b int) int {
-		return cmp.Or(u.fit(h, b, size)-u.fit(h, a, size), distance(a, expected)-distance(b, expected))
+		fitA, fitB := u.fit(h, a, size), u.fit(h, b, size)
+		if fitA != fitB || fitA == 0 {
+			return cmp.Or(fitB-fitA, distance(a, expected)-distance(b, expected))
+		}
+		return cmp.Or(u.strangersAround(h, a, size)-u.strangersAround(h, b, size), distance(a, expected)-distance(b, expected))
 	})
 	u.shift = best - h.Index
 	return best
@@ -247,7 +279,7 @@ func (u *lineUndo) putBack(h hunk) {
 		return
 	}
 	at := h.Index + u.shift
-	if at < 0 || at > len(u.page) || u.fit(h, at, 0) < bothSides {
+	if at < 0 || at > len(u.page) || u.fit(h, at, 0) < bothSides || u.strangersAround(h, at, 0) > 0 {
 		places := make([]int, len(u.page)+1)
 		for i := range places {
 			places[i] = i
