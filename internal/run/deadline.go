@@ -18,6 +18,8 @@ const (
 	lastCallTime = 30 * time.Second
 	// settleTime bounds the last write to the inventory of a patch set, which follows even a timeout or a signal.
 	settleTime = 30 * time.Second
+	// leastRollbackTime is how long the writes of a rollback are retried, however short the timeout is.
+	leastRollbackTime = 20 * time.Second
 	// lookOnceTime bounds the requests of a run with a timeout of 0.
 	lookOnceTime = time.Minute
 )

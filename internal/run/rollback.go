@@ -54,7 +54,10 @@ func writtenIn(clusters clusterRuns) []*target {
 
 // takeBack rolls some targets back, and waits for them together. No cluster's writes wait for another's.
 func takeBack(ctx context.Context, j job, written []*target, amongOthers bool) {
-	planning, cancel := j.deadlines.bound(ctx)
+	// A short timeout is meant for the wait. A rollback that gave up on its writes as soon would leave the patch half taken back.
+	writes := j.deadlines
+	writes.longest = max(writes.longest, leastRollbackTime)
+	planning, cancel := writes.bound(ctx)
 	defer cancel()
 	sideBySide(byCluster(written), func(targets []*target) {
 		var unreachable error
@@ -68,7 +71,7 @@ func takeBack(ctx context.Context, j job, written []*target, amongOthers bool) {
 				t.rollback.plan = t.cluster.engine.PlanRollback(planning, t.plan)
 			}
 		})
-		commit(ctx, j.deadlines, rollbacksOf(targets), writeAllTheRest)
+		commit(ctx, writes, rollbacksOf(targets), writeAllTheRest)
 	})
 	returned := where(rollbacksOf(written), func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() })
 	if amongOthers {
