@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// These tests hold kpatch's exit code against a real kubelet, with the margin and the grace as users get them.
+// These tests hold kpatch's exit code against a real kubelet, with the margin as users get it.
+// Those with many pods are not parallel: a kubelet starts only a few a second, and would hold up the others.
 
 var (
 	repeats = flag.Int("repeats", 10, "how many Deployments on the real node get each good or bad change, side by side")
@@ -72,7 +73,6 @@ func patchEach(s *sandbox, targets []string, podSpec string, flags ...string) []
 
 func TestBadChangesFailOnTheRealNode(t *testing.T) {
 	needRealNode(t)
-	t.Parallel()
 	const crashed = `exited with code 1(?s:.*)fatal: cannot reach the database`
 	for _, c := range []struct{ name, podSpec, cause string }{
 		{"exits at once", `containers: [{name: app, image: "web:crash"}]`, "container app: .*" + crashed},
@@ -84,10 +84,10 @@ func TestBadChangesFailOnTheRealNode(t *testing.T) {
 		{"its tag is missing", `containers: [{name: app, image: "web:missing"}]`, "web:missing.*not found"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
 			s, targets := newNodeSandbox(t), append(repeatedDeployments(), "statefulset/db", "daemonset/agent")
 			installWorkloads(s, targets)
-			for i, got := range patchEach(s, targets, c.podSpec) {
+			// This grace outlasts the first back-off, so a crashing container gets to be ready again.
+			for i, got := range patchEach(s, targets, c.podSpec, "--grace=15s") {
 				if got.code != 5 || !regexp.MustCompile(c.cause).MatchString(got.stderr) {
 					t.Errorf("%s: want exit 5 and %#q, got %s", targets[i], c.cause, got)
 				}
@@ -96,7 +96,6 @@ func TestBadChangesFailOnTheRealNode(t *testing.T) {
 	}
 }
 
-// It is not parallel, so that no other test's pods hold up the kubelet.
 func TestGoodChangePassesPromptlyOnTheRealNode(t *testing.T) {
 	s, targets := newNodeSandbox(t), repeatedDeployments()
 	installWorkloads(s, targets)
