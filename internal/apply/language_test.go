@@ -117,9 +117,9 @@ func TestWildcardsFollowTheObject(t *testing.T) {
 			},
 			{do: revert("a"), spec: twoImages, owners: "controller: containers[side] containers[side].image; " + appOwners},
 		},
-		"the owner's new value is rewritten once": {
+		"the owner's new value is rewritten once, in one write": {
 			withApp(),
-			{do: patch(mirror), spec: "containers: [{name: app, image: m/v1}]", owners: mirrored + "; helm: containers[app]", conflicts: "containers[app].image from helm"},
+			{do: patch(mirror), requests: "try write", spec: "containers: [{name: app, image: m/v1}]", owners: mirrored + "; helm: containers[app]", conflicts: "containers[app].image from helm"},
 			{do: helm("containers: [{name: app, image: v2}]"), spec: "containers: [{name: app, image: v2}]", owners: "a: containers[app]; " + appOwners},
 			{do: patch(mirror), spec: "containers: [{name: app, image: m/v2}]", owners: mirrored + "; helm: containers[app]", conflicts: "containers[app].image from helm"},
 			{do: revert("a"), spec: "containers: [{name: app, image: v2}]", owners: appOwners},

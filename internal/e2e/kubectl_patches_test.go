@@ -184,6 +184,11 @@ func (m patchMaker) entries(live, other []any, depth int) []any {
 			entry = m.keys(live[same], asMap(entry), depth+1)
 			asMap(entry)[key] = asMap(other[i])[key]
 		}
+		if m.strategic && same < 0 && key != "" && m.oneIn(6) {
+			// kubectl apply writes this into a new entry too, where nothing reads it.
+			entry = maps.Clone(asMap(entry))
+			asMap(entry)["$retainKeys"] = sortedKeysOf(entry)
+		}
 		if !m.oneIn(3) {
 			patch = append(patch, entry)
 		}

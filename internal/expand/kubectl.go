@@ -62,6 +62,7 @@ func (in Input) patchWholeObject(whole map[string]any) (patched map[string]any, 
 	switch in.Patch.Type {
 	case manifest.StrategicPatch:
 		patched, err = in.mergeStrategically(runtime.DeepCopyJSON(whole))
+		warnings = dropUnreadDirectives(place{schema: in.Schema.Root(), base: fields.Holding(patched)})
 	case manifest.JSONPatch:
 		run := operationRun{Input: in}
 		patched, err = run.all(whole)

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -47,6 +48,26 @@ func (in Input) mergeStrategically(whole map[string]any) (map[string]any, error)
 		return partErr != nil && rewordStrategic(partErr) == rewordStrategic(err)
 	})
 	return nil, &Fault{strings.TrimPrefix(field, "."), problem.Invalid, errors.New(rewordStrategic(err))}
+}
+
+// dropUnreadDirectives removes the directives that the library leaves in what it copies whole: a new entry, or a list that does not merge.
+// The server drops them as unknown fields. It returns a warning for each $patch, whose author expected it to do something.
+func dropUnreadDirectives(at place) (warnings []string) {
+	content := mapOf(at.base.Value)
+	for _, key := range slices.Sorted(maps.Keys(content)) {
+		if below := at.key(key); !manifest.IsStrategicDirective(key) || !below.schema.IsUndeclared() {
+			warnings = append(warnings, dropUnreadDirectives(below)...)
+			continue
+		}
+		delete(content, key)
+		if key == fields.Directive {
+			warnings = append(warnings, at.field+": $patch does nothing here, as in kubectl, since this is set as a whole; leave --type out to merge or delete its entries")
+		}
+	}
+	for _, entry := range at.base.Entries() {
+		warnings = append(warnings, dropUnreadDirectives(place{field: at.field, schema: at.schema.Entry(), base: fields.Holding(entry)})...)
+	}
+	return warnings
 }
 
 // rewordStrategic says what the library means, without the part of the patch that it quotes.

@@ -28,6 +28,12 @@ func ParseType(text string) (Type, error) {
 	return NativePatch, errors.New("must be strategic, merge or json; leave it out for kpatch's own language")
 }
 
+// IsStrategicDirective reports whether a key is a directive in a strategic merge patch.
+func IsStrategicDirective(key string) bool {
+	word, _, _ := strings.Cut(key, "/")
+	return slices.Contains([]string{fields.Directive, "$retainKeys", "$setElementOrder", deleteValues}, word)
+}
+
 // typeOf tells the type from how a document is written. A JSON patch needs no flag.
 func (in Input) typeOf(node yamldoc.Node) Type {
 	if _, hasOperations := node.Member(operationsKey); hasOperations || node.IsList() {
@@ -53,10 +59,9 @@ func (d *document) checkMergeKeys(v any, written yamldoc.Node, at yamldoc.Route)
 	}
 	word, _ := fields.ReadValueDirective(v)
 	for key, node := range written.Members() {
-		isStrategic := key == fields.Directive || key == "$retainKeys" || strings.HasPrefix(key, deleteValues+"/") || strings.HasPrefix(key, "$setElementOrder/")
 		switch part, given := mapOf(v)[key]; {
 		case !given:
-		case word != "" || key == fields.ListKey || isStrategic && d.Type == MergePatch:
+		case word != "" || key == fields.ListKey || IsStrategicDirective(key) && d.Type == MergePatch:
 			d.remark(at.Key(key), "is no directive under --type %s, so it is sent as data; leave --type out to use kpatch's own language", d.Type)
 		case node.IsBlank():
 			d.remark(at.Key(key), "has nothing after it, which removes the field, as in kubectl")

@@ -45,6 +45,19 @@ func beforeLaterPatches(t task) (found task, differs bool) {
 	return t, differs
 }
 
+// comesToPlainValues reports whether server-side apply makes the same of an expanded patch's fields, which saves the second write.
+// A new list entry rules that out, since the server would choose its place.
+func comesToPlainValues(t trial, schema fields.Schema) bool {
+	addsEntry := func(path fields.Path) bool { return path.IsEntry() && !valueAt(t.current.Content, path).Present }
+	isFirstWrite := t.earlier == nil && t.patch.Subresource == "" && !fields.Equal(t.sent, t.current.Content)
+	onlySets := !fields.HasDirective(t.asked) && len(t.effect.Texts) == 0 && !slices.ContainsFunc(t.effect.Set, addsEntry)
+	if !isFirstWrite || !onlySets || !expand.DependsOnObject(t.patch.Patch) {
+		return false
+	}
+	merged, _, err := schema.Merge(t.asked, t.current.Content, t.current.Content, nil)
+	return err == nil && fields.Equal(merged, t.sent)
+}
+
 // checkRepeatable refuses a patch that would act again on each run, because no record can tell what the object was without it.
 func checkRepeatable(t trial, in expand.Input) error {
 	forgets := t.patch.NoUndo || t.earlier != nil && len(t.earlier.Irreversible()) > 0

@@ -45,15 +45,19 @@ type tryOptions struct {
 
 // try finds the effect of a patch. For a plain patch, one server-side apply tells it. Any other is expanded here.
 func try(server Server, t task, options tryOptions) (trial, error) {
-	tracksOwners := fields.TracksOwners(t.Live) && !t.Before.Pending
 	isPlain := expand.IsPlain(t.patch.Patch, t.current.Content) && !emptiesAliasedField(t) && t.patch.Subresource != manifest.Resize
-	if isPlain && tracksOwners && options.onlyChange && !options.skipDryRun {
+	if isPlain && mayApplyServerSide(t, options) {
 		tried, usable, err := tryServerSide(server, newTrial(t))
 		if usable || err != nil {
 			return tried, err
 		}
 	}
 	return tryExpanded(server, t, options)
+}
+
+func mayApplyServerSide(t task, options tryOptions) bool {
+	tracksOwners := fields.TracksOwners(t.Live) && !t.Before.Pending
+	return tracksOwners && options.onlyChange && !options.skipDryRun
 }
 
 func newTrial(t task) trial {
@@ -63,7 +67,7 @@ func newTrial(t task) trial {
 
 // configuration returns the patch as server-side apply takes it. The uid keeps it from creating the object.
 func configuration(t task) *unstructured.Unstructured {
-	config := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.patch.Body)}
+	config := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.asked)}
 	config.SetGroupVersionKind(t.Live.GroupVersionKind())
 	config.SetNamespace(t.Ref.Namespace)
 	config.SetName(t.Ref.Name)
@@ -137,6 +141,13 @@ func expandAndTry(server Server, t trial, options tryOptions) (trial, error) {
 		expanded, err := expandPatch(from, schema, edits)
 		if err != nil || options.skipDryRun {
 			return expanded, err
+		}
+		if mayApplyServerSide(t.task, options) && comesToPlainValues(expanded, schema) {
+			applied, usable, err := tryServerSide(server, expanded)
+			if usable || err != nil {
+				applied.effect.Replaced = expanded.effect.Replaced
+				return applied, err
+			}
 		}
 		return dryRun(server, expanded)
 	}
