@@ -100,7 +100,8 @@ func narrowDown(patch any, fails func(patch any) bool) (field string) {
 		outer, parts := wrap, splitPatch(patch)
 		for _, part := range parts[:min(len(parts), maxNarrowingTries-tries)] {
 			tries++
-			if moved = fails(outer(part.alone(part.value))); moved {
+			moved = fails(outer(part.alone(part.value)))
+			if moved {
 				field, patch, wrap = field+part.step, part.value, func(v any) any { return outer(part.alone(v)) }
 				break
 			}

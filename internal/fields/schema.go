@@ -122,7 +122,8 @@ func (s Schema) Paths(obj map[string]any) ([]Path, error) {
 func (s Schema) FieldNames(names []string) []string {
 	t := s.Root()
 	for _, name := range names {
-		if t = t.Field(name); t.atom.Map == nil {
+		t = t.Field(name)
+		if t.atom.Map == nil {
 			t = t.Entry()
 		}
 	}

@@ -17,6 +17,8 @@ func FuzzRead(f *testing.F) {
 		scale, located, aliasBomb(2), scale + "---\n" + scale, `{"a": [1, {"b": null}]} {"kind": "Secret", "stringData": {"a": "b"}}`,
 		"a: [{$patch: merge}, x, {name: b, $patch: delete}]\nc: {$patch: replace, d: {$patch: delete}}\n$deleteFromPrimitiveList/a: [z]",
 		"metadata: {annotations: {kpatch.io/timeout: 3, kpatch.io/wait-for: [condition=A], a: null}}\nstringData: {a: b}",
+		`[{op: add, path: /spec/containers/0/args/-, value: {a: null}}, {op: move, from: /a~1b, path: ""}]`, "$jsonPatch: [{op: test, path: /metadata/resourceVersion, value: '1'}]",
+		"a: [{$patch: merge, $key: [b, c]}, {b: 1, c: null, $patch: update, d: {$regex: ['(x)', '${1}']}}, {name: '*', e: {$default: [f]}}]",
 		"a: &a {b: }\nc: {<<: [*a], $retainKeys: [b]}", "\xff\xfea\x00:\x00 \x001\x00",
 	} {
 		f.Add(seed, `.spec.containers[name="app"].args[0]`)
@@ -40,12 +42,19 @@ func FuzzRead(f *testing.F) {
 }
 
 func checkPatch(t *testing.T, p *Patch, field string) {
-	checkDirectives(t, p.Body, false)
+	if p.Type == NativePatch {
+		checkDirectives(t, p.Body, false)
+	}
+	if stored := p.Stored(); stored != nil && len(p.Body) > 0 && !p.Ref.IsSecret() {
+		if restored := Restore(stored); restored == nil || restored.Type != p.Type || !fields.Equal(restored.Body, p.Body) {
+			t.Fatalf("%s is restored as %+v", stored, restored)
+		}
+	}
 	if p.Locate(field, p.Body).Line < 1 || p.Locate(field, nil).Line < 1 || p.Locate("", nil) != p.At {
 		t.Fatalf("%q has no line", field)
 	}
 	before := fields.JSON(p.Body)
-	if secret, err := p.As(schema.GroupKind{Kind: "Secret"}); err == nil && secret.Body[secretStringData] != nil || fields.JSON(p.Body) != before {
+	if secret, err := p.As(schema.GroupKind{Kind: "Secret"}); err == nil && p.Type == NativePatch && secret.Body[secretStringData] != nil || fields.JSON(p.Body) != before {
 		t.Fatalf("As left stringData, or changed %s", before)
 	}
 }
