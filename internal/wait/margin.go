@@ -130,9 +130,10 @@ func (m *margin) examine(running verdict.Running, now time.Time, probes func(str
 		if run.Previous < shortRun {
 			until = until.Add(run.Previous)
 		}
-		// A busy kubelet that was late to report the start will be as late to report a crash.
+		// A busy kubelet that was late to report the start may be later still to report a crash.
+		// A report that takes the usual second or two adds nothing.
 		if late := seen.Sub(run.Started); !run.Started.Before(m.firstLook.Truncate(time.Second)) {
-			until = latest(until, seen.Add(min(late, m.stableFor)))
+			until = latest(until, seen.Add(min(2*late, m.stableFor)))
 		}
 		trouble := run.Crash
 		if run.ProbeInterval > 0 && seen.Before(until.Add(shortRun)) {

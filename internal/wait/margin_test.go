@@ -61,8 +61,9 @@ func TestMargin(t *testing.T) {
 		"the youngest decides":      {looks: []look{{25, up(verdict.Run{Started: second(0)}, verdict.Run{Container: "b", Started: second(20)}), "progressing"}}},
 		"the node's clock is ahead": {looks: []look{{-300, fresh, "progressing"}, {-289, fresh, "ready"}}},
 
-		"its start is reported soon": {looks: []look{{-1, rolling, "progressing"}, {4, fresh, "progressing"}, {11, fresh, "ready"}}},
-		"its start is reported late": {looks: []look{{-1, rolling, "progressing"}, {13, fresh, "progressing"}, {22, fresh, "progressing"}, {23, fresh, "ready"}}},
+		"its start is reported soon":     {looks: []look{{-1, rolling, "progressing"}, {3, fresh, "progressing"}, {11, fresh, "ready"}}},
+		"its start is reported after 5s": {looks: []look{{-1, rolling, "progressing"}, {5, fresh, "progressing"}, {14, fresh, "progressing"}, {15, fresh, "ready"}}},
+		"its start is reported late":     {looks: []look{{-1, rolling, "progressing"}, {13, fresh, "progressing"}, {22, fresh, "progressing"}, {23, fresh, "ready"}}},
 
 		"outlasts a short run":    {looks: []look{{23, up(restartedAt(0, 13*time.Second)), "progressing: Restarted"}, {24, up(restartedAt(0, 13*time.Second)), "ready"}}},
 		"need not outlast a long": {looks: []look{{11, up(restartedAt(0, time.Hour)), "ready"}}},
