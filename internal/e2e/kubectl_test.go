@@ -59,11 +59,11 @@ func TestRandomPatchesGiveWhatKubectlGives(t *testing.T) {
 
 // The outcomes of a comparison that pass. The manual lists the two in which the programs differ.
 const (
-	sameChange      = "same change"
-	sameNoChange    = "same, with no change"
-	bothRefuse      = "both refuse"
-	removesAbsent   = "only kpatch takes the removal of an absent key"
-	makesADuplicate = "only kubectl takes a duplicate entry"
+	sameChange    = "same change"
+	sameNoChange  = "same, with no change"
+	bothRefuse    = "both refuse"
+	removesAbsent = "only kpatch takes the removal of an absent key"
+	isUntrackable = "only kubectl takes an entry whose key is repeated or missing"
 )
 
 // A comparison gives one patch to kubectl's dry run and to kpatch. It calls package run directly, which halves the processes.
@@ -119,9 +119,9 @@ func (c comparison) play() string {
 	byKubectl := c.start("", "kubectl", "patch", target, "--type", string(c.patchType), "-p", c.patch, "--dry-run=server", "-o", "json").wait()
 	action, err := c.run(run.Apply, target)
 	switch class := problem.ClassOf(err); {
-	case err != nil && (byKubectl.code != 0 && class <= problem.Conflict || strings.Contains(err.Error(), "more than once")):
+	case err != nil && (byKubectl.code != 0 && class <= problem.Conflict || strings.Contains(err.Error(), "the server cannot track")):
 		expectSame(t, c.describe(original), c.describe(c.live()))
-		return map[bool]string{true: makesADuplicate, false: bothRefuse}[byKubectl.code == 0]
+		return map[bool]string{true: isUntrackable, false: bothRefuse}[byKubectl.code == 0]
 	case err != nil:
 		t.Fatalf("kpatch: %v\nkubectl: exit %d %s", err, byKubectl.code, byKubectl.stderr)
 	case byKubectl.code != 0 && (c.patchType != manifest.JSONPatch || !strings.Contains(c.patch, "remove")):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Shape is what is known of an object's structure. Field sets tell enough, so a plain patch needs no schema.
@@ -108,6 +109,9 @@ func (e *DuplicateError) Error() string {
 	return fmt.Sprintf("the live object has %s more than once, and the server would collapse them; remove the duplicate with kubectl edit first", e.Path)
 }
 
+// keylessStep is what an entry with none of its list's keys comes to. No record could be read back with it.
+const keylessStep = "k:{}"
+
 type side struct {
 	value   any
 	present bool
@@ -164,7 +168,10 @@ func (d *differ) children(path Path, form Form, before, after side) {
 	all := maps.Clone(from)
 	maps.Copy(all, to)
 	for below := range all {
-		if len(from[below]) <= 1 && len(to[below]) <= 1 {
+		if below.Last() == keylessStep && !Equal(from[below], to[below]) {
+			d.err = fmt.Errorf("%s would gain or lose an entry with no %s, and the server cannot track such an entry; give it one, or change the list with kubectl edit",
+				path, strings.Join(d.shape[path].keys, " or "))
+		} else if len(from[below]) <= 1 && len(to[below]) <= 1 {
 			d.visit(below, only(from[below]), only(to[below]))
 		} else if !Equal(from[below], to[below]) {
 			d.err = &DuplicateError{below}

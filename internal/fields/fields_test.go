@@ -3,6 +3,7 @@ package fields
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -96,6 +97,17 @@ func TestPathSpelling(t *testing.T) {
 	}
 	if At("a", "bc").Within(At("a", "b")) || !At("a", "b", "c").Within(At("a", "b")) {
 		t.Error("Within must compare whole steps")
+	}
+}
+
+func TestAnEntryWithNoKeyCannotChange(t *testing.T) {
+	named, _ := ParsePath([]string{"f:secrets", `k:{"name":"a"}`})
+	before, after := cell(t, "{secrets: [{name: a}]}").Value.(map[string]any), cell(t, "{secrets: [{}]}").Value.(map[string]any)
+	if _, err := Diff(before, after, Shape{}.Learn(named), nil); err == nil || !strings.Contains(err.Error(), "an entry with no name") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := Diff(after, after, Shape{}.Learn(named), []Path{named}); err != nil {
+		t.Errorf("one that stays as it is gave %v", err)
 	}
 }
 
