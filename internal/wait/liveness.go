@@ -33,7 +33,8 @@ func probeEvents(read reader, namespace, podUID string) verdict.Listing {
 }
 
 // livenessFailure returns the problem of a run whose liveness probe is failing, and when that can be taken to be over.
-// No event tells of a probe that passes, so a failure stands until the next answer is overdue.
+// No event tells of a probe that passes, so a failure stands until two more answers are overdue.
+// One would not do, because a busy kubelet sends its events late.
 func livenessFailure(run verdict.Run, events verdict.Listing, now time.Time) (failure *verdict.PodProblem, clears time.Time) {
 	p := verdict.PodProblem{
 		Pod: run.Pod, PodUID: run.PodUID, Node: run.Node, Container: run.Container, Restarts: run.Restarts, Created: run.Created,
@@ -49,7 +50,7 @@ func livenessFailure(run verdict.Run, events verdict.Listing, now time.Time) (fa
 		switch {
 		case !strings.HasSuffix(event.Text("involvedObject", "fieldPath"), "{"+run.Container+"}") || at.Before(run.Started):
 		case strings.Contains(message, "Liveness probe failed"):
-			if end := at.Add(stampError + run.ProbeInterval + eventDelay); end.After(clears) {
+			if end := at.Add(stampError + 2*run.ProbeInterval + eventDelay); end.After(clears) {
 				p.Message, clears = strings.TrimRight(message, ": \n"), end
 			}
 		// The kill that ended the previous run can bear the second in which this one started.

@@ -71,7 +71,7 @@ func TestMargin(t *testing.T) {
 		"only time is lacking":      {looks: []look{{3, fresh, "ready: the timeout came before"}}, timesOut: true},
 		"out of time after a crash": {looks: []look{{3, up(restartedAt(0, time.Hour)), "progressing"}}, timesOut: true},
 
-		"a liveness probe fails":     {looks: []look{{11, probed, "progressing: Liveness probe failed: 503"}, {22, probed, "ready"}}, events: []*unstructured.Unstructured{failure}},
+		"a liveness probe fails":     {looks: []look{{11, probed, "progressing: Liveness probe failed: 503"}, {32, probed, "progressing"}, {33, probed, "ready"}}, events: []*unstructured.Unstructured{failure}},
 		"and time runs out":          {looks: []look{{11, probed, "progressing"}}, events: []*unstructured.Unstructured{failure}, timesOut: true},
 		"and the container is going": {looks: []look{{11, probed, "progressing"}, {900, probed, "progressing: being restarted"}}, events: []*unstructured.Unstructured{failure, kill}},
 		"events of others": {looks: []look{{11, probed, "ready"}}, events: []*unstructured.Unstructured{
