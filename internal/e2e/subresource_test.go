@@ -75,7 +75,7 @@ func TestResizeIsAwaitedUntilTheContainerHasIt(t *testing.T) {
 	}
 	s := newSandbox(t)
 	s.newNode()
-	s.create("helm", `{apiVersion: v1, kind: Pod, metadata: {name: one}, spec: {nodeName: `+s.namespace+`,
+	s.create("helm", `{apiVersion: v1, kind: Pod, metadata: {name: one, annotations: {kubelet.test/leave-alone: "true"}}, spec: {nodeName: `+s.namespace+`,
  tolerations: [{operator: Exists}], containers: [{name: app, image: "web:1", resources: {requests: {cpu: 100m}}}]}}`)
 	report := func(cpu string) {
 		s.kubectl("patch", "pod/one", "--subresource=status", "-p", `{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}],

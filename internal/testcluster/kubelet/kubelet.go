@@ -118,6 +118,9 @@ func (k *Kubelet) work(ctx context.Context) {
 	}
 }
 
+// leaveAloneAnnotation marks a pod whose status the test writes itself.
+const leaveAloneAnnotation = "kubelet.test/leave-alone"
+
 func (k *Kubelet) sync(ctx context.Context, key string) error {
 	item, exists, err := k.store.GetByKey(key)
 	if !exists {
@@ -125,7 +128,7 @@ func (k *Kubelet) sync(ctx context.Context, key string) error {
 		return err
 	}
 	object, now := item.(*corev1.Pod), time.Now()
-	if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+	if phase := object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed || object.Annotations[leaveAloneAnnotation] != "" {
 		return k.finishDeletion(ctx, object)
 	}
 	if reason, message := refusal(object); reason != "" {
