@@ -130,6 +130,7 @@ linters:
           files: ["**/internal/manifest/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/yamlscalar
             - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/problem
@@ -144,6 +145,8 @@ linters:
           files: ["**/internal/expand/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/simulate
+            - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object

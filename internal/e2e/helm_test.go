@@ -72,7 +72,8 @@ func TestHelmKeepsThePatches(t *testing.T) {
 			s.shell(helm+commands).expect(t, 0)
 			s.expectPatchedRelease("1")
 
-			upgrade := strings.TrimSpace(commands[strings.Index(commands, "helm upgrade"):])
+			_, arguments, _ := strings.Cut(commands, "helm upgrade")
+			upgrade := strings.TrimSpace("helm upgrade" + arguments)
 			for _, tag := range []string{"2", "3"} {
 				s.shell(helm+upgrade+" --set tag="+tag).expect(t, 0)
 				s.expectPatchedRelease(tag)

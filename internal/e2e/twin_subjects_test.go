@@ -18,7 +18,7 @@ import (
 // A seed names one history only for as long as the subjects stay the same.
 var twinAdditions []func(map[string]*twinKind)
 
-func addToTwins(add func(subjects map[string]*twinKind)) bool {
+func addToTwins(add func(subjects map[string]*twinKind)) bool { //nolint:unparam // The result lets a file call it from a variable declaration.
 	twinAdditions = append(twinAdditions, add)
 	return true
 }

@@ -117,10 +117,9 @@ func TestCustomResourceAnswersThroughOtherCustomResources(t *testing.T) {
 }
 
 // matched is printed for a regular expression.
-func (o outcome) matched(t testing.TB, pattern string) outcome {
+func (o outcome) matched(t testing.TB, pattern string) {
 	t.Helper()
 	if !regexp.MustCompile(pattern).MatchString(o.stdout + o.stderr) {
 		t.Fatalf("want a match for %q, got %s", pattern, o)
 	}
-	return o
 }

@@ -128,7 +128,7 @@ func TestKeys(t *testing.T) {
 		"a set":                                {base: "{finalizers: [a=1, b]}", patch: "{finalizers: [{$patch: merge, $key: '='}, a=2]}", want: "{finalizers: [b, a=2]}"},
 		"an ambiguous key":                     {base: "{args: [--v=1, --v=2]}", patch: "{args: [{$patch: merge, $key: '='}, --v=3]}", failure: "the object has 2 entries with this key"},
 		"a key twice":                          {patch: "{args: [{$patch: merge, $key: '='}, --v=3, --v=4]}", failure: "the patch has this entry twice"},
-		"a missing key field":                  {patch: "{rules: [{$patch: merge, $key: name},\n{nmae: a}]}", failure: `<-p>:2: spec.rules[1]: has no name, which $key names (is "nmae" misspelt?)`},
+		"a missing key field":                  {patch: "{rules: [{$patch: merge, $key: name},\n{namr: a}]}", failure: `<-p>:2: spec.rules[1]: has no name, which $key names (is "namr" misspelt?)`},
 		"a string under a name":                {patch: "{args: [{$patch: merge, $key: name}, a]}", failure: `write $key: "="`},
 		"a map under =":                        {patch: "{rules: [{$patch: merge, $key: '='}, {a: b}]}", failure: "each entry is a string"},
 		"a key that is no name":                {patch: "{rules: [{$patch: merge, $key: 1}]}", failure: "must be the name of a field"},

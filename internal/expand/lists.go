@@ -42,7 +42,7 @@ func (e *evaluator) anonymousEntries(at place, patches []fields.ListPatch) field
 	joined, isWhole := patches[0], setsWholeList(patches[0])
 	for _, stronger := range patches[1:] {
 		kept := slices.DeleteFunc(slices.Clone(joined.Entries), stronger.Deletes)
-		joined.Entries = append(kept, fields.Subtract(stronger.Entries, kept)...)
+		joined.Entries = slices.Concat(kept, fields.Subtract(stronger.Entries, kept))
 		if !isWhole {
 			joined.Verb, joined.Deletions = fields.VerbMerge, slices.Concat(joined.Deletions, stronger.Deletions)
 		}

@@ -61,7 +61,7 @@ func (t Type) Keys() []string {
 	if !t.MergesEntries() {
 		return nil
 	}
-	return t.atom.List.Keys
+	return t.atom.Keys
 }
 
 // EntryPath returns the path to an entry of a list of this type, which MergesEntries.
@@ -87,7 +87,7 @@ func (t Type) HasAnyKeys() bool {
 func (t Type) FieldNames() []string {
 	var names []string
 	if t.atom.Map != nil {
-		for _, field := range t.atom.Map.Fields {
+		for _, field := range t.atom.Fields {
 			names = append(names, field.Name)
 		}
 	}

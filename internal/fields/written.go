@@ -98,8 +98,8 @@ func widenMap(s *schema.Schema, mapType *schema.Map, content map[string]any) (wi
 			ref, grew = widen(s, known, below)
 		}
 		if grew {
-			others := slices.DeleteFunc(slices.Clone(wider.Fields), func(other schema.StructField) bool { return other.Name == key })
-			wider.Fields, changed = append(others, schema.StructField{Name: key, Type: ref, Default: field.Default}), true
+			wider.Fields = slices.DeleteFunc(slices.Clone(wider.Fields), func(other schema.StructField) bool { return other.Name == key })
+			wider.Fields, changed = append(wider.Fields, schema.StructField{Name: key, Type: ref, Default: field.Default}), true
 		}
 	}
 	return wider, changed

@@ -167,6 +167,6 @@ func (l *loader) cannotRead(path string, err error) {
 	l.errs = append(l.errs, yamldoc.CannotRead(path, err))
 }
 
-func (l *loader) fail(file, format string, args ...any) {
-	l.errs = append(l.errs, invalid(problem.Position{File: file}, format, args...))
+func (l *loader) fail(file, text string) {
+	l.errs = append(l.errs, invalid(problem.Position{File: file}, "%s", text))
 }

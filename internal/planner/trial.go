@@ -112,7 +112,7 @@ func tryServerSide(server Server, t trial) (tried trial, usable bool, err error)
 		return t, false, nil
 	}
 	p, err := propose(t)
-	return t, err != nil || len(vanishedFields(p)) == 0, nil
+	return t, err != nil || len(vanishedFields(p)) == 0, nil //nolint:nilerr // The caller proposes the trial again, and reports that error.
 }
 
 func tryExpanded(server Server, t task, options tryOptions) (trial, error) {

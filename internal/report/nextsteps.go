@@ -91,7 +91,10 @@ func (r *Reporter) revertCommands(results []*run.Result) []string {
 func revertArgs(results []*run.Result) []string {
 	args, first := mapped(results, (*run.Result).String), results[0]
 	if len(args) > namedObjects {
-		types := mapped(args, func(target string) string { return target[:strings.Index(target, "/")] })
+		types := mapped(args, func(target string) string {
+			typeName, _, _ := strings.Cut(target, "/")
+			return typeName
+		})
 		args = []string{strings.Join(slices.Compact(slices.Sorted(slices.Values(types))), ",")}
 	}
 	if first.Namespace != "" {

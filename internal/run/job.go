@@ -21,7 +21,7 @@ type job struct {
 // readJob reads the input, and pairs it with the targets. It needs no cluster. With an error, the job serves only to refuse.
 func readJob(ctx context.Context, env Env, request Request) (job, error) {
 	j := job{Env: env, Request: request}
-	if err := request.Selection.Check(); err != nil {
+	if err := request.Check(); err != nil {
 		return j, err
 	}
 	patches, readErr := []*manifest.Patch{{}}, error(nil)

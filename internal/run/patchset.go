@@ -46,7 +46,7 @@ func (c *clusterRun) openSet(ctx context.Context, j job) {
 	if j.PatchSet == "" || len(c.errs) > 0 {
 		return
 	}
-	set, err := patchset.Open(ctx, c.Client, cmp.Or(j.Selection.Namespace, c.Namespace), j.PatchSet)
+	set, err := patchset.Open(ctx, c.Client, cmp.Or(j.Namespace, c.Namespace), j.PatchSet)
 	if err != nil {
 		c.fail(err)
 		return

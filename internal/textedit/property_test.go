@@ -198,7 +198,8 @@ func (p plainText) editLines(d dice) ([]any, plainText) {
 		}
 		anchor := strings.TrimSpace(anchors[i])
 		at, expression := slices.Index(wanted.lines, anchors[i]), `^\s*`+regexp.QuoteMeta(anchor)+"$"
-		placed := anchors[i][:strings.Index(anchors[i], anchor)] + added
+		indent, _, _ := strings.Cut(anchors[i], anchor)
+		placed := indent + added
 		switch d.IntN(5) {
 		case 0:
 			rules, wanted.lines = append(rules, object{"text": added, "after": expression}), slices.Insert(wanted.lines, at+1, placed)
