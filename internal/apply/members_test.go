@@ -64,6 +64,12 @@ func TestMembersOfASet(t *testing.T) {
 			{do: pruning("a.yaml: replicas: 2"), spec: "image: v1, replicas: 2", owners: "a: replicas; helm: image", says: "continues the patch b.yaml"},
 			gone,
 		},
+		"a new document takes the number of one that only removes": {
+			withScalars(),
+			{do: pruning("a.yaml --force: image: null"), spec: "replicas: 1", owners: "helm: replicas", conflicts: "image from helm"},
+			{do: pruning("a.yaml: args: [x]", "b.yaml: image: null"), spec: "args: [x], replicas: 1", owners: "a: args; helm: replicas", says: "continues the patch a.yaml"},
+			gone,
+		},
 		"a later patch gives back to the record that has moved": {
 			withScalars(),
 			{do: pruning("a.yaml: data: {k: v, l: v}"), spec: scalars + ", data: {k: v, l: v}", owners: "a: data.k data.l; " + scalarOwners},

@@ -70,7 +70,9 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 		return withUnchanged(plan, withRecord(step, found, t.earlier), t)
 	}
 
-	tried, err := try(server, t, tryOptions{onlyChange: !plan.Changes() && !step.Changed, skipDryRun: plan.Replaces})
+	// A record that has moved is a change even before its own step comes: a server-side apply would leave it behind, or overwrite it.
+	onlyChange := !plan.Changes() && !step.Changed && len(plan.formerManagers) == 0
+	tried, err := try(server, t, tryOptions{onlyChange: onlyChange, skipDryRun: plan.Replaces})
 	if err != nil {
 		step.Warnings, step.Err = append(step.Warnings, kinds.AddedContainers(tried.asked, t.current.Content)...), err
 		return plan.with(step)
@@ -166,7 +168,8 @@ func (p proposal) changesNothing() bool {
 	if len(p.record.Fields) == 0 || p.earlier == nil {
 		return len(p.record.Fields) == 0 && p.earlier == nil
 	}
-	return !p.earlier.Lost && !p.dropsEarlierValues() && p.record.AsksTheSameAs(p.earlier) && p.current.Intact(p.earlier) && p.record.Holds(p.current.Content) &&
+	recordStays := !p.earlier.Lost && !p.dropsEarlierValues() && p.record.AsksTheSameAs(p.earlier)
+	return recordStays && p.current.Intact(p.earlier) && p.record.Holds(p.current.Content) &&
 		(p.earlier.Digest == p.header.Digest || fields.Equal(p.current.Content, p.next.Content))
 }
 
