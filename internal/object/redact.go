@@ -38,6 +38,10 @@ func (r *Redactor) Learn(secret map[string]any) {
 	defer r.mutex.Unlock()
 	data, _ := secret["data"].(map[string]any)
 	for _, v := range data {
+		// A default for a whole value is in base64, as the value would be.
+		if directive, _ := v.(map[string]any); directive["$default"] != nil {
+			v = directive["$default"]
+		}
 		if encoded, ok := v.(string); ok {
 			plain, _ := base64.StdEncoding.DecodeString(encoded)
 			r.add(spellings(encoded, string(plain)))
@@ -48,7 +52,7 @@ func (r *Redactor) Learn(secret map[string]any) {
 }
 
 // steeringKeys hold the strings of a directive that say where or how to edit, and never become part of the Secret.
-var steeringKeys = []string{"$patch", "$key", "$regex", "$default", "after", "before", "replaces"}
+var steeringKeys = []string{"$patch", "$key", "after", "before", "replaces"}
 
 // learnDirective remembers the strings that a patch puts inside one of a Secret's values.
 func (r *Redactor) learnDirective(part any) {
@@ -61,6 +65,10 @@ func (r *Redactor) learnDirective(part any) {
 		}
 	case map[string]any:
 		for key, v := range part {
+			if rewrite, _ := v.([]any); key == "$regex" && len(rewrite) > 0 {
+				// The expression only steers, and the replacement goes in.
+				v = rewrite[1:]
+			}
 			if !slices.Contains(steeringKeys, key) {
 				r.learnDirective(v)
 			}
