@@ -144,7 +144,7 @@ func TestTheFieldsOfAnEditedString(t *testing.T) {
 	}
 	result := status("a", "drifted data.k")(w)
 	got := result.PatchedFields(result.Steps[0])
-	if len(got) != 1 || got[0].Earlier.Value != "v1\nc\n" || got[0].Wanted.Value != "v2\nc\n" || got[0].Live.Value != "v3\nc\n" {
+	if len(got) != 1 || got[0].Path != "spec.data.k [line 1]" || got[0].Earlier.Value != "v1" || got[0].Wanted.Value != "v2" || got[0].Live.Value != "v3\nc\n" {
 		t.Errorf("got %+v", got)
 	}
 }
