@@ -92,7 +92,7 @@ func (e Engine) Commit(ctx context.Context, planned *Result) *Result {
 	}
 	e.warnOfLoneWrites(r)
 	e.tidyCompanions(ctx, r)
-	r.Plan = r.Spent()
+	r.Plan = r.WithoutWrite()
 	return &r
 }
 

@@ -75,7 +75,7 @@ func (e Engine) planLatest(ctx context.Context, old Result) Result {
 	server := &dryRunner{ctx: ctx, engine: e, resource: r.Resource, snapshot: r.Snapshot}
 	r.Plan = r.makePlan(server, r.Snapshot)
 	for _, sent := range r.sent {
-		r.Plan = r.Crediting(sent.step, sent.landed)
+		r.Plan = r.WithSentStep(sent.step, sent.landed)
 	}
 	if server.sawOtherVersion {
 		r.footing = doubtful

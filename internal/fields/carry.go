@@ -16,15 +16,16 @@ func CarryEdit(edit Edit, old, changed, onto Cell) Cell {
 		return onto
 	case old.Equal(onto):
 		return changed
-	case allAre[[]any](old, changed, onto):
+	case AllAre[[]any](old, changed, onto):
 		return collection(carryEntries(edit, old.Entries(), changed.Entries(), onto.Entries()), changed, onto)
-	case allAre[map[string]any](old, changed, onto):
+	case AllAre[map[string]any](old, changed, onto):
 		return collection(carryKeys(edit, old, changed, onto), changed, onto)
 	}
 	return onto
 }
 
-func allAre[T any](cells ...Cell) bool {
+// AllAre reports whether each of the cells that are present holds a T.
+func AllAre[T any](cells ...Cell) bool {
 	return !slices.ContainsFunc(cells, func(c Cell) bool { return !isA[T](side{c.Value, c.Present}) })
 }
 

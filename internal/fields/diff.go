@@ -29,7 +29,8 @@ func (s Shape) Learn(paths ...Path) Shape {
 			if path.IsEntry() {
 				parent.keys = slices.Compact(slices.Sorted(slices.Values(append(keyNames(path.Last()), parent.keys...))))
 			}
-			if s[path.Parent()] = parent; known {
+			s[path.Parent()] = parent
+			if known {
 				break
 			}
 		}
@@ -102,13 +103,6 @@ func (d Difference) FitsMap() bool {
 // In returns this field's cell in an object.
 func (d Difference) In(obj map[string]any) Cell { return Read(obj, d.Path, d.Form, d.Keys) }
 
-// DuplicateError reports a change to a list entry whose key is not unique, which no path can address.
-type DuplicateError struct{ Path Path }
-
-func (e *DuplicateError) Error() string {
-	return fmt.Sprintf("the live object has %s more than once, and the server would collapse them; remove the duplicate with kubectl edit first", e.Path)
-}
-
 // keylessStep is what an entry with none of its list's keys comes to. No record could be read back with it.
 const keylessStep = "k:{}"
 
@@ -174,7 +168,7 @@ func (d *differ) children(path Path, form Form, before, after side) {
 		} else if len(from[below]) <= 1 && len(to[below]) <= 1 {
 			d.visit(below, only(from[below]), only(to[below]))
 		} else if !Equal(from[below], to[below]) {
-			d.err = &DuplicateError{below}
+			d.err = fmt.Errorf("the live object has %s more than once, and the server would collapse them; remove the duplicate with kubectl edit first", below)
 		}
 	}
 }

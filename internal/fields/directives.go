@@ -36,7 +36,7 @@ const (
 )
 
 // ValueDirectives lists the words that stand in the place of a value, as the only key of a map.
-// Package expand evaluates them, so the rest of this package never meets one.
+// Package expand evaluates them, so Schema.Merge and Overlay never meet one.
 func ValueDirectives() []string { return []string{Default, Regex, YAML, JSONText, Lines} }
 
 // ExplainStrayWord says what is wrong with a key that starts with $, in a map that stands for a scalar and is no value directive.

@@ -93,8 +93,8 @@ func ReadOwners(entries []metav1.ManagedFieldsEntry) (Owners, error) {
 	return owners, nil
 }
 
-// Entries encodes managedFields. An owner keeps the time it has in previous, and a new one gets now.
-func (o Owners) Entries(previous []metav1.ManagedFieldsEntry, now *metav1.Time) ([]metav1.ManagedFieldsEntry, error) {
+// Entries encodes managedFields. An owner keeps the time it has in previous, and a new one gets timeOfNew.
+func (o Owners) Entries(previous []metav1.ManagedFieldsEntry, timeOfNew *metav1.Time) ([]metav1.ManagedFieldsEntry, error) {
 	paths, spelt := map[Owner][]Path{}, map[Owner]Owner{}
 	for path, group := range o {
 		for _, owner := range group {
@@ -110,7 +110,7 @@ func (o Owners) Entries(previous []metav1.ManagedFieldsEntry, now *metav1.Time) 
 		}
 		entry := metav1.ManagedFieldsEntry{
 			Manager: id.Manager, Operation: id.Operation, APIVersion: spelt[id].APIVersion, Subresource: id.Subresource,
-			Time: now, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(raw)),
+			Time: timeOfNew, FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(raw)),
 		}
 		if i := slices.IndexFunc(previous, func(e metav1.ManagedFieldsEntry) bool { return OwnerOf(e).Is(id) }); i >= 0 {
 			entry.Time = previous[i].Time

@@ -1,8 +1,6 @@
 package fields
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -38,21 +36,4 @@ func mayMatch(entry any, element fieldpath.PathElement) bool {
 		given := Holding(entry).Key(key.Name)
 		return given.Present && !value.Equals(value.NewValueInterface(given.Value), key.Value)
 	})
-}
-
-// Scalars calls visit for each scalar in part of a patch, with its field as the server's errors would spell it.
-func Scalars(patch any, field string, visit func(field string, v any)) {
-	switch patch := patch.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(patch)) {
-			Scalars(patch[key], field+"."+key, visit)
-		}
-	case []any:
-		for i, entry := range patch {
-			Scalars(entry, fmt.Sprintf("%s[%d]", field, i), visit)
-		}
-	case nil:
-	default:
-		visit(field[1:], patch)
-	}
 }

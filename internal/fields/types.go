@@ -40,9 +40,6 @@ func (t Type) Entry() Type {
 // IsUndeclared reports whether there is a schema, and it lacks this field.
 func (t Type) IsUndeclared() bool { return t.schema != nil && t.atom == schema.Atom{} }
 
-// IsFreeForm reports whether the schema allows any value here.
-func (t Type) IsFreeForm() bool { return t.atom.Scalar != nil && t.atom.Map != nil }
-
 // IsScalar reports whether the schema allows neither a map nor a list here.
 func (t Type) IsScalar() bool { return t.atom.Scalar != nil && t.atom.Map == nil }
 

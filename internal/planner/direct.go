@@ -43,9 +43,9 @@ func (p Plan) ChangesObject() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Changed && s.direct == nil })
 }
 
-// Crediting returns the plan with the step of an earlier plan whose direct write has been sent. Unless that is known
+// WithSentStep returns the plan with the step of an earlier plan whose direct write has been sent. Unless that is known
 // to have landed, it counts only if this plan finds nothing left to do.
-func (p Plan) Crediting(earlier *Step, landed bool) Plan {
+func (p Plan) WithSentStep(earlier *Step, landed bool) Plan {
 	i := slices.IndexFunc(p.Steps, func(step *Step) bool {
 		return step.Patch == earlier.Patch && (landed || !step.Changed && step.Err == nil)
 	})

@@ -12,10 +12,8 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
-var (
-	// The server quotes an invalid value whole, which for a pod template is kilobytes.
-	longValue = regexp.MustCompile(`(?s)^Invalid value: .{200,}[}"\]]: `)
-)
+// The server quotes an invalid value whole, which for a pod template is kilobytes.
+var longValue = regexp.MustCompile(`(?s)^Invalid value: .{200,}[}"\]]: `)
 
 // refusal is the server's answer that it will not take some content.
 type refusal struct{ status metav1.Status }

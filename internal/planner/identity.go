@@ -78,6 +78,7 @@ func nameToContinue(state undo.State, manager string) string {
 	return ""
 }
 
+// namesake starts the two refusals of a patch that has only its name in common with the one on the object.
 const namesake = "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "
 
 // checkIdentity keeps one repository's patch.yaml from undoing another's.

@@ -132,11 +132,6 @@ func (p *Patch) showsIn(content map[string]any) bool {
 	return kinds.Resembles(fields.Plain(p.Body), content)
 }
 
-// Verifies reports whether Verify has anything to check.
-func (p Plan) Verifies() bool {
-	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Record != nil || s.direct != nil })
-}
-
 // Verify returns an error if a later read of the object no longer has what one of the patches asked for.
 func (p Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)

@@ -117,8 +117,8 @@ func revertValidly(server Server, state undo.State, record *undo.Record, options
 		status, _ := refusalIn(err)
 		known := len(options.KeepWhole)
 		for _, cause := range causesOf(status) {
-			path, entangled := reverted.HalfUndoneMap(record, undo.ShapeOf(state).Follow(reverted.Content, cause.Field))
-			if entangled && !isImmutable(cause) && !slices.Contains(options.KeepWhole, path) {
+			path, isHalfUndone := reverted.HalfUndoneMap(record, undo.ShapeOf(state).Follow(reverted.Content, cause.Field))
+			if isHalfUndone && !isImmutable(cause) && !slices.Contains(options.KeepWhole, path) {
 				options.KeepWhole = append(options.KeepWhole, path)
 			}
 		}

@@ -36,8 +36,8 @@ func withoutOwners(answer *unstructured.Unstructured) *unstructured.Unstructured
 	return &unstructured.Unstructured{Object: kept}
 }
 
-// Spent returns the plan without what only its write needs.
-func (p Plan) Spent() Plan {
+// WithoutWrite returns the plan without what only its write needs, so that a large run can free that memory.
+func (p Plan) WithoutWrite() Plan {
 	p.write = write{}
 	return p
 }

@@ -36,13 +36,13 @@ type storedPending struct {
 }
 
 // PendingNote returns the annotation that leads from the owners of live to the wanted ones, once content is written.
-// foreseen is what a dry run made of content, in which the server may have changed more.
-func PendingNote(live *unstructured.Unstructured, content, foreseen map[string]any, wanted fields.Owners) (string, error) {
+// dryRunResult is what a dry run made of content, in which the server may have changed more.
+func PendingNote(live *unstructured.Unstructured, content, dryRunResult map[string]any, wanted fields.Owners) (string, error) {
 	current, _, err := finalOwners(live)
 	if err != nil {
 		return "", err
 	}
-	change := firstWrite{before: fields.NewFinder(live.Object), sent: fields.NewFinder(content), stored: fields.NewFinder(foreseen)}
+	change := firstWrite{before: fields.NewFinder(live.Object), sent: fields.NewFinder(content), stored: fields.NewFinder(dryRunResult)}
 	give, take := fields.Owners{}, change.leftToTake(current, wanted)
 	for path, group := range wanted {
 		// Those who stay when another owner goes are noted too. If they drop the field in between, nobody would be left to prune it.

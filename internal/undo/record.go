@@ -27,7 +27,7 @@ const (
 	Remove Intent = "remove"
 	// Implied is a side effect: a default, a parent, a list's order, or what a reverted patch left to this one.
 	Implied Intent = "implied"
-	// Displace is a field of which only the owners changed, such as its twin in another API version.
+	// Displace is a field of which only the owners changed, such as the same field under its name in another API version.
 	Displace Intent = "displace"
 )
 

@@ -194,9 +194,5 @@ func (v *review) giveUp(f *Field, by fields.Group) {
 
 // areCollections reports whether the cells that are present all hold lists, or all hold maps.
 func areCollections(cells ...fields.Cell) bool {
-	return areAll[[]any](cells) || areAll[map[string]any](cells)
-}
-
-func areAll[T any](cells []fields.Cell) bool {
-	return !slices.ContainsFunc(cells, func(c fields.Cell) bool { _, is := c.Value.(T); return c.Present && !is })
+	return fields.AllAre[[]any](cells...) || fields.AllAre[map[string]any](cells...)
 }

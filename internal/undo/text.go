@@ -62,12 +62,12 @@ func (r *reversal) restoreText(f *Field) outcome {
 		later = append(later, record.Field(f.Path).Text)
 	}
 	reverted := expand.TextEditor().Revert(f.Text, found, later, r.Overwrite)
-	var heirs []string
+	var neededBy []string
 	for i, redone := range reverted.Later {
 		link := edits[i].Field(f.Path)
 		link.Text, link.Before, link.After = redone.Edit, redone.Before, redone.After
 		if redone.Inherits {
-			heirs = append(heirs, edits[i].Manager)
+			neededBy = append(neededBy, edits[i].Manager)
 		}
 	}
 	others := r.others(f)
@@ -86,8 +86,8 @@ func (r *reversal) restoreText(f *Field) outcome {
 		r.keep(f.Path, SetByOthers, nil)
 	case len(reverted.Kept) > 0:
 		r.kept = append(r.kept, KeptField{Path: f.Path, Why: PartlyEdited, Managers: others.Managers(), Parts: reverted.Kept})
-	case len(heirs) > 0:
-		r.keep(f.Path, NeededByPatch, heirs)
+	case len(neededBy) > 0:
+		r.keep(f.Path, NeededByPatch, neededBy)
 	}
 	if !reverted.Value.Present {
 		r.remove(f.Path)
@@ -101,7 +101,8 @@ func (r *reversal) restoreText(f *Field) outcome {
 // that string, the field keeps the value that it has, and from then on counts as set whole.
 func (f *Field) redoText(before fields.Cell) fields.Cell {
 	after, edit, err := expand.TextEditor().Apply(f.Text.Directive, before)
-	if f.Text = edit; err != nil {
+	f.Text = edit
+	if err != nil {
 		f.Intent = Set
 		return f.After
 	}

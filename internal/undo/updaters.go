@@ -10,7 +10,8 @@ import (
 
 const (
 	// The server tracks this many managers that do not apply. To make room for one more, it merges the oldest into MergedManager.
-	maxUpdaters   = 10
+	maxUpdaters = 10
+	// MergedManager is the server's name for the managers that it has merged.
 	MergedManager = "ancient-changes"
 )
 
