@@ -1,4 +1,5 @@
-// Package kinds holds facts about built-in kinds: old API versions, what cannot be undone, how a Job is replaced.
+// Package kinds holds facts about built-in kinds that no schema gives: old API versions, what cannot be undone,
+// how a Job is replaced and a Pod resized. When an object is ready is for package readiness to say.
 package kinds
 
 import (

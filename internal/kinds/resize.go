@@ -87,12 +87,3 @@ func gainsResource(before, after map[string]any) bool {
 	}
 	return false
 }
-
-// HasScale reports whether a built-in kind has the scale subresource. For all that do, it stands for spec.replicas.
-func HasScale(kind schema.GroupKind) bool {
-	switch kind.String() {
-	case "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "ReplicationController":
-		return true
-	}
-	return false
-}

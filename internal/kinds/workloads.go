@@ -31,3 +31,12 @@ func ParseWorkload(text string) (string, bool) {
 	}
 	return "", false
 }
+
+// HasScale reports whether a built-in kind has the scale subresource. For all that do, it stands for spec.replicas.
+func HasScale(kind schema.GroupKind) bool {
+	switch kind.String() {
+	case "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "ReplicationController":
+		return true
+	}
+	return false
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,6 +43,26 @@ type Cluster struct {
 // Start returns a new cluster, ready to run pods. It fetches nothing: see Fetch. ctx bounds only the start.
 func Start(ctx context.Context) (*Cluster, error) {
 	return start(ctx, (*Cluster).startStandIn)
+}
+
+// StartOtherRelease is Start on another version of Kubernetes: 1.30, or 1.34 if 1.30 is the chosen one.
+// Under `make test` it fetches that version if micromamba is at hand. If the version is not to be had, it is Start.
+func StartOtherRelease(ctx context.Context, progress io.Writer) (*Cluster, error) {
+	minor := "1.30"
+	if os.Getenv(versionEnv) == minor {
+		minor = "1.34"
+	}
+	other, err := releaseOf(minor)
+	if err != nil {
+		return nil, err
+	}
+	if !installed(other.dir) && (os.Getenv(requiredEnv) == "" || !haveMicromamba()) {
+		return Start(ctx)
+	}
+	if err := installOnce(other.dir, func() error { return other.install(ctx, progress) }); err != nil {
+		return nil, err
+	}
+	return startFrom(ctx, other.bin(), (*Cluster).startStandIn)
 }
 
 func start(ctx context.Context, startNodes func(*Cluster, context.Context) error) (*Cluster, error) {

@@ -1,10 +1,6 @@
 package testcluster
 
 import (
-	"context"
-	"io"
-	"os"
-
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -29,22 +25,7 @@ func WriteContexts(path string, contexts ...Context) error {
 	return clientcmd.WriteToFile(*kubeconfig, path)
 }
 
-// StartOtherRelease is Start on another version of Kubernetes: 1.30, or 1.34 if 1.30 is the chosen one.
-// Under `make test` it fetches that version if micromamba is at hand. If the version is not to be had, it is Start.
-func StartOtherRelease(ctx context.Context, progress io.Writer) (*Cluster, error) {
-	minor := "1.30"
-	if os.Getenv(versionEnv) == minor {
-		minor = "1.34"
-	}
-	other, err := releaseOf(minor)
-	if err != nil {
-		return nil, err
-	}
-	if !installed(other.dir) && (os.Getenv(requiredEnv) == "" || !haveMicromamba()) {
-		return Start(ctx)
-	}
-	if err := installOnce(other.dir, func() error { return other.install(ctx, progress) }); err != nil {
-		return nil, err
-	}
-	return startFrom(ctx, other.bin(), (*Cluster).startStandIn)
+// WriteKubeconfig saves config's server, authority and credentials as a kubeconfig whose one context is "test".
+func WriteKubeconfig(path string, config *rest.Config, namespace string) error {
+	return WriteContexts(path, Context{Name: "test", Config: config, Namespace: namespace})
 }

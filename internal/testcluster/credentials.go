@@ -42,8 +42,3 @@ func (c *Cluster) writeCredentials() error {
 		WriteKubeconfig(c.Kubeconfig, c.Config, "default"),
 	)
 }
-
-// WriteKubeconfig saves config's server, authority and credentials as a kubeconfig whose one context is "test".
-func WriteKubeconfig(path string, config *rest.Config, namespace string) error {
-	return WriteContexts(path, Context{Name: "test", Config: config, Namespace: namespace})
-}

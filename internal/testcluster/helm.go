@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// helmRequiredEnv is apart from requiredEnv, since `make test` also runs on machines that have only Go.
+// helmRequiredEnv is separate from requiredEnv, since `make test` also runs on machines that have only Go.
 const helmRequiredEnv = "KPATCH_TEST_HELM_REQUIRED"
 
 // HelmForTest returns the path of a release of Helm, which it installs in the cache if need be.

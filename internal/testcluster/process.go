@@ -91,7 +91,8 @@ func FreePorts(n int) ([]string, error) {
 		if err != nil || listener.Close() != nil || slices.Contains(ports, port) {
 			continue
 		}
-		if ports = append(ports, port); len(ports) == n {
+		ports = append(ports, port)
+		if len(ports) == n {
 			return ports, nil
 		}
 	}

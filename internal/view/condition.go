@@ -8,14 +8,14 @@ import (
 // Condition is one entry of a conditions list. The zero value stands for an absent one.
 type Condition struct {
 	Type, Status, Reason, Message string
-	// fields is the whole entry.
+	// Fields is the whole entry.
 	Fields Map
 }
 
 // Conditions reads the list under the key "conditions".
-func (f Map) Conditions() []Condition {
+func (m Map) Conditions() []Condition {
 	var all []Condition
-	for _, entry := range f.Children("conditions") {
+	for _, entry := range m.Children("conditions") {
 		status := entry.Text("status")
 		if flag, ok := entry.Value("status").(bool); ok {
 			status = strconv.FormatBool(flag)
@@ -25,8 +25,8 @@ func (f Map) Conditions() []Condition {
 	return all
 }
 
-func (f Map) Condition(conditionType string) Condition {
-	for _, c := range f.Conditions() {
+func (m Map) Condition(conditionType string) Condition {
+	for _, c := range m.Conditions() {
 		if c.Type == conditionType {
 			return c
 		}

@@ -17,21 +17,21 @@ func Of(obj *unstructured.Unstructured) Map {
 	return obj.Object
 }
 
-func (f Map) Value(path ...string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(f, path...)
+func (m Map) Value(path ...string) any {
+	value, _, _ := unstructured.NestedFieldNoCopy(m, path...)
 	return value
 }
 
-func (f Map) Has(path ...string) bool { return f.Value(path...) != nil }
+func (m Map) Has(path ...string) bool { return m.Value(path...) != nil }
 
-func (f Map) Child(path ...string) Map {
-	child, _ := f.Value(path...).(map[string]any)
+func (m Map) Child(path ...string) Map {
+	child, _ := m.Value(path...).(map[string]any)
 	return child
 }
 
 // Children returns the maps in a list.
-func (f Map) Children(path ...string) []Map {
-	list, _ := f.Value(path...).([]any)
+func (m Map) Children(path ...string) []Map {
+	list, _ := m.Value(path...).([]any)
 	children := make([]Map, 0, len(list))
 	for _, item := range list {
 		if child, ok := item.(map[string]any); ok {
@@ -41,19 +41,19 @@ func (f Map) Children(path ...string) []Map {
 	return children
 }
 
-func (f Map) Text(path ...string) string {
-	text, _ := f.Value(path...).(string)
+func (m Map) Text(path ...string) string {
+	text, _ := m.Value(path...).(string)
 	return text
 }
 
-func (f Map) Flag(path ...string) bool {
-	flag, _ := f.Value(path...).(bool)
+func (m Map) Flag(path ...string) bool {
+	flag, _ := m.Value(path...).(bool)
 	return flag
 }
 
 // Number also reads digits in a string, which is how some controllers write observedGeneration.
-func (f Map) Number(path ...string) (int64, bool) {
-	switch value := f.Value(path...).(type) {
+func (m Map) Number(path ...string) (int64, bool) {
+	switch value := m.Value(path...).(type) {
 	case int64:
 		return value, true
 	case float64:
@@ -66,7 +66,7 @@ func (f Map) Number(path ...string) (int64, bool) {
 }
 
 // Count reads a counter, which the server leaves out when it is 0.
-func (f Map) Count(path ...string) int64 {
-	number, _ := f.Number(path...)
+func (m Map) Count(path ...string) int64 {
+	number, _ := m.Number(path...)
 	return number
 }

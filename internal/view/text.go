@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// MaxQuoteded bounds, in characters, what a message quotes from an object.
+// MaxQuoted bounds, in characters, what a message quotes from an object.
 const MaxQuoted = 300
 
 // Join joins the parts that are not empty.
@@ -24,9 +24,10 @@ func Join(separator string, parts ...string) string {
 func Clip(text string) string {
 	characters := 0
 	for offset := range text {
-		if characters++; characters > MaxQuoted {
+		if characters == MaxQuoted {
 			return text[:offset] + "..."
 		}
+		characters++
 	}
 	return text
 }

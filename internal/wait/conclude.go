@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// inquiryTime bounds each of these: the queue for an inquiry, a direct look, a diagnosis.
-	inquiryTime         = 5 * time.Second
+	// An inquiry is the requests that a waiter sends for itself, beside its mirrors, such as those that explain a failure.
+	// inquiryTime bounds each step of one, and the time spent in the queue for it.
+	inquiryTime = 5 * time.Second
+	// concurrentInquiries bounds how many waiters explain a failure or timeout at once.
 	concurrentInquiries = 16
 )
 
@@ -25,7 +27,7 @@ func (w *waiter) conclude(ctx context.Context) {
 	}
 	admitted := w.queueForInquiry(ctx)
 	if admitted {
-		defer func() { <-w.inquiries }()
+		defer func() { <-w.run.inquiries }()
 	}
 	if w.timedOut {
 		w.judgeAtDeadline(ctx, admitted)
@@ -41,7 +43,7 @@ func (w *waiter) conclude(ctx context.Context) {
 		w.verdict = w.verdict.WithNote("its %s could not be read, so their problems are not shown; allow list and watch on them and on replicasets",
 			strings.Join(w.unread, ", "))
 	}
-	if trouble, found := readiness.EarlierTrouble(w.subject(), w.Rules); found {
+	if trouble, found := readiness.EarlierTrouble(w.subject(), w.run.Rules); found {
 		w.verdict = w.verdict.WithNote("was already unhealthy before the patch: %s", trouble)
 	}
 }
@@ -49,7 +51,7 @@ func (w *waiter) conclude(ctx context.Context) {
 // queueForInquiry gives up after a while, so that thousands of timeouts end with what the mirrors showed instead of late.
 func (w *waiter) queueForInquiry(ctx context.Context) bool {
 	select {
-	case w.inquiries <- struct{}{}:
+	case w.run.inquiries <- struct{}{}:
 		return true
 	case <-time.After(inquiryTime):
 	case <-ctx.Done():
@@ -60,7 +62,7 @@ func (w *waiter) queueForInquiry(ctx context.Context) bool {
 func (w *waiter) judgeAtDeadline(ctx context.Context, mayLook bool) {
 	var unreachable error
 	if mayLook {
-		unreachable = w.lookAgain(ctx)
+		unreachable = w.judgeDirectly(ctx)
 	}
 	if mayLook && unreachable == nil {
 		w.failIfOverdue()
@@ -77,11 +79,11 @@ func (w *waiter) judgeAtDeadline(ctx context.Context, mayLook bool) {
 	}
 }
 
-// lookAgain judges the object from direct reads instead of the mirrors.
-func (w *waiter) lookAgain(ctx context.Context) error {
+// judgeDirectly judges the object from direct reads instead of the mirrors.
+func (w *waiter) judgeDirectly(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, inquiryTime)
 	defer cancel()
-	live, err := w.client.Get(ctx, w.target.Resource, w.target.Ref.Namespace, w.target.Ref.Name)
+	live, err := w.run.client.Get(ctx, w.target.Resource, w.target.Ref.Namespace, w.target.Ref.Name)
 	switch {
 	case apierrors.IsNotFound(err):
 		w.observe(entry{object: w.latest, deleted: true})
@@ -90,7 +92,7 @@ func (w *waiter) lookAgain(ctx context.Context) error {
 	default:
 		w.observe(entry{object: live})
 	}
-	w.assess(newSurvey(w.client, w.lineage).reader(ctx, false))
-	w.lookedAgain = true
+	w.assess(newSurvey(w.run.client, w.run.lineage).reader(ctx, false))
+	w.judgedDirectly = true
 	return nil
 }

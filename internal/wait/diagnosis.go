@@ -46,14 +46,14 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 		findings[i] = summarize(group)
 		if i < detailedFindings {
 			reads.Go(func() {
-				findings[i].Events = warnings(ctx, w.client, object.Ref{Kind: "Pod", Namespace: w.target.Ref.Namespace, Name: group[0].Pod}, group[0].PodUID)
+				findings[i].Events = warnings(ctx, w.run.client, object.Ref{Kind: "Pod", Namespace: w.target.Ref.Namespace, Name: group[0].Pod}, group[0].PodUID)
 			})
 			reads.Go(func() { findings[i].Logs = w.logs.lastLines(ctx, group[0]) })
 		}
 	}
 	var own Finding
 	if uid := string(w.latest.GetUID()); len(groups) == 0 || groups[0][0].PodUID != uid {
-		own.Events = warnings(ctx, w.client, w.target.Ref, uid)
+		own.Events = warnings(ctx, w.run.client, w.target.Ref, uid)
 	}
 	reads.Wait()
 	if len(own.Events) > 0 {
@@ -65,8 +65,8 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 // latestProblems reads the pods again: a mirror may not have been started, or may lag behind the news of the failure.
 func (w *waiter) latestProblems(ctx context.Context) []verdict.PodProblem {
 	problems := w.verdict.Pods
-	if !w.lookedAgain && !w.deleted {
-		if fresh := w.judge(newSurvey(w.client, w.lineage).reader(ctx, false)).Pods; len(fresh) > 0 {
+	if !w.judgedDirectly && !w.deleted {
+		if fresh := w.judge(newSurvey(w.run.client, w.run.lineage).reader(ctx, false)).Pods; len(fresh) > 0 {
 			problems = fresh
 		}
 	}

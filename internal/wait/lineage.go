@@ -36,7 +36,8 @@ func newLineage(client *cluster.Client, targets []Target) *lineage {
 func (l *lineage) above(ctx context.Context, obj *unstructured.Unstructured) []string {
 	var uids []string
 	for owner := metav1.GetControllerOfNoCopy(obj); owner != nil && len(uids) < longestLineage; {
-		if owner = l.controllerOf(ctx, obj.GetNamespace(), *owner); owner != nil {
+		owner = l.controllerOf(ctx, obj.GetNamespace(), *owner)
+		if owner != nil {
 			uids = append(uids, string(owner.UID))
 		}
 	}

@@ -77,8 +77,8 @@ func ownedBy(s verdict.Subject, read reader) verdict.Owned {
 		if listing.Unreadable {
 			owned.Unread = append(owned.Unread, wanted[i].resource.Resource)
 		}
-		byName := func(a, b *unstructured.Unstructured) int { return cmp.Compare(a.GetName(), b.GetName()) }
-		for _, obj := range slices.SortedFunc(slices.Values(listing.Items), byName) {
+		inNameOrder := func(a, b *unstructured.Unstructured) int { return cmp.Compare(a.GetName(), b.GetName()) }
+		for _, obj := range slices.SortedFunc(slices.Values(listing.Items), inNameOrder) {
 			part := verdict.Subject{Object: obj, First: obj, HasStatus: true, Elapsed: s.Elapsed}
 			owned.Subjects = append(owned.Subjects, withPods(part, fromSameSets))
 		}

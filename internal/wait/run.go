@@ -29,8 +29,9 @@ type run struct {
 	// deadline is the latest of the targets' deadlines.
 	deadline time.Time
 	// waiting ends with the caller's context, or when one failure stops the other waits.
-	waiting   context.Context
-	stopAll   context.CancelFunc
+	waiting context.Context
+	stopAll context.CancelFunc
+	// inquiries holds a token for each waiter that is explaining how it ended.
 	inquiries chan struct{}
 	followers []*follower
 	active    sync.WaitGroup
@@ -98,7 +99,11 @@ func (r *run) bounded(ctx context.Context) (context.Context, context.CancelFunc)
 
 // finish takes turns at waiting and at looking at every target, until a look finds nothing more to wait for.
 func (r *run) finish(ctx context.Context) []Result {
-	for looks := 0; r.round(ctx) && looks < lastLooks && r.needsLastLook(ctx); looks++ {
+	for looks := 0; ; looks++ {
+		lasted := r.round(ctx)
+		if !lasted || looks == lastLooks || !r.needsLastLook(ctx) {
+			break
+		}
 		r.lookAtAll(ctx)
 	}
 	r.stopAll()
@@ -174,7 +179,7 @@ func (r *run) lookAtAll(ctx context.Context) {
 	for i, w := range passed {
 		// Its own deadline was met. If it has relapsed, it may take as long as the whole run.
 		w.target.Deadline, w.timedOut = r.deadline, false
-		if takeIn(w, reads[i]) {
+		if needsJudging := takeIn(w, reads[i]); needsJudging {
 			toJudge = append(toJudge, w)
 		}
 	}
@@ -199,7 +204,7 @@ func takeIn(w *waiter, read *cluster.Read) bool {
 	}
 	w.observe(entry{object: read.Object})
 	// A condition such as phase=Running stays met when the work has since succeeded.
-	if own := readiness.Judge(w.subject(), w.Rules); own.Final && own.Passes() && !w.deleted {
+	if own := readiness.Judge(w.subject(), w.run.Rules); own.Final && own.Passes() && !w.deleted {
 		w.verify()
 		return false
 	}

@@ -39,6 +39,7 @@ type follower struct {
 	// unreplaced says that members have gone and no others have come in time, so that their going is a failure after all.
 	unreplaced bool
 
+	// open counts the members whose wait is running. wake gets a signal when the last ends, and when the selection changes.
 	open atomic.Int64
 	wake chan struct{}
 }
@@ -104,12 +105,13 @@ func (f *follower) follow(ctx context.Context) {
 			// The members' own deadlines end this.
 			pause, giveUp = time.Hour, time.Time{}
 		} else {
-			staying := f.staying()
-			if giveUp.IsZero() || slices.ContainsFunc(listing.Items, awaitsSuccessor) {
+			staying, successorIsDue := f.staying(), slices.ContainsFunc(listing.Items, awaitsSuccessor)
+			if giveUp.IsZero() || successorIsDue {
 				giveUp = time.Now().Add(successorTime)
 			}
 			if overdue := pause <= 0; staying >= f.size || overdue || time.Now().After(giveUp) {
-				f.size, f.unreplaced = staying, staying == 0 || overdue && staying < f.size && slices.ContainsFunc(listing.Items, awaitsSuccessor)
+				f.unreplaced = staying == 0 || overdue && staying < f.size && successorIsDue
+				f.size = staying
 				return
 			}
 			pause = min(pause, time.Until(giveUp))

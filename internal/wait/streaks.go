@@ -44,7 +44,7 @@ func (s *streaks) observe(v verdict.Verdict, grace time.Duration, now time.Time)
 		if s.byCause[key] == nil {
 			s.byCause[key], begun[key] = &streak{seen: map[string]bool{}}, true
 		}
-		if s.byCause[key].add(p, begun[key], grace, now) {
+		if cameBack := s.byCause[key].add(p, begun[key], grace, now); cameBack {
 			problems[i].Severity = max(p.Severity, verdict.Passing)
 		}
 	}

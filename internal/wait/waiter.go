@@ -17,7 +17,7 @@ const recheckPause = 500 * time.Millisecond
 
 // waiter is the state of one target's wait. Only one goroutine uses it at a time.
 type waiter struct {
-	*run
+	run    *run
 	index  int
 	target Target
 	goal   readiness.Goal
@@ -25,7 +25,7 @@ type waiter struct {
 	follower *follower
 	left     bool
 
-	// first and latest are snapshots of one incarnation of the object. They are nil until it exists.
+	// first and latest are snapshots of the object under one uid, and nil until it exists. verified is the last that Verify has seen.
 	first, latest, verified *unstructured.Unstructured
 	deleted, recreated      bool
 	// since and undoneSince are the target's times of writing, by the cluster's clock.
@@ -34,10 +34,12 @@ type waiter struct {
 	verdict   verdict.Verdict
 	err       error
 	diagnosis []Finding
-	reported  verdict.Verdict
-	// timedOut is set when the deadline has passed, and lookedAgain while the verdict rests on direct reads.
-	timedOut, lookedAgain bool
-	unread                []string
+	// reported is the last verdict that the observer was told of.
+	reported verdict.Verdict
+	// timedOut is set when the deadline has passed, and judgedDirectly while the verdict rests on direct reads.
+	timedOut, judgedDirectly bool
+	// unread names the related resources that could not be read for the verdict.
+	unread []string
 
 	patience  patience
 	margin    margin
@@ -67,13 +69,14 @@ func newWaiter(r *run, index int, target Target) *waiter {
 	return w
 }
 
+// isOpen reports whether the target is still to be waited for.
 func (w *waiter) isOpen() bool {
 	return w.verdict.State == verdict.Progressing && w.err == nil && !w.left
 }
 
 func (w *waiter) joinOwnMirror() {
 	if w.isOpen() {
-		w.watches = startWatching(w.mirrors, w.target, w.latest, w.crowded)
+		w.watches = startWatching(w.run.mirrors, w.target, w.latest, w.crowded)
 	}
 }
 
@@ -97,16 +100,17 @@ func (w *waiter) follow(ctx context.Context) {
 		w.announce()
 		if w.isOpen() {
 			w.logs.keep(ctx, w.verdict.Pods)
-			w.unblocker.unblock(ctx, w.client, w.target, w.verdict.Blocker)
+			w.unblocker.unblock(ctx, w.run.client, w.target, w.verdict.Blocker)
 			w.sleep(ctx)
 		}
 	}
 }
 
+// step judges what the mirrors show now, and fails the wait on a problem that has outlasted the grace.
 func (w *waiter) step(ctx context.Context) {
 	seen, denial := w.watches.own.object(ctx, w.target.Ref.Name)
 	w.observe(seen)
-	w.lookedAgain = false
+	w.judgedDirectly = false
 	w.assess(w.watches.reader(ctx))
 	if !w.isOpen() {
 		return
@@ -116,14 +120,17 @@ func (w *waiter) step(ctx context.Context) {
 		return
 	}
 	// Timers run on while a watch is silent or the server is down, so only a direct read can confirm that a problem has lasted.
-	if _, overdue := w.patience.overdue(w.verdict, time.Now()); overdue && w.lookAgain(ctx) == nil {
+	if _, overdue := w.patience.overdue(w.verdict, time.Now()); !overdue {
+		return
+	}
+	if err := w.judgeDirectly(ctx); err == nil {
 		w.failIfOverdue()
 	}
 }
 
 func (w *waiter) failIfOverdue() {
 	if v, overdue := w.patience.overdue(w.verdict, time.Now()); overdue && w.isOpen() {
-		w.verdict, w.err = v, w.errorFor(v)
+		w.verdict, w.err = v, w.run.errorFor(v)
 	}
 }
 
@@ -148,7 +155,7 @@ func (w *waiter) assess(read reader) {
 		return
 	}
 	w.verdict.Pods = w.patience.observe(w.verdict, time.Now())
-	w.err = w.errorFor(w.verdict)
+	w.err = w.run.errorFor(w.verdict)
 	w.verify()
 }
 
@@ -162,7 +169,7 @@ func (w *waiter) judge(read reader) verdict.Verdict {
 	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable {
 		w.unread = []string{"pods"}
 	}
-	at := moment{now: w.client.Now(), elapsed: s.Elapsed, isLast: !time.Now().Before(w.target.Deadline)}
+	at := moment{now: w.run.client.Now(), elapsed: s.Elapsed, isLast: !time.Now().Before(w.target.Deadline)}
 	return w.margin.apply(w.goal.Judge(s), at, func(podUID string) verdict.Listing { return probeEvents(read, w.target.Ref.Namespace, podUID) })
 }
 
@@ -205,10 +212,10 @@ func (w *waiter) announce() {
 	// A listing comes within moments, and is not worth a line of its own.
 	if isNews && (!w.margin.lacksListing || !w.isOpen() || w.reported.State == "") {
 		w.reported = v
-		w.report(w.index, v)
+		w.run.report(w.index, v)
 	}
-	if w.FailFast && problem.ClassOf(w.err) == problem.Failed {
-		w.stopAll()
+	if w.run.FailFast && problem.ClassOf(w.err) == problem.Failed {
+		w.run.stopAll()
 	}
 }
 
@@ -232,7 +239,7 @@ func (w *waiter) result() Result {
 	result := Result{Ref: w.target.Ref, Selection: w.target.Selection, Verdict: w.verdict, Diagnosis: w.diagnosis, Err: w.err, deletions: w.unblocker.notes}
 	result.Verdict.Notes = slices.Concat(w.unblocker.notes, w.verdict.Notes)
 	if w.left && w.follower.unreplaced {
-		result.Err = w.errorFor(w.verdict)
+		result.Err = w.run.errorFor(w.verdict)
 	} else {
 		result.Left = w.left
 	}

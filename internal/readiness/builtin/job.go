@@ -114,8 +114,8 @@ func taskProblems(pod view.Map) []verdict.PodProblem {
 	return problems
 }
 
-// NeedsReplacing reports whether a Job has failed, or carries the patch and has not completed.
-func NeedsReplacing(job *unstructured.Unstructured, carriesPatch bool) bool {
+// NeedsReplacing reports whether a Job has failed, or has the patch and has not completed.
+func NeedsReplacing(job *unstructured.Unstructured, hasPatch bool) bool {
 	v, finished := jobOutcome(verdict.Subject{Object: job})
-	return v.State == verdict.Failed || carriesPatch && !finished
+	return v.State == verdict.Failed || hasPatch && !finished
 }

@@ -28,7 +28,7 @@ func withOwned(s verdict.Subject, own verdict.Verdict) verdict.Verdict {
 	for _, owned := range s.Related.Owned.Subjects {
 		p := judgePart(owned, s.Since)
 		// Until the operator has finished, it may yet replace the pods that were there before the write.
-		p.answersForAll = own.State != verdict.Progressing && p.isRolling()
+		p.oldPodsCount = own.State != verdict.Progressing && p.isRolling()
 		// Of several ReplicaSets the newest is the current revision, unless the write has brought back an older one.
 		p.isSuperseded = s.Since.IsZero() && owned.Object.GetKind() == "ReplicaSet" && owned.Object.GetCreationTimestamp().Time.Before(newestSet)
 		v = p.addTo(v)
@@ -44,8 +44,11 @@ type part struct {
 	verdict.Subject
 	verdict verdict.Verdict
 	// since is when this run wrote to the custom resource. If it did not, every pod counts as new.
-	since                       time.Time
-	answersForAll, isSuperseded bool
+	since time.Time
+	// oldPodsCount says that pods from before the write can fail the wait too.
+	oldPodsCount bool
+	// isSuperseded marks a ReplicaSet of an earlier revision, none of whose pods count.
+	isSuperseded bool
 }
 
 func judgePart(s verdict.Subject, since time.Time) part {
@@ -69,7 +72,7 @@ func (p part) name() string { return strings.ToLower(p.Object.GetKind()) + " " +
 
 // counts reports whether a pod that was created at that time can fail the wait or prolong it.
 func (p part) counts(created time.Time) bool {
-	return !p.isSuperseded && (p.answersForAll || !created.Before(p.since))
+	return !p.isSuperseded && (p.oldPodsCount || !created.Before(p.since))
 }
 
 // isRolling tells a workload whose rollout is under way from one that has finished it and lost a pod since.
@@ -99,7 +102,7 @@ func (p part) addTo(v verdict.Verdict) verdict.Verdict {
 		}
 		v.Pods = append(v.Pods, problem)
 	}
-	if v.Obstacle == "" && p.verdict.Obstacle != "" && (p.answersForAll || p.since.IsZero()) && v.State != verdict.Failed {
+	if v.Obstacle == "" && p.verdict.Obstacle != "" && (p.oldPodsCount || p.since.IsZero()) && v.State != verdict.Failed {
 		v.State, v.Obstacle = verdict.Progressing, p.name()+": "+p.verdict.Obstacle
 		v.Message += "; its " + p.name() + ": " + p.verdict.Message
 	}

@@ -23,7 +23,7 @@ func judgePod(s verdict.Subject) verdict.Verdict {
 	if v, isStale := s.Behind(status); isStale && s.Spec().Has("nodeName") {
 		return v
 	}
-	if name, ok := containerOnOldImage(s); ok {
+	if name, ok := findPatchedContainer(s, patchedContainer.isOnOldImage); ok {
 		return verdict.Progressingf("waiting for container %s to restart with the new image", name).AsStale()
 	}
 	if v, resizing := judgeResize(s); resizing {
@@ -71,46 +71,49 @@ func judgeResize(s verdict.Subject) (verdict.Verdict, bool) {
 		}
 		return verdict.Progressingf("%s", view.Join(": ", "resizing", c.Cause())), true
 	}
-	if name, ok := containerAtOldSize(s); ok {
+	if name, ok := findPatchedContainer(s, patchedContainer.isAtOldSize); ok {
 		return verdict.Progressingf("waiting for container %s to get its new resources", name).AsStale(), true
 	}
 	return verdict.Verdict{}, false
 }
 
-// containerAtOldSize finds a running container whose resources this run changed, and whose status still reports the old ones.
-// The kubelet sets no condition until it has seen the resize.
-func containerAtOldSize(s verdict.Subject) (string, bool) {
+// patchedContainer is a container or sidecar of a pod whose spec this run has changed.
+type patchedContainer struct {
+	specBefore, specWritten view.Map
+	statusBefore, statusNow view.Map
+}
+
+// findPatchedContainer returns the name of the first such container that matches.
+func findPatchedContainer(s verdict.Subject, matches func(patchedContainer) bool) (string, bool) {
 	if !s.Changed("spec") {
 		return "", false
 	}
 	before, now := view.Of(s.Before), view.Of(s.Object)
-	for _, container := range lastingContainers(view.Of(s.Written)) {
-		name := container.Text("name")
-		was, is := entryNamed(containerStatuses(before), name), entryNamed(containerStatuses(now), name)
-		wanted, reported := container.Value("resources"), is.Value("resources")
-		resized := !reflect.DeepEqual(wanted, entryNamed(lastingContainers(before), name).Value("resources"))
-		if resized && is.Has("state", "running") && reported != nil && reflect.DeepEqual(reported, was.Value("resources")) && !reflect.DeepEqual(reported, wanted) {
+	for _, written := range lastingContainers(view.Of(s.Written)) {
+		name := written.Text("name")
+		if matches(patchedContainer{
+			specBefore: entryNamed(lastingContainers(before), name), specWritten: written,
+			statusBefore: entryNamed(containerStatuses(before), name), statusNow: entryNamed(containerStatuses(now), name),
+		}) {
 			return name, true
 		}
 	}
 	return "", false
 }
 
-// containerOnOldImage finds a container whose image this run changed and whose status is still that of the old run.
-func containerOnOldImage(s verdict.Subject) (string, bool) {
-	if !s.Changed("spec") {
-		return "", false
-	}
-	before, now := view.Of(s.Before), view.Of(s.Object)
-	for _, container := range lastingContainers(view.Of(s.Written)) {
-		name := container.Text("name")
-		was, is := entryNamed(containerStatuses(before), name), entryNamed(containerStatuses(now), name)
-		image := container.Text("image")
-		if was != nil && image != entryNamed(lastingContainers(before), name).Text("image") && !reactedTo(image, was, is) {
-			return name, true
-		}
-	}
-	return "", false
+// isAtOldSize holds for a running container whose resources this run changed, and whose status still reports the old ones.
+// The kubelet sets no condition until it has seen the resize.
+func (c patchedContainer) isAtOldSize() bool {
+	wanted, reported := c.specWritten.Value("resources"), c.statusNow.Value("resources")
+	resized := !reflect.DeepEqual(wanted, c.specBefore.Value("resources"))
+	reportsOld := reported != nil && reflect.DeepEqual(reported, c.statusBefore.Value("resources")) && !reflect.DeepEqual(reported, wanted)
+	return resized && reportsOld && c.statusNow.Has("state", "running")
+}
+
+// isOnOldImage holds for a container whose image this run changed, and whose status is still that of the old run.
+func (c patchedContainer) isOnOldImage() bool {
+	image := c.specWritten.Text("image")
+	return c.statusBefore != nil && image != c.specBefore.Text("image") && !reactedTo(image, c.statusBefore, c.statusNow)
 }
 
 // reactedTo compares two statuses of a container. One that cannot get its new image keeps the old ID, but names the image.

@@ -11,7 +11,7 @@ import (
 
 // workloadRunning describes the pods of a workload whose own rule has said v.
 func workloadRunning(s verdict.Subject, v verdict.Verdict, isCurrent func(pod view.Map) bool) *verdict.Running {
-	// A StatefulSet that has reached its partition is progressing until its pods are read, with nothing under way.
+	// A StatefulSet with a partition is also progressing while its pods are still to be read, which is no sign of a rollout.
 	isUnderWay := v.State == verdict.Progressing && (partitionOf(s) == 0 || !replicaRollout(s).isAvailable())
 	running := &verdict.Running{
 		Pending: s.Awaiting(s.Related.Pods),

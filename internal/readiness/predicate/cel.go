@@ -47,6 +47,7 @@ type Expression struct {
 	reads [][]string
 }
 
+// Compile checks an expression, which must give a value of the type result. Its errors say how to mend it.
 func Compile(source string, result *cel.Type) (*Expression, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty; write one such as status.phase == 'Running'")
@@ -78,6 +79,7 @@ func explainCELError(issue *cel.Error) error {
 	return fmt.Errorf("%s, at %d:%d of the expression; %s", view.Clip(message), issue.Location.Line(), issue.Location.Column()+1, remedy)
 }
 
+// Evaluate returns the expression's value for an object. Unlike Holds, it takes a missing field for an error.
 func (e *Expression) Evaluate(obj view.Map) (any, error) {
 	variables := map[string]any{"self": map[string]any(obj)}
 	for _, name := range celMaps {

@@ -81,7 +81,8 @@ func (p Predicate) Holds(obj *unstructured.Unstructured) (holds bool, seen strin
 	return holds, view.Clip(seen)
 }
 
-const SecretNotShown = "a Secret's values are not shown" //nolint:gosec // A message, not a credential.
+// SecretNotShown takes the place of any message that could quote a Secret.
+const SecretNotShown = "a Secret's values are not shown"
 
 func parseConditionTest(text string) (objectTest, error) {
 	name, want, hasValue := strings.Cut(text, "=")

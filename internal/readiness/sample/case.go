@@ -61,7 +61,8 @@ func PatchedFrom(text string) Option {
 // BegunAs sets the snapshot that the wait began with.
 func BegunAs(text string) Option {
 	return func(t *testing.T, s *verdict.Subject) {
-		if s.First = sibling(t, s, text); s.Written != nil {
+		s.First = sibling(t, s, text)
+		if s.Written != nil {
 			s.Written = s.First
 		}
 	}

@@ -26,6 +26,7 @@ func Object(t testing.TB, text string) *unstructured.Unstructured {
 	return Complete(content)
 }
 
+// Complete makes an object in the namespace shop, at generation 2, and spells out its conditions. With no kind it is a Widget.
 func Complete(content map[string]any) *unstructured.Unstructured {
 	expandConditions(content)
 	obj := &unstructured.Unstructured{Object: content}
@@ -69,7 +70,8 @@ func expandCondition(shorthand string) map[string]any {
 	return entry
 }
 
-// Checka state, or "stale" or "failing" for those two kinds of progressing, and then a part of the message after ": ".
+// Check compares a verdict with want: a state, or "stale" or "failing" for those two kinds of progressing,
+// and then optionally ": " and a part of the message.
 func Check(t *testing.T, v verdict.Verdict, want string) {
 	t.Helper()
 	got := string(v.State)

@@ -46,7 +46,7 @@ func (s Subject) IsBuiltin() bool { return kinds.IsBuiltin(s.GroupKind()) }
 
 func (s Subject) IsDeleting() bool { return view.Of(s.Object).Has("metadata", "deletionTimestamp") }
 
-// Settle is progressing, with the given message, until the wait has lasted for period. Then it is the verdict then.
+// Settle delays a verdict: until the wait has lasted for period, the object is progressing, with the message meanwhile.
 func (s Subject) Settle(period time.Duration, meanwhile string, then Verdict) Verdict {
 	if s.Local || s.Elapsed >= period {
 		return then
@@ -79,7 +79,7 @@ func (s Subject) Behind(part view.Map) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-// Unobserved is behind for the kinds whose controller always writes status.observedGeneration: there, absence is stale too.
+// Unobserved is Behind for the kinds whose controller always writes status.observedGeneration: there, absence is stale too.
 func (s Subject) Unobserved() (Verdict, bool) {
 	if !s.Status().Has("observedGeneration") {
 		return stale(0, max(1, s.Object.GetGeneration())), true

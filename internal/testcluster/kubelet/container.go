@@ -64,7 +64,8 @@ func (c *container) setImage(written string, now time.Time) {
 		return
 	}
 	c.image, c.since, c.due = parseImage(written), time.Time{}, now
-	if c.retired = c.status.State.Running != nil; c.retired {
+	c.retired = c.status.State.Running != nil
+	if c.retired {
 		c.due = now.Add(retry)
 	}
 }
@@ -162,8 +163,8 @@ func (c *container) proceed(now time.Time) {
 		changes = append(changes, c.nextProbe)
 	}
 	c.due = time.Time{}
-	if changes = slices.DeleteFunc(changes, func(at time.Duration) bool { return at <= age }); len(changes) > 0 {
-		c.due = c.began.Add(slices.Min(changes))
+	if ahead := slices.DeleteFunc(changes, func(at time.Duration) bool { return at <= age }); len(ahead) > 0 {
+		c.due = c.began.Add(slices.Min(ahead))
 	}
 }
 

@@ -65,7 +65,8 @@ func (p *pod) advance(now time.Time) time.Time {
 func (p *pod) mount() bool {
 	if !p.mounted {
 		cause := p.node.missingVolume(p.object)
-		if p.mounted = cause == ""; !p.mounted {
+		p.mounted = cause == ""
+		if !p.mounted {
 			p.node.event(p.object, "", corev1.EventTypeWarning, "FailedMount", cause)
 		}
 	}

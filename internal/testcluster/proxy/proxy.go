@@ -35,7 +35,7 @@ func (r Request) UserAgent() string { return r.Header.Get("User-Agent") }
 // IsWatch reports whether the request opens a watch.
 func (r Request) IsWatch() bool { return r.Query.Get("watch") == "true" || r.Query.Get("watch") == "1" }
 
-// IsDryRun reports whether the request only rehearses a write. A DELETE says so in its body.
+// IsDryRun reports whether the request is the dry run of a write. A DELETE says so in its body.
 func (r Request) IsDryRun() bool {
 	return r.Query.Has("dryRun") || r.Method == http.MethodDelete && bytes.Contains(r.Body, []byte(`"dryRun":["All"]`))
 }
