@@ -190,3 +190,13 @@ func TestCustomResourceAnswersForWhatItOwns(t *testing.T) {
 		}
 	}
 }
+
+func TestRuleOfAFamilyNamesThePodThatCannotStart(t *testing.T) {
+	s := sample.SubjectOf(t, "argoproj.io/v1alpha1 Rollout", "status: {observedGeneration: '2', phase: Progressing}")
+	unpulled := "metadata: {name: web-1, creationTimestamp: " + later + "}, status: {" + waitingIn("ErrImagePull", "not found") + "}"
+	s.Since = at(noon)
+	s.Related.Owned.Subjects = []verdict.Subject{
+		sample.SubjectOf(t, "apps/v1 ReplicaSet", "status: {observedGeneration: 2, replicas: 1}", sample.AmongPods(unpulled)),
+	}
+	sample.Check(t, readiness.Judge(s, nil).AsIfItLasted(), "failed: pod web-1 container app: ErrImagePull: not found")
+}

@@ -87,6 +87,7 @@ func TestConventions(t *testing.T) {
 		`status: {conditions: [DatabaseReady=True, HasErrors=False]}`: "unverified",
 		`status: {conditions: [UpgradeAvailable=False]}`:              "unverified",
 		`status: {phase: Purring}`:                                    "unverified: Purring",
+		`status: {errMsg: no disk, conditions: [Orphan=True]}`:        "unverified",
 		`status: {conditions: 7, phase: [a]}`:                         "unverified",
 
 		`status: {ancestors: [{ancestorRef: {name: edge}, conditions: [Accepted=False/Conflicted@2]}]}`: "failing: Gateway shop/edge",
@@ -161,6 +162,41 @@ func TestReadyMustHoldAfterAChange(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestResourceWithNoStatusGetsTimeToRollWhatItOwns(t *testing.T) {
+	s := sample.SubjectOf(t, "example.com/v1 Widget", "", sample.PatchedFrom(""))
+	s.HasStatus = false
+	s.Before.SetGeneration(1)
+	if v := Judge(s); v.State != verdict.Ready || v.MustHold != 0 {
+		t.Errorf("owning nothing: got %s, to hold for %s", v.State, v.MustHold)
+	}
+	s.Related.Owned.Subjects = []verdict.Subject{sample.SubjectOf(t, "apps/v1 Deployment", "")}
+	if v := Judge(s); v.State != verdict.Ready || v.MustHold != reactionWait {
+		t.Errorf("owning a Deployment: got %s, to hold for %s", v.State, v.MustHold)
+	}
+}
+
+// These operators stamp the new generation on a ready status, and only then start to roll.
+func TestFamiliesMustStayReadyAfterAChange(t *testing.T) {
+	for kind, object := range map[string]string{
+		"monitoring.coreos.com/v1 Prometheus": "status: {conditions: [Available=True@2, Reconciled=True@2]}",
+		"cluster.x-k8s.io/v1beta2 MachineDeployment": `spec: {replicas: 1},
+			status: {observedGeneration: 2, phase: Running, replicas: 1, readyReplicas: 1, upToDateReplicas: 1}`,
+	} {
+		s := sample.SubjectOf(t, kind, object, sample.PatchedFrom(object))
+		s.Before.SetGeneration(1)
+		if v := Judge(s); v.State != verdict.Ready || v.MustHold != reactionWait {
+			t.Errorf("%s: got %s (%s), to hold for %s", kind, v.State, v.Message, v.MustHold)
+		}
+	}
+}
+
+func TestRestartByAnnotationIsNotJudgedFromTheOldStatus(t *testing.T) {
+	const healthy = "spec: {instances: 1}, status: {phase: Cluster in healthy state, readyInstances: 1}"
+	s := sample.SubjectOf(t, "postgresql.cnpg.io/v1 Cluster",
+		"metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}, "+healthy, sample.PatchedFrom(healthy))
+	sample.Check(t, Judge(s), "progressing: time to react")
 }
 
 func TestChangedAnnotationGetsTimeToReact(t *testing.T) {

@@ -19,14 +19,14 @@ const reactionWait = 5 * time.Second
 // allowTimeToReact doubts a verdict that comes soon after this run's write. A status may be left over from before it,
 // and some controllers stamp the new generation on a ready status before they start to roll.
 func allowTimeToReact(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
-	if v.State == verdict.Progressing || !hasCustomStatus(s) {
-		return v
-	}
-	if v.State == verdict.Ready && (s.RaisedGeneration() || changedAnnotations(s) || s.Changed("metadata", "labels")) {
+	changed := s.RaisedGeneration() || changedAnnotations(s) || s.Changed("metadata", "labels")
+	// With no status, a reaction can still show in the workloads that the resource owns.
+	canShowReaction := hasCustomStatus(s) || len(s.Related.Owned.Subjects) > 0
+	if v.State == verdict.Ready && changed && canShowReaction {
 		v.MustHold = reactionWait
 	}
 	switch {
-	case !mayHaveLeftovers(s):
+	case v.State == verdict.Progressing || !hasCustomStatus(s) || !mayHaveLeftovers(s):
 		return v
 	case v.State == verdict.Failed:
 		return verdict.Failingf("reports failure", "%s", v.Message)
