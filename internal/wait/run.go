@@ -25,7 +25,6 @@ type run struct {
 	client  *cluster.Client
 	lineage *lineage
 	mirrors *mirrorPool
-	began   time.Time
 	// deadline is the latest of the targets' deadlines.
 	deadline time.Time
 	// waiting ends with the caller's context, or when one failure stops the other waits.
@@ -39,13 +38,14 @@ type run struct {
 	// mu guards the fields below, and makes the calls to the observer come one at a time.
 	mu      sync.Mutex
 	waiters []*waiter
-	known   map[types.UID]bool
+	// known holds the latest waiter of each object.
+	known map[types.UID]*waiter
 }
 
 func newRun(ctx context.Context, client *cluster.Client, targets []Target, opts Options) *run {
 	r := &run{
-		Options: opts, client: client, lineage: newLineage(client, targets), began: time.Now(),
-		inquiries: make(chan struct{}, concurrentInquiries), known: map[types.UID]bool{},
+		Options: opts, client: client, lineage: newLineage(client, targets),
+		inquiries: make(chan struct{}, concurrentInquiries), known: map[types.UID]*waiter{},
 	}
 	r.mirrors = newMirrorPool(client, r.lineage)
 	r.waiting, r.stopAll = context.WithCancel(ctx)
@@ -63,7 +63,7 @@ func (r *run) add(target Target) *waiter {
 	w := newWaiter(r, len(r.waiters), target)
 	r.waiters = append(r.waiters, w)
 	if target.Live != nil {
-		r.known[target.Live.GetUID()] = true
+		r.known[target.Live.GetUID()] = w
 	}
 	return w
 }

@@ -2,6 +2,7 @@ package wait
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/kinds"
@@ -136,7 +138,16 @@ func awaitsSuccessor(obj *unstructured.Unstructured) bool {
 // listNewcomers admits those that a watch may have missed. If the list fails, the members that are known have to do.
 func (f *follower) listNewcomers(ctx context.Context) []*waiter {
 	list, _ := f.run.client.List(ctx, f.resource, f.namespace, f.options())
+	f.forgetThoseThatLeft()
 	return f.admit(list.Items)
+}
+
+// forgetThoseThatLeft lets an object join anew, if it has got its labels back. No waiter may be running.
+// This waits for a fresh list, because a mirror can go on showing an object for a moment after it has left.
+func (f *follower) forgetThoseThatLeft() {
+	f.run.mu.Lock()
+	defer f.run.mu.Unlock()
+	maps.DeleteFunc(f.run.known, func(_ types.UID, w *waiter) bool { return w.left && w.follower == f })
 }
 
 // admit makes members of the objects that the run does not know yet.
@@ -146,7 +157,7 @@ func (f *follower) admit(objects []*unstructured.Unstructured) []*waiter {
 	var admitted []*waiter
 	for _, obj := range objects {
 		only := f.terms.Selection.Only
-		if len(only) > 0 && !slices.Contains(only, obj.GetNamespace()) || f.run.known[obj.GetUID()] || obj.GetDeletionTimestamp() != nil {
+		if len(only) > 0 && !slices.Contains(only, obj.GetNamespace()) || f.run.known[obj.GetUID()] != nil || obj.GetDeletionTimestamp() != nil {
 			continue
 		}
 		target := f.terms

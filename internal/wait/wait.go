@@ -98,9 +98,10 @@ func Until(ctx context.Context, client *cluster.Client, targets []Target, opts O
 func Again(ctx context.Context, client *cluster.Client, targets []Target, earlier []Result, opts Options) []Result {
 	const longAgo = 24 * time.Hour
 	r := newRun(ctx, client, targets, opts)
-	r.began = r.began.Add(-longAgo)
 	for i, w := range r.waiters {
-		w.verdict, w.unblocker.notes, w.margin.passingSince = earlier[i].Verdict, earlier[i].deletions, client.Now().Add(-longAgo)
+		w.began, w.margin.passingSince = w.began.Add(-longAgo), client.Now().Add(-longAgo)
+		w.verdict, w.unblocker.notes = earlier[i].Verdict, earlier[i].deletions
+		// A result's notes start with its deletions, and the next result will add them again.
 		w.verdict.Notes = w.verdict.Notes[len(earlier[i].deletions):]
 	}
 	r.lookAtAll(ctx)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -46,6 +47,26 @@ func TestReadyTargetsCostNoRequest(t *testing.T) {
 	}
 	if verified != len(targets) || reported != len(targets) {
 		t.Errorf("%d were verified and %d reported", verified, reported)
+	}
+}
+
+func TestNewcomerGetsItsOwnTimeForAFirstStatus(t *testing.T) {
+	client, err := cluster.New(&rest.Config{Host: "cluster.invalid"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	widget := func(uid string) *unstructured.Unstructured {
+		return parse(t, "apiVersion: example.com/v1, kind: Widget, metadata: {uid: "+uid+"}")
+	}
+	target := Target{Resource: cluster.Resource{HasStatus: true}, Live: widget("a"), Selection: &Selection{}}
+	r := newRun(t.Context(), client, []Target{target}, Options{})
+	defer r.stopAll()
+	r.waiters[0].began = time.Now().Add(-time.Hour)
+	r.followers[0].admit([]*unstructured.Unstructured{widget("b")})
+	for i, want := range []verdict.State{verdict.Unverified, verdict.Progressing} {
+		if got := r.waiters[i].judge(readNothing); got.State != want {
+			t.Errorf("member %d: got %s (%s), want %s", i, got.State, got.Message, want)
+		}
 	}
 }
 

@@ -21,6 +21,8 @@ type waiter struct {
 	index  int
 	target Target
 	goal   readiness.Goal
+	// began is when this target's wait began, which is later than the others' for one that has joined a selection.
+	began time.Time
 	// follower is nil unless the target belongs to a selection, and left says that it has dropped out of that.
 	follower *follower
 	left     bool
@@ -53,7 +55,7 @@ type waiter struct {
 
 func newWaiter(r *run, index int, target Target) *waiter {
 	w := &waiter{
-		run: r, index: index, target: target, first: target.Live, latest: target.Live,
+		run: r, index: index, target: target, first: target.Live, latest: target.Live, began: time.Now(),
 		goal:     readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
 		patience: patience{grace: r.Grace, podsCount: r.FailFast},
 		margin:   margin{stableFor: target.StableFor, awaitOldPods: r.AwaitOldPods},
