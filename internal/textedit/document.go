@@ -92,7 +92,8 @@ func parse(format Format, text string) (*document, error) {
 	doc := &document{format: format, original: text, text: text}
 	visible := strings.TrimSpace(text)
 	looksLikeJSON := strings.HasPrefix(visible, "{") || strings.HasPrefix(visible, "[")
-	if doc.isJSON = format == JSON || looksLikeJSON && json.Valid([]byte(text)); doc.isJSON {
+	doc.isJSON = format == JSON || looksLikeJSON && json.Valid([]byte(text))
+	if doc.isJSON {
 		return doc, doc.readJSON()
 	}
 	doc.text = terminated(text)
@@ -111,7 +112,8 @@ func (d *document) tree() fields.Cell {
 func (d *document) collect(n *node, k kind) error {
 	list, content := []any{}, map[string]any{}
 	for _, e := range n.entries {
-		if n.size += e.value.size; n.size > maxValues {
+		n.size += e.value.size
+		if n.size > maxValues {
 			return errorf("has aliases that expand to more than %d values, at line %d of the string; set the whole value instead", maxValues, d.lineOf(e.start))
 		}
 		switch {

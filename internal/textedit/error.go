@@ -25,8 +25,8 @@ func (e *Error) Error() string {
 
 func errorf(format string, args ...any) *Error { return &Error{Reason: fmt.Sprintf(format, args...)} }
 
-// discreet takes the evidence out of an error about a Secret.
-func (d Directive) discreet(err error) error {
+// withoutSecretEvidence takes the evidence out of an error about a Secret.
+func (d Directive) withoutSecretEvidence(err error) error {
 	for _, one := range problem.Split(err) {
 		if fault, ok := errors.AsType[*Error](one); ok && d.Secret {
 			fault.Evidence = ""

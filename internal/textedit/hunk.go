@@ -1,7 +1,6 @@
 package textedit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,11 +90,11 @@ func (p page) around(start, end int) string {
 	return hashes.String()
 }
 
-// strangersAround counts the lines near a place that are not those which a hunk had around it.
-func (p page) strangersAround(h hunk, start, size int) int {
+// changedLinesAround counts the lines near a place that are not those which a hunk had around it.
+func (p page) changedLinesAround(h hunk, start, size int) int {
 	found, strangers := p.around(start, start+size), 0
 	for i := 0; i+aroundDigits <= min(len(found), len(h.Around)); i += aroundDigits {
-		strangers += count(found[i:i+aroundDigits] != h.Around[i:i+aroundDigits])
+		strangers += oneIf(found[i:i+aroundDigits] != h.Around[i:i+aroundDigits])
 	}
 	return strangers
 }
@@ -170,145 +169,4 @@ func (p page) hasBetweenNeighbours(h hunk) bool {
 		}
 	}
 	return len(block) == 0
-}
-
-// undoLines takes the hunks of an edit out of a text.
-func undoLines(edit *Edit, text string, overwrite bool) (string, []Part) {
-	live := pageOf(text)
-	u := lineUndo{page: live, gone: map[int]bool{}, back: map[int][]string{}, copies: map[string][]int{}}
-	rules, _ := readRules(edit.Patch)
-	var kept []Part
-	for _, h := range edit.Hunks {
-		switch {
-		case h.Found:
-		case len(h.Added) == 0:
-			u.putBack(h)
-		case u.takeOut(h):
-		case overwrite:
-			u.overwrite(h, rules)
-		case len(u.find(blockOf(h.Removed))) == 0:
-			kept = append(kept, h.part())
-		}
-	}
-	undone := spliced(text, splicesBetween(text, live, u.result()))
-	if exact, found := restored(text, edit.Originals); found && sameLines(exact, undone) {
-		return exact, kept
-	}
-	return undone, kept
-}
-
-// sameLines reports whether two texts differ only in blank lines and outer spaces.
-func sameLines(a, b string) bool {
-	visible := func(text string) page {
-		return slices.DeleteFunc(pageOf(text), func(l line) bool { return l.trimmed == "" })
-	}
-	return a == b || slices.EqualFunc(visible(a), visible(b), func(x, y line) bool { return x.trimmed == y.trimmed })
-}
-
-// lineUndo gathers what has to change in a page, by the indexes that the page has now.
-type lineUndo struct {
-	page
-	gone map[int]bool
-	// back holds the lines that return, before the line with that index.
-	back map[int][]string
-	// shift is how far the last hunk had moved, which is where to look for the next.
-	shift  int
-	copies map[string][]int
-}
-
-func (u *lineUndo) find(block []string) []int {
-	key := strings.Join(block, "\n")
-	if _, searched := u.copies[key]; !searched {
-		u.copies[key] = u.page.find(block)
-	}
-	return u.copies[key]
-}
-
-// fit scores how well a run of lines has a hunk's neighbours.
-func (u *lineUndo) fit(h hunk, start, size int) int {
-	return sideScore(u.neighbour(start-1, -1), h.Above) + sideScore(u.neighbour(start+size, 1), h.Below)
-}
-
-// nearest picks the place that looks most like the hunk's own.
-func (u *lineUndo) nearest(h hunk, places []int, size int) int {
-	expected := h.Index + u.shift
-	best := slices.MinFunc(places, func(a, b int) int {
-		fitA, fitB := u.fit(h, a, size), u.fit(h, b, size)
-		if fitA != fitB || fitA == 0 {
-			return cmp.Or(fitB-fitA, distance(a, expected)-distance(b, expected))
-		}
-		return cmp.Or(u.strangersAround(h, a, size)-u.strangersAround(h, b, size), distance(a, expected)-distance(b, expected))
-	})
-	u.shift = best - h.Index
-	return best
-}
-
-// takeOut removes the lines that a hunk added, or reports false if they are not there.
-func (u *lineUndo) takeOut(h hunk) bool {
-	block := blockOf(h.Added)
-	if len(block) == 0 {
-		return true
-	}
-	all := u.find(block)
-	places := slices.DeleteFunc(slices.Clone(all), func(at int) bool { return u.gone[at] })
-	if expected := h.Index + u.shift; u.has(block, expected) && !u.gone[expected] {
-		// Copies of a block can overlap, and then the search passes over some.
-		places = append(places, expected)
-	}
-	if len(places) == 0 {
-		return false
-	}
-	start := u.nearest(h, places, len(block))
-	if len(all) <= h.Copies && u.fit(h, start, len(block)) < bothSides {
-		return false
-	}
-	end := start + len(block)
-	leading := slices.IndexFunc(h.Added, func(text string) bool { return strings.TrimSpace(text) != "" })
-	start = max(start-leading, u.skipBlank(start-1, -1)+1)
-	end = min(end+len(h.Added)-len(block)-leading, u.skipBlank(end, 1))
-	for i := start; i < end; i++ {
-		u.gone[i] = true
-	}
-	u.back[start] = append(u.back[start], h.Removed...)
-	return true
-}
-
-// putBack returns the lines that a hunk removed, unless somebody has done so.
-func (u *lineUndo) putBack(h hunk) {
-	if len(u.find(blockOf(h.Removed))) > h.Copies {
-		return
-	}
-	at := h.Index + u.shift
-	if at < 0 || at > len(u.page) || u.fit(h, at, 0) < bothSides || u.strangersAround(h, at, 0) > 0 {
-		places := make([]int, len(u.page)+1)
-		for i := range places {
-			places[i] = i
-		}
-		at = u.nearest(h, places, 0)
-	}
-	u.back[at] = append(u.back[at], h.Removed...)
-}
-
-// overwrite undoes a hunk whose lines somebody has changed. What they became is known only if the rule says what it replaces.
-func (u *lineUndo) overwrite(h hunk, rules []rule) {
-	var matches []int
-	if h.Rule > 0 && h.Rule <= len(rules) && rules[h.Rule-1].replaces != nil {
-		matches = u.matching(rules[h.Rule-1].replaces)
-	}
-	if len(matches) == 1 {
-		u.gone[matches[0]], u.back[matches[0]] = true, h.Removed
-		return
-	}
-	h.Copies = 0
-	u.putBack(h)
-}
-
-func (u *lineUndo) result() page {
-	result := make(page, 0, len(u.page))
-	for i, l := range u.page {
-		if result = append(result, newLines(u.back[i], 0)...); !u.gone[i] {
-			result = append(result, l)
-		}
-	}
-	return append(result, newLines(u.back[len(u.page)], 0)...)
 }

@@ -16,8 +16,8 @@ import (
 type pen struct {
 	doc *document
 	eol string
-	// careful rules out block scalars.
-	careful bool
+	// plainStyle rules out block scalars, into which the text around them can run.
+	plainStyle bool
 	// mapIndent and listIndent are how far a block map and a block list stand in from their key.
 	mapIndent, listIndent int
 	// indentation is one level of JSON that is spread over lines, and otherwise empty.
@@ -26,8 +26,8 @@ type pen struct {
 	colon, comma string
 }
 
-func penFor(d *document, careful bool) pen {
-	p := pen{doc: d, eol: lineBreak(d.text), careful: careful, mapIndent: 2, colon: ": ", comma: ", "}
+func penFor(d *document, plainStyle bool) pen {
+	p := pen{doc: d, eol: lineBreak(d.text), plainStyle: plainStyle, mapIndent: 2, colon: ": ", comma: ", "}
 	if d.isJSON {
 		p.learnJSON()
 		return p
@@ -205,7 +205,7 @@ func (p pen) dashWidth(model *node) int {
 // prefersBlock reports whether a string is best written as a block scalar.
 func (p pen) prefersBlock(text string, model *node) bool {
 	keepsQuotes := model != nil && model.style&yaml.DoubleQuotedStyle != 0
-	return !p.careful && !keepsQuotes && strings.Contains(text, "\n") && !strings.HasSuffix(text, "\n\n") && fitsBlock(text)
+	return !p.plainStyle && !keepsQuotes && strings.Contains(text, "\n") && !strings.HasSuffix(text, "\n\n") && fitsBlock(text)
 }
 
 func (p pen) literal(text string, margin int) (head, body string) {

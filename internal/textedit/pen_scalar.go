@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -39,7 +40,7 @@ func (p pen) quotedOrPlain(text string, model *node, inFlow bool) string {
 	if canBePlain(text, inFlow) && (style == 0 || !canBePlain(model.value, inFlow)) {
 		return text
 	}
-	if style == yaml.SingleQuotedStyle && isPrintable(text, "") {
+	if style == yaml.SingleQuotedStyle && isPrintable(text) {
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	}
 	return p.doubleQuoted(text)
@@ -64,7 +65,7 @@ var typedInYAML11 = regexp.MustCompile(`^(?:[-+]?(?:[\d_:]*\.?[\d_]*(?:[eE][-+]?
 // canBePlain reports whether a value is a string that needs no quotes.
 func canBePlain(v any, inFlow bool) bool {
 	text, _ := v.(string)
-	if !isPrintable(text, "") || typedInYAML11.MatchString(text) || inFlow && strings.ContainsAny(text, ",[]{}:?") {
+	if !isPrintable(text) || typedInYAML11.MatchString(text) || inFlow && strings.ContainsAny(text, ",[]{}:?") {
 		return false
 	}
 	spelt, err := yaml.Marshal(text)
@@ -74,11 +75,18 @@ func canBePlain(v any, inFlow bool) bool {
 // fitsBlock reports whether a string can be a block scalar whose first line shows its indentation.
 func fitsBlock(text string) bool {
 	first := strings.TrimLeft(text, "\n")
-	return first != "" && marginOf(first) == "" && isPrintable(text, "\n\t")
+	return first != "" && marginOf(first) == "" && !strings.ContainsFunc(text, needsEscapeInBlock)
 }
 
-func isPrintable(text, also string) bool {
-	return !strings.ContainsFunc(text, func(character rune) bool {
-		return !strconv.IsPrint(character) && !strings.ContainsRune(also, character)
-	})
+// needsEscapeInBlock reports whether YAML forbids a character, or would take it for a line break or a byte order mark.
+// Invisible ones such as a no-break space pass, since one of them must not turn a whole block into a quoted line.
+func needsEscapeInBlock(character rune) bool {
+	if character == '\n' || character == '\t' {
+		return false
+	}
+	return unicode.IsControl(character) || isBreak(character) || strings.ContainsRune(byteOrderMark+"\uFFFE\uFFFF", character)
+}
+
+func isPrintable(text string) bool {
+	return !strings.ContainsFunc(text, func(character rune) bool { return !strconv.IsPrint(character) })
 }

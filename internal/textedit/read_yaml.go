@@ -82,13 +82,14 @@ func (r *yamlReader) read(y *yaml.Node, open, depth int) (*node, int, error) {
 	}
 	n := &node{start: at, style: y.Style, size: 1}
 	content := at
-	for range count(y.Anchor != "") + count(y.Style&yaml.TaggedStyle != 0) {
+	for range oneIf(y.Anchor != "") + oneIf(y.Style&yaml.TaggedStyle != 0) {
 		end := r.propertyEnd(content, y.Anchor)
 		next := r.skipBlank(end)
 		if y.Kind != yaml.ScalarNode || strings.HasPrefix(r.text[content:], "&") {
 			open, n.start = end, next
 		}
-		if content, n.end = next, end; y.Kind == yaml.ScalarNode && y.Value == "" && y.Style&^yaml.TaggedStyle == 0 {
+		content, n.end = next, end
+		if y.Kind == yaml.ScalarNode && y.Value == "" && y.Style&^yaml.TaggedStyle == 0 {
 			n.start = min(n.start, end)
 		}
 	}
@@ -194,8 +195,10 @@ func (r *yamlReader) readEntries(y *yaml.Node, n *node, depth int) error {
 		k, step = mapping, 2
 	}
 	// A pair in a flow list, as in [a: b], is a map without braces.
-	bracketed := n.isFlow() && (k == sequence || len(y.Content) == 0 || strings.HasPrefix(r.text[n.start:], "{") && y.Content[0].Column != y.Column || y.Content[0].Line != y.Line)
-	n.end = min(n.start+count(bracketed), len(r.text))
+	isBarePair := k == mapping && len(y.Content) > 0 && y.Content[0].Line == y.Line &&
+		(y.Content[0].Column == y.Column || !strings.HasPrefix(r.text[n.start:], "{"))
+	bracketed := n.isFlow() && !isBarePair
+	n.end = min(n.start+oneIf(bracketed), len(r.text))
 	for i := 0; i < len(y.Content); i += step {
 		if n.isFlow() && i > 0 {
 			n.end, _ = r.after(",", n.end)

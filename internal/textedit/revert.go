@@ -37,21 +37,22 @@ func (e Editor) Revert(edit *Edit, live fields.Cell, later []*Edit, overwrite bo
 	for i, other := range later {
 		direct, _ := e.undo(edit, versions[i+1], overwrite)
 		redone := Redone{Before: result.Value, Inherits: !e.Holds(other, direct) && e.Holds(other, versions[i+1])}
-		redone.After, redone.Edit = e.redo(other, restacking{found: versions[i], left: versions[i+1], base: result.Value, direct: direct})
+		redone.After, redone.Edit = e.redo(other, versionsAround{found: versions[i], left: versions[i+1], base: result.Value, direct: direct})
 		result.Value, result.Later = redone.After, append(result.Later, redone)
 	}
 	return result
 }
 
-// restacking holds the versions of a string around a later edit: as that edit found it and left it,
-// and the same two with the reverted edit taken out.
-type restacking struct {
-	found, left  fields.Cell
+// versionsAround holds the versions of a string around a later edit.
+type versionsAround struct {
+	// found and left are the string before and after that edit.
+	found, left fields.Cell
+	// base is found without the reverted edit, and direct is left with the reverted edit simply taken out.
 	base, direct fields.Cell
 }
 
 // redo puts a later edit back on a string from which an earlier one has gone.
-func (e Editor) redo(edit *Edit, v restacking) (fields.Cell, *Edit) {
+func (e Editor) redo(edit *Edit, v versionsAround) (fields.Cell, *Edit) {
 	replayed, replayedEdit, err := e.Apply(edit.Directive, v.base)
 	// Applying the directive again is exact, but it would move or respell what somebody has rewritten since.
 	if again, _, againErr := e.Apply(edit.Directive, v.found); err == nil && againErr == nil && again.Equal(v.left) {

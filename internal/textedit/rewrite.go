@@ -8,6 +8,17 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 )
 
+// Rewrite returns a document of YAML or JSON with another meaning, and with every byte that this leaves alone.
+// It refuses a text that an edit would refuse.
+func Rewrite(text string, wanted any) (string, error) {
+	doc, err := parse(YAML, text)
+	if err != nil {
+		return "", err
+	}
+	splices, err := doc.rewrite(fields.Holding(wanted), nil)
+	return spliced(text, splices), err
+}
+
 // rewriter gathers the splices that give a document another meaning.
 type rewriter struct {
 	*document
@@ -20,9 +31,10 @@ type rewriter struct {
 func (d *document) rewrite(wanted fields.Cell, g *guide) ([]splice, error) {
 	firstChange := 0
 	// What surrounds a block scalar can run into it. So if the neighbours' style does not give the right tree, a plainer one is tried.
-	for _, careful := range []bool{false, true} {
-		w := rewriter{document: d, pen: penFor(d, careful)}
-		if w.rewriteRoot(wanted, g); w.err != nil {
+	for _, plainStyle := range []bool{false, true} {
+		w := rewriter{document: d, pen: penFor(d, plainStyle)}
+		w.rewriteRoot(wanted, g)
+		if w.err != nil {
 			return nil, w.err
 		}
 		w.splices = inOrder(w.splices)
@@ -39,8 +51,8 @@ func (d *document) rewrite(wanted fields.Cell, g *guide) ([]splice, error) {
 		d.lineOf(firstChange))
 }
 
-// endings returns the splices fitted to the original text, whose last line may be open. It stays so if it can.
-// It cannot after a block scalar that ends with a line break.
+// endings returns the ways to fit the splices to an original text that has no last line break, best first.
+// The break is added only if it must be, as after a block scalar whose value ends with one.
 func (w *rewriter) endings() [][]splice {
 	if w.text == w.original {
 		return [][]splice{w.splices}

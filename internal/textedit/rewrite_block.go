@@ -84,10 +84,10 @@ func (w *rewriter) entryEnd(e entry, column int) int {
 	return end
 }
 
-// removalEnd is entryEnd for an entry that goes. With care the blank lines after it go too, as a block scalar above could take them in.
+// removalEnd is entryEnd for an entry that goes. In the plain style the blank lines after it go too, as a block scalar above could take them in.
 func (w *rewriter) removalEnd(e entry, column int) int {
 	end := w.entryEnd(e, column)
-	for w.careful && end < len(w.text) && strings.TrimSpace(w.text[end:w.nextLine(end)]) == "" {
+	for w.plainStyle && end < len(w.text) && strings.TrimSpace(w.text[end:w.nextLine(end)]) == "" {
 		end = w.nextLine(end)
 	}
 	return end

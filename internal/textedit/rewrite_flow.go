@@ -61,7 +61,7 @@ func (w *rewriter) rewriteFlowLines(n *node, items []item, stays []bool) {
 	for i, it := range items {
 		needsComma := i < len(items)-1 || endsWithComma
 		if it.old < 0 {
-			w.put(at, at, margin+w.flowEntry(n, it, margin)+strings.Repeat(",", count(needsComma))+w.eol)
+			w.put(at, at, margin+w.flowEntry(n, it, margin)+strings.Repeat(",", oneIf(needsComma))+w.eol)
 			continue
 		}
 		e := n.entries[it.old]

@@ -14,7 +14,7 @@ func (w *rewriter) editString(old *node, wanted any) bool {
 	from, wasString := old.value.(string)
 	to, isString := wanted.(string)
 	switch {
-	case !wasString || !isString || w.careful:
+	case !wasString || !isString || w.plainStyle:
 		return false
 	case old.style == yaml.LiteralStyle:
 		return w.editLiteral(old, from, to)

@@ -79,7 +79,8 @@ func (r *rule) readKey(key string, v any) (fault *Error) {
 		r.side = key
 		r.anchor, fault = expression(key, v)
 	case fields.Directive:
-		if r.deletes = v == fields.VerbDelete; !r.deletes {
+		r.deletes = v == fields.VerbDelete
+		if !r.deletes {
 			return errorf("$patch can only be delete here; lines are always merged")
 		}
 	default:
@@ -97,7 +98,8 @@ func (r *rule) readText(v any) *Error {
 	for line := range strings.Lines(text) {
 		r.lines = append(r.lines, withoutLineBreak(line))
 	}
-	if r.block = blockOf(r.lines); len(r.block) == 0 {
+	r.block = blockOf(r.lines)
+	if len(r.block) == 0 {
 		return errorf("is blank, and a blank line cannot be found again; give it with the text that follows it")
 	}
 	return nil
@@ -121,7 +123,8 @@ func expression(key string, v any) (*regexp.Regexp, *Error) {
 func blockOf(lines []string) []string {
 	var block []string
 	for _, line := range lines {
-		if line = strings.TrimSpace(line); line != "" || len(block) > 0 {
+		line = strings.TrimSpace(line)
+		if line != "" || len(block) > 0 {
 			block = append(block, line)
 		}
 	}

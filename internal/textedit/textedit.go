@@ -97,7 +97,7 @@ func (e Editor) Apply(directive Directive, live fields.Cell) (fields.Cell, *Edit
 		splices, edit.Change, err = e.editTree(directive, before)
 	}
 	if err != nil {
-		return live, nil, directive.discreet(err)
+		return live, nil, directive.withoutSecretEvidence(err)
 	}
 	if len(splices) == 0 {
 		return live, edit, nil

@@ -75,6 +75,7 @@ var editCases = []struct{ name, text, patch, want string }{
 
 	{"a line goes last", "a\r\nb", `$lines: [c]`, "a\r\nb\r\nc"},
 	{"outer spaces do not count", "  a  \n", `$lines: ["a "]`, "  a  \n"},
+	{"invisible characters leave a block a block", "a: |\n  b\u00a0c\n", `$yaml: {a: {$lines: ["d\u200de"]}}`, "a: |\n  b\u00a0c\n  d\u200de\n"},
 	{"a block counts only whole", "BEGIN\n1\nEND\n", `$lines: ["BEGIN\n2\nEND\n"]`, "BEGIN\n1\nEND\nBEGIN\n2\nEND\n"},
 	{"a block goes whole", "BEGIN\n1\nEND\nBEGIN\n2\nEND\n", `$lines: [{text: "BEGIN\n1\nEND", $patch: delete}]`, "BEGIN\n2\nEND\n"},
 	{"every copy goes", "a\nb\n a\n", `$lines: [{text: a, $patch: delete}]`, "b\n"},

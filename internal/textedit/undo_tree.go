@@ -111,7 +111,8 @@ func (l *entryUndo) remaining(indexes []int) []int {
 
 // nearest picks, of the entries that are still there, the one nearest to an index. It returns -1 if there is none.
 func (l *entryUndo) nearest(indexes []int, index int) int {
-	if indexes = l.remaining(indexes); len(indexes) == 0 {
+	indexes = l.remaining(indexes)
+	if len(indexes) == 0 {
 		return -1
 	}
 	return slices.MinFunc(indexes, func(a, b int) int { return distance(a, index) - distance(b, index) })
@@ -141,7 +142,8 @@ func (l *entryUndo) putBack(removed []entryChange, path string) []any {
 		if l.gone[i] {
 			continue
 		}
-		if result = append(result, entry); len(removed) > 0 {
+		result = append(result, entry)
+		if len(removed) > 0 {
 			landmarks = append(landmarks, landmark(entry, l.guide))
 		}
 	}
