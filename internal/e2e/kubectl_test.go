@@ -81,7 +81,6 @@ func newComparison(s *sandbox, client *cluster.Client, seed int) comparison {
 	// Deployments have the most fields, so they get the most patches.
 	kinds, random := append(comparedKinds(), comparedKinds()[0], comparedKinds()[0]), rand.New(rand.NewPCG(uint64(seed), 0))
 	c := comparison{sandbox: s, client: client, kind: kinds[seed%len(kinds)], name: fmt.Sprint("c-", seed)}
-	c.objects = s.dynamic.Resource(c.kind.resource).Namespace(s.namespace)
 	c.patchType = []manifest.Type{manifest.StrategicPatch, manifest.MergePatch, manifest.JSONPatch}[seed%3]
 	if c.patchType == manifest.StrategicPatch && c.kind.resource.Resource == "gizmos" && random.IntN(10) > 0 {
 		c.patchType = manifest.MergePatch
@@ -95,10 +94,16 @@ func newComparison(s *sandbox, client *cluster.Client, seed int) comparison {
 	text, err := []func(any) ([]byte, error){json.Marshal, yaml.Marshal}[random.IntN(2)](patch)
 	check(s.t, err)
 	c.patch = string(text)
+	c.createObject(random.IntN(2) == 0)
+	return c
+}
 
-	obj := &unstructured.Unstructured{Object: original}
+func (c *comparison) createObject(serverSide bool) {
+	s, obj := c.sandbox, &unstructured.Unstructured{Object: simulate.Parse(c.kind.original)}
 	obj.SetName(c.name)
-	if random.IntN(2) == 0 {
+	c.objects = s.dynamic.Resource(c.kind.resource).Namespace(s.namespace)
+	var err error
+	if serverSide {
 		_, err = c.objects.Apply(s.t.Context(), c.name, obj, metav1.ApplyOptions{FieldManager: "helm"})
 	} else {
 		_, err = c.objects.Create(s.t.Context(), obj, metav1.CreateOptions{FieldManager: "installer"})
@@ -109,7 +114,6 @@ func newComparison(s *sandbox, client *cluster.Client, seed int) comparison {
 		_, _ = c.objects.Patch(context.Background(), c.name, types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
 		check(s.t, c.objects.Delete(context.Background(), c.name, metav1.DeleteOptions{}))
 	})
-	return c
 }
 
 func (c comparison) play() string {

@@ -1,15 +1,12 @@
 package expand
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"testing"
 
-	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/simulate"
 )
 
 func TestWildcards(t *testing.T) {
@@ -71,6 +68,13 @@ func TestRegex(t *testing.T) {
 	secret.check(t, manifest.NativePatch, map[string]example{
 		"plain text under data":       {base: "{data: {a: b2xk}}", patch: "{data: {a: {$regex: [old, new]}}}", want: "{data: {a: bmV3}}"},
 		"plain text under stringData": {base: "{data: {a: b2xk}}", patch: "{stringData: {a: {$regex: [old, new]}, b: {$default: new}}}", want: "{data: {a: bmV3, b: bmV3}}"},
+		"a value that is not base64":  {base: "{data: {a: b2xk!}}", patch: "{data: {a: {$regex: [old, new]}}}", failure: "data.a: is not base64"},
+	})
+	configMap.check(t, manifest.NativePatch, map[string]example{
+		"plain text under binaryData": {base: "{binaryData: {a: b2xk}}", patch: "{binaryData: {a: {$regex: [old, new]}}}", want: "{binaryData: {a: bmV3}}"},
+		"never the encoding":          {base: "{binaryData: {a: b2xk}}", patch: "{binaryData: {a: {$regex: ['2', '3']}}}"},
+		"a key of that name in a text": {base: "{data: {a: 'binaryData: {b: old}'}}", patch: "{data: {a: {$yaml: {binaryData: {b: {$regex: [old, new]}}}}}}",
+			want: "{data: {a: 'binaryData: {b: new}'}}"},
 	})
 }
 
@@ -192,19 +196,5 @@ func TestOnlyChangedFieldsAreOwned(t *testing.T) {
 	grown, _ := widget.expand(t, manifest.NativePatch, "{containers: [{name: a, image: old/a}, {name: c, image: old/c}]}", patch)
 	if same.Digest != result.Digest || grown.Digest == result.Digest || !SamePatch(grown.Digest, result.Digest) {
 		t.Errorf("digests: %s, the same fields %s, one more entry %s", result.Digest, same.Digest, grown.Digest)
-	}
-}
-
-func TestTree(t *testing.T) {
-	tree := fields.Holding(simulate.Parse("{a: {b: old, c: null}, list: [{id: 1}], flags: [x]}"))
-	edit, err := Tree(simulate.Parse("{a: {b: {$regex: [old, new]}, d: {$default: 1}}, list: [{$patch: merge, $key: id}, {id: 1, e: 2}], flags: [z, x]}"), tree)
-	want := simulate.Parse("{a: {b: new, c: null, d: 1}, list: [{id: 1, e: 2}], flags: [z, x]}")
-	once := fields.Overlay(edit.Value, tree, nil)
-	if err != nil || !fields.Equal(once.Value, want) || !fields.Overlay(edit.Value, once, nil).Equal(once) {
-		t.Errorf("got %s, %v", fields.JSON(once.Value), err)
-	}
-	_, err = Tree(simulate.Parse("{flags: [z]}"), tree)
-	if fault, isFault := errors.AsType[*Fault](err); !isFault || fault.Field != "flags" {
-		t.Errorf("dropping an entry gave %v", err)
 	}
 }

@@ -276,6 +276,7 @@ func (e *evaluator) withKeys(l *keyedList, wanted *wantedEntry, at place, conten
 
 // mayUpdate reports whether an entry that is never added is there. Beneath a wildcard, it has to be in only one of the lists.
 func (e *evaluator) mayUpdate(l *keyedList, wanted *wantedEntry, at place) bool {
+	// The lists of all entries that a wildcard matches share this key.
 	update := listSubscript.ReplaceAllString(l.at.field, "") + wanted.id
 	if at.base.Present {
 		e.updates[update] = nil

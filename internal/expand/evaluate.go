@@ -24,15 +24,6 @@ func (f *Fault) Error() string { return strings.TrimPrefix(f.Field+": "+f.Err.Er
 
 func (f *Fault) Unwrap() error { return f.Err }
 
-// Tree evaluates kpatch's language on a value that has no schema: its maps merge, and each of its lists is one value.
-// It returns an edit for fields.Overlay, in which nothing depends on the tree any more, so that making it twice is harmless.
-// The edit is absent if the patch leaves the tree alone. Each error is a *Fault.
-func Tree(patch any, tree fields.Cell) (edit fields.Cell, err error) {
-	e := newEvaluator()
-	edit = e.value(place{}.inside(tree), []any{patch})
-	return edit, e.err()
-}
-
 // place is one field of the object, with what a patch has to know of it.
 type place struct {
 	field  string
@@ -155,7 +146,7 @@ func (e *evaluator) directive(at place, word string, argument any) fields.Cell {
 		e.warn(at, "%s is sent as data, as the field takes any value and does not hold a string", word)
 		return fields.Holding(written)
 	case word == fields.Regex:
-		return e.editString(at, word, argument)
+		return e.replaceMatches(at, argument)
 	case word != fields.Default:
 		return e.editText(at, textedit.Directive{Format: textedit.Format(word), Patch: argument})
 	case argument == nil:
@@ -166,7 +157,7 @@ func (e *evaluator) directive(at place, word string, argument any) fields.Cell {
 	return e.value(at, []any{argument})
 }
 
-// checkWords reports false for a map that stands where only a directive could, and is none.
+// checkWords looks for misspelt directives among a map's keys. It fails, and reports false, where such a key cannot be data.
 func (e *evaluator) checkWords(at place, patch map[string]any) bool {
 	_, isText := at.base.Value.(string)
 	for _, key := range slices.Sorted(maps.Keys(patch)) {

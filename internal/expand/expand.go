@@ -73,7 +73,8 @@ func (in Input) expandDirectives() (Result, error) {
 		}
 		plain, e.warnings, result.Notes = nil, nil, append(result.Notes, "left alone, as it has no "+missing.Field)
 	}
-	if result.Fields = withTexts(plain, editedText.value); isTooLarge(result.Fields) {
+	result.Fields = withTexts(plain, editedText.value)
+	if isTooLarge(result.Fields) {
 		return Result{}, errTooLarge
 	}
 	if asked := withTexts(plain, editedText.asked); !fields.Equal(asked, in.Patch.Body) {

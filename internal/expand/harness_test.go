@@ -36,9 +36,10 @@ type subject struct {
 }
 
 var (
-	widget = subject{"simulate.test/v1", "Widget", []string{"spec"}}
-	pod    = subject{"v1", "Pod", []string{"spec"}}
-	secret = subject{"v1", "Secret", nil}
+	widget    = subject{"simulate.test/v1", "Widget", []string{"spec"}}
+	pod       = subject{"v1", "Pod", []string{"spec"}}
+	secret    = subject{"v1", "Secret", nil}
+	configMap = subject{"v1", "ConfigMap", nil}
 )
 
 func (s subject) content(text string) map[string]any {

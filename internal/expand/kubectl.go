@@ -29,6 +29,7 @@ func (in Input) expandAsKubectl() (Result, error) {
 	if isTooLarge(patched) {
 		return Result{}, errTooLarge
 	}
+	dropNullKeys(in.Schema.Root(), patched)
 	named := namedByFields(in.Patch.Type, in.Schema.Root(), "", in.Patch.Body)
 	if in.Patch.Type == manifest.JSONPatch {
 		named = namedByOperations(in.Patch.Operations(), in.Schema.Root(), patched)
@@ -38,17 +39,15 @@ func (in Input) expandAsKubectl() (Result, error) {
 		return Result{}, err
 	}
 	c := newChange(named, in.Schema.KeysOf)
-	plain, config := c.describe(in.Schema.Root(), "", fields.Holding(in.Base), fields.Holding(result.Content))
+	plain, owned := c.describe(in.Schema.Root(), "", fields.Holding(in.Base), fields.Holding(result.Content))
 	if err := errors.Join(c.faults...); err != nil {
 		return Result{}, err
 	}
 	result.Warnings = append(result.Warnings, warnOfEmptyValues(in.pair(in.Patch.Body, result.Content))...)
 	result.Fields, result.Intent = mapOf(plain.Value), c.intent
-	for path, edit := range in.Edits {
-		result.Edits[path] = edit
-	}
+	maps.Copy(result.Edits, in.Edits)
 	result.Digest = withOutcome(Digest(in.Patch, in.Object.GetAPIVersion()), []any{result.Fields, c.discarded})
-	result.Set, err = in.Schema.Paths(mapOf(config.Value))
+	result.Set, err = in.Schema.Paths(mapOf(owned.Value))
 	return result, err
 }
 
@@ -71,6 +70,22 @@ func (in Input) patchWholeObject(whole map[string]any) (patched map[string]any, 
 		patched, err = mergePatch(whole, in.Patch.Body)
 	}
 	return patched, warnings, err
+}
+
+// dropNullKeys removes each null from the fields that identify a list's entry, such as a port's protocol.
+// The libraries leave it in a new entry, where the server reads it as absent, and so tracks the entry by the default.
+func dropNullKeys(t fields.Type, v any) {
+	switch v := v.(type) {
+	case map[string]any:
+		for key, part := range v {
+			dropNullKeys(t.Field(key), part)
+		}
+	case []any:
+		for _, entry := range v {
+			maps.DeleteFunc(mapOf(entry), func(key string, part any) bool { return part == nil && slices.Contains(t.Keys(), key) })
+			dropNullKeys(t.Entry(), entry)
+		}
+	}
 }
 
 func mergePatch(whole, patch map[string]any) (map[string]any, error) {
@@ -134,7 +149,7 @@ func (in Input) contentOf(whole, patched map[string]any) (map[string]any, error)
 		}
 		fields.Delete(patched, path)
 	}
-	// These two maps outlive their last key, since they hold the frame.
+	// Base has these two maps even when they are empty, and on the server they still hold the frame, so a patch does not remove them.
 	for _, path := range []fields.Path{fields.At("metadata"), fields.At("metadata", "annotations")} {
 		if fields.Read(in.Base, path, fields.Leaf, nil).Present && fields.Read(patched, path, fields.Leaf, nil).Value == nil {
 			fields.Put(patched, path, map[string]any{})

@@ -21,6 +21,8 @@ func TestStrategicPatches(t *testing.T) {
 			want: "{containers: [{name: b, env: [{name: A}]}, {name: a}]}"},
 		"a deletion from a list that does not merge": {base: "{tolerations: [{key: a}, {key: b}]}", patch: "{tolerations: [{key: a, $patch: delete}]}",
 			want: "{tolerations: [{key: a}]}", warning: "spec.tolerations: $patch does nothing here"},
+		"a null in a new entry's key": {base: "{containers: [{name: a}]}", patch: "{containers: [{name: b, ports: [{containerPort: 1, protocol: null}]}]}",
+			want: "{containers: [{name: b, ports: [{containerPort: 1}]}, {name: a}]}"},
 		"a duplicate key":    {patch: "{hostname: a, hostname: b}", want: "{hostname: b}"},
 		"a blank removes":    {base: "{hostname: a}", patch: "{hostname: }", want: "{}"},
 		"no merge key":       {base: two, patch: "{hostname: a,\ncontainers: [{name: b},\n{image: z}]}", failure: "<-p>:3: spec.containers[1]: an entry has no name"},

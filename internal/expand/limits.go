@@ -1,18 +1,20 @@
 package expand
 
-import "errors"
+import (
+	"errors"
 
-// These are the API server's limit for a request, and the nesting that kpatch allows in a patch.
-const (
-	maxObjectBytes = 3 << 20
-	maxDepth       = 200
+	"kpatch.io/kpatch/internal/yamldoc"
 )
+
+// maxObjectBytes is the API server's limit for a request.
+const maxObjectBytes = 3 << 20
 
 var errTooLarge = errors.New("the patch makes the object larger than 3 MiB or deeper than 200 levels; make it add or copy less")
 
 // isTooLarge reports whether a value passes the limits. It looks at no more of it than they allow.
-func isTooLarge(v any) bool { return roomAfter(v, maxObjectBytes, maxDepth) < 0 }
+func isTooLarge(v any) bool { return roomAfter(v, maxObjectBytes, yamldoc.MaxDepth) < 0 }
 
+// roomAfter takes the rough size of a value from room. The result is negative if the value is too large or too deep.
 func roomAfter(v any, room, depth int) int {
 	if room < 0 || depth < 0 {
 		return -1

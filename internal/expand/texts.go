@@ -13,9 +13,6 @@ import (
 	"kpatch.io/kpatch/internal/textedit"
 )
 
-// binaryData is the field of a ConfigMap whose strings are stored in base64.
-const binaryData = "binaryData"
-
 // TextEditor returns the editor for $yaml, $json and $lines, which speaks kpatch's language inside a string.
 func TextEditor() textedit.Editor { return textedit.Editor{Evaluate: evaluateInText} }
 
@@ -78,7 +75,7 @@ func (e *evaluator) editText(at place, directive textedit.Directive) fields.Cell
 	if e.nested != nil {
 		edited, err = e.nested(directive, at.base)
 	} else {
-		directive.Secret, directive.Base64 = at.secret, at.secret || strings.HasPrefix(at.field, binaryData+".")
+		directive.Secret, directive.Base64 = at.secret, at.isBase64()
 		edited, edit, err = TextEditor().Apply(directive, at.base)
 	}
 	text, isText := edited.Value.(string)

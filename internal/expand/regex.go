@@ -11,18 +11,26 @@ import (
 const (
 	secretData       = "data"
 	secretStringData = "stringData"
+	binaryData       = "binaryData"
 )
 
-// editString evaluates a directive that works on the text of a string.
-func (e *evaluator) editString(at place, word string, argument any) fields.Cell {
+// isBase64 reports whether the object stores the string here encoded, as in a Secret's data and a ConfigMap's binaryData.
+func (p place) isBase64() bool {
+	return !p.opened && (p.secret || strings.HasPrefix(p.field, binaryData+"."))
+}
+
+// replaceMatches evaluates $regex.
+func (e *evaluator) replaceMatches(at place, argument any) fields.Cell {
 	text, isText := at.base.Value.(string)
 	if !isText && at.base.Value != nil {
-		return e.fail(at, "%s works on a string, and the object has something else here; give the value itself", word)
+		return e.fail(at, "$regex works on a string, and the object has something else here; give the value itself")
 	}
-	isEncoded := at.secret && !at.opened
-	if isEncoded {
-		// The server stores nothing but base64 here.
-		decoded, _ := base64.StdEncoding.DecodeString(text)
+	if at.isBase64() {
+		decoded, err := base64.StdEncoding.DecodeString(text)
+		if err != nil {
+			// No cluster stores such a value, but a manifest under render may have one.
+			return e.fail(at, "is not base64, so $regex cannot read it; set the whole value instead")
+		}
 		text = string(decoded)
 	}
 	edited, err := rewrite(text, argument)
@@ -31,7 +39,7 @@ func (e *evaluator) editString(at place, word string, argument any) fields.Cell 
 		return e.fail(at, "%w", err)
 	case !isText || edited == text:
 		return at.unchanged()
-	case isEncoded:
+	case at.isBase64():
 		edited = base64.StdEncoding.EncodeToString([]byte(edited))
 	}
 	return fields.Holding(edited)
