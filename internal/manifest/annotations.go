@@ -182,11 +182,11 @@ func setConditions(setting *[]predicate.Predicate, text string) error {
 	}
 	*setting = nil
 	for _, one := range texts {
-		predicate, err := predicate.Parse(one)
+		condition, err := predicate.Parse(one)
 		if err != nil {
 			return err
 		}
-		*setting = append(*setting, predicate)
+		*setting = append(*setting, condition)
 	}
 	return nil
 }

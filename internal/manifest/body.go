@@ -56,7 +56,8 @@ func (d *document) dropServerFields(content map[string]any) (exported bool) {
 	annotations := mapOf(metadata["annotations"])
 	for _, key := range sortedKeys(annotations) {
 		if key == object.LastApplied || object.IsControllerAnnotation(key) || strings.HasPrefix(key, object.UndoPrefix) {
-			if delete(annotations, key); !exported {
+			delete(annotations, key)
+			if !exported {
 				d.remark(yamldoc.Keys("metadata", "annotations", key), "ignored, as it is bookkeeping that a patch cannot change")
 			}
 		}

@@ -36,7 +36,8 @@ func (d *document) read(v any) (items []any, isList bool) {
 		d.refuseShape(v)
 		return nil, false
 	}
-	if d.readType(content); d.isList(content) {
+	d.readType(content)
+	if d.isList(content) {
 		return d.items(content), true
 	}
 	if d.in.Whole {
@@ -113,6 +114,10 @@ func (d *document) readTarget(content map[string]any) {
 		// An unset variable must not turn a patch for one object into one for every match of -l.
 		d.refuse(yamldoc.Keys("metadata", "name"), "is empty; give a name, or leave the key out to use a selector")
 	}
+	if d.in.allowsPlaceholders() && !canBeName(metadata["name"]) {
+		// A placeholder such as N/A names no object, so only the command line's target is left.
+		delete(metadata, "name")
+	}
 	d.Ref.Name = d.pathSegment(metadata, yamldoc.Keys("metadata", "name"))
 	d.Ref.Namespace = d.pathSegment(metadata, yamldoc.Keys("metadata", "namespace"))
 	d.readAnnotations(mapOf(metadata["annotations"]))
@@ -124,10 +129,16 @@ func (d *document) readTarget(content map[string]any) {
 
 func (d *document) pathSegment(metadata map[string]any, at yamldoc.Route) string {
 	text := d.text(metadata, at)
-	if text == "." || text == ".." || strings.ContainsAny(text, "/%") {
+	if text != "" && !canBeName(text) {
 		d.refuse(at, "%q cannot be a name in Kubernetes; give the bare name, with no / or %%", yamldoc.Clip(text))
 	}
 	return text
+}
+
+// canBeName reports whether a value could stand for an object in the URL of a request.
+func canBeName(v any) bool {
+	text, _ := v.(string)
+	return text != "" && text != "." && text != ".." && !strings.ContainsAny(text, "/%")
 }
 
 // text returns the string under the route's last key, or "" if there is none.

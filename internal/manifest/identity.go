@@ -79,7 +79,8 @@ func isDescriptor(path string) bool {
 }
 
 func (p *Patch) identify() {
-	if p.Identity = p.fileIdentity; p.Identity.Manager == "" {
+	p.Identity = p.fileIdentity
+	if p.Identity.Manager == "" {
 		digest := digestOf(p.Body)
 		if p.Type == JSONPatch {
 			digest = digestOf(operationPaths(p.Operations()))

@@ -52,10 +52,17 @@ func (d *document) readMergeBody() {
 
 // checkMergeKeys warns of the keys that do something else under this type than they seem to.
 func (d *document) checkMergeKeys(v any, written yamldoc.Node, at yamldoc.Route) {
+	entries := fields.Holding(v).Entries()
 	for i, entry := range written.Entries() {
-		if entries := fields.Holding(v).Entries(); i < len(entries) {
-			d.checkMergeKeys(entries[i], entry, at.Entry(i))
+		// Of two equal keys the value is that of the last, so it may have fewer entries than the node.
+		if i >= len(entries) {
+			break
 		}
+		if content := mapOf(entries[i]); d.Type == StrategicPatch && content[fields.Directive] == fields.VerbReplace && len(content) > 1 {
+			d.remark(at.Entry(i), "in a list that merges, $patch: replace is about the whole list, and this entry is dropped, as in kubectl; "+
+				"give the directive an entry of its own, or leave --type out to replace only this entry")
+		}
+		d.checkMergeKeys(entries[i], entry, at.Entry(i))
 	}
 	word, _ := fields.ReadValueDirective(v)
 	for key, node := range written.Members() {
@@ -63,13 +70,16 @@ func (d *document) checkMergeKeys(v any, written yamldoc.Node, at yamldoc.Route)
 		case !given:
 		case word != "" || key == fields.ListKey || IsStrategicDirective(key) && d.Type == MergePatch:
 			d.remark(at.Key(key), "is no directive under --type %s, so it is sent as data; leave --type out to use kpatch's own language", d.Type)
-		case node.IsBlank():
+		case node.IsBlank() && part == nil:
 			d.remark(at.Key(key), "has nothing after it, which removes the field, as in kubectl")
 		default:
 			d.checkMergeKeys(part, node, at.Key(key))
 		}
 	}
 }
+
+// allowsPlaceholders reports whether the command line's targets may take the place of those that the patches name.
+func (in Input) allowsPlaceholders() bool { return in.Type != NativePatch && in.Fragments }
 
 // markPlaceholders finds the patches that are for whatever the command line names.
 // A file with patches for several objects means its names, since it cannot all be for one target.

@@ -105,11 +105,13 @@ func isEntry(element any) bool { return len(fields.ReadList([]any{element}).Entr
 
 func nthEntry(entries []any, n int) int {
 	for i, entry := range entries {
-		if isEntry(entry) {
-			if n--; n == -1 {
-				return i
-			}
+		if !isEntry(entry) {
+			continue
 		}
+		if n == 0 {
+			return i
+		}
+		n--
 	}
 	return -1
 }

@@ -26,6 +26,42 @@ func TestRefusedOperations(t *testing.T) {
 	_ = checkRefused(t, fragment(strings.Repeat("- {op: remove, path: /a}\n", maxOperations+1)), "limit of 10,000 operations")
 }
 
+func TestAPlaceholderNeedNotBeAName(t *testing.T) {
+	for _, name := range []string{"N/A", "'%NAME%'", ".", "0", "no"} {
+		text := "{metadata: {name: " + name + "}, spec: {replicas: 1}}"
+		if p := readOne(t, typed(StrategicPatch, text)); p.Ref.Name != "" || p.Body["metadata"] != nil {
+			t.Errorf("%s: got the name %q, and %v", name, p.Ref.Name, p.Body)
+		}
+		_ = checkRefused(t, fragment(text), "metadata.name: ")
+	}
+	_ = checkRefused(t, typed(StrategicPatch, "metadata: {name: ''}"), "metadata.name: is empty")
+}
+
+func TestWarningsOfAStrategicPatch(t *testing.T) {
+	for text, want := range map[string]string{
+		"env: [{name: A, value: b, $patch: replace}]":   "env[0]: in a list that merges, $patch: replace is about the whole list",
+		"env: [{name: A, value: b}, {$patch: replace}]": "",
+		"env:":                   "env: has nothing after it, which removes the field",
+		"env:\nenv: [{name: A}]": `duplicate key "env"`,
+	} {
+		p := readOne(t, typed(StrategicPatch, text))
+		if got := warningsOf(p); !strings.Contains(got, want) || len(p.Warnings) != min(len(want), 1) {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestScalingAtAnotherPath(t *testing.T) {
+	for text, want := range map[string]string{
+		"spec: {replicas: 2}":    "spec: {size: 2}",
+		"spec: {replicas: null}": "spec: {size: null}",
+		"spec: {}":               "{}",
+		"[{op: replace, path: /spec/replicas, value: 2}]": "$jsonPatch: [{op: replace, path: /spec/size, value: 2}]",
+	} {
+		checkBody(t, readOne(t, fragment(text)).ScalingAt([]string{"spec", "size"}).Body, want)
+	}
+}
+
 func TestPreconditions(t *testing.T) {
 	for text, want := range map[string][2]string{
 		"{metadata: {resourceVersion: 7}, a: 1}":                                            {"7", ""},

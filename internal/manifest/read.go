@@ -42,7 +42,7 @@ func Read(in Input) ([]*Patch, error) {
 		}
 	}
 	r.noteEmpty(sources)
-	if in.Type != NativePatch && in.Fragments {
+	if in.allowsPlaceholders() {
 		markPlaceholders(r.patches)
 	}
 	return r.patches, errors.Join(r.errs...)

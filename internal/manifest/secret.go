@@ -25,7 +25,8 @@ func (p *Patch) As(kind schema.GroupKind) (*Patch, error) {
 	secret := *p
 	secret.Body, secret.Warnings = maps.Clone(p.Body), slices.Clone(p.Warnings)
 	d := document{Patch: &secret, in: &Input{Whole: p.Object != nil}}
-	if d.encodeSecret(); len(d.errs) > 0 {
+	d.encodeSecret()
+	if len(d.errs) > 0 {
 		return nil, errors.Join(d.errs...)
 	}
 	secret.identify()
@@ -61,7 +62,8 @@ func (d *document) encodeSecret() {
 		}
 		data[key] = v
 	}
-	if delete(d.Body, secretStringData); len(data) > 0 {
+	delete(d.Body, secretStringData)
+	if len(data) > 0 {
 		d.Body[secretData] = data
 	}
 }

@@ -156,7 +156,8 @@ func (l *loader) add(s *yamldoc.Source, from io.Reader) {
 		return
 	}
 	size, err := s.Fill(from, l.room)
-	if l.room -= size; err != nil {
+	l.room -= size
+	if err != nil {
 		l.errs = append(l.errs, err)
 		return
 	}

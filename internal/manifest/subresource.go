@@ -61,7 +61,9 @@ func (p *Patch) ScalingAt(path []string) *Patch {
 	moved := *p
 	if p.Type != JSONPatch {
 		moved.Body = map[string]any{}
-		fields.Put(moved.Body, fields.At(path...), mapOf(p.Body["spec"])["replicas"])
+		if replicas, given := mapOf(p.Body["spec"])["replicas"]; given {
+			fields.Put(moved.Body, fields.At(path...), replicas)
+		}
 		return &moved
 	}
 	moved.Body = maps.Clone(p.Body)
