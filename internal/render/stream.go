@@ -61,7 +61,8 @@ func Read(stdin io.Reader) (*Stream, error) {
 		if failures.Load() >= yamldoc.MaxErrors {
 			return
 		}
-		if s.documents[i], errs[i] = readDocument(texts[i]); errs[i] != nil {
+		s.documents[i], errs[i] = readDocument(texts[i])
+		if errs[i] != nil {
 			failures.Add(1)
 		}
 	})

@@ -86,7 +86,8 @@ func (d *decoder) mapping(node *yaml.Node) map[string]any {
 			if repeated {
 				d.repeat(node, node.Content[i])
 			}
-			if content[key.Value] = d.value(v); content[key.Value] == (Blank{}) {
+			content[key.Value] = d.value(v)
+			if content[key.Value] == (Blank{}) {
 				content[key.Value] = Blank{InBraces: node.Style&yaml.FlowStyle != 0}
 			}
 		}

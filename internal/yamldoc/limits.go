@@ -55,7 +55,8 @@ func Split(sources []*Source) ([]*Document, error) {
 			if len(d.text) > MaxDocumentBytes {
 				return nil, pastLimit(d.at(1), "the document passes the limit of 3 MiB; leave out what does not change, or split a List into documents")
 			}
-			if documents = append(documents, d); len(documents) > MaxDocuments {
+			documents = append(documents, d)
+			if len(documents) > MaxDocuments {
 				return nil, TooManyDocuments(d.at(1))
 			}
 		}
@@ -69,7 +70,8 @@ func checkAliases(documents []*Document, total extent) error {
 			continue
 		}
 		_, copied, err := d.parse()
-		switch total.add(copied); {
+		total.add(copied)
+		switch {
 		case IsPastLimit(err):
 			return err
 		case copied.nodes > 0 && total.bytes > MaxInputBytes:
@@ -123,7 +125,8 @@ func (r *ruler) measure(node *yaml.Node, depth int) (extent, error) {
 func (r *ruler) measureAlias(node *yaml.Node, depth int) (extent, error) {
 	at := r.document.at(node.Line)
 	size, complete := r.anchors[node.Alias]
-	switch r.copied.add(size); {
+	r.copied.add(size)
+	switch {
 	case !complete:
 		return size, invalid(at, "this alias stands inside its own anchor; move it out")
 	case depth+size.levels > MaxDepth:

@@ -22,7 +22,8 @@ type Source struct{ Name, Text string }
 // Fill reads the source's text, and returns how many bytes it has read. More than room is an error.
 func (s *Source) Fill(from io.Reader, room int) (size int, err error) {
 	raw, err := io.ReadAll(io.LimitReader(from, int64(room)+1))
-	if size = len(raw); size > room {
+	size = len(raw)
+	if size > room {
 		return size, TooMuchInput(problem.Position{File: s.Name})
 	}
 	if err == nil {
