@@ -32,8 +32,7 @@ func (e Engine) replaceJob(ctx context.Context, r Result) (replaced Result, stal
 	e.Announce(r.Ref, "the replacement is saved in "+file+" until it is created; if the Job goes missing, kubectl create -f restores it from there")
 	ctx, cancel := context.WithTimeout(cluster.RetryUntil(context.WithoutCancel(ctx), time.Now().Add(creationTime)), creationTime)
 	defer cancel()
-	only := &metav1.Preconditions{UID: new(r.Live.GetUID()), ResourceVersion: new(r.Live.GetResourceVersion())}
-	switch err := e.Client.Delete(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, only, false); {
+	switch err := e.deleteJob(ctx, r); {
 	case apierrors.IsConflict(err):
 		e.discard(r, file)
 		return r, true
@@ -47,6 +46,21 @@ func (e Engine) replaceJob(ctx context.Context, r Result) (replaced Result, stal
 	e.discard(r, file)
 	r.Latest = created
 	return e.finish(ctx, r, created), false
+}
+
+// deleteJob deletes the version of the Job that was read, and returns a conflict only if the Job stays.
+// When an answer is lost and a finalizer holds the Job, the retry conflicts with the deletion that has already begun.
+func (e Engine) deleteJob(ctx context.Context, r Result) error {
+	only := &metav1.Preconditions{UID: new(r.Live.GetUID()), ResourceVersion: new(r.Live.GetResourceVersion())}
+	err := e.Client.Delete(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, only, false)
+	if !apierrors.IsConflict(err) {
+		return err
+	}
+	job, readErr := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name)
+	if readErr != nil || job.GetUID() == r.Live.GetUID() && job.GetDeletionTimestamp() != nil {
+		return readErr
+	}
+	return err
 }
 
 // createJob waits for the old Job's finalizers, and knows its own Job when an answer was lost.
