@@ -169,13 +169,17 @@ func (q *Query) criteria() string {
 	var parts []string
 	for _, part := range [][2]string{
 		{"the name", q.Ref.Name}, {"the selector", q.Selector},
-		{"the field selector", q.selection.FieldSelector}, {"the namespace selector", q.NamespaceSelector},
+		{"the field selector", q.selection.FieldSelector},
 	} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])
 		}
 	}
-	return cmp.Or(strings.Join(parts, " and "), "--all")
+	objects := cmp.Or(strings.Join(parts, " and "), "--all")
+	if q.NamespaceSelector == "" {
+		return objects
+	}
+	return objects + " and the namespace selector " + q.NamespaceSelector
 }
 
 // where reads ` in namespace "shop" of context "prod"`.

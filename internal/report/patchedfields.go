@@ -64,5 +64,5 @@ func (s scrubber) show(cell fields.Cell, unknown bool) string {
 	if text = strings.TrimSpace(text); err != nil || len(text) > longestFieldValue {
 		return fmt.Sprintf("a value of %d bytes (-o yaml shows it)", len(text))
 	}
-	return oneLine(text)
+	return escape(text)
 }
