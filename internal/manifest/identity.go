@@ -81,10 +81,14 @@ func isDescriptor(path string) bool {
 func (p *Patch) identify() {
 	p.Identity = p.fileIdentity
 	if p.Identity.Manager == "" {
-		digest := digestOf(p.Body)
-		if p.Type == JSONPatch {
-			digest = digestOf(operationPaths(p.Operations()))
+		var paths any = p.Body
+		switch p.Type {
+		case JSONPatch:
+			paths = operationPaths(p.Operations())
+		case StrategicPatch:
+			paths = withEntriesNamed(p.Body)
 		}
+		digest := digestOf(paths)
 		name := "inline-" + hex.EncodeToString(digest[:6])
 		p.Identity = object.Derived(name, name)
 	}
@@ -104,6 +108,38 @@ func operationPaths(operations []Operation) map[string]any {
 		}
 	}
 	return paths
+}
+
+// withEntriesNamed describes a strategic merge patch as digestOf needs it. Scripts add one port or finalizer with each
+// kubectl patch, so entries that a list would keep apart must not count as versions of one patch.
+func withEntriesNamed(v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		described := make(map[string]any, len(v))
+		for key, part := range v {
+			described[key] = withEntriesNamed(part)
+		}
+		return described
+	case []any:
+		described := make([]any, len(v))
+		for i, entry := range v {
+			described[i] = namedEntry(entry)
+		}
+		return described
+	}
+	return v
+}
+
+func namedEntry(entry any) map[string]any {
+	content, _ := entry.(map[string]any)
+	name, isNamed := content["name"].(string)
+	if !isNamed {
+		return map[string]any{"name": fields.JSON(entry)}
+	}
+	described, _ := withEntriesNamed(content).(map[string]any)
+	// These are the merge keys of the lists whose entries have a name that is not their key.
+	described["name"] = fields.JSON([]any{name, content["mountPath"], content["devicePath"], content["uid"]})
+	return described
 }
 
 // digestOf hashes the tree of paths beneath a value. A scalar, a null and an empty map all have none.

@@ -99,3 +99,20 @@ func TestWhatContinuesAnInlinePatch(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatContinuesAStrategicPatch(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		same bool
+	}{
+		{"c: [{name: a, image: v1}]", "c: [{name: a, image: v2}]", true},
+		{"m: [{name: a, mountPath: /a, readOnly: true}]", "m: [{name: a, mountPath: /a, readOnly: false}]", true},
+		{"c: [{name: a, ports: [{containerPort: 81}]}]", "c: [{name: a, ports: [{containerPort: 82}]}]", false},
+		{"metadata: {finalizers: [a.test/one]}", "metadata: {finalizers: [a.test/two]}", false},
+		{"m: [{name: a, mountPath: /a}]", "m: [{name: a, mountPath: /b}]", false},
+	} {
+		if same := readOne(t, typed(StrategicPatch, c.a)).Identity == readOne(t, typed(StrategicPatch, c.b)).Identity; same != c.same {
+			t.Errorf("%s and %s: same is %v", c.a, c.b, same)
+		}
+	}
+}
