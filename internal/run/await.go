@@ -31,8 +31,9 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 		}
 		terms.StableFor = max(terms.StableFor, *cmp.Or(e.settings.StableFor, &j.DefaultStableFor))
 	}
-	// The flags are about the objects that the user has named, not those that are restarted for them.
-	if len(j.Flags.For) > 0 && slices.ContainsFunc(entries, func(e *entry) bool { return e.derived == nil }) {
+	// --for is about the objects that the user has named, not those that are restarted or pruned along with them.
+	isNamed := func(e *entry) bool { return e.derived == nil && (!j.Prune || e.action != Reverted) }
+	if len(j.Flags.For) > 0 && slices.ContainsFunc(entries, isNamed) {
 		terms.For = j.Flags.For
 	}
 	if len(j.Flags.FailOn) > 0 {
@@ -55,7 +56,7 @@ func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 		return terms, Replaced
 	}
 	terms.Before = t.plan.Live
-	return terms, t.entries[0].action
+	return terms, t.mainEntry().action
 }
 
 func (j job) waitOptions() wait.Options {

@@ -135,7 +135,7 @@ func eachStep(describe stepFunc) resultsFunc {
 
 // asPlanned says what a step would do.
 func asPlanned(r *Result, e *entry, step *planner.Step) {
-	if step.Err != nil {
+	if step.Err != nil || e.err != nil {
 		return
 	}
 	if e.target.sameAs != nil {
@@ -196,7 +196,7 @@ func (r *Result) addPlanError(ctx context.Context, plan *apply.Result) {
 	}
 }
 
-// addWait gives the state to every entry of a target, but the rest only to the first, so that it is said once.
+// addWait gives the state to every entry of a target, but the rest only to its main entry, so that it is said once.
 func (r *Result) addWait(e *entry) {
 	if e.target == nil || e.target.waited == nil {
 		return
@@ -206,15 +206,15 @@ func (r *Result) addWait(e *entry) {
 	if r.Action == Skipped {
 		r.Action = Unchanged
 	}
-	if e.isFirst() {
+	if e.isMain() {
 		r.Diagnosis, r.Err = waited.Diagnosis, errors.Join(r.Err, waited.Err)
 	}
 }
 
-func (e *entry) isFirst() bool { return e == e.target.entries[0] }
+func (e *entry) isMain() bool { return e == e.target.mainEntry() }
 
 func (e *entry) waitNotes() []string {
-	if e.target.waited == nil || !e.isFirst() {
+	if e.target.waited == nil || !e.isMain() {
 		return nil
 	}
 	return slices.Clone(e.target.waited.Verdict.Notes)

@@ -128,7 +128,7 @@ func afterRollback(class problem.Class) resultsFunc {
 				r.State, r.Message = back.waited.Verdict.State, back.waited.Verdict.Message
 			}
 		}
-		if e.isFirst() {
+		if e.isMain() {
 			results[0].addRollback(back, class)
 		}
 		return results

@@ -220,6 +220,17 @@ func (t *target) vanished() bool {
 		!slices.ContainsFunc(t.entries, func(e *entry) bool { return !e.optional })
 }
 
+// mainEntry returns the entry whose result tells of the target's wait and rollback. That is the first one with a step,
+// since an entry that stands for the members of a set has no result if it finds none.
+func (t *target) mainEntry() *entry {
+	for _, e := range t.entries {
+		if t.plan == nil || slices.ContainsFunc(t.plan.Steps, func(step *planner.Step) bool { return step.Patch == e.patch }) {
+			return e
+		}
+	}
+	return t.entries[0]
+}
+
 // patches returns the patches of the target, in input order.
 func (t *target) patches() []*planner.Patch {
 	var patches []*planner.Patch
