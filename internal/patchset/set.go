@@ -40,10 +40,10 @@ func (s *Set) ID() string { return s.store.namespace + "/" + s.store.name }
 // IsClaimed reports whether a run that has not ended has said that it would write to an object.
 func (s *Set) IsClaimed(ref object.Ref) bool { return !s.opened[keyOf(ref)].claimed.IsZero() }
 
-// Lists reports whether the inventory has an object, and no run has a claim on it.
+// Lists reports whether the inventory has an object.
 func (s *Set) Lists(ref object.Ref) bool {
-	l, listed := s.opened[keyOf(ref)]
-	return listed && l.claimed.IsZero()
+	_, listed := s.opened[keyOf(ref)]
+	return listed
 }
 
 // Listed is an object of the inventory, as the cluster has it.
@@ -52,9 +52,7 @@ type Listed struct {
 	Resource cluster.Resource
 	// Live is nil if the object is gone, or its kind is.
 	Live *unstructured.Unstructured
-	// Claimed is set when another run may be about to write a member to it.
-	Claimed bool
-	Err     error
+	Err  error
 }
 
 // Read returns the listed objects, but for those that the run has read already.
@@ -76,7 +74,7 @@ func (s *Set) readAll(ctx context.Context, listings []listing) []Listed {
 			r.resource, r.err = resolve(ctx, s.store.client, kind)
 			kinds[kind] = r
 		}
-		listed[i] = Listed{Ref: l.ref, Resource: r.resource, Claimed: l.isClaimed(s.began, s.began)}
+		listed[i] = Listed{Ref: l.ref, Resource: r.resource}
 		if r.err == nil {
 			listed[i].Ref = r.resource.Ref(l.ref.Namespace, l.ref.Name)
 			reads[i] = &cluster.Read{Resource: r.resource, Namespace: l.ref.Namespace, Name: l.ref.Name}

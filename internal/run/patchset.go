@@ -85,7 +85,7 @@ func (c *clusterRun) collectMembers(ctx context.Context, j job, action Action) {
 			e.err = fmt.Errorf("is in the patch set %s, and cannot be read: %w", j.PatchSet, listed.Err)
 			c.entries = append(c.entries, e)
 		// One whose members an earlier run took off is still awaited, so that a rerun never passes a revert that went badly.
-		case listed.Live != nil && (c.set.MayHaveMember(listed.Live) || action.undoes() && !listed.Claimed):
+		case listed.Live != nil && (c.set.MayHaveMember(listed.Live) || action.undoes()):
 			c.add(e, listed.Resource, listed.Live)
 		default:
 			c.set.vacated = append(c.set.vacated, listed.Ref)
@@ -117,15 +117,15 @@ func (clusters clusterRuns) claimMembers(ctx context.Context, j job, dryRun bool
 	})
 }
 
-// settleSets brings each inventory up to date after the last write. An object that the run emptied leaves only if the run succeeded.
-// It returns errors of its own, since a cluster whose writes have failed still has an inventory to settle.
+// settleSets brings each inventory up to date after the last write, whether or not the run has succeeded, and returns the outcome
+// with any error in doing so. An object that has lost its last member leaves the inventory only if the run has succeeded.
 func (clusters clusterRuns) settleSets(ctx context.Context, j job, outcome Outcome) Outcome {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime)
 	defer cancel()
 	succeeded, errs := outcome.Class() == problem.None, make([]error, len(clusters))
 	sideBySide(clusters, func(c *clusterRun) {
 		if c.set != nil && c.set.claimed {
-			errs[slices.Index(clusters, c)] = c.settleSet(ctx, j, succeeded)
+			errs[slices.Index(clusters, c)] = c.naming(c.settleSet(ctx, j, succeeded))
 		}
 	})
 	// The failure that stopped the run decides its exit code, and the rerun settles the inventory.
@@ -137,23 +137,26 @@ func (clusters clusterRuns) settleSets(ctx context.Context, j job, outcome Outco
 
 func (c *clusterRun) settleSet(ctx context.Context, j job, succeeded bool) error {
 	var withMembers []object.Ref
-	emptied, hasNews := c.set.vacated, len(c.set.vacated) > 0
+	// A rerun that finds the inventory right spares itself the requests.
+	emptied, mayChange := c.set.vacated, len(c.set.vacated) > 0
 	for _, t := range c.targets {
 		last := cmp.Or(t.rollback, t).plan
 		state := last.Before
 		if last.Outcome == apply.Written {
 			state = last.After
 		}
-		switch wasEmptied := c.set.hasMemberIn(t.plan.Before) || c.set.Lists(t.ref); {
-		// A write with no answer may yet land, so its claim stands.
+		switch wasInSet := c.set.hasMemberIn(t.plan.Before) || c.set.Lists(t.ref); {
 		case last.Outcome == apply.Unconfirmed || last.Live == nil:
+			// A write with no answer may yet land, so its claim stands.
 		case c.set.hasMemberIn(state) && !t.vanished():
-			withMembers, hasNews = append(withMembers, t.ref), hasNews || t.plan.Changes() || !c.set.Lists(t.ref)
-		case succeeded || !wasEmptied:
-			emptied, hasNews = append(emptied, t.ref), hasNews || t.plan.Changes() || wasEmptied || state.Pending
+			withMembers = append(withMembers, t.ref)
+			mayChange = mayChange || t.plan.Changes() || !c.set.Lists(t.ref) || c.set.IsClaimed(t.ref)
+		case succeeded || !wasInSet:
+			emptied = append(emptied, t.ref)
+			mayChange = mayChange || t.plan.Changes() || wasInSet || state.Pending
 		}
 	}
-	if !hasNews {
+	if !mayChange {
 		return nil
 	}
 	if err := c.set.Settle(ctx, withMembers, emptied); err != nil {
