@@ -32,7 +32,7 @@ func (r *runner) commandLine() report.CommandLine {
 	line := report.CommandLine{Program: r.program, Args: r.args, Context: *r.connection.Context}
 	for _, flag := range r.givenFlags() {
 		switch flag.name {
-		case "token", "password":
+		case "token":
 			line.Args = nil
 		case "context", "namespace":
 		default:

@@ -10,7 +10,7 @@ import (
 // ReplicasPath returns the field that a resource's scale subresource stands for, or nil if it has no such subresource.
 // For a custom resource, only its definition tells.
 func (c *Client) ReplicasPath(ctx context.Context, r Resource) ([]string, error) {
-	kind := r.GroupVersion().WithKind(r.Kind).GroupKind()
+	kind := r.groupKind()
 	switch {
 	case kinds.HasScale(kind):
 		return []string{"spec", "replicas"}, nil

@@ -102,7 +102,7 @@ func (r *Reporter) nameSome(failures []failure) string {
 
 func (r *Reporter) printRunErrors(err error) {
 	for _, alike := range groupBy(problem.Split(err), withoutPosition) {
-		alike = firstOfEach(groupBy(alike, error.Error))
+		alike = mapped(groupBy(alike, error.Error), func(same []error) error { return same[0] })
 		for _, one := range alike[:min(len(alike), shownRepeats)] {
 			r.printError("", problem.Position{}, one)
 		}
@@ -139,12 +139,4 @@ func groupBy[T any](items []T, keyOf func(T) string) [][]T {
 		groups[positions[key]] = append(groups[positions[key]], item)
 	}
 	return groups
-}
-
-func firstOfEach[T any](groups [][]T) []T {
-	firsts := make([]T, len(groups))
-	for i, group := range groups {
-		firsts[i] = group[0]
-	}
-	return firsts
 }

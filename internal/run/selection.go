@@ -45,10 +45,6 @@ func (c *clusterRun) addNewcomers(j job, results []wait.Result) {
 		peer := c.targets[slices.IndexFunc(c.targets, func(t *target) bool { return t.selection == result.Selection })]
 		e := newEntry(j, peer.entries[0].source, result.Ref, Unchanged)
 		e.order = peer.entries[0].order
-		// An object that joined an earlier wait joins again when the selection gets another look.
-		c.entries = slices.DeleteFunc(c.entries, func(other *entry) bool {
-			return other.ref == e.ref && other.target != nil && other.target.live == nil && other.target.selection == nil
-		})
 		e.target = &target{cluster: c, batch: peer.batch, resource: peer.resource, ref: result.Ref, entries: []*entry{e}, waited: &results[i]}
 		c.entries = append(c.entries, e)
 	}

@@ -113,7 +113,7 @@ func asAwaited(ctx context.Context, e *entry) []*Result {
 
 // judgeLocally judges the objects in the files as they stand.
 func judgeLocally(ctx context.Context, env Env, request Request) Outcome {
-	if !request.hasPatches() || len(request.Targets) > 0 || request.Selector+request.FieldSelector != "" || request.NamespaceSelector != nil || request.All {
+	if !request.hasPatches() || request.narrows() || request.All {
 		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, selectors or --all")}
 	}
 	manifests, err := readPatches(ctx, env, request)
