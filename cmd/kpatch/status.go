@@ -23,7 +23,10 @@ no target, it scans the namespace. The exit code is 1 if one is not in place.`,
 	}
 	r := newRunner(in, cmd, run.Status)
 	r.addGroup("Targets", r.targetFlags, r.timeoutFlag)
-	r.addGroup("Patch", r.patchFlags, r.patchSetFlag("Show the members of the set of this `NAME`; with -f, those that the input no longer gives are orphaned"))
+	r.addGroup("Patch", r.patchFlags, func(flags *pflag.FlagSet) {
+		r.patchSetFlag("Show the members of the set of this `NAME`; with -f, those that the input no longer gives are orphaned")(flags)
+		optionalBool(flags, &r.request.Flags.Restart, "restart", "Expect that the readers of a patched ConfigMap or Secret were restarted")
+	})
 	r.addGroup("Output", func(flags *pflag.FlagSet) {
 		flags.BoolVar(&r.request.Fields, "fields", false, "List each patched field with its earlier, wanted and live value, and its owners")
 	})

@@ -36,6 +36,8 @@ type Finder struct {
 	Namespace string
 	// CanWait is set for a command that has --wait-for-target, so that errors may offer it.
 	CanWait bool
+	// FinishesReverts makes Patched also take a ConfigMap or Secret whose patch is gone, if a workload still has its restart.
+	FinishesReverts bool
 }
 
 // Match is what one cluster has for one query.

@@ -44,11 +44,12 @@ func (s *search) listPatched(ctx context.Context, m Match, wanted []object.Ident
 		return m
 	}
 	list := func(namespace string) ([]*unstructured.Unstructured, error) {
-		return s.readWhere(ctx, m, namespace, func(obj *unstructured.Unstructured) bool {
+		isUnfinished := s.unfinishedReverts(ctx, namespace, wanted)
+		return s.readWhere(ctx, m.Resource, namespace, m.Query.ListOptions().FieldSelector, func(obj *unstructured.Unstructured) bool {
 			if m.Query.hasPatch() {
 				return selected(obj) || planner.Carries(obj)
 			}
-			return selected(obj) && planner.Carries(obj, wanted...)
+			return selected(obj) && (planner.Carries(obj, wanted...) || isUnfinished(obj))
 		})
 	}
 	flag := *cmp.Or(m.Query.selection.NamespaceSelector, new(""))
@@ -82,18 +83,20 @@ func (s *search) selectorOf(ctx context.Context, m Match) (func(*unstructured.Un
 }
 
 // readWhere reads the objects that keep accepts. Unless the server narrows the list by a field, it lists only their metadata first.
-func (f Finder) readWhere(ctx context.Context, m Match, namespace string, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
-	if selector := m.Query.ListOptions().FieldSelector; selector != "" {
-		objects, err := f.list(ctx, m.Resource, namespace, metav1.ListOptions{FieldSelector: selector})
+func (f Finder) readWhere(ctx context.Context, r cluster.Resource, namespace, fieldSelector string,
+	keep func(*unstructured.Unstructured) bool,
+) ([]*unstructured.Unstructured, error) {
+	if fieldSelector != "" {
+		objects, err := f.list(ctx, r, namespace, metav1.ListOptions{FieldSelector: fieldSelector})
 		return slices.DeleteFunc(objects, func(obj *unstructured.Unstructured) bool { return !keep(obj) }), err
 	}
-	listed, err := f.Client.ListMetadata(ctx, m.Resource, namespace, "", keep)
+	listed, err := f.Client.ListMetadata(ctx, r, namespace, "", keep)
 	if err != nil {
 		return nil, err
 	}
 	var reads []*cluster.Read
 	for _, metadata := range slices.DeleteFunc(listed, isOwn) {
-		reads = append(reads, &cluster.Read{Resource: m.Resource, Namespace: metadata.GetNamespace(), Name: metadata.GetName()})
+		reads = append(reads, &cluster.Read{Resource: r, Namespace: metadata.GetNamespace(), Name: metadata.GetName()})
 	}
 	f.Client.ReadAll(ctx, reads)
 	var found []*unstructured.Unstructured

@@ -16,6 +16,8 @@ import (
 	"kpatch.io/kpatch/internal/restart"
 )
 
+var rollingResources = []string{"deployments", "statefulsets", "daemonsets"}
+
 // Workloads finds what runs pods in the namespaces of one cluster. It lists each only once, and is safe for concurrent use.
 type Workloads struct {
 	Client *cluster.Client
@@ -32,7 +34,7 @@ type Listed struct {
 
 // Rolling returns the Deployments, StatefulSets and DaemonSets of a namespace.
 func (w *Workloads) Rolling(ctx context.Context, namespace string) Listed {
-	return w.listOnce(ctx, &w.rolling, namespace, "deployments", "statefulsets", "daemonsets")
+	return w.listOnce(ctx, &w.rolling, namespace, rollingResources...)
 }
 
 // Others returns its Jobs and Pods.

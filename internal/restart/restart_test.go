@@ -155,3 +155,24 @@ func TestNamesOfARestart(t *testing.T) {
 		}
 	}
 }
+
+func TestRestartIsOwedOnlyForAChangedKeyWithNoToken(t *testing.T) {
+	value := fields.Cell{Value: "new", Present: true}
+	changed := func(path fields.Path, before fields.Cell) []undo.Field {
+		return []undo.Field{{Difference: fields.Difference{Path: path, Before: before, After: value}}}
+	}
+	for name, c := range map[string]struct {
+		record *undo.Record
+		want   bool
+	}{
+		"no record":       {nil, false},
+		"a changed key":   {&undo.Record{Fields: changed(fields.At("data", "a"), fields.Cell{})}, true},
+		"restarted":       {&undo.Record{Fields: changed(fields.At("data", "a"), fields.Cell{}), Restart: undo.Restart{Token: "t"}}, false},
+		"the same value":  {&undo.Record{Fields: changed(fields.At("data", "a"), value)}, false},
+		"a changed label": {&undo.Record{Fields: changed(fields.At("metadata", "labels", "a"), fields.Cell{})}, false},
+	} {
+		if got := IsOwed(c.record); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}

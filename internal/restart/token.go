@@ -73,6 +73,11 @@ func Next(earlier undo.Restart, config object.Ref, record *undo.Record, changed 
 	return next
 }
 
+// IsOwed reports whether a patch has changed keys for which no run has restarted anything, so that asking for a restart would write.
+func IsOwed(record *undo.Record) bool {
+	return record != nil && record.Restart.Token == "" && len(keysChangedBy(record)) > 0
+}
+
 // keysChangedBy counts every key of a record that has no values to compare.
 func keysChangedBy(record *undo.Record) []string {
 	var keys []string
@@ -99,22 +104,6 @@ func CauseOf(config object.Ref, patch object.Identity, record *undo.Record) Caus
 		patch.Name, patch.Manager = record.Name, cmp.Or(record.Restart.FirstManager, patch.Manager)
 	}
 	return Cause{Config: config, Patch: patch}
-}
-
-// Abandoned returns the causes of a workload's restarts for a ConfigMap or Secret that has none of their patches any more.
-func Abandoned(workload *unstructured.Unstructured, config object.Ref, records []*undo.Record) []Cause {
-	// A workload that cannot be decoded shows no restart.
-	state, _ := undo.Load(workload)
-	var causes []Cause
-	for _, restart := range state.Records {
-		name, isForConfig := strings.CutSuffix(restart.Name, object.RestartName("", config))
-		if isForConfig && !slices.ContainsFunc(records, func(record *undo.Record) bool {
-			return CauseOf(config, object.ManagedBy(record.Manager), record).Identity().Manager == restart.Manager
-		}) {
-			causes = append(causes, Cause{Config: config, Patch: object.Identity{Name: name}, manager: restart.Manager})
-		}
-	}
-	return causes
 }
 
 // Identity is that of the patch on the workloads. Clusters store its manager.

@@ -80,7 +80,9 @@ func (c *clusterRun) collectPatched(ctx context.Context, j job, action Action) {
 		return
 	}
 	if j.hasPatches() || len(j.Targets) > 0 {
-		c.collect(j, c.finder().Patched(ctx, j.queries, j.namedPatches()), action)
+		finder := c.finder()
+		finder.FinishesReverts = action.undoes()
+		c.collect(j, finder.Patched(ctx, j.queries, j.namedPatches()), action)
 		return
 	}
 	matches, warnings, err := c.finder().Scan(ctx, j.Selection, j.namedPatches())

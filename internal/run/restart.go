@@ -47,16 +47,18 @@ func (c restarter) eachConfig(visit func(*target)) {
 	c.Client.Each(len(configs), func(i int) { visit(configs[i]) })
 }
 
+func asksForRestart(s manifest.Settings) bool { return isSet(s.Restart) || len(s.RestartNamed) > 0 }
+
 // requestRestarts tells the patches that ask for a restart which workloads there are. It comes before they are planned.
 func (c restarter) requestRestarts(ctx context.Context) {
 	for _, e := range c.entries {
-		if own := e.source.Settings; e.target != nil && !kinds.HoldsData(e.ref.GroupKind()) && (isSet(own.Restart) || len(own.RestartNamed) > 0) {
+		if e.target != nil && !kinds.HoldsData(e.ref.GroupKind()) && asksForRestart(e.source.Settings) {
 			c.warn(e.ref, "ignores kpatch.io/restart, which restarts the readers of a ConfigMap or Secret")
 		}
 	}
 	c.eachConfig(func(t *target) {
 		for _, e := range t.entries {
-			if e.patch != nil && !e.action.undoes() && (isSet(e.settings.Restart) || len(e.settings.RestartNamed) > 0) {
+			if e.patch != nil && !e.action.undoes() && asksForRestart(e.settings) {
 				e.patch.Restart, e.err = c.restartRequest(ctx, e)
 			}
 		}
@@ -92,7 +94,7 @@ func (c restarter) addRestarts(ctx context.Context, restartsFor restartsFunc) {
 				e.restarts = append(e.restarts, restartsFor(ctx, e, step)...)
 			}
 			if e.patch != nil && e.patch.All && e.action.undoes() && e.target.plan.Live != nil {
-				e.restarts = append(e.restarts, c.abandonedRestarts(ctx, e)...)
+				e.restarts = append(e.restarts, c.restartsLeftBehind(ctx, e, object.Identity{})...)
 			}
 		}
 	})
@@ -107,6 +109,7 @@ func (c restarter) addRestarts(ctx context.Context, restartsFor restartsFunc) {
 	}
 }
 
+// covers reports whether the workload is a target whose plan has this restart. An entry with no patch stands for all that are there.
 func (c restarter) covers(r derivedRestart) bool {
 	t := c.byKey[keyOf(object.RefOf(r.workload))]
 	if t == nil || t.plan == nil {

@@ -29,8 +29,8 @@ func (c restarter) restartsToWrite(namesReaders bool) restartsFunc {
 		switch later := plan.After.Record(step.Identity.Manager); {
 		case earlier != nil && (later == nil || step.Reverts && !later.SameRun(earlier)):
 			restarts, isAsked = c.restartsToTakeBack(ctx, e, step, earlier), earlier.Restart.Token != ""
-		case step.Reverts:
-			restarts = c.restartsLeftBehind(ctx, e, step)
+		case step.Reverts && !step.Patch.All:
+			restarts = c.restartsLeftBehind(ctx, e, step.Identity)
 		case isAsked:
 			restarts, e.err = c.restartsInRecord(ctx, e, step)
 		}
@@ -75,37 +75,33 @@ func (c restarter) restartsToTakeBack(ctx context.Context, e *entry, step *plann
 	if err != nil {
 		e.err = fmt.Errorf("read a workload that it has restarted: %w", err)
 	}
-	return carriedBy(workloads, e, restart.CauseOf(e.ref, step.Identity, record))
-}
-
-// restartsLeftBehind finishes a revert that was killed once it had restored the configuration, and with it removed the record.
-func (c restarter) restartsLeftBehind(ctx context.Context, e *entry, step *planner.Step) []derivedRestart {
-	named, _, _ := c.workloads.Named(ctx, e.ref.Namespace, e.settings.RestartNamed)
-	listed := c.workloads.Rolling(cluster.RetryBriefly(ctx), e.ref.Namespace).Objects
-	others := where(listed, func(obj *unstructured.Unstructured) bool {
-		return !slices.Contains(e.settings.RestartNamed, restart.NameOf(obj))
-	})
-	return carriedBy(slices.Concat(named, others), e, restart.CauseOf(e.ref, step.Identity, nil))
-}
-
-// abandonedRestarts does the same for an entry that stands for many patches, which cannot name one whose record is gone.
-func (c restarter) abandonedRestarts(ctx context.Context, e *entry) []derivedRestart {
 	var restarts []derivedRestart
-	for _, workload := range c.workloads.Rolling(cluster.RetryBriefly(ctx), e.ref.Namespace).Objects {
-		for _, cause := range restart.Abandoned(workload, e.ref, e.target.plan.Before.Records) {
+	cause := restart.CauseOf(e.ref, step.Identity, record)
+	for _, workload := range workloads {
+		if planner.Carries(workload, cause.Identity()) {
 			restarts = append(restarts, derivedRestart{parent: e, cause: cause, workload: workload})
 		}
 	}
 	return restarts
 }
 
-// carriedBy returns the restarts to take back from those workloads that have them.
-func carriedBy(workloads []*unstructured.Unstructured, parent *entry, cause restart.Cause) []derivedRestart {
+// restartsLeftBehind finishes a revert that was killed once it had restored the configuration, and with it removed the record.
+// patch is zero for an entry that stands for many patches. What may not be read is passed over.
+func (c restarter) restartsLeftBehind(ctx context.Context, e *entry, patch object.Identity) []derivedRestart {
+	isNamed := func(obj *unstructured.Unstructured) bool {
+		return slices.Contains(e.settings.RestartNamed, restart.NameOf(obj))
+	}
+	named, _, _ := c.workloads.Named(ctx, e.ref.Namespace, e.settings.RestartNamed)
+	others := slices.DeleteFunc(slices.Clone(c.workloads.Rolling(cluster.RetryBriefly(ctx), e.ref.Namespace).Objects), isNamed)
+	revert := restart.Revert{Config: e.ref, Records: e.target.plan.Before.Records, Patch: patch, ByName: len(e.source.Body) == 0}
 	var restarts []derivedRestart
-	identity := cause.Identity()
-	for _, workload := range workloads {
-		if planner.Carries(workload, identity) {
-			restarts = append(restarts, derivedRestart{parent: parent, cause: cause, workload: workload})
+	for _, workload := range slices.Concat(named, others) {
+		// Most workloads have no patch, which is cheap to see.
+		if !planner.Carries(workload) {
+			continue
+		}
+		for _, cause := range revert.LeftOn(workload, isNamed(workload)) {
+			restarts = append(restarts, derivedRestart{parent: e, cause: cause, workload: workload})
 		}
 	}
 	return restarts

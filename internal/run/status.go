@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/restart"
 )
 
 // Status says which patches are on some objects, and whether each is still in place.
@@ -51,6 +53,10 @@ func (j job) asStanding(r *Result, e *entry, step *planner.Step) {
 		return
 	}
 	r.addStanding(e.target.plan.Presence(step))
+	if r.Standing == InPlace && asksForRestart(e.settings) && kinds.HoldsData(e.ref.GroupKind()) && restart.IsOwed(step.Record) {
+		r.Standing, r.Notes = NotApplied, append(r.Notes, "has the patch, but not the restart that it asks for; "+
+			"apply it again to restart the readers, or give status --restart=false")
+	}
 	if j.hasPatches() && e.patch != nil && e.patch.All && r.Standing != RecordLost {
 		r.Standing = Orphaned
 	}

@@ -1,0 +1,85 @@
+package restart
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/undo"
+)
+
+// Revert is a revert that may have been killed between the configuration and the workloads. The record that named
+// the workloads went with the first write, so only they can tell what is left to do.
+type Revert struct {
+	Config object.Ref
+	// Records are those that the configuration still has.
+	Records []*undo.Record
+	// Patch is zero for a revert of every patch.
+	Patch object.Identity
+	// ByName is set when the run has only the patch's name, from which its manager does not always follow.
+	ByName bool
+}
+
+// LeftOn returns the causes of the restarts that the revert has yet to take back from a workload.
+//
+// A revert that was killed between its two writes to the workload leaves a note that does not say whose it is.
+// Such a note counts only if the workload reads the configuration, or with isNamed if the patch lists the workload.
+func (r Revert) LeftOn(workload *unstructured.Unstructured, isNamed bool) []Cause {
+	// A workload that cannot be decoded shows no restart.
+	state, _ := undo.Load(workload)
+	causes := slices.DeleteFunc(r.abandonedIn(state), func(cause Cause) bool { return !r.covers(cause.Patch.Name) })
+	own := Cause{Config: r.Config, Patch: r.Patch}
+	if r.Patch.Manager == "" {
+		own.Patch.Name = "a reverted patch"
+	}
+	manager := own.Identity().Manager
+	hasOwn := slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool { return patch.Manager == manager })
+	isUnfinished := state.Pending && (isNamed || slices.Contains(configsReadBy(workload), r.Config.String()))
+	if len(causes) == 0 && (hasOwn || isUnfinished) {
+		return []Cause{own}
+	}
+	return causes
+}
+
+// covers reports whether the revert is meant for a patch of which only the name is known. A name also stands for name#2 and so on.
+func (r Revert) covers(name string) bool {
+	return r.Patch.Manager == "" || r.ByName && (name == r.Patch.Name || strings.HasPrefix(name, r.Patch.Name+"#"))
+}
+
+// abandonedIn returns the causes of a workload's restarts whose patches are no longer on the configuration.
+func (r Revert) abandonedIn(workload undo.State) []Cause {
+	var causes []Cause
+	for _, restart := range workload.Records {
+		name, isForConfig := strings.CutSuffix(restart.Name, object.RestartName("", r.Config))
+		if isForConfig && !slices.ContainsFunc(r.Records, func(record *undo.Record) bool {
+			return CauseOf(r.Config, object.ManagedBy(record.Manager), record).Identity().Manager == restart.Manager
+		}) {
+			causes = append(causes, Cause{Config: r.Config, Patch: object.Identity{Name: name}, manager: restart.Manager})
+		}
+	}
+	return causes
+}
+
+// ConfigsOf names the ConfigMaps and Secrets, as in configmap/coredns, whose revert may have left something on a workload.
+func ConfigsOf(workload *unstructured.Unstructured) []string {
+	state, _ := undo.Load(workload)
+	var configs []string
+	for _, record := range state.Records {
+		// The name of a restart ends with its configuration, in brackets.
+		configs = append(configs, strings.TrimSuffix(record.Name[strings.LastIndex(record.Name, " ")+1:], ")"))
+	}
+	if state.Pending {
+		configs = append(configs, configsReadBy(workload)...)
+	}
+	return configs
+}
+
+func configsReadBy(workload *unstructured.Unstructured) []string {
+	var configs []string
+	for c := range ReadersAmong([]*unstructured.Unstructured{workload}).byConfig {
+		configs = append(configs, object.Ref{APIVersion: "v1", Kind: c.kind, Name: c.name}.String())
+	}
+	return configs
+}
