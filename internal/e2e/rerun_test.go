@@ -22,14 +22,14 @@ func writesTo(name string) func(proxy.Request) bool {
 	return func(r proxy.Request) bool { return r.IsWrite() && strings.HasSuffix(r.Path, "/"+name) }
 }
 
-// signalledAmong runs kpatch, and sends it a signal once its nth request to any of the sites has taken effect.
-func signalledAmong(s *sandbox, sites []*site, n int, signal syscall.Signal, args ...string) outcome {
+// signalledAmong runs kpatch, and sends it a signal once the nth request that counts, to any of the sites, has taken effect.
+func signalledAmong(s *sandbox, sites []*site, n int, counts func(proxy.Request) bool, signal syscall.Signal, args ...string) outcome {
 	var requests atomic.Int64
 	started := make(chan *child, 1)
 	var faulty []*site
 	for _, direct := range sites {
 		proxied, p := direct.proxied(func(r proxy.Request) proxy.Fault {
-			if requests.Add(1) != int64(n) {
+			if !counts(r) || requests.Add(1) != int64(n) {
 				return proxy.Pass()
 			}
 			stop := func() {
@@ -52,7 +52,8 @@ func signalledAmong(s *sandbox, sites []*site, n int, signal syscall.Signal, arg
 
 func TestStagedRunIsFinishedAfterAnyRequest(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
+	// A kill after a read leaves what one after the write before it does. An interrupted run goes on for a while, so there every request counts.
+	for signal, counts := range map[syscall.Signal]func(proxy.Request) bool{syscall.SIGKILL: proxy.Request.IsWrite, syscall.SIGINT: anyRequest} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t)
@@ -66,7 +67,7 @@ func TestStagedRunIsFinishedAfterAnyRequest(t *testing.T) {
 			staged := []string{"-f", s.write("settings.yaml", plainMap("settings", "added: by kpatch")), "--contexts=near", "--contexts=far", "--batch=1"}
 			apply, revert := slices.Concat([]string{"apply", "--restart"}, staged), slices.Concat([]string{"revert"}, staged)
 			stopAndRerun := func(n int, args []string) (stopped bool) {
-				stopped = signalledAmong(s, []*site{near, far}, n, signal, args...).code != 0
+				stopped = signalledAmong(s, []*site{near, far}, n, counts, signal, args...).code != 0
 				s.kpatch(args...).expect(t, 0)
 				return stopped
 			}
@@ -78,7 +79,7 @@ func TestStagedRunIsFinishedAfterAnyRequest(t *testing.T) {
 				stopped = stopAndRerun(n, revert) || stopped
 				expectSame(t, before, snapshotsOf(near, far))
 			}
-			if n < 12 {
+			if n < 8 {
 				t.Errorf("the runs ended by themselves after %d requests", n)
 			}
 		})
