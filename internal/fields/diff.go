@@ -162,12 +162,13 @@ func (d *differ) children(path Path, form Form, before, after side) {
 	all := maps.Clone(from)
 	maps.Copy(all, to)
 	for below := range all {
-		if below.Last() == keylessStep && !Equal(from[below], to[below]) {
+		switch {
+		case below.Last() == keylessStep && !Equal(from[below], to[below]):
 			d.err = fmt.Errorf("%s would gain or lose an entry with no %s, and the server cannot track such an entry; give it one, or change the list with kubectl edit",
 				path, strings.Join(d.shape[path].keys, " or "))
-		} else if len(from[below]) <= 1 && len(to[below]) <= 1 {
+		case len(from[below]) <= 1 && len(to[below]) <= 1:
 			d.visit(below, only(from[below]), only(to[below]))
-		} else if !Equal(from[below], to[below]) {
+		case !Equal(from[below], to[below]):
 			d.err = fmt.Errorf("the live object has %s more than once, and the server would collapse them; remove the duplicate with kubectl edit first", below)
 		}
 	}
