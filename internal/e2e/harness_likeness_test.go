@@ -21,6 +21,7 @@ type likeness struct {
 	name, spec string
 	until      string // the status at which the comparison ends
 	warning    string // the reason of an event that both must have sent by then
+	byChance   string // the reason of an event that the real kubelet sends in some runs only
 	never      string // a status that neither may show
 	after      string // the status at which kubectl is given the arguments in then
 	then       string
@@ -68,7 +69,7 @@ func likenesses() []likeness {
 		{name: "task-fails", spec: app("task:fail") + ", restartPolicy: Never", until: `\AFailed.*StartContainers=False`},
 		{name: "task-loops", spec: app("task:fail") + ", restartPolicy: OnFailure", until: looping},
 		{name: "new-image", spec: app("web:1"), after: up, then: "set image pod/new-image app=web:2", until: `\A.* Ready=True(?s:.*)restarts=1`},
-		{name: "bad-image", spec: app("web:1"), after: up, then: "set image pod/bad-image app=web:missing", until: "ImagePullBackOff"},
+		{name: "bad-image", spec: app("web:1"), after: up, then: "set image pod/bad-image app=web:missing", until: "ImagePullBackOff", byChance: "BackOff"},
 		{name: "lingers", spec: app("web:linger-3"), after: up, then: "delete pod/lingers --wait=false", until: `\ASucceeded.*StartContainers=False`},
 		{name: "unstarted", spec: app("web:missing"), after: "ErrImagePull", then: "delete pod/unstarted --wait=false", until: `\AFailed.*StartContainers=False`},
 	}
@@ -170,7 +171,7 @@ func (l *kubeletLog) awaitWarnings(t *testing.T, c likeness, wanted []string) (s
 		sent = nil
 		for _, e := range events.Items {
 			// Whether a probe meets a container that is not listening is a matter of chance.
-			if e.Reason != "Unhealthy" || strings.Contains(e.Message, "statuscode") {
+			if e.Reason != c.byChance && (e.Reason != "Unhealthy" || strings.Contains(e.Message, "statuscode")) {
 				sent = append(sent, mask(e.Reason+" "+e.InvolvedObject.FieldPath+" "+e.Message))
 			}
 		}
