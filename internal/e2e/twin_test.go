@@ -36,6 +36,8 @@ var (
 // twinsInNamespace keeps a long run linear, since some reverts list their namespace.
 const twinsInNamespace = 250
 
+var twinsThatOnceFailed = []int{2522, 3208, 4647}
+
 func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	t.Parallel()
 	setup := newSandbox(t)
@@ -70,6 +72,10 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 		s.expectNoCompanions()
 	}
 	t.Logf("%d histories: %+v", *twinCount, total)
+	s, elsewhere := newSandbox(t), newSandbox(t)
+	for _, seed := range twinsThatOnceFailed {
+		play(s, elsewhere, seed)
+	}
 	if total.Patched < 2*total.Refused || total.Applied < 2*total.Blocked {
 		t.Error("so many writes were refused that the histories prove little")
 	}

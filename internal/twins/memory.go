@@ -15,6 +15,8 @@ type memory struct {
 	// touched holds the paths that any patch has reached so far.
 	touched                      []string
 	addedByPatch, removedByPatch map[string]bool
+	// resetByPatch holds the defaults that have taken the place of what a patch removed.
+	resetByPatch leaves
 	// decided holds the leaves that others have written since a patch last reached them, and wholeLists the
 	// one-value lists that the owner has.
 	decided    map[string]bool
@@ -35,7 +37,7 @@ type memory struct {
 
 func newMemory() memory {
 	return memory{
-		addedByPatch: map[string]bool{}, removedByPatch: map[string]bool{}, decided: map[string]bool{},
+		addedByPatch: map[string]bool{}, removedByPatch: map[string]bool{}, resetByPatch: leaves{}, decided: map[string]bool{},
 		wholeLists: map[string]bool{}, unseen: map[string]bool{}, takenOver: map[string]bool{}, dropped: map[string]bool{},
 	}
 }
@@ -56,6 +58,9 @@ func (h *history) notePatch(name string, patch Patch, before *unstructured.Unstr
 	for _, path := range differing(was, is) {
 		h.removedByPatch[path] = h.removedByPatch[path] || is[path] == ""
 		h.addedByPatch[path] = h.addedByPatch[path] || was[path] == ""
+		if slices.Contains(patch.removed, path) {
+			h.resetByPatch[path] = is[path]
+		}
 	}
 	reach := h.reach(patch)
 	h.patches[name] = livePatch{reach: reach, ownerHad: jsonOf(h.applied)}
@@ -67,8 +72,9 @@ func (h *history) noteChanges(object *unstructured.Unstructured) {
 	h.othersWrote = h.othersWrote || len(h.patches) > 0
 	is := h.leavesOf(object.Object)
 	for _, path := range differing(h.leavesOf(h.object.Object), is) {
-		// Nobody owns an absence, so removing again what a patch has removed leaves no trace.
-		h.decided[path] = lastStep(path) != orderStep && (is[path] != "" || !h.removedByPatch[path])
+		// Nobody owns an absence or a default, so removing again what a patch has removed leaves no trace.
+		isRemovedAgain := is[path] == "" && h.removedByPatch[path] || is[path] != "" && is[path] == h.resetByPatch[path]
+		h.decided[path] = lastStep(path) != orderStep && !isRemovedAgain
 	}
 }
 

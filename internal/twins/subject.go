@@ -50,8 +50,9 @@ type Patch struct {
 	// Touches holds the paths at or beneath which the patch may change anything. For pieces it is worked out.
 	Touches []string
 
-	// values holds what the patch plainly sets.
-	values leaves
+	// values holds what the patch plainly sets, and removed the paths that it sets to null.
+	values  leaves
+	removed []string
 }
 
 func roll(random *rand.Rand, piece string) string {
@@ -97,6 +98,9 @@ func (s *Subject) readPatch(patch *Patch, path string, part any) {
 		}
 	default:
 		patch.Touches = append(patch.Touches, path)
+		if part == nil {
+			patch.removed = append(patch.removed, path)
+		}
 		isKey := lastStep(path) == s.Keys[lastStep(parentOf(parentOf(path)))]
 		if !isMap && !isList && !isKey && part != nil && !slices.Contains(s.Texts, lastStep(path)) {
 			patch.values[path] = jsonOf(part)

@@ -79,8 +79,9 @@ func (v *review) findReapplied() fields.Group {
 		if f.Form == fields.Leaf && f.Asked() && f.Changed() {
 			found = found.With(v.strangersAmong(now, f.Path).Without(f.Shared...)...)
 		}
-		// Whoever else changes a shared field takes it from the patch as well.
-		if len(now.Among(v.writers(f.Path))) > 0 {
+		// Whoever else changes a shared field takes it from the patch as well. The sharers of an entry that was not there
+		// come from an earlier patch's record, and may have left before this write.
+		if f.Before.Present && len(now.Among(v.writers(f.Path))) > 0 {
 			found = found.With(v.sharersOf(&f).Without(now...)...)
 		}
 	}
@@ -102,8 +103,18 @@ func (v *review) leavers(f *Field, seen sighting) fields.Group {
 		}
 		stoppedSharing := f.Shared.Has(owner) && seen.value.Present
 		appliedWithout := v.reapplied.Has(owner) && !v.isInsideLaterRemoval(f.Path)
-		return !stoppedSharing && !appliedWithout && !v.hasLeftEntry(owner, enclosingEntry(f.Path))
+		return !stoppedSharing && !appliedWithout && !v.hasLeftEntry(owner, enclosingEntry(f.Path)) && !v.wasTakenAndDropped(f)
 	})
+}
+
+// wasTakenAndDropped reports whether a value that the write set is still there, and yet is nobody's. Somebody has then taken
+// the field and dropped it, and the value is a default that happens to be the same.
+func (v *review) wasTakenAndDropped(f *Field) bool {
+	if f.Intent != Set || f.Form != fields.Leaf || !f.Changed() || len(v.writers(f.Path)) == 0 || len(v.state.Owners[f.Path]) > 0 {
+		return false
+	}
+	isInLater := slices.ContainsFunc(v.later, func(later *Record) bool { return later.Field(f.Path) != nil })
+	return f.After.Present && f.In(v.state.Content).Equal(f.After) && !isInLater
 }
 
 // isInsideLaterRemoval reports whether a later patch has removed a map or entry around a field. Its revert then judges

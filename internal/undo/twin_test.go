@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/undo"
 )
 
@@ -19,6 +20,19 @@ var (
 	removedArg  = turn{patch("a", `args: [{$patch: delete, $value: b}]`), `args: [a], replicas: 2`, "a: args; helm: replicas"}
 	removedKey  = turn{patch("a", `data: {k: null}`), `data: {j: v1}`, "helm: data.j"}
 )
+
+// defaultingReplicas makes the server put 1 for missing replicas, from this action on.
+func defaultingReplicas(next action) action {
+	return func(p *patcher) ([]undo.KeptField, error) {
+		p.Admit = func(obj *unstructured.Unstructured) error {
+			if _, has := fields.Lookup(obj.Object, fields.At("spec", "replicas")); !has {
+				fields.Put(obj.Object, fields.At("spec", "replicas"), int64(1))
+			}
+			return nil
+		}
+		return next(p)
+	}
+}
 
 func TestWhatTheOwnerHasGivenUpGoes(t *testing.T) {
 	play(t, map[string][]turn{
@@ -43,6 +57,25 @@ func TestWhatTheOwnerHasGivenUpGoes(t *testing.T) {
 				"b: containers[side] containers[side].args; " + appOnly.owners,
 			},
 			appOnly.after(revert("b").keeping("containers[side] dropped by helm")),
+		},
+		"an entry that was dropped before a patch is no evidence against that patch's other fields": {
+			entries, patchedSide, droppedSide,
+			{
+				patch("b", `containers: [{name: app, image: v3}, {name: side, args: [x]}]`), `containers: [{name: app, image: v3}, {name: side, image: v2, args: [x]}]`,
+				"a: containers[side] containers[side].image; b: containers[app] containers[app].image containers[side] containers[side].args; helm: containers[app]",
+			},
+			{
+				revert("a").keeping("containers[side] dropped by helm"), `containers: [{name: app, image: v3}, {name: side, image: v2, args: [x]}]`,
+				"b: containers[app] containers[app].image containers[side] containers[side].args; helm: containers[app]",
+			},
+			appOnly.after(revert("b").keeping("containers[side] dropped by helm")),
+		},
+		"a field that the owner took back and dropped, and whose default is the patch's value": {
+			{defaultingReplicas(helm(`image: v1, replicas: 3`)), `image: v1, replicas: 3`, "helm: image replicas"},
+			{patch("a", `replicas: 1`), `image: v1, replicas: 1`, "a: replicas; helm: image"},
+			{helmForces(`image: v1, replicas: 3`), `image: v1, replicas: 3`, "helm: image replicas"},
+			{helm(`image: v1`), `image: v1, replicas: 1`, "helm: image"},
+			{revert("a").keeping("replicas dropped by helm, was 3"), `image: v1, replicas: 1`, "helm: image"},
 		},
 		"a key that the patch only shared": {
 			keys,
