@@ -130,6 +130,10 @@ func (s subject) check(t *testing.T, patchType manifest.Type, examples map[strin
 func checkEditsHold(t *testing.T, result Result) {
 	t.Helper()
 	for path, edit := range result.Edits {
+		// An entry with no name has a path only once the server has given it the default, an empty one.
+		if strings.Contains(path.String(), "=]") {
+			continue
+		}
 		value := fields.Read(result.Content, path, fields.Leaf, nil)
 		if again := fields.Overlay(edit.Patch, value, edit.Keys); !again.Equal(value) {
 			t.Errorf("%s: the edit %s turns %s into %s", path, fields.JSON(edit.Patch), fields.JSON(value.Value), fields.JSON(again.Value))
