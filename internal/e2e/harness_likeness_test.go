@@ -241,11 +241,21 @@ func containerStates(statuses []string) map[string][]string {
 		for _, line := range strings.Split(withoutTimes(status), "\n")[1:] {
 			name, _, _ := strings.Cut(line, ":")
 			if !strings.Contains(line, "ContainerCreating") && !strings.Contains(line, "PodInitializing") {
-				states[name] = slices.Compact(append(states[name], line))
+				states[name] = withoutLastProbe(slices.Compact(append(states[name], line)))
 			}
 		}
 	}
 	return states
+}
+
+// withoutLastProbe drops the state of running but no longer ready, if the container's end has just followed it.
+// Chance decides whether a probe meets a dead container before the kubelet has seen that it is dead.
+func withoutLastProbe(states []string) []string {
+	n := len(states)
+	if n < 3 || strings.Contains(states[n-1], " running,") || strings.Replace(states[n-3], " ready ", " ", 1) != states[n-2] {
+		return states
+	}
+	return slices.Delete(states, n-2, n-1)
 }
 
 func isSubsequence(part, whole []string) bool {
