@@ -41,7 +41,9 @@ func (r *reversal) replayLater(f *Field) outcome {
 		}
 		link.Owners = link.Owners.Without(r.writers(f.Path)...)
 		if out.passesOwnersTo(link, f) {
-			link.Owners = link.Owners.With(out.ownersToRestore...)
+			// Those who share the field with the later patch have it back already. Among its earlier owners,
+			// they would seem to have applied since that patch.
+			link.Owners = link.Owners.With(out.ownersToRestore.Without(link.Shared...).Without(later.ownersInside(link)...)...)
 		}
 		if r.droppedEntries[f.Path] {
 			link.Shared = link.Shared.With(f.Shared...)

@@ -130,6 +130,24 @@ func TestWhatTheOwnerHasGivenUpGoes(t *testing.T) {
 	})
 }
 
+// The owner has brought back what patch a removed, before patch b was written. That apply says nothing about b's fields.
+func TestApplyBeforeAPatchIsNoEvidenceAgainstIt(t *testing.T) {
+	play(t, map[string][]turn{
+		"a key": {
+			keys, removedKey, keys,
+			{patch("b", `data: {j: v2, k: v1}`), `data: {j: v2, k: v1}`, "b: data.j data.k; helm: data.k"},
+			{revert("a"), `data: {j: v2, k: v1}`, "b: data.j data.k; helm: data.k"},
+			keys.after(revert("b")),
+		},
+		"an entry": {
+			entries, appOnly.after(patch("a", `containers: [{name: side, $patch: delete}]`)), entries,
+			{patch("b", `containers: [{name: side, image: v2}]`), patchedSide.spec, "b" + patchedSide.owners[1:]},
+			{revert("a").keeping("containers[side] by helm, was {image:v1,name:side}"), patchedSide.spec, "b" + patchedSide.owners[1:]},
+			entries.after(revert("b")),
+		},
+	})
+}
+
 func TestListThatWasAppliedSinceStaysWhole(t *testing.T) {
 	shipped := turn{helmForces(`args: [d, c], replicas: 2`), `args: [d, c], replicas: 2`, "helm: args replicas"}
 	play(t, map[string][]turn{
