@@ -41,9 +41,21 @@ func isPrunable(parent fields.Path) bool {
 
 // pruneAbandonedParents removes the parents that their appliers have dropped, and that only the patch kept alive.
 func (r *reversal) pruneAbandonedParents() {
+	r.leaveParentsToRemovers()
 	for _, parent := range slices.Backward(slices.Sorted(maps.Keys(r.parents))) {
 		for path := parent; path != "" && !path.IsEntry() && r.prune(path, r.parents[parent]); {
 			path = path.Parent()
+		}
+	}
+}
+
+// leaveParentsToRemovers tells the later patches that removed a parent, since their reverts would bring it back empty.
+func (r *reversal) leaveParentsToRemovers() {
+	for _, later := range r.later {
+		for parent, appliers := range r.parents {
+			if f := later.Field(parent); f != nil && f.Before.Present && !f.After.Present {
+				*later = *later.withParent(parent, appliers)
+			}
 		}
 	}
 }

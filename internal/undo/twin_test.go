@@ -77,6 +77,14 @@ func TestWhatTheOwnerHasGivenUpGoes(t *testing.T) {
 			{helm(`image: v1`), `image: v1, replicas: 1`, "helm: image"},
 			{revert("a").keeping("replicas dropped by helm, was 3"), `image: v1, replicas: 1`, "helm: image"},
 		},
+		"a map that two patches removed": {
+			{helm(`image: v1, probe: {port: 1}, replicas: 1`), `image: v1, probe: {port: 1}, replicas: 1`, "helm: image probe.port replicas"},
+			{patch("a", `probe: null`), `image: v1, replicas: 1`, "helm: image replicas"},
+			{helm(`image: v1, replicas: 2`).later(), `image: v1, replicas: 2`, "helm: image replicas"},
+			{patch("b", `image: v2, probe: null`).later(), `image: v2, replicas: 2`, "b: image; helm: replicas"},
+			{revert("a").keeping("probe.port dropped by helm, was 1"), `image: v2, replicas: 2`, "b: image; helm: replicas"},
+			{revert("b"), `image: v1, replicas: 2`, "helm: image replicas"},
+		},
 		"a key that the patch only shared": {
 			keys,
 			{patch("a", `data: {k: v1}`), keys.spec, "a: data.k; " + keys.owners},
