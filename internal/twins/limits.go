@@ -39,6 +39,14 @@ func (h *history) buildsOnUnseenWrite(e edit) bool {
 	})
 }
 
+// editsWhatPatchPutBack reports whether the controller would edit a key or entry that one patch has removed and another
+// has added again. On the object that is an edit of the patch's own, and on the twin one of the original.
+func (h *history) editsWhatPatchPutBack(e edit) bool {
+	isPutBack := func(path string) bool { return h.removedByPatch[path] && h.addedByPatch[path] }
+	entry := parentOf(e.path)
+	return len(h.patches) > 1 && (isPutBack(h.place(e)) || isPutBack(step(entry, h.Keys[lastStep(parentOf(entry))])))
+}
+
 // isLeftEmptyByController allows an empty list or map on the twin for none on the object. The controller has made and
 // emptied it there, while on the object it found one that a patch had made.
 func (h *history) isLeftEmptyByController(path string, twin, object leaves) bool {

@@ -122,9 +122,11 @@ func (h *history) noteApply(config map[string]any, object, twin *unstructured.Un
 			h.takenOver[unit] = true
 		}
 	}
-	// A client-side apply of what the annotation held already leaves no trace where it changes nothing.
+	// A client-side apply of what the annotation held at a patch leaves no trace where it changes nothing,
+	// and wipes out the trace of the applies in between.
 	for _, patch := range h.patches {
 		if h.clientSide && patch.ownerHad == jsonOf(config) {
+			maps.DeleteFunc(h.decided, func(path string, _ bool) bool { return was[path] == is[path] && withinAny(path, patch.reach) })
 			return
 		}
 	}

@@ -93,6 +93,18 @@ func (v *review) sharersOf(f *Field) fields.Group {
 	return v.state.foreignAppliers(f.Shared.With(v.record.ownersInside(f)...)).Without(v.writers(f.Path)...)
 }
 
+// backBeforeNextPatch returns the appliers that had a field again when the next later patch came, and have not dropped it.
+// If that patch's record listed them among those that it took the field from, they would seem to have applied since.
+func (v *review) backBeforeNextPatch(f *Field) fields.Group {
+	for _, later := range v.later {
+		if next := later.Field(f.Path); next != nil {
+			sharers := v.state.foreignAppliers(next.Shared.With(later.ownersInside(next)...))
+			return slices.DeleteFunc(sharers, func(owner fields.Owner) bool { return !v.claims(owner, f.Path) })
+		}
+	}
+	return nil
+}
+
 // leavers returns those of a field's earlier appliers that are known to apply it no more.
 func (v *review) leavers(f *Field, seen sighting) fields.Group {
 	return slices.DeleteFunc(v.state.foreignAppliers(f.Owners.With(f.Shared...)), func(owner fields.Owner) bool {

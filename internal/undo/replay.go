@@ -14,6 +14,8 @@ type outcome struct {
 	// byEntry is set when the value is judged entry by entry, so that other writers' entries are no obstacle.
 	byEntry bool
 	edit    fields.Edit
+	// isMergedLater is set once a later patch has merged into the value.
+	isMergedLater bool
 	// nextPatch is the first later patch that has the field too.
 	nextPatch *Record
 	// keptWhole is set when the field stays only because the server refuses its neighbours without it.
@@ -31,7 +33,7 @@ func (r *reversal) replayLater(f *Field) outcome {
 	for _, later := range r.later {
 		link := later.Field(f.Path)
 		if link == nil && !out.is.Equal(out.wouldBe) {
-			link = later.inherit(f, out.is, r.toRestore, whole)
+			link = later.inherit(f, out, r.toRestore, whole)
 		}
 		if link == nil {
 			continue
@@ -41,9 +43,7 @@ func (r *reversal) replayLater(f *Field) outcome {
 		}
 		link.Owners = link.Owners.Without(r.writers(f.Path)...)
 		if out.passesOwnersTo(link, f) {
-			// Those who share the field with the later patch have it back already. Among its earlier owners,
-			// they would seem to have applied since that patch.
-			link.Owners = link.Owners.With(out.ownersToRestore.Without(link.Shared...).Without(later.ownersInside(link)...)...)
+			link.Owners = link.Owners.With(out.ownersToRestore...)
 		}
 		if r.droppedEntries[f.Path] {
 			link.Shared = link.Shared.With(f.Shared...)
@@ -91,7 +91,8 @@ func (o *outcome) passThrough(link *Field, later *Record, earlier *Field) {
 		return
 	}
 	o.is, o.wouldBe = link.After, later.redo(link, before)
-	o.byEntry = o.byEntry || link.Intent == Merge
+	o.isMergedLater = link.Intent == Merge
+	o.byEntry = o.byEntry || o.isMergedLater
 	link.Before, link.After = before, o.wouldBe
 	if earlier.Form == fields.Map {
 		link.Form = fields.Map
@@ -166,8 +167,8 @@ func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 }
 
 // inherit adds a field of a reverted patch to this record, if this patch stands in the way of undoing it now.
-func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record, whole fields.Path) *Field {
-	link := Field{Difference: f.Difference, Intent: Implied, Unknown: r.ValuesMissing}
+func (r *Record) inherit(f *Field, out outcome, reverted *Record, whole fields.Path) *Field {
+	link, current := Field{Difference: f.Difference, Intent: Implied, Unknown: r.ValuesMissing}, out.is
 	link.Before, link.After, link.Declared = current, current, f.Declared && f.Before.Present
 	if f.Form == fields.List && len(r.beneath(f.Path)) > 0 || r.ownsBeneath(f.Path) && current.Present || whole != "" && r.ownsBeneath(whole) {
 		return r.insert(link)
@@ -179,6 +180,8 @@ func (r *Record) inherit(f *Field, current fields.Cell, reverted *Record, whole 
 		case mine.Intent == Remove && !mine.After.Present:
 			link.After = fields.Cell{}
 			return r.insert(link)
+		case out.isMergedLater:
+			// The patch that merged into the value owns it and accounts for it, so this patch's revert could not change it.
 		// This patch needs a list entry or map that the reverted one made. All of such an entry stays. In a map only the
 		// defaults stay, because the server would put them back at once, and then no record would account for them.
 		case (above.IsEntry() || f.Intent == Implied && f.Form == fields.Leaf && mine.Form == fields.Map) && mine.After.Present && theirs != nil && theirs.Changed():

@@ -56,7 +56,7 @@ func (v review) run() decisions {
 		f.Shared = v.sharersOf(f)
 		seen := v.sight(f)
 		leavers := v.leavers(f, seen)
-		f.Owners = f.Owners.Without(leavers...)
+		f.Owners = f.Owners.Without(leavers...).Without(v.backBeforeNextPatch(f)...)
 		isGone := goneWith != "" && f.Path.Within(goneWith)
 		switch {
 		case v.KeepValues || f.Unknown || v.wholeAround(f.Path) != "":

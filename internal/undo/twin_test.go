@@ -138,6 +138,23 @@ func TestWhatTheOwnerHasGivenUpGoes(t *testing.T) {
 	})
 }
 
+func TestMergedListGetsBackWhatARemovalTook(t *testing.T) {
+	const app = "helm: containers[app] containers[app].image"
+	withSide := func(side string) string { return `containers: [{name: app, image: v1}, {name: side, ` + side + `}]` }
+	merger, imager := "b: containers[side] containers[side].args", "c: containers[side] containers[side].image"
+	original := turn{helm(withSide(`args: [x]`)), withSide(`args: [x]`), app + " containers[side] containers[side].args"}
+	play(t, map[string][]turn{
+		"though a third patch has the entry too": {
+			original, appOnly.after(patch("a", `containers: [{name: side, $patch: delete}]`)),
+			{patch("b", `containers: [{name: side, args: [{$patch: merge}, z]}]`), withSide(`args: [z]`), merger + "; " + app},
+			{patch("c", `containers: [{name: side, image: v2}]`), withSide(`args: [z], image: v2`), merger + "; " + imager + "; " + app},
+			{revert("a"), withSide(`args: [x, z], image: v2`), merger + "; " + imager + "; " + app},
+			{revert("c"), withSide(`args: [x, z]`), merger + "; " + app},
+			original.after(revert("b")),
+		},
+	})
+}
+
 // The owner has brought back what patch a removed, before patch b was written. That apply says nothing about b's fields.
 func TestApplyBeforeAPatchIsNoEvidenceAgainstIt(t *testing.T) {
 	play(t, map[string][]turn{
