@@ -163,7 +163,9 @@ func (v *review) hasClientDroppedParent(f *Field) bool {
 		return false
 	}
 	for above := range f.Path.Ancestors() {
-		if len(v.record.Parents[above].Among(v.client.owners)) > 0 && !v.client.declared(above).Present {
+		recorded := v.record.Field(above)
+		wasDeclared := recorded != nil && recorded.Declared || len(v.record.Parents[above].Among(v.client.owners)) > 0
+		if wasDeclared && !v.client.declared(above).Present {
 			return true
 		}
 	}

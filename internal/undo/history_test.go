@@ -22,7 +22,12 @@ var (
 func TestSimulatedHistoriesEndLikeTheirTwins(t *testing.T) {
 	subjects := widgetSubjects()
 	var total twins.Tally
-	for seed := *firstSeed; seed < *firstSeed+*historyCount; seed++ {
+	// These have each shown a fault that the first thousands do not.
+	seeds := []int{5325, 5403, 14297, 15791, 19587, 19615, 19738}
+	for i := range *historyCount {
+		seeds = append(seeds, *firstSeed+i)
+	}
+	for _, seed := range seeds {
 		p, twin := newPatcher(), newPatcher()
 		tally, err := twins.Play(&subjects[seed%len(subjects)], twins.World{
 			Object: simulated{p.Object}, Twin: simulated{twin.Object}, Patcher: forcing{p},

@@ -41,7 +41,7 @@ func isPrunable(parent fields.Path) bool {
 
 // pruneAbandonedParents removes the parents that their appliers have dropped, and that only the patch kept alive.
 func (r *reversal) pruneAbandonedParents() {
-	r.leaveParentsToRemovers()
+	r.handParentsOn()
 	for _, parent := range slices.Backward(slices.Sorted(maps.Keys(r.parents))) {
 		for path := parent; path != "" && !path.IsEntry() && r.prune(path, r.parents[parent]); {
 			path = path.Parent()
@@ -49,11 +49,13 @@ func (r *reversal) pruneAbandonedParents() {
 	}
 }
 
-// leaveParentsToRemovers tells the later patches that removed a parent, since their reverts would bring it back empty.
-func (r *reversal) leaveParentsToRemovers() {
+// handParentsOn tells the later patches that removed a parent or added to it, since their reverts could leave it empty.
+func (r *reversal) handParentsOn() {
+	isAdded := func(f Field) bool { return !f.Before.Present && f.After.Present }
 	for _, later := range r.later {
 		for parent, appliers := range r.parents {
-			if f := later.Field(parent); f != nil && f.Before.Present && !f.After.Present {
+			f := later.Field(parent)
+			if f != nil && f.Before.Present && !f.After.Present || slices.ContainsFunc(later.beneath(parent), isAdded) {
 				*later = *later.withParent(parent, appliers)
 			}
 		}

@@ -74,7 +74,7 @@ func (v review) run() decisions {
 				goneWith = f.Path
 			}
 		default:
-			v.reviewPastLaterPatches(f)
+			v.reviewPastLaterPatches(f, seen)
 		}
 	}
 	return v.decisions
@@ -82,7 +82,7 @@ func (v review) run() decisions {
 
 // reviewPastLaterPatches judges a value as it is now. Later patches may only have merged into it, and then this revert
 // would reach through them and change it.
-func (v *review) reviewPastLaterPatches(f *Field) {
+func (v *review) reviewPastLaterPatches(f *Field, seen sighting) {
 	switch now := v.sightNow(f); {
 	case f.Form != fields.Leaf:
 	case v.isTheirs(f, now):
@@ -90,7 +90,7 @@ func (v *review) reviewPastLaterPatches(f *Field) {
 		if !alike(now.value, f.Before) {
 			v.keep(f.Path, SetByOthers, now.strangers.Managers())
 		}
-	case now.clientReapplied && now.declared:
+	case (now.clientReapplied || seen.clientReapplied) && now.declared:
 		v.leaveKeysToClient(f)
 	}
 }
