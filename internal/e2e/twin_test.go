@@ -36,7 +36,7 @@ var (
 // twinsInNamespace keeps a long run linear, since some reverts list their namespace.
 const twinsInNamespace = 250
 
-var twinsThatOnceFailed = []int{2522, 3208, 4647, 8930}
+var twinsThatOnceFailed = []int{97, 2522, 3208, 4647, 8930}
 
 func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	t.Parallel()

@@ -55,7 +55,8 @@ func (r *reversal) handParentsOn() {
 	for _, later := range r.later {
 		for parent, appliers := range r.parents {
 			f := later.Field(parent)
-			if f != nil && f.Before.Present && !f.After.Present || slices.ContainsFunc(later.beneath(parent), isAdded) {
+			isRemoved := f != nil && f.Before.Present && !f.After.Present
+			if isContent(parent) && (isRemoved || slices.ContainsFunc(later.beneath(parent), isAdded)) {
 				*later = *later.withParent(parent, appliers)
 			}
 		}
