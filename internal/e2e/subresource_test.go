@@ -75,6 +75,8 @@ func TestResizeIsAwaitedUntilTheContainerHasIt(t *testing.T) {
 	}
 	s := newSandbox(t)
 	s.newNode()
+	// Newer servers refuse a resize that is more than the node has.
+	s.kubectl("patch", "node", s.namespace, "--subresource=status", "-p", `{"status": {"capacity": {"cpu": "1"}, "allocatable": {"cpu": "1"}}}`)
 	s.create("helm", `{apiVersion: v1, kind: Pod, metadata: {name: one, annotations: {kubelet.test/leave-alone: "true"}}, spec: {nodeName: `+s.namespace+`,
  tolerations: [{operator: Exists}], containers: [{name: app, image: "web:1", resources: {requests: {cpu: 100m}}}]}}`)
 	report := func(cpu string) {
