@@ -20,7 +20,7 @@ import (
 // write is the writeFunc of a commit. It first finishes any write that an earlier run left half done.
 func (e Engine) write(ctx context.Context, r Result, attempt int) (Result, bool) {
 	var err error
-	if r.Before.Pending {
+	if r.Before.Pending != nil {
 		if r, err = e.finishPending(ctx, r); err != nil || !r.Changes() {
 			return r.failed(err), false
 		}
@@ -180,7 +180,7 @@ func isPending(live *unstructured.Unstructured) bool {
 		return false
 	}
 	state, err := undo.Load(live)
-	return err != nil || state.Pending
+	return err != nil || state.Pending != nil
 }
 
 // correctRecords makes the records match the server's answer, where a webhook answered the write otherwise than its dry run.

@@ -83,6 +83,17 @@ func TestObjectsOfTheFirstReleaseAreUnchangedAndRevertExactly(t *testing.T) {
 	}
 }
 
+// TestRevertOfAnyNameFinishesAWriteOfTheFirstRelease holds because that release's note does not say which patch it removes.
+func TestRevertOfAnyNameFinishesAWriteOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	target := s.restore(filepath.Join(shared.root, "testdata", "golden", "first-release", "half-finished", "stored.yaml"))
+	s.kpatch("revert", "cm", "--name=gone", "--wait=false").expect(t, 0)
+	if after := s.snapshot(target); strings.Contains(after, undo.PendingManager) {
+		t.Errorf("the write is still unfinished: %s", after)
+	}
+}
+
 func TestFirstReleaseRevertsWhatThisOneWrites(t *testing.T) {
 	t.Parallel()
 	if *released == "" {

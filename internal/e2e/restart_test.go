@@ -106,6 +106,25 @@ func TestRerunFinishesARestartThatWasKilled(t *testing.T) {
 	}
 }
 
+// TestRerunFinishesARevertThatWasKilledInsideTheWorkload leaves no record on either object, only the pending note.
+func TestRerunFinishesARevertThatWasKilledInsideTheWorkload(t *testing.T) {
+	t.Parallel()
+	s := newReaderSandbox(t)
+	before := readerSnapshot(s)
+	file := s.write("patch.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {added: one}}`)
+	for _, revert := range [][]string{{"revert", "-f", file}, {"revert", "--name=patch.yaml"}, {"revert", "cm/a", "--all-patches"}} {
+		s.kpatch("apply", "-f", file, "--restart").expect(t, 0)
+		signalledAt(s, 1, writesWorkload, (*child).kill, revert...).expect(t, -1)
+
+		// The workload reads b as well, but its note is of no patch of b.
+		if got := s.kpatch("revert", "cm/b", "--all-patches").expect(t, 0); strings.Contains(got.stdout, "deployment.apps/web") {
+			t.Fatalf("want no word of the workload, got %s", got)
+		}
+		s.kpatch(revert...).expect(t, 0).printed(t, "deployment.apps/web")
+		expectSameAsBefore(s, before)
+	}
+}
+
 func TestRestartIsRolledBackWithItsConfiguration(t *testing.T) {
 	t.Parallel()
 	s := newReaderSandbox(t)

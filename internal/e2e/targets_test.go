@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kpatch.io/kpatch/internal/testcluster/proxy"
+	"kpatch.io/kpatch/internal/undo"
 )
 
 func TestOptionalTargetDeletedBeforeItsWrite(t *testing.T) {
@@ -40,5 +41,41 @@ func TestManyNamespacesTakeOneList(t *testing.T) {
 	recorded, p := s.proxied(nil)
 	if again := recorded.kpatch(args...).expect(t, 0); strings.Count(again.stdout, " unchanged") != chosen || len(p.Requests()) != 2 {
 		t.Errorf("want %d unchanged from a list of namespaces and one of ConfigMaps, got %v and %s", chosen, p.Requests(), again)
+	}
+}
+
+// TestUnfinishedWriteOfAnotherPatchMakesNoTarget stops another patch between its two writes, on an object that the selector does not match.
+func TestUnfinishedWriteOfAnotherPatchMakesNoTarget(t *testing.T) {
+	t.Parallel()
+	theirs := changes()["remove"]
+	for name, j := range map[string]job{"apply": {args: theirs.apply()}, "revert": {earlier: theirs.apply(), args: theirs.revert()}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t)
+			s.create("helm", theirs.original)
+			original := s.snapshot(theirs.target)
+			s.create("helm", `{apiVersion: v1, kind: ConfigMap, metadata: {name: chosen, labels: {app: web}}}`)
+			file := s.write("patch.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {annotations: {kpatch.io/selector: app=web}}, data: {c: "1"}}`)
+			s.kpatch("apply", "-f", file).expect(t, 0)
+			if j.earlier != nil {
+				s.kpatch(j.earlier...).expect(t, 0)
+			}
+			signalledAt(s, 1, proxy.Request.IsWrite, (*child).kill, j.args...)
+			halfWritten := s.snapshot(theirs.target)
+			if !strings.Contains(halfWritten, undo.PendingManager) {
+				t.Fatalf("want an unfinished write, got %s", halfWritten)
+			}
+
+			for _, args := range [][]string{{"status", "-f", file}, {"status", "cm", "--name=patch.yaml"}, {"revert", "-f", file}} {
+				if got := s.kpatch(args...).expect(t, 0).printed(t, "configmap/chosen"); strings.Contains(got.stdout, theirs.target) {
+					t.Errorf("want no word of %s, got %s", theirs.target, got)
+				}
+			}
+			expectSame(t, halfWritten, s.snapshot(theirs.target))
+
+			// Its own name still finds it, even where the note is all that is left.
+			s.kpatch("revert", "cm", "--name=mine").expect(t, 0).printed(t, theirs.target)
+			expectSame(t, original, s.snapshot(theirs.target))
+		})
 	}
 }

@@ -36,7 +36,7 @@ func (f Finder) unfinishedReverts(ctx context.Context, namespace string, wanted 
 			// An object that cannot be decoded is a target already, for its error.
 			state, _ := undo.Load(config)
 			return slices.ContainsFunc(wanted, func(patch object.Identity) bool {
-				return len(restart.Revert{Config: ref, Records: state.Records, Patch: patch, ByName: true}.LeftOn(workload, false)) > 0
+				return len(restart.Revert{Config: ref, Records: state.Records, Patch: patch, ByName: true}.LeftOn(workload)) > 0
 			})
 		})
 	}

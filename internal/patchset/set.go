@@ -139,7 +139,7 @@ func (s *Set) Settle(ctx context.Context, withMembers, emptied []object.Ref) err
 // MayHaveMember reports whether an object has a member of the set, or something that may be one: an unfinished write or a damaged record.
 func (s *Set) MayHaveMember(live *unstructured.Unstructured) bool {
 	state, err := undo.Load(live)
-	return err != nil || state.Pending || slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool {
+	return err != nil || state.Pending != nil || slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool {
 		record := state.Record(patch.Manager)
 		return record != nil && record.PatchSet == s.ID() || state.Damage(patch.Manager) != nil
 	})

@@ -69,16 +69,16 @@ func isOutdated(server Server, plan Plan, step Step) bool {
 }
 
 // Carries reports whether an object's metadata shows one of the patches, or with none any patch.
-// An unfinished write counts, since it may be all that is left of one.
+// An unfinished revert counts, since its note may be all that is left of one.
 func Carries(metadata *unstructured.Unstructured, identities ...object.Identity) bool {
 	if !mentionsPatch(metadata) {
 		return false
 	}
 	state, err := undo.Load(metadata)
-	if err != nil || state.Pending {
+	if err != nil || state.Pending != nil && (state.Pending.IsAnonymous || len(identities) == 0) {
 		return true
 	}
-	return slices.ContainsFunc(state.Patches(), func(carried object.Identity) bool {
+	return slices.ContainsFunc(state.PatchesAndLeaving(), func(carried object.Identity) bool {
 		return len(identities) == 0 || slices.ContainsFunc(identities, func(wanted object.Identity) bool { return standsFor(wanted, carried.Name, carried.Manager) })
 	})
 }

@@ -52,7 +52,7 @@ func (p Plan) PatchedJob() *unstructured.Unstructured {
 func (p Plan) PendingJob() (*unstructured.Unstructured, error) {
 	content, owners := p.toSend().Render(undo.State{})
 	job := kinds.Replacement(p.Live, content)
-	note, err := undo.PendingNote(&unstructured.Unstructured{}, job.Object, job.Object, owners)
+	note, err := undo.PendingNote(&unstructured.Unstructured{}, job.Object, job.Object, owners, undo.RemovedBetween(p.Before, p.After))
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func try(server Server, t task, options tryOptions) (trial, error) {
 }
 
 func mayApplyServerSide(t task, options tryOptions) bool {
-	tracksOwners := fields.TracksOwners(t.Live) && !t.Before.Pending
+	tracksOwners := fields.TracksOwners(t.Live) && t.Before.Pending == nil
 	return tracksOwners && options.onlyChange && !options.skipDryRun
 }
 

@@ -77,7 +77,7 @@ func (p Plan) PendingContent() (map[string]any, error) {
 	if resizes {
 		content = resize.From.On(content)
 	}
-	note, err := undo.PendingNote(p.Live, content, stored, owners)
+	note, err := undo.PendingNote(p.Live, content, stored, owners, undo.RemovedBetween(p.Before, p.After))
 	if resizes && err == nil {
 		note, err = undo.WithResize(note, resize)
 	}

@@ -23,21 +23,12 @@ type Revert struct {
 }
 
 // LeftOn returns the causes of the restarts that the revert has yet to take back from a workload.
-//
-// A revert that was killed between its two writes to the workload leaves a note that does not say whose it is.
-// Such a note counts only if the workload reads the configuration, or with isNamed if the patch lists the workload.
-func (r Revert) LeftOn(workload *unstructured.Unstructured, isNamed bool) []Cause {
-	// A workload that cannot be decoded shows no restart.
-	state, _ := undo.Load(workload)
-	causes := slices.DeleteFunc(r.abandonedIn(state), func(cause Cause) bool { return !r.covers(cause.Patch.Name) })
+func (r Revert) LeftOn(workload *unstructured.Unstructured) []Cause {
+	patches := patchesOn(workload)
+	causes := slices.DeleteFunc(r.abandonedAmong(patches), func(cause Cause) bool { return !r.covers(cause.Patch.Name) })
 	own := Cause{Config: r.Config, Patch: r.Patch}
-	if r.Patch.Manager == "" {
-		own.Patch.Name = "a reverted patch"
-	}
 	manager := own.Identity().Manager
-	hasOwn := slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool { return patch.Manager == manager })
-	isUnfinished := state.Pending && (isNamed || slices.Contains(configsReadBy(workload), r.Config.String()))
-	if len(causes) == 0 && (hasOwn || isUnfinished) {
+	if len(causes) == 0 && slices.ContainsFunc(patches, func(patch object.Identity) bool { return patch.Manager == manager }) {
 		return []Cause{own}
 	}
 	return causes
@@ -48,10 +39,10 @@ func (r Revert) covers(name string) bool {
 	return r.Patch.Manager == "" || r.ByName && (name == r.Patch.Name || strings.HasPrefix(name, r.Patch.Name+"#"))
 }
 
-// abandonedIn returns the causes of a workload's restarts whose patches are no longer on the configuration.
-func (r Revert) abandonedIn(workload undo.State) []Cause {
+// abandonedAmong returns the causes of a workload's restarts whose patches are no longer on the configuration.
+func (r Revert) abandonedAmong(onWorkload []object.Identity) []Cause {
 	var causes []Cause
-	for _, restart := range workload.Records {
+	for _, restart := range onWorkload {
 		name, isForConfig := strings.CutSuffix(restart.Name, object.RestartName("", r.Config))
 		if isForConfig && !slices.ContainsFunc(r.Records, func(record *undo.Record) bool {
 			return CauseOf(r.Config, object.ManagedBy(record.Manager), record).Identity().Manager == restart.Manager
@@ -64,22 +55,16 @@ func (r Revert) abandonedIn(workload undo.State) []Cause {
 
 // ConfigsOf names the ConfigMaps and Secrets, as in configmap/coredns, whose revert may have left something on a workload.
 func ConfigsOf(workload *unstructured.Unstructured) []string {
-	state, _ := undo.Load(workload)
 	var configs []string
-	for _, record := range state.Records {
+	for _, patch := range patchesOn(workload) {
 		// The name of a restart ends with its configuration, in brackets.
-		configs = append(configs, strings.TrimSuffix(record.Name[strings.LastIndex(record.Name, " ")+1:], ")"))
-	}
-	if state.Pending {
-		configs = append(configs, configsReadBy(workload)...)
+		configs = append(configs, strings.TrimSuffix(patch.Name[strings.LastIndex(patch.Name, " ")+1:], ")"))
 	}
 	return configs
 }
 
-func configsReadBy(workload *unstructured.Unstructured) []string {
-	var configs []string
-	for c := range ReadersAmong([]*unstructured.Unstructured{workload}).byConfig {
-		configs = append(configs, object.Ref{APIVersion: "v1", Kind: c.kind, Name: c.name}.String())
-	}
-	return configs
+// patchesOn finds none on a workload that cannot be decoded.
+func patchesOn(workload *unstructured.Unstructured) []object.Identity {
+	state, _ := undo.Load(workload)
+	return state.PatchesAndLeaving()
 }

@@ -153,7 +153,7 @@ func (c *clusterRun) settleSet(ctx context.Context, j job, succeeded bool) error
 			mayChange = mayChange || t.plan.Changes() || !c.set.Lists(t.ref) || c.set.IsClaimed(t.ref)
 		case succeeded || !wasInSet:
 			emptied = append(emptied, t.ref)
-			mayChange = mayChange || t.plan.Changes() || wasInSet || state.Pending
+			mayChange = mayChange || t.plan.Changes() || wasInSet || state.Pending != nil
 		}
 	}
 	if !mayChange {

@@ -100,7 +100,7 @@ func (c restarter) restartsLeftBehind(ctx context.Context, e *entry, patch objec
 		if !planner.Carries(workload) {
 			continue
 		}
-		for _, cause := range revert.LeftOn(workload, isNamed(workload)) {
+		for _, cause := range revert.LeftOn(workload) {
 			restarts = append(restarts, derivedRestart{parent: e, cause: cause, workload: workload})
 		}
 	}

@@ -83,7 +83,7 @@ func (p *patcher) write(now, next undo.State) error {
 	}
 	live := p.Get()
 	content, owners := next.Render(now)
-	note, err := undo.PendingNote(live, content, content, owners)
+	note, err := undo.PendingNote(live, content, content, owners, undo.RemovedBetween(now, next))
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (p *patcher) write(now, next undo.State) error {
 // finish makes the second of two writes, if one is due.
 func (p *patcher) finish() error {
 	live := p.Get()
-	if state, err := undo.Load(live); err != nil || !state.Pending {
+	if state, err := undo.Load(live); err != nil || state.Pending == nil {
 		return err
 	}
 	entries, err := undo.FinalManagedFields(live, metav1.NewTime(p.Now))

@@ -33,11 +33,32 @@ type storedPending struct {
 	Give    []metav1.ManagedFieldsEntry `json:"give,omitempty"`
 	Take    []metav1.ManagedFieldsEntry `json:"take,omitempty"`
 	Resize  *Resize                     `json:"resize,omitempty"`
+	// Removes has the name of each patch that the write takes off, by its manager. Their records go with the first write,
+	// so nothing else says whose write this is. The first release leaves the key out.
+	Removes map[string]string `json:"removes,omitzero"`
+}
+
+// A PendingWrite is one that has changed the values, and has yet to hand out their owners.
+type PendingWrite struct {
+	// Removes lists the patches that the write takes off the object.
+	Removes []object.Identity
+	// IsAnonymous is set when the note does not list them, so that the write may be the revert of any patch.
+	IsAnonymous bool
+
+	give, take fields.Owners
+}
+
+// RemovedBetween returns the patches that one state has and a later one lacks.
+func RemovedBetween(before, after State) []object.Identity {
+	staying := after.Patches()
+	return slices.DeleteFunc(before.Patches(), func(patch object.Identity) bool {
+		return slices.ContainsFunc(staying, func(other object.Identity) bool { return other.Manager == patch.Manager })
+	})
 }
 
 // PendingNote returns the annotation that leads from the owners of live to the wanted ones, once content is written.
 // dryRunResult is what a dry run made of content, in which the server may have changed more.
-func PendingNote(live *unstructured.Unstructured, content, dryRunResult map[string]any, wanted fields.Owners) (string, error) {
+func PendingNote(live *unstructured.Unstructured, content, dryRunResult map[string]any, wanted fields.Owners, removed []object.Identity) (string, error) {
 	current, _, err := finalOwners(live)
 	if err != nil {
 		return "", err
@@ -51,7 +72,10 @@ func PendingNote(live *unstructured.Unstructured, content, dryRunResult map[stri
 		}
 	}
 	keepUpdatersApart(fields.Writers(live), wanted, give, take)
-	stored := storedPending{Version: firstFormat, Follows: live.GetResourceVersion()}
+	stored := storedPending{Version: firstFormat, Follows: live.GetResourceVersion(), Removes: map[string]string{}}
+	for _, patch := range removed {
+		stored.Removes[patch.Manager] = patch.Name
+	}
 	if stored.Give, err = give.Entries(nil, nil); err != nil {
 		return "", err
 	}
@@ -139,22 +163,21 @@ func (s State) WithFirstOwner(paths []fields.Path, apiVersion string) State {
 }
 
 // finalOwners returns the owners of an object as they will be when its pending write, if it has one, is finished.
-func finalOwners(live *unstructured.Unstructured) (owners fields.Owners, pending bool, err error) {
+func finalOwners(live *unstructured.Unstructured) (owners fields.Owners, pending *PendingWrite, err error) {
 	if owners, err = fields.OwnersIn(live); err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
 	if !slices.ContainsFunc(owners[annotationPath(PendingKey)], isPendingWriter) {
-		return owners, false, nil
+		return owners, nil, nil
 	}
-	give, take, err := decodePending(live.GetAnnotations()[PendingKey])
-	if err != nil {
-		return nil, false, fmt.Errorf("annotation %s %w", PendingKey, err)
+	if pending, err = decodePending(live.GetAnnotations()[PendingKey]); err != nil {
+		return nil, nil, fmt.Errorf("annotation %s %w", PendingKey, err)
 	}
 	for path, group := range owners {
-		owners.Set(path, slices.DeleteFunc(group.Without(take[path]...), isPendingWriter))
+		owners.Set(path, slices.DeleteFunc(group.Without(pending.take[path]...), isPendingWriter))
 	}
-	handOut(owners, give, live)
-	return owners, true, nil
+	handOut(owners, pending.give, live)
+	return owners, pending, nil
 }
 
 // handOut adds the owners that a note gives, with regard to what others have done between the two writes.
@@ -175,16 +198,21 @@ func handOut(owners, give fields.Owners, live *unstructured.Unstructured) {
 
 func isPendingWriter(owner fields.Owner) bool { return owner.Manager == PendingManager }
 
-func decodePending(text string) (give, take fields.Owners, err error) {
+func decodePending(text string) (*PendingWrite, error) {
 	var stored storedPending
-	if err := decodeVersioned(text, &stored); err != nil {
-		return nil, nil, err
+	err := decodeVersioned(text, &stored)
+	if err != nil {
+		return nil, err
 	}
-	if give, err = fields.ReadOwners(stored.Give); err == nil {
-		take, err = fields.ReadOwners(stored.Take)
+	pending := &PendingWrite{IsAnonymous: stored.Removes == nil}
+	for _, manager := range slices.Sorted(maps.Keys(stored.Removes)) {
+		pending.Removes = append(pending.Removes, object.Identity{Name: stored.Removes[manager], Manager: manager})
+	}
+	if pending.give, err = fields.ReadOwners(stored.Give); err == nil {
+		pending.take, err = fields.ReadOwners(stored.Take)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("is damaged: %w", err)
+		return nil, fmt.Errorf("is damaged: %w", err)
 	}
-	return give, take, nil
+	return pending, nil
 }

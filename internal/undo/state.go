@@ -24,7 +24,7 @@ type State struct {
 	// Untrusted holds the undo annotations that do not count, because their patch does not own them or they cannot be read.
 	Untrusted map[string]string
 	// Pending is set when a write was cut short before it handed out ownership. Owners is as it will be.
-	Pending bool
+	Pending *PendingWrite
 
 	apiVersion string
 	damaged    map[string]error
@@ -180,6 +180,14 @@ func (s State) Patches() []object.Identity {
 		patches = append(patches, object.ManagedBy(manager))
 	}
 	return patches
+}
+
+// PatchesAndLeaving is Patches, and then those that the pending write has all but taken off.
+func (s State) PatchesAndLeaving() []object.Identity {
+	if s.Pending == nil {
+		return s.Patches()
+	}
+	return append(s.Patches(), s.Pending.Removes...)
 }
 
 // Damage says why a manager's record cannot be read, or is nil.
