@@ -86,6 +86,12 @@ type Difference struct {
 // Changed reports whether the two versions differ here.
 func (d Difference) Changed() bool { return !d.Before.Equal(d.After) }
 
+// Added reports whether only the later version has the field.
+func (d Difference) Added() bool { return !d.Before.Present && d.After.Present }
+
+// Removed reports whether only the earlier version has the field.
+func (d Difference) Removed() bool { return d.Before.Present && !d.After.Present }
+
 // IsValue reports whether either version has a value of its own here, rather than only fields beneath.
 func (d Difference) IsValue() bool {
 	return d.Form == Leaf || d.Form == Map && (d.Before.Value != nil || d.After.Value != nil)

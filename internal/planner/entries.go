@@ -23,7 +23,7 @@ func nearMatchWarnings(p proposal) []string {
 	var warnings []string
 	for _, f := range p.record.Fields {
 		list := p.record.Field(f.Path.Parent())
-		if !f.Path.IsEntry() || !f.Asked() || f.Before.Present || !f.After.Present || list == nil {
+		if !f.Path.IsEntry() || !f.Asked() || !f.Added() || list == nil {
 			continue
 		}
 		added := fields.DescribeEntry(f.Path.Last())

@@ -134,7 +134,7 @@ func (v *review) wasTakenAndDropped(f *Field) bool {
 func (v *review) isInsideLaterRemoval(path fields.Path) bool {
 	for above := range path.Ancestors() {
 		for _, later := range v.later {
-			if f := later.Field(above); f != nil && f.Before.Present && !f.After.Present {
+			if f := later.Field(above); f != nil && f.Removed() {
 				return true
 			}
 		}

@@ -15,7 +15,7 @@ func (s State) sharedParents(record *Record) fields.Owners {
 	var owned pathIndex
 	parents, visited := fields.Owners{}, map[fields.Path]bool{}
 	for _, f := range record.Fields {
-		if f.Before.Present || !f.After.Present {
+		if !f.Added() {
 			continue
 		}
 		for parent := f.Path.Parent(); isPrunable(parent) && !visited[parent]; parent = parent.Parent() {
@@ -51,12 +51,9 @@ func (r *reversal) pruneAbandonedParents() {
 
 // handParentsOn tells the later patches that removed a parent or added to it, since their reverts could leave it empty.
 func (r *reversal) handParentsOn() {
-	isAdded := func(f Field) bool { return !f.Before.Present && f.After.Present }
 	for _, later := range r.later {
 		for parent, appliers := range r.parents {
-			f := later.Field(parent)
-			isRemoved := f != nil && f.Before.Present && !f.After.Present
-			if isContent(parent) && (isRemoved || slices.ContainsFunc(later.beneath(parent), isAdded)) {
+			if f := later.Field(parent); f != nil && f.Removed() || slices.ContainsFunc(later.beneath(parent), Field.Added) {
 				*later = *later.withParent(parent, appliers)
 			}
 		}
@@ -106,7 +103,11 @@ func (r *reversal) keepsValuesIn(parent fields.Path) bool {
 		})
 }
 
+// withParent passes over a path that is not content, since a record that held one could not be read again.
 func (r *Record) withParent(parent fields.Path, appliers fields.Group) *Record {
+	if !isContent(parent) {
+		return r
+	}
 	changed := *r
 	changed.Parents = fields.Owners{}
 	maps.Copy(changed.Parents, r.Parents)
