@@ -111,8 +111,8 @@ func TestRerunFinishesARevertThatWasKilledInsideTheWorkload(t *testing.T) {
 	t.Parallel()
 	s := newReaderSandbox(t)
 	before := readerSnapshot(s)
-	file := s.write("patch.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {added: one}}`)
-	for _, revert := range [][]string{{"revert", "-f", file}, {"revert", "--name=patch.yaml"}, {"revert", "cm/a", "--all-patches"}} {
+	file := s.write(s.namespace+".yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {added: one}}`)
+	for _, revert := range [][]string{{"revert", "-f", file}, {"revert", "--name=" + s.namespace + ".yaml"}, {"revert", "cm/a", "--all-patches"}} {
 		s.kpatch("apply", "-f", file, "--restart").expect(t, 0)
 		signalledAt(s, 1, writesWorkload, (*child).kill, revert...).expect(t, -1)
 
