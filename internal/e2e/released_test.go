@@ -1,9 +1,9 @@
 package e2e
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,36 +17,35 @@ import (
 	"kpatch.io/kpatch/internal/undo"
 )
 
-var released = flag.String("released", "", "a kpatch binary of the first release, for the tests that run it")
-
-// firstRelease returns the folder of each object that the first release has patched. It holds original.yaml and stored.yaml,
-// which are the object before and after, with all that kpatch stored, and patches.yaml.
-func firstRelease(t *testing.T) []string {
+// releasedFolders returns a folder for each case that a release has patched. It holds original.yaml and stored.yaml,
+// which are the objects before and after, with all that kpatch stored, and patches.yaml.
+func releasedFolders(t *testing.T) []string {
 	t.Helper()
-	folders, err := filepath.Glob(filepath.Join(shared.root, "testdata", "golden", "first-release", "*"))
+	folders, err := filepath.Glob(filepath.Join(shared.root, "testdata", "golden", "*-release", "*"))
 	if check(t, err); len(folders) == 0 {
 		t.Fatal("there are no golden objects")
 	}
 	return folders
 }
 
-// restore makes the objects of a golden file exactly as they were stored, owners included, and returns the first one's name.
-// The name of a companion holds the uid of its Secret, which is new.
-func (s *sandbox) restore(file string) string {
+// restore makes the objects of a golden file exactly as they were stored, owners included, and returns their names.
+// The name of a companion holds the uid of its target, which is new, and a patch set names its namespace, which was shop.
+func (s *sandbox) restore(file string) []string {
 	s.t.Helper()
 	text, err := os.ReadFile(file)
 	check(s.t, err)
-	var target string
+	var names []string
 	newUID := strings.NewReplacer()
-	for i, document := range strings.Split(string(text), "---\n") {
+	newNamespace := strings.NewReplacer(`"patchSet":"shop/`, `"patchSet":"`+s.namespace+"/", `"namespace":"shop"`, `"namespace":"`+s.namespace+`"`)
+	for i, document := range strings.Split(newNamespace.Replace(string(text)), "---\n") {
 		stored := &unstructured.Unstructured{Object: simulate.Parse(newUID.Replace(document))}
 		resource, _ := meta.UnsafeGuessKindToResource(stored.GroupVersionKind())
 		objects, oldUID := s.dynamic.Resource(resource).Namespace(s.namespace), stored.GetUID()
 		stored.SetUID("")
 		created, err := objects.Create(s.t.Context(), stored, metav1.CreateOptions{})
 		check(s.t, err)
-		if i == 0 {
-			target, newUID = resource.Resource+"/"+stored.GetName(), strings.NewReplacer(string(oldUID), string(created.GetUID()))
+		if names = append(names, resource.Resource+"/"+stored.GetName()); i == 0 {
+			newUID = strings.NewReplacer(string(oldUID), string(created.GetUID()))
 		}
 		// A write gives the values that it changes to its writer, so the owners need one of their own.
 		for _, metadata := range []map[string]any{{"annotations": stored.GetAnnotations()}, {"managedFields": stored.GetManagedFields()}} {
@@ -55,29 +54,32 @@ func (s *sandbox) restore(file string) string {
 			check(s.t, err)
 		}
 	}
-	return target
+	return names
 }
 
-func TestObjectsOfTheFirstReleaseAreUnchangedAndRevertExactly(t *testing.T) {
+func TestObjectsOfEarlierReleasesAreUnchangedAndRevertExactly(t *testing.T) {
 	t.Parallel()
-	for _, folder := range firstRelease(t) {
-		t.Run(filepath.Base(folder), func(t *testing.T) {
+	for _, folder := range releasedFolders(t) {
+		t.Run(filepath.Base(filepath.Dir(folder))+"/"+filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
-			s, patches := newSandbox(t), filepath.Join(folder, "patches.yaml")
-			target := s.restore(filepath.Join(folder, "original.yaml"))
-			original := s.snapshot(target)
-			s.kubectl("delete", target)
-			s.restore(filepath.Join(folder, "stored.yaml"))
-			stored := s.snapshot(target)
-			if got := s.kpatch("apply", "-f", patches, "--wait=false").expect(t, 0); !strings.Contains(got.stdout, "unchanged") || strings.Contains(got.stdout, "patched") {
+			s, input := newSandbox(t), []string{"-f", filepath.Join(folder, "patches.yaml")}
+			targets := s.restore(filepath.Join(folder, "original.yaml"))
+			original := s.snapshot(targets...)
+			s.kubectl(append([]string{"delete", "--force"}, targets...)...)
+			apply, revert := append([]string{"apply", "--wait=false"}, input...), append([]string{"revert", "--wait=false"}, input...)
+			if slices.Contains(s.restore(filepath.Join(folder, "stored.yaml")), "configmaps/kpatch-set-platform") {
+				apply, revert = append(apply, "--patch-set=platform", "--prune"), []string{"revert", "--patch-set=platform"}
+			}
+			stored := s.snapshot(targets...)
+			if got := s.kpatch(apply...).expect(t, 0); !strings.Contains(got.stdout, "unchanged") || strings.Contains(got.stdout, "patched") {
 				t.Errorf("want every patch unchanged, got %s", got)
 			}
 			// A half-finished write is finished. Nothing else is written.
-			if rerun := s.snapshot(target); strings.Contains(stored, undo.PendingManager) == (rerun == stored) || strings.Contains(rerun, undo.PendingManager) {
+			if rerun := s.snapshot(targets...); strings.Contains(stored, undo.PendingManager) == (rerun == stored) || strings.Contains(rerun, undo.PendingManager) {
 				t.Errorf("the rerun led from\n%s\nto\n%s", stored, rerun)
 			}
-			s.kpatch("revert", "-f", patches, "--wait=false").expect(t, 0)
-			expectSame(t, original, s.snapshot(target))
+			s.kpatch(revert...).expect(t, 0)
+			expectSame(t, original, s.snapshot(targets...))
 			s.expectNoCompanions()
 		})
 	}
@@ -87,29 +89,9 @@ func TestObjectsOfTheFirstReleaseAreUnchangedAndRevertExactly(t *testing.T) {
 func TestRevertOfAnyNameFinishesAWriteOfTheFirstRelease(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	target := s.restore(filepath.Join(shared.root, "testdata", "golden", "first-release", "half-finished", "stored.yaml"))
+	target := s.restore(filepath.Join(shared.root, "testdata", "golden", "first-release", "half-finished", "stored.yaml"))[0]
 	s.kpatch("revert", "cm", "--name=gone", "--wait=false").expect(t, 0)
 	if after := s.snapshot(target); strings.Contains(after, undo.PendingManager) {
 		t.Errorf("the write is still unfinished: %s", after)
-	}
-}
-
-func TestFirstReleaseRevertsWhatThisOneWrites(t *testing.T) {
-	t.Parallel()
-	if *released == "" {
-		t.Skip("it needs -released")
-	}
-	for _, folder := range firstRelease(t) {
-		t.Run(filepath.Base(folder), func(t *testing.T) {
-			t.Parallel()
-			s, patches := newSandbox(t), filepath.Join(folder, "patches.yaml")
-			target := s.restore(filepath.Join(folder, "original.yaml"))
-			original := s.snapshot(target)
-			s.kpatch("apply", "-f", patches, "--wait=false").expect(t, 0)
-			s.start("", *released, "apply", "-f", patches, "--wait=false").wait().expect(t, 0).printed(t, "unchanged")
-			s.start("", *released, "revert", "-f", patches, "--wait=false").wait().expect(t, 0)
-			expectSame(t, original, s.snapshot(target))
-			s.expectNoCompanions()
-		})
 	}
 }

@@ -1,0 +1,141 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations:
+    deployment.kubernetes.io/revision: "2"
+    undo.kpatch.io/e8fbce86-f64f-50fd-8eb8-16532e31cfe0: '{"version":1,"name":"mine","manager":"kpatch-mine-914a52ff","apiVersion":"apps/v1","sequence":1,"time":"2026-12-31T06:04:09.235Z","digest":"be94d8b6c2a16b49f6e4bc6541f80414","owners":[{"manager":"helm","operation":"Apply","apiVersion":"apps/v1"}],"fields":[{"path":["f:spec","f:template","f:spec","f:containers","k:{\"name\":\"app\"}"],"intent":"set","form":"map","before":{},"after":{}},{"path":["f:spec","f:template","f:spec","f:containers","k:{\"name\":\"app\"}","f:env","k:{\"name\":\"DB_PASSWORD\"}"],"intent":"set","form":"map","before":{},"after":{}},{"path":["f:spec","f:template","f:spec","f:containers","k:{\"name\":\"app\"}","f:env","k:{\"name\":\"DB_PASSWORD\"}","f:name"],"intent":"set","before":{"value":"DB_PASSWORD"},"after":{"value":"DB_PASSWORD"}},{"path":["f:spec","f:template","f:spec","f:containers","k:{\"name\":\"app\"}","f:env","k:{\"name\":\"DB_PASSWORD\"}","f:value"],"intent":"remove","before":{"value":"swordfish"},"owners":[0]},{"path":["f:spec","f:template","f:spec","f:containers","k:{\"name\":\"app\"}","f:env","k:{\"name\":\"DB_PASSWORD\"}","f:valueFrom"],"intent":"implied","form":"map","after":{}},{"path":["f:spec","f:template","f:spec","f:containers","k:{\"name\":\"app\"}","f:env","k:{\"name\":\"DB_PASSWORD\"}","f:valueFrom","f:secretKeyRef"],"intent":"set","after":{"value":{"key":"password","name":"db"}}},{"path":["f:spec","f:template","f:spec","f:containers","k:{\"name\":\"app\"}","f:name"],"intent":"set","before":{"value":"app"},"after":{"value":"app"}}]}'
+  creationTimestamp: "2026-12-31T06:04:06Z"
+  generation: 3
+  managedFields:
+  - apiVersion: apps/v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:spec:
+        f:replicas: {}
+        f:selector: {}
+        f:template:
+          f:metadata:
+            f:labels:
+              f:app: {}
+          f:spec:
+            f:containers:
+              k:{"name":"app"}:
+                .: {}
+                f:args: {}
+                f:env:
+                  k:{"name":"DB_PASSWORD"}:
+                    .: {}
+                    f:name: {}
+                f:image: {}
+                f:name: {}
+    manager: helm
+    operation: Apply
+    time: "2026-12-31T06:04:06Z"
+  - apiVersion: apps/v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:metadata:
+        f:annotations:
+          f:undo.kpatch.io/e8fbce86-f64f-50fd-8eb8-16532e31cfe0: {}
+      f:spec:
+        f:template:
+          f:spec:
+            f:containers:
+              k:{"name":"app"}:
+                .: {}
+                f:env:
+                  k:{"name":"DB_PASSWORD"}:
+                    .: {}
+                    f:name: {}
+                    f:valueFrom:
+                      f:secretKeyRef: {}
+                f:name: {}
+    manager: kpatch-mine-914a52ff
+    operation: Apply
+    time: "2026-12-31T06:04:09Z"
+  - apiVersion: apps/v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:metadata:
+        f:annotations:
+          .: {}
+          f:deployment.kubernetes.io/revision: {}
+      f:status:
+        f:conditions:
+          .: {}
+          k:{"type":"Available"}:
+            .: {}
+            f:lastTransitionTime: {}
+            f:lastUpdateTime: {}
+            f:message: {}
+            f:reason: {}
+            f:status: {}
+            f:type: {}
+          k:{"type":"Progressing"}:
+            .: {}
+            f:lastTransitionTime: {}
+            f:lastUpdateTime: {}
+            f:message: {}
+            f:reason: {}
+            f:status: {}
+            f:type: {}
+        f:observedGeneration: {}
+    manager: kube-controller-manager
+    operation: Update
+    subresource: status
+    time: "2026-12-31T06:04:10Z"
+  name: web
+  uid: 9e6afe2e-8896-4ee8-9cae-0bbd3a85bf74
+spec:
+  progressDeadlineSeconds: 600
+  replicas: 0
+  revisionHistoryLimit: 10
+  selector:
+    matchLabels:
+      app: web
+  strategy:
+    rollingUpdate:
+      maxSurge: 25%
+      maxUnavailable: 25%
+    type: RollingUpdate
+  template:
+    metadata:
+      labels:
+        app: web
+    spec:
+      containers:
+      - args:
+        - --level=info
+        - --port=80
+        env:
+        - name: DB_PASSWORD
+          valueFrom:
+            secretKeyRef:
+              key: password
+              name: db
+        image: web:1
+        imagePullPolicy: IfNotPresent
+        name: app
+        resources: {}
+        terminationMessagePath: /dev/termination-log
+        terminationMessagePolicy: File
+      dnsPolicy: ClusterFirst
+      restartPolicy: Always
+      schedulerName: default-scheduler
+      securityContext: {}
+      terminationGracePeriodSeconds: 30
+status:
+  conditions:
+  - lastTransitionTime: "2026-12-31T06:04:06Z"
+    lastUpdateTime: "2026-12-31T06:04:06Z"
+    message: Deployment has minimum availability.
+    reason: MinimumReplicasAvailable
+    status: "True"
+    type: Available
+  - lastTransitionTime: "2026-12-31T06:04:06Z"
+    lastUpdateTime: "2026-12-31T06:04:09Z"
+    message: ReplicaSet "web-7bfbcfb45c" has successfully progressed.
+    reason: NewReplicaSetAvailable
+    status: "True"
+    type: Progressing
+  observedGeneration: 3
