@@ -62,7 +62,7 @@ func stateOf(pod *corev1.Pod) *corev1.Pod {
 
 func outlines(containers []corev1.Container) []corev1.Container {
 	for i, c := range containers {
-		containers[i] = corev1.Container{Name: c.Name, Image: c.Image, RestartPolicy: c.RestartPolicy, LivenessProbe: c.LivenessProbe}
+		containers[i] = corev1.Container{Name: c.Name, Image: c.Image, RestartPolicy: c.RestartPolicy, LivenessProbe: c.LivenessProbe, StartupProbe: c.StartupProbe}
 	}
 	return containers
 }

@@ -18,7 +18,7 @@ func judgeByKind(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
 	if s.IsDeleting() {
 		return builtin.JudgeGone(s, view.Join("; ", "is being deleted", s.Finalizers()))
 	}
-	return builtin.WithPods(s, firstRule(s, rules))
+	return builtin.UnlessTemplateIsUntried(s, builtin.WithPods(s, firstRule(s, rules)))
 }
 
 func firstRule(s verdict.Subject, rules *custom.Rules) verdict.Verdict {

@@ -4,10 +4,16 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/undo"
 	"kpatch.io/kpatch/internal/wait"
 )
 
@@ -30,6 +36,8 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 			terms.Deadline = deadline
 		}
 		terms.StableFor = max(terms.StableFor, *cmp.Or(e.settings.StableFor, &j.DefaultStableFor))
+		// A pipeline that has shortened the default has asked for speed. One that has lengthened it has not asked for less care.
+		terms.AwaitProbes = terms.AwaitProbes || e.settings.StableFor == nil && j.DefaultStableFor >= DefaultStableFor
 	}
 	// --for is about the objects that the user has named, not those that are restarted or pruned along with them.
 	isNamed := func(e *entry) bool { return e.derived == nil && (!j.Prune || e.action != Reverted) }
@@ -48,6 +56,7 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 	terms := termsOf(j, t, where(t.entries, (*entry).wantsWait))
 	terms.Applying, terms.WriteBegan, terms.Undone = true, t.writeBegan, t.undone
+	terms.Recorded = recordedOn(t.plan)
 	terms.ReplaceUnready = slices.ContainsFunc(t.entries, func(e *entry) bool { return isSet(e.settings.ReplaceUnready) })
 	switch {
 	case t.plan.Outcome != apply.Written:
@@ -57,6 +66,34 @@ func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 	}
 	terms.Before = t.plan.Live
 	return terms, t.mainEntry().action
+}
+
+// appliedRecords returns the records of the patches that a plan applies, or has found in place.
+func appliedRecords(plan *apply.Result) []*undo.Record {
+	var records []*undo.Record
+	for _, step := range plan.Steps {
+		if !step.Reverts && step.Patch != nil && step.Record != nil {
+			records = append(records, step.Record)
+		}
+	}
+	return records
+}
+
+func recordedOn(plan *apply.Result) verdict.Recorded {
+	var recorded verdict.Recorded
+	records := appliedRecords(plan)
+	if len(records) == 0 {
+		return recorded
+	}
+	recorded.At = slices.MaxFunc(records, func(a, b *undo.Record) int { return a.Time.Compare(b.Time) }).Time.Truncate(time.Second)
+	recorded.Unpatched = sync.OnceValue(func() *unstructured.Unstructured {
+		state := plan.After
+		for _, record := range slices.Backward(records) {
+			state = state.Rewind(record.Manager, record.APIVersion).State
+		}
+		return &unstructured.Unstructured{Object: state.Content}
+	})
+	return recorded
 }
 
 func (j job) waitOptions() wait.Options {

@@ -174,6 +174,14 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	return c.startAPIServer(ctx)
 }
 
+// RestartControllers starts the controller manager anew with one more flag, such as a feature gate.
+// Nothing else may start or stop the cluster meanwhile.
+func (c *Cluster) RestartControllers(flag string) error {
+	old := c.processes[controllerManager]
+	old.kill()
+	return c.launch(controllerManager, append(old.args, flag)...)
+}
+
 // Command is exec.CommandContext for a process that must not outlive the cluster.
 func (c *Cluster) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return c.guard.adopt(exec.CommandContext(ctx, name, args...))

@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const apiServer = "kube-apiserver"
+const (
+	apiServer         = "kube-apiserver"
+	controllerManager = "kube-controller-manager"
+)
 
 func (c *Cluster) etcdURL() string { return "http://127.0.0.1:" + c.etcdPort }
 
@@ -62,7 +65,7 @@ func (c *Cluster) startControllers(without ...string) error {
 	}
 	return errors.Join(
 		launch("kube-scheduler"),
-		launch("kube-controller-manager",
+		launch(controllerManager,
 			"--controllers=*,-"+strings.Join(without, ",-"),
 			"--root-ca-file="+certFile,
 			"--service-account-private-key-file="+signingKeyFile,

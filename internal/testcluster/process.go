@@ -15,6 +15,7 @@ import (
 // A process is one running part of the cluster.
 type process struct {
 	name   string
+	args   []string
 	log    string
 	handle *os.Process
 	exited chan struct{}
@@ -25,7 +26,7 @@ func (c *Cluster) launch(name string, args ...string) error {
 }
 
 func (c *Cluster) launchFrom(dir, name string, env, args []string) error {
-	p := &process{name: name, log: c.path(name + ".log"), exited: make(chan struct{})}
+	p := &process{name: name, args: args, log: c.path(name + ".log"), exited: make(chan struct{})}
 	log, err := os.OpenFile(p.log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return err

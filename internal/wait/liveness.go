@@ -14,14 +14,19 @@ const (
 	eventDelay = 2 * time.Second
 	// killedRecheck is how long a container that is being killed counts as failing, each time that it is judged.
 	killedRecheck = time.Minute
+	// mutedAfter is how many warnings the kubelet sends about a pod before it slows down to one in five minutes.
+	mutedAfter = 25
+
+	// causeProbeError is a probe that the kubelet cannot run at all, as when it names a port or a program that is not there.
+	causeProbeError = "probe error"
 )
 
 // probeEvents reads what the kubelet has said of a pod's probes. A pod's status does not show a liveness probe that fails.
 func probeEvents(read reader, namespace, podUID string) verdict.Listing {
 	var wanted []interest
-	for _, reason := range []string{"Unhealthy", "Killing"} {
+	for _, selector := range []string{"type=Warning", "reason=Killing"} {
 		events := queryFor(object.Ref{APIVersion: "v1", Kind: "Event", Namespace: namespace}, "", bySubject)
-		events.fields = "involvedObject.kind=Pod,reason=" + reason
+		events.fields = "involvedObject.kind=Pod," + selector
 		wanted = append(wanted, interest{events, podUID})
 	}
 	all := verdict.Listing{Known: true}
@@ -32,10 +37,21 @@ func probeEvents(read reader, namespace, podUID string) verdict.Listing {
 	return all
 }
 
-// livenessFailure returns the problem of a run whose liveness probe is failing, and when that can be taken to be over.
+// isMuted reports whether the kubelet has stopped sending a pod's warnings.
+func isMuted(events verdict.Listing) bool {
+	var sent int64
+	for _, item := range events.Items {
+		if event := view.Of(item); event.Text("type") == "Warning" {
+			sent += max(event.Count("count"), 1)
+		}
+	}
+	return sent >= mutedAfter
+}
+
+// probeFailure returns the problem of a run whose probe is failing, and when that can be taken to be over.
 // No event tells of a probe that passes, so a failure stands until two more answers are overdue.
 // One would not do, because a busy kubelet sends its events late.
-func livenessFailure(run verdict.Run, events verdict.Listing, now time.Time) (failure *verdict.PodProblem, clears time.Time) {
+func probeFailure(run verdict.Run, events verdict.Listing, now time.Time) (failure *verdict.PodProblem, clears time.Time) {
 	p := verdict.PodProblem{
 		Pod: run.Pod, PodUID: run.PodUID, Node: run.Node, Container: run.Container, Restarts: run.Restarts, Created: run.Created,
 		Reason: "Unhealthy", Cause: verdict.CauseCrash, Severity: verdict.Passing, HasLog: true,
@@ -43,21 +59,28 @@ func livenessFailure(run verdict.Run, events verdict.Listing, now time.Time) (fa
 	if run.Crash != nil {
 		p.Occurrence = run.Crash.Occurrence
 	}
+	name, probe := "Liveness", run.Liveness
+	if run.Startup != nil {
+		name, probe = "Startup", run.Startup
+	}
 	for _, item := range events.Items {
 		event := view.Of(item)
-		message := event.Text("message")
+		message := strings.TrimRight(event.Text("message"), ": \n")
 		at, _ := time.Parse(time.RFC3339, lastSeen(item))
+		end := at.Add(stampError + probe.AnswersTake(2) + eventDelay)
 		switch {
 		case !strings.HasSuffix(event.Text("involvedObject", "fieldPath"), "{"+run.Container+"}") || at.Before(run.Started):
-		case strings.Contains(message, "Liveness probe failed"):
-			if end := at.Add(stampError + 2*run.ProbeInterval + eventDelay); end.After(clears) {
-				p.Message, clears = strings.TrimRight(message, ": \n"), end
-			}
+		case strings.Contains(message, "Liveness probe failed") && end.After(clears):
+			p.Message, clears = message, end
 		// The kill that ended the previous run can bear the second in which this one started.
-		case strings.Contains(message, "failed liveness probe") && at.After(run.Started):
-			// The container stays ready, and is no longer probed, for as long as it takes to stop.
-			p.Severity, p.Message = verdict.Lasting, "Liveness probe failed, so the container is being restarted"
+		case strings.Contains(message, "failed "+strings.ToLower(name)+" probe") && at.After(run.Started):
+			// The container stays as it is, and is no longer probed, for as long as it takes to stop.
+			p.Severity, p.Message = verdict.Lasting, name+" probe failed, so the container is being restarted"
 			return &p, now.Add(killedRecheck)
+		// No restart follows such an error, so the silence of a muted kubelet is no sign that a repeated one is over.
+		case strings.Contains(message, name+" probe errored") && (now.Before(end) || isMuted(events) && event.Count("count") >= probe.Threshold):
+			p.Cause, p.Severity, p.Message, p.Occurrence = causeProbeError, verdict.Lasting, message, ""
+			return &p, latest(end, now.Add(probe.Interval))
 		}
 	}
 	if !now.Before(clears) {

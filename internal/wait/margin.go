@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ const (
 type margin struct {
 	stableFor    time.Duration
 	awaitOldPods bool
+	// awaitProbes is set for the default margin, which lasts until a liveness probe has had its first answer.
+	awaitProbes        bool
+	patchChangesProbes func(container string) bool
 
 	// lacksListing says that the latest verdict could not pass because something is still to be read.
 	lacksListing bool
@@ -48,7 +52,11 @@ type moment struct {
 // proof is what a verdict's containers have shown so far.
 type proof struct {
 	// until is when the last of them will have been up for long enough.
-	until    time.Time
+	until time.Time
+	// awaitsProbe says that a liveness probe keeps one of them waiting for longer than the margin alone would.
+	awaitsProbe bool
+	// unseen says what will still be unknown then, if anything.
+	unseen   string
 	problems []verdict.PodProblem
 	pending  bool
 	unread   []string
@@ -64,12 +72,12 @@ func (m *margin) apply(v verdict.Verdict, at moment, probes func(podUID string) 
 	shown := m.examine(running, at.now, probes)
 	v.Pods = withWorse(v.Pods, shown.problems)
 	looksAtPods := m.stableFor > 0 || m.awaitOldPods || running.Owned
-	m.lacksListing = v.Passes() && (running.Pending && looksAtPods || shown.pending)
+	m.lacksListing = v.Passes() && (running.Pending && looksAtPods || shown.pending || v.Reading != "")
 	switch {
 	case !v.Passes():
 		return v
 	case m.lacksListing:
-		return delayed(v, "looking at its pods")
+		return delayed(v, "looking at %s", cmp.Or(v.Reading, "its pods"))
 	case running.Missing > 0 && looksAtPods:
 		return delayed(v, "but its pods do not show that")
 	case running.Stopping > 0 && m.awaitOldPods:
@@ -87,6 +95,9 @@ func (m *margin) apply(v verdict.Verdict, at moment, probes func(podUID string) 
 // holdBack delays a verdict that lacks nothing but time.
 func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown proof, at moment) verdict.Verdict {
 	until, what := shown.until, fmt.Sprintf("its containers stay up for %s", m.stableFor)
+	if shown.awaitsProbe {
+		what = "its containers stay up and pass their liveness probes"
+	}
 	hold, troubled := v.MustHold, len(shown.problems) > 0
 	if slices.Contains(running.Unread, "pods") && m.rolled {
 		hold, troubled = max(hold, m.stableFor), m.relapsed
@@ -95,10 +106,12 @@ func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown proo
 		until, what = end, fmt.Sprintf("it stays so for %s", hold)
 	}
 	switch {
+	case !at.now.Before(until) && shown.unseen != "":
+		return v.Doubted("%s", shown.unseen)
 	case !at.now.Before(until):
 		return v
 	case at.isLast && !troubled:
-		return v.WithNote("the timeout came before kpatch could see that %s", what)
+		return v.Doubted("the timeout came before kpatch could see that %s", what)
 	}
 	v = delayed(v, "checking that %s", what)
 	v.SettlesAt = at.elapsed + until.Sub(at.now)
@@ -124,25 +137,24 @@ func (m *margin) examine(running verdict.Running, now time.Time, probes func(str
 		return shown
 	}
 	for _, run := range running.Runs {
-		seen := m.sighting(run, now)
-		// The node's clock may be ahead, but a container that was seen running had started by then.
-		until := earliest(run.Started, seen).Add(stampError + m.stableFor)
-		if run.Previous < shortRun {
-			until = until.Add(run.Previous)
-		}
-		// A busy kubelet that was late to report the start may be later still to report a crash.
-		// A report that takes the usual second or two adds nothing.
-		if late := seen.Sub(run.Started); !run.Started.Before(m.firstLook.Truncate(time.Second)) {
-			until = latest(until, seen.Add(min(2*late, m.stableFor)))
-		}
-		trouble := run.Crash
-		if run.ProbeInterval > 0 && seen.Before(until.Add(shortRun)) {
+		times := m.timesOf(run, now)
+		until, trouble := m.stableAt(run, times), run.Crash
+		if m.isProbeNews(run, times, until) {
 			events := probes(run.PodUID)
 			shown.pending = shown.pending || !events.Known && !events.Unreadable
 			if events.Unreadable {
 				shown.unread = []string{"events"}
 			}
-			if failure, clears := livenessFailure(run, events, now); failure != nil {
+			answered, unseen := m.awaitFirstAnswer(run, times, events, now)
+			shown.awaitsProbe, shown.unseen = shown.awaitsProbe || answered.After(latest(until, now)), cmp.Or(shown.unseen, unseen)
+			until = latest(until, answered)
+			failure, clears := probeFailure(run, events, now)
+			switch {
+			case failure == nil:
+			case failure.Cause == causeProbeError && run.Startup == nil && !m.patchChangesProbes(run.Container):
+				// A liveness probe that cannot be run restarts nothing, so it fails only the patch that broke it.
+				shown.unseen = failure.String()
+			default:
 				trouble, until = failure, latest(until, clears)
 			}
 		}
@@ -152,6 +164,30 @@ func (m *margin) examine(running verdict.Running, now time.Time, probes func(str
 		shown.until = latest(shown.until, until)
 	}
 	return shown
+}
+
+// stableAt is when a run will have been up for long enough, if its probes are left aside.
+func (m *margin) stableAt(run verdict.Run, times runTimes) time.Time {
+	until := times.started.Add(m.stableFor)
+	if run.Previous < shortRun {
+		until = until.Add(run.Previous)
+	}
+	// A busy kubelet that was late to report the start may be later still to report a crash.
+	// A report that takes the usual second or two adds nothing.
+	if times.reportedLate > 0 {
+		until = latest(until, times.seen.Add(m.lateness(times)))
+	}
+	return until
+}
+
+func (m *margin) timesOf(run verdict.Run, now time.Time) runTimes {
+	seen := m.sighting(run, now)
+	// The node's clock may be ahead, but a container that was seen running had started by then.
+	times := runTimes{started: earliest(run.Started, seen).Add(stampError), seen: seen}
+	if !run.Started.Before(m.firstLook.Truncate(time.Second)) {
+		times.reportedLate = max(seen.Sub(run.Started), 0)
+	}
+	return times
 }
 
 // sighting returns when this wait first saw a run.

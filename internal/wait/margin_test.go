@@ -42,7 +42,7 @@ func TestMargin(t *testing.T) {
 	}
 	var (
 		fresh    = up(verdict.Run{Started: second(0)})
-		probed   = up(verdict.Run{Container: "app", Started: second(0), ProbeInterval: 11 * time.Second})
+		probed   = up(verdict.Run{Container: "app", Started: second(0), Liveness: &verdict.Probe{Interval: 11 * time.Second, Threshold: 3}})
 		rolling  = verdict.Verdict{State: verdict.Progressing, Running: &verdict.Running{Rolling: true}}
 		unread   = readyOn(verdict.Running{Unread: []string{"pods"}})
 		reacting = verdict.Verdict{State: verdict.Ready, MustHold: 5 * time.Second}
@@ -68,7 +68,7 @@ func TestMargin(t *testing.T) {
 		"outlasts a short run":    {looks: []look{{23, up(restartedAt(0, 13*time.Second)), "progressing: Restarted"}, {24, up(restartedAt(0, 13*time.Second)), "ready"}}},
 		"need not outlast a long": {looks: []look{{11, up(restartedAt(0, time.Hour)), "ready"}}},
 
-		"only time is lacking":      {looks: []look{{3, fresh, "ready: the timeout came before"}}, timesOut: true},
+		"only time is lacking":      {looks: []look{{3, fresh, "unverified: the timeout came before"}}, timesOut: true},
 		"out of time after a crash": {looks: []look{{3, up(restartedAt(0, time.Hour)), "progressing"}}, timesOut: true},
 
 		"a liveness probe fails":     {looks: []look{{11, probed, "progressing: Liveness probe failed: 503"}, {32, probed, "progressing"}, {33, probed, "ready"}}, events: []*unstructured.Unstructured{failure}},

@@ -104,7 +104,7 @@ func (m *mirror) listing(ctx context.Context, key string) verdict.Listing {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.start(ctx)
-	listing := verdict.Listing{Known: m.known && m.err == nil, Unreadable: m.err != nil}
+	listing := verdict.Listing{Known: m.known && m.err == nil, Unreadable: m.err != nil, Forbidden: apierrors.IsForbidden(m.err)}
 	if listing.Known {
 		listing.Items = slices.Collect(maps.Values(m.byKey[key]))
 	}

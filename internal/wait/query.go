@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +28,8 @@ const (
 	byLineage
 	// bySubject is by the uid that an event is about.
 	bySubject
+	// byService is by the name of the Service that an EndpointSlice belongs to.
+	byService
 )
 
 // query is a set of objects. Those who ask for the same set share one mirror, or one list.
@@ -51,7 +54,7 @@ func queryFor(ref object.Ref, labels string, by index) query {
 
 // sharedBy drops the labels for a target in a crowd, so that the whole crowd asks for the same set.
 func (i interest) sharedBy(crowd bool) interest {
-	if crowd && i.index == byOwner {
+	if crowd && (i.index == byOwner || i.index == byService) {
 		i.labels = ""
 	}
 	return i
@@ -88,6 +91,8 @@ func (q query) entryOf(ctx context.Context, owners *lineage, obj *unstructured.U
 		e.keys = []string{obj.GetName()}
 	case bySubject:
 		e.keys = []string{view.Of(obj).Text("involvedObject", "uid")}
+	case byService:
+		e.keys = []string{obj.GetLabels()[discoveryv1.LabelServiceName]}
 	case byOwner, byLineage:
 		e.keys = nil
 		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/object"
@@ -30,7 +31,40 @@ func withRelated(s verdict.Subject, read reader) verdict.Subject {
 	for _, ref := range needs.Named {
 		s.Related.Named[ref] = read(interest{queryFor(ref, "", byName), ref.Name})[0]
 	}
-	return withPods(s, read)
+	return withPods(withSets(s, read), read)
+}
+
+// withSets asks for the needs until no new set is wanted, since one answer can lead to the next question.
+func withSets(s verdict.Subject, read reader) verdict.Subject {
+	s.Related.Sets = map[verdict.Set]verdict.Listing{}
+	isAnswered := func(set verdict.Set) bool {
+		_, answered := s.Related.Sets[set]
+		return answered
+	}
+	for {
+		sets := slices.DeleteFunc(builtin.NeedsOf(s).Sets, isAnswered)
+		if len(sets) == 0 {
+			return s
+		}
+		wanted := make([]interest, len(sets))
+		for i, set := range sets {
+			wanted[i] = interestIn(set, s.Object.GetNamespace())
+		}
+		for i, listing := range read(wanted...) {
+			s.Related.Sets[sets[i]] = listing
+		}
+	}
+}
+
+func interestIn(set verdict.Set, namespace string) interest {
+	ref := object.Ref{APIVersion: set.APIVersion, Kind: set.Kind, Namespace: namespace, Name: set.Name}
+	switch {
+	case set.Name != "":
+		return interest{queryFor(ref, "", byName), set.Name}
+	case set.Service != "":
+		return interest{queryFor(ref, discoveryv1.LabelServiceName+"="+set.Service, byService), set.Service}
+	}
+	return interest{query: queryFor(ref, set.Selector, together)}
 }
 
 // withPods asks for the needs until nothing new is wanted: ReplicaSets decide which pods to read, and pods can call for ReplicaSets.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/cluster"
@@ -30,7 +31,7 @@ func (s *survey) reader(ctx context.Context, crowded bool) reader {
 		for n, i := range wanted {
 			reads.Go(func() {
 				byKey, err := s.listOnce(ctx, i.sharedBy(crowded).query)()
-				listings[n] = verdict.Listing{Items: byKey[i.key], Known: err == nil, Unreadable: err != nil}
+				listings[n] = verdict.Listing{Items: byKey[i.key], Known: err == nil, Unreadable: err != nil, Forbidden: apierrors.IsForbidden(err)}
 			})
 		}
 		reads.Wait()

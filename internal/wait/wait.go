@@ -26,6 +26,8 @@ type Target struct {
 	// Before is the object before this run wrote to it, or nil if it did not. WriteBegan is a moment shortly before that write.
 	Before     *unstructured.Unstructured
 	WriteBegan time.Time
+	// Recorded is zero unless the run applies patches that have a record.
+	Recorded verdict.Recorded
 	// Undone is set in the wait after a rollback.
 	Undone *UndoneWrite
 	// Applying is true for apply and revert, and false for a plain wait.
@@ -34,7 +36,9 @@ type Target struct {
 	ReplaceUnready bool
 	Deadline       time.Time
 	// StableFor is how long containers must have been up. With 0 the kind's rule alone decides.
-	StableFor   time.Duration
+	StableFor time.Duration
+	// AwaitProbes lengthens that until their liveness probes have had a first answer.
+	AwaitProbes bool
 	For, FailOn []predicate.Predicate
 	// Selection is set, to the same value, on the targets that a selector found, if the wait is to follow that selector.
 	Selection *Selection

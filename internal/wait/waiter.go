@@ -9,6 +9,7 @@ import (
 
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness"
+	"kpatch.io/kpatch/internal/readiness/builtin"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
@@ -58,9 +59,10 @@ func newWaiter(r *run, index int, target Target) *waiter {
 		run: r, index: index, target: target, first: target.Live, latest: target.Live, began: time.Now(),
 		goal:     readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
 		patience: patience{grace: r.Grace, podsCount: r.FailFast},
-		margin:   margin{stableFor: target.StableFor, awaitOldPods: r.AwaitOldPods},
+		margin:   margin{stableFor: target.StableFor, awaitProbes: target.AwaitProbes, awaitOldPods: r.AwaitOldPods},
 		logs:     crashLogs{client: r.client, namespace: target.Ref.Namespace},
 	}
+	w.margin.patchChangesProbes = func(container string) bool { return builtin.PatchChangesProbes(w.subject(), container) }
 	stamp := func(local time.Time) time.Time { return r.client.Now().Add(-time.Since(local)).Truncate(time.Second) }
 	if !target.WriteBegan.IsZero() {
 		w.since = stamp(target.WriteBegan)
@@ -188,7 +190,7 @@ func (w *waiter) verify() {
 
 func (w *waiter) subject() verdict.Subject {
 	s := verdict.Subject{
-		Object: w.latest, First: w.first, Before: w.target.Before,
+		Object: w.latest, First: w.first, Before: w.target.Before, Recorded: w.target.Recorded,
 		Applying: w.target.Applying, HasStatus: w.target.Resource.HasStatus, Elapsed: time.Since(w.began),
 	}
 	if s.Before != nil {

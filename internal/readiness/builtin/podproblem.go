@@ -10,7 +10,11 @@ import (
 	"kpatch.io/kpatch/internal/view"
 )
 
-const causePull = "pull"
+const (
+	causePull = "pull"
+	// restartingAll is the kubelet's reason for removing a container under a restart rule with the action RestartAllContainers.
+	restartingAll = "RestartingAllContainers"
+)
 
 var (
 	// The wording of a pull error depends on the runtime and the registry. It quotes the image, whose name may hold any word,
@@ -94,28 +98,33 @@ func containerStatuses(pod view.Map) []view.Map {
 
 // containerProblem reads a container's status. For one that is meant to keep running, even exit code 0 is a crash.
 func containerProblem(container view.Map, keepsRunning bool) (verdict.PodProblem, bool) {
-	state := container.Child("state")
+	state, restarts := container.Child("state"), container.Count("restartCount")
 	crashed := state.Count("terminated", "exitCode") != 0 || keepsRunning && state.Has("terminated")
 	switch {
 	case state.Text("waiting", "reason") == "CrashLoopBackOff":
-		p := crashProblem("CrashLoopBackOff", container.Child("lastState", "terminated"), verdict.Lasting)
+		p := crashProblem("CrashLoopBackOff", container.Child("lastState", "terminated"), restarts, verdict.Lasting)
 		p.LogIsPrevious = true
 		return p, true
+	case state.Text("waiting", "reason") == restartingAll:
+		return restartProblem(container), true
+	case state.Text("terminated", "reason") == restartingAll:
+		return crashProblem("Restarted", state.Child("terminated"), restarts-1, verdict.Passing), true
 	case state.Has("waiting"):
 		return waitingProblem(state.Text("waiting", "reason"), state.Text("waiting", "message"))
-	case crashed && container.Count("restartCount") > 0:
+	case crashed && restarts > 0:
 		// Only the first restart is immediate, so this one is backing off, whether or not the kubelet has said so yet.
-		return crashProblem("CrashLoopBackOff", state.Child("terminated"), verdict.Lasting), true
+		return crashProblem("CrashLoopBackOff", state.Child("terminated"), restarts, verdict.Lasting), true
 	case crashed:
-		return crashProblem(cmp.Or(state.Text("terminated", "reason"), "Error"), state.Child("terminated"), verdict.Passing), true
+		return crashProblem(cmp.Or(state.Text("terminated", "reason"), "Error"), state.Child("terminated"), restarts, verdict.Passing), true
 	case state.Has("running") && !container.Flag("ready"):
-		return runningProblem(container.Child("lastState", "terminated")), true
+		return runningProblem(container), true
 	}
 	return verdict.PodProblem{}, false
 }
 
-func crashProblem(reason string, run view.Map, severity verdict.Severity) verdict.PodProblem {
-	p := verdict.PodProblem{Reason: reason, Cause: verdict.CauseCrash, Severity: severity, HasLog: true, Occurrence: run.Text("containerID")}
+// crashProblem describes a run that has ended. It goes by the run's number, from 0, since the kubelet does not always give its ID.
+func crashProblem(reason string, run view.Map, number int64, severity verdict.Severity) verdict.PodProblem {
+	p := verdict.PodProblem{Reason: reason, Cause: verdict.CauseCrash, Severity: severity, HasLog: true, Occurrence: fmt.Sprint("run ", number)}
 	if code, ended := run.Number("exitCode"); ended {
 		p.ExitCode = &code
 		p.Message = fmt.Sprintf("exited with code %d", code)
@@ -128,15 +137,16 @@ func crashProblem(reason string, run view.Map, severity verdict.Severity) verdic
 }
 
 // runningProblem never fails the wait, even after a crash: this may be the run that works.
-func runningProblem(lastRun view.Map) verdict.PodProblem {
-	if lastRun.Count("exitCode") == 0 {
+func runningProblem(container view.Map) verdict.PodProblem {
+	if container.Count("lastState", "terminated", "exitCode") == 0 {
 		return verdict.PodProblem{Reason: "NotReady", Message: "running, but not ready", HasLog: true}
 	}
-	return restartProblem(lastRun)
+	return restartProblem(container)
 }
 
-func restartProblem(lastRun view.Map) verdict.PodProblem {
-	p := crashProblem("Restarted", lastRun, verdict.Passing)
+// restartProblem is for a container whose count of restarts already includes the one that followed its last run.
+func restartProblem(container view.Map) verdict.PodProblem {
+	p := crashProblem("Restarted", container.Child("lastState", "terminated"), container.Count("restartCount")-1, verdict.Passing)
 	p.LogIsPrevious = true
 	return p
 }

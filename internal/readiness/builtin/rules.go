@@ -89,10 +89,12 @@ func JudgeGone(s verdict.Subject, what string) verdict.Verdict {
 
 // NeedsOf returns what to read for Subject.Related.
 func NeedsOf(s verdict.Subject) verdict.Needs {
+	needs := verdict.Needs{Owned: mayOwnWorkloads(s)}
 	if rule := builtinRules[s.GroupKind()]; rule.needs != nil {
-		return rule.needs(s)
+		needs = rule.needs(s)
 	}
-	return verdict.Needs{Owned: mayOwnWorkloads(s)}
+	needs.Sets = append(needs.Sets, driverSets(s)...)
+	return needs
 }
 
 // KeepsPods reports whether a kind's conditions can hold on the pods of an earlier revision.

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -81,18 +80,20 @@ func runsOf(pod view.Map) []verdict.Run {
 			Started: later(timeAt(status, "state", "running", "startedAt"), created),
 		}
 		if previous := status.Child("lastState", "terminated"); previous != nil {
-			crash := inContainer(pod, status, restartProblem(previous))
-			run.Crash = &crash
-			if began := timeAt(previous, "startedAt"); !began.IsZero() {
-				run.Previous = max(timeAt(previous, "finishedAt").Sub(began), 0)
-			}
+			run.Crash, run.Previous = new(inContainer(pod, status, restartProblem(status))), lengthOf(previous, run)
 		}
-		if probe := container.Child("livenessProbe"); probe != nil {
-			run.ProbeInterval = time.Duration(cmp.Or(probe.Count("periodSeconds"), 10)+cmp.Or(probe.Count("timeoutSeconds"), 1)) * time.Second
-		}
-		runs = append(runs, run)
+		runs = append(runs, withProbes(run, pod, container, status))
 	}
 	return runs
+}
+
+// lengthOf is how long the run before this one lasted. The kubelet gives no times for a container that it has removed,
+// as under RestartAllContainers, so then the average of all the earlier runs has to do.
+func lengthOf(previous view.Map, run verdict.Run) time.Duration {
+	if began := timeAt(previous, "startedAt"); !began.IsZero() {
+		return max(timeAt(previous, "finishedAt").Sub(began), 0)
+	}
+	return run.Started.Sub(run.Created) / time.Duration(max(run.Restarts, 1))
 }
 
 // timeAt reads a missing timestamp as the zero time.

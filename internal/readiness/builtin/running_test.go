@@ -42,7 +42,7 @@ func TestRunsOfAPod(t *testing.T) {
 	if len(runs) != 2 || runs[0].Container != "proxy" || !runs[0].Started.Equal(at(noon)) || runs[0].Crash != nil {
 		t.Fatalf("want the sidecar first, no older than its pod: got %+v", runs)
 	}
-	if app := runs[1]; !app.Started.Equal(at(later)) || app.Previous != 13*time.Second || app.Crash == nil || app.ProbeInterval != 6*time.Second {
+	if app := runs[1]; !app.Started.Equal(at(later)) || app.Previous != 13*time.Second || app.Crash == nil || app.Liveness.Interval != 6*time.Second {
 		t.Errorf("got %+v", app)
 	}
 	upgraded := sample.PatchedFrom("spec: {containers: [{name: app, image: old}]}, status: {containerStatuses: [{name: app, containerID: old}]}")

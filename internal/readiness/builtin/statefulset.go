@@ -78,7 +78,7 @@ func ofUpdateRevision(s verdict.Subject) func(view.Map) bool {
 
 func statefulSetProblems(s verdict.Subject) []verdict.PodProblem {
 	problems := revisionProblems(s, ofUpdateRevision(s))
-	if pod := blockingPod(s); pod != nil && isStuck(pod) {
+	if pod := blockingPod(s); pod != nil && isStuck(pod) && (!isParallel(s) || s.Elapsed >= blockerPatience) {
 		return append(problems, blockerProblem(s, pod))
 	}
 	return problems

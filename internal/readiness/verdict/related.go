@@ -17,14 +17,24 @@ type Needs struct {
 	AnyPods bool
 	// Named asks for single objects of built-in kinds.
 	Named []object.Ref
+	// Sets asks for collections in the subject's namespace.
+	Sets []Set
 	// Owned asks for the workloads and pods that a custom resource controls.
 	Owned bool
+}
+
+// Set is the objects of a kind. At most one of the last three fields narrows it.
+type Set struct {
+	APIVersion, Kind string
+	// Selector is a label selector, and Service names the Service whose EndpointSlices are meant.
+	Name, Selector, Service string
 }
 
 // Related holds the answers to Needs. Ask for the needs again once they are in, since one answer can lead to the next question.
 type Related struct {
 	ReplicaSets, Pods Listing
 	Named             map[object.Ref]Listing
+	Sets              map[Set]Listing
 	Owned             Owned
 }
 
@@ -42,6 +52,8 @@ type Listing struct {
 	Items []*unstructured.Unstructured
 	// Known is true once Items is complete, and Unreadable once the read has failed.
 	Known, Unreadable bool
+	// Forbidden says that it failed for lack of permission.
+	Forbidden bool
 }
 
 func (l Listing) IsEmpty() bool { return l.Known && len(l.Items) == 0 }

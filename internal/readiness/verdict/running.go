@@ -32,8 +32,24 @@ type Run struct {
 	// Crash describes how the container's previous run ended, if it had one, and Previous is how long that lasted.
 	Crash    *PodProblem
 	Previous time.Duration
-	// ProbeInterval is the longest time between two answers of its liveness probe, or 0 if it has none.
-	ProbeInterval time.Duration
+	// Liveness is nil if the container has no such probe. Startup is also nil once that probe has passed.
+	Liveness, Startup *Probe
+	// StartupTook is the longest that the startup probe can have kept the other probes waiting.
+	StartupTook time.Duration
+}
+
+// Probe is the timing of a container's probe.
+type Probe struct {
+	// Delay comes before the first try, and Interval is the longest time between two answers.
+	Delay, Interval time.Duration
+	// Threshold is how many failures in a row make the kubelet restart the container.
+	Threshold int64
+}
+
+// AnswersTake is the longest that some answers take, once the delay is over. It stops at a year, so that sums cannot overflow.
+func (p Probe) AnswersTake(answers int64) time.Duration {
+	const year = 365 * 24 * time.Hour
+	return time.Duration(min(float64(answers)*float64(p.Interval), float64(year)))
 }
 
 // Blocker is the pod of an earlier revision that a StatefulSet's rollout waits for.

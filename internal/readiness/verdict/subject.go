@@ -19,6 +19,8 @@ type Subject struct {
 	Before, Written *unstructured.Unstructured
 	// Since is when this run began to write, by the cluster's clock and in whole seconds. It is zero if nothing was written.
 	Since time.Time
+	// Recorded is zero unless the run applies patches that have a record.
+	Recorded Recorded
 	// Undone and UndoneSince are Written and Since of the write that a rollback has taken back.
 	Undone      *unstructured.Unstructured
 	UndoneSince time.Time

@@ -33,6 +33,8 @@ type Verdict struct {
 	SettlesAt time.Duration
 	// MustHold is how long a passing verdict has to last, without a break, before it counts.
 	MustHold time.Duration
+	// Reading names the objects that are still to be read before a passing verdict counts, as in "its endpoints".
+	Reading string
 	// Stale says that the status describes an earlier generation, so it proves neither success nor failure.
 	Stale bool
 	// Pods lists what is wrong with the object's pods, worst first.
@@ -78,6 +80,15 @@ func (v Verdict) AsStale() Verdict {
 
 func (v Verdict) WithNote(format string, args ...any) Verdict {
 	v.Notes = append(slices.Clip(v.Notes), fmt.Sprintf(format, args...))
+	return v
+}
+
+// Doubted turns a ready verdict into an unverified one, and says why. To any other it adds a note.
+func (v Verdict) Doubted(format string, args ...any) Verdict {
+	if v.State != Ready {
+		return v.WithNote(format, args...)
+	}
+	v.State, v.Message = Unverified, v.Message+", but "+fmt.Sprintf(format, args...)
 	return v
 }
 
