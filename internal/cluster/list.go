@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,36 +36,46 @@ type page struct {
 // List reads a collection, page by page. An empty namespace means all. Of the options, the selectors count,
 // and a Limit ends the list with the page that passes it.
 func (c *Client) List(ctx context.Context, r Resource, namespace string, options metav1.ListOptions) (List, error) {
-	var list List
 	limit := int(options.Limit)
-	options.Limit = min(options.Limit, pageSize)
-	err := c.pages(ctx, r, namespace, options, wholeObjects, func(items []*unstructured.Unstructured, meta metav1.ListMeta) bool {
-		list.Items, list.ResourceVersion = append(list.Items, items...), meta.ResourceVersion
-		return limit == 0 || len(list.Items) < limit
+	options.Limit = min(cmp.Or(options.Limit, pageSize), pageSize)
+	return relisting(options, func(options metav1.ListOptions) (list List, err error) {
+		err = c.pages(ctx, r, namespace, options, wholeObjects, func(items []*unstructured.Unstructured, meta metav1.ListMeta) bool {
+			list.Items, list.ResourceVersion = append(list.Items, items...), meta.ResourceVersion
+			return limit == 0 || len(list.Items) < limit
+		})
+		return list, err
 	})
-	return list, err
 }
 
 // ListMetadata returns the metadata alone of the objects in a collection that keep accepts.
 func (c *Client) ListMetadata(ctx context.Context, r Resource, namespace, selector string, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
-	var kept []*unstructured.Unstructured
-	err := c.pages(ctx, r, namespace, metav1.ListOptions{LabelSelector: selector}, metadataOnly, func(items []*unstructured.Unstructured, _ metav1.ListMeta) bool {
-		for _, item := range items {
-			if keep(item) {
-				kept = append(kept, item)
+	return relisting(metav1.ListOptions{LabelSelector: selector, Limit: pageSize}, func(options metav1.ListOptions) (kept []*unstructured.Unstructured, err error) {
+		err = c.pages(ctx, r, namespace, options, metadataOnly, func(items []*unstructured.Unstructured, _ metav1.ListMeta) bool {
+			for _, item := range items {
+				if keep(item) {
+					kept = append(kept, item)
+				}
 			}
-		}
-		return true
+			return true
+		})
+		return kept, err
 	})
-	return kept, err
+}
+
+// relisting lists a second time if the server forgets the list's version between two pages. It then asks for one page with no limit,
+// as client-go does, since pages that were too slow once may be so again.
+func relisting[T any](options metav1.ListOptions, list func(metav1.ListOptions) (T, error)) (T, error) {
+	listed, err := list(options)
+	if status, _ := Status(err); status.Code != http.StatusGone {
+		return listed, err
+	}
+	options.Limit = 0
+	return list(options)
 }
 
 func (c *Client) pages(ctx context.Context, r Resource, namespace string, options metav1.ListOptions, accept string,
 	visit func([]*unstructured.Unstructured, metav1.ListMeta) bool,
 ) error {
-	if options.Limit == 0 {
-		options.Limit = pageSize
-	}
 	for {
 		request := c.rest.Get().AbsPath(r.path(namespace)...).SetHeader("Accept", accept).Param("limit", strconv.FormatInt(options.Limit, 10))
 		for name, value := range map[string]string{"labelSelector": options.LabelSelector, "fieldSelector": options.FieldSelector, "continue": options.Continue} {

@@ -15,12 +15,18 @@ import (
 // ListPodStates reads a namespace's pods with only the fields that tell how they are doing.
 // Pods are many and large, so it asks for protobuf, which both sides handle several times as fast as JSON.
 func (c *Client) ListPodStates(ctx context.Context, namespace, selector string) (List, error) {
+	return relisting(metav1.ListOptions{LabelSelector: selector, Limit: pageSize}, func(options metav1.ListOptions) (List, error) {
+		return c.podStatePages(ctx, namespace, options)
+	})
+}
+
+func (c *Client) podStatePages(ctx context.Context, namespace string, options metav1.ListOptions) (List, error) {
 	var list List
 	for next := ""; ; {
-		request := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, "pods").Param("limit", strconv.Itoa(pageSize)).
+		request := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, "pods").Param("limit", strconv.FormatInt(options.Limit, 10)).
 			SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON)
-		if selector != "" {
-			request.Param("labelSelector", selector)
+		if options.LabelSelector != "" {
+			request.Param("labelSelector", options.LabelSelector)
 		}
 		if next != "" {
 			request.Param("continue", next)

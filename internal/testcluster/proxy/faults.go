@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +19,7 @@ import (
 // A Fault is what the proxy does to one request.
 type Fault struct {
 	before  func()
+	query   url.Values           // takes the place of the request's parameters of the same names
 	instead http.HandlerFunc     // answers in the server's place
 	after   func(*http.Response) // runs when the server has answered, before the client hears of it
 }
@@ -75,6 +77,9 @@ func reset(ctx context.Context) {
 	_ = conn.SetLinger(0) // Another fault may have closed it already.
 	_ = conn.Close()
 }
+
+// WithQuery forwards the request with another value for one parameter, such as a smaller limit.
+func WithQuery(name, value string) Fault { return Fault{query: url.Values{name: {value}}} }
 
 // Before calls do, then forwards the request.
 func Before(do func()) Fault { return Fault{before: do} }

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -110,6 +111,11 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	fault := p.decide(Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Header: r.Header.Clone(), Body: body})
 	if fault.before != nil {
 		fault.before()
+	}
+	if fault.query != nil {
+		query := r.URL.Query()
+		maps.Copy(query, fault.query)
+		r.URL.RawQuery = query.Encode()
 	}
 	if fault.instead != nil {
 		fault.instead(w, r)
