@@ -122,7 +122,7 @@ func (g Goal) unmet(own verdict.Verdict, condition string) verdict.Verdict {
 
 func (g Goal) unlessFailOn(s verdict.Subject, otherwise verdict.Verdict) verdict.Verdict {
 	for i, p := range g.FailOn {
-		switch holds, seen := p.Holds(s.Object); {
+		switch holds, seen := p.AsFailure().Holds(s.Object); {
 		case holds:
 			v := verdict.Failedf("met the failure condition %s", describePredicate(s, "--fail-on", i, p, seen))
 			v.Pods = otherwise.Pods

@@ -33,7 +33,8 @@ func firstRule(s verdict.Subject, rules *custom.Rules) verdict.Verdict {
 
 // EarlierTrouble says what was already wrong with an object before this run's write, if anything was.
 func EarlierTrouble(s verdict.Subject, rules *custom.Rules) (string, bool) {
-	if s.Before == nil || s.Before.GetUID() != s.Object.GetUID() {
+	// What came before a rollback is the patch's own doing, and an object with no status has shown nothing.
+	if s.Before == nil || s.Undone != nil || s.Before.GetUID() != s.Object.GetUID() || !s.IsBuiltin() && len(view.Of(s.Before).Child("status")) == 0 {
 		return "", false
 	}
 	v := Judge(verdict.Subject{Object: s.Before, Applying: s.Applying, Local: true, HasStatus: s.HasStatus}, rules)

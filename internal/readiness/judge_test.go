@@ -41,3 +41,16 @@ func TestEarlierTrouble(t *testing.T) {
 		}
 	}
 }
+
+func TestNoEarlierTroubleIsMadeUp(t *testing.T) {
+	rolledBack := sample.SubjectOf(t, "apps/v1 Deployment", "", sample.PatchedFrom("status: {observedGeneration: 2}"))
+	rolledBack.Undone = rolledBack.Before
+	for name, s := range map[string]verdict.Subject{
+		"the patch that is rolled back": rolledBack,
+		"a resource with no status":     sample.SubjectOf(t, "example.com/v1 Widget", "", sample.PatchedFrom("spec: {size: 1}")),
+	} {
+		if trouble, found := EarlierTrouble(s, nil); found {
+			t.Errorf("%s: got %s", name, trouble)
+		}
+	}
+}

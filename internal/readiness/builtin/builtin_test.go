@@ -151,6 +151,7 @@ func TestCoreRules(t *testing.T) {
 		"old limit":     sample.On("spec: {hard: {cpu: '2'}}, status: {hard: {cpu: '1'}, used: {cpu: '0'}}", "progressing: 2 on cpu"),
 		"removed limit": sample.On("spec: {hard: {cpu: '1'}}, status: {hard: {cpu: '1', pods: '1'}, used: {cpu: '0'}}", "progressing: removed"),
 		"uncounted":     sample.On("spec: {hard: {cpu: '1'}}, status: {hard: {cpu: '1'}}", "progressing: usage"),
+		"never counted": sample.On("spec: {hard: {limits.nvidia.com/gpu: '1'}}, status: {hard: {limits.nvidia.com/gpu: '1'}}", "ready"),
 		"over quota":    sample.On("spec: {hard: {cpu: '1'}}, status: {hard: {cpu: 1000m}, used: {cpu: '3'}}", "ready").Noting("3 used of 1"),
 	})
 }

@@ -3,6 +3,7 @@ package builtin
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
@@ -25,9 +26,11 @@ func judgeQuota(s verdict.Subject) verdict.Verdict {
 	switch {
 	case len(enforced) > len(limits):
 		return verdict.Progressingf("waiting for removed limits to be lifted")
-	case len(used) == 0:
-		// Not every limit gets a count: the controller skips resources that it does not know.
+	case len(used) == 0 && slices.ContainsFunc(slices.Collect(maps.Keys(limits)), isAlwaysCounted):
 		return verdict.Progressingf("waiting for usage to be counted")
 	}
 	return v
 }
+
+// isAlwaysCounted is false for a limit whose name has a domain. The controller skips those that it does not know, and any on an extended resource.
+func isAlwaysCounted(limit string) bool { return !strings.Contains(limit, "/") }

@@ -63,7 +63,7 @@ func Judge(s verdict.Subject) verdict.Verdict {
 
 // judgeByFamily words the verdict of a shipped rule from the status, since the user has no file to look the rule up in.
 func judgeByFamily(s verdict.Subject, rule *celRule) verdict.Verdict {
-	return rule.judge(s, func(state verdict.State, _ *predicate.Expression) string { return describeCustom(s, state) })
+	return rule.judge(s, false, func(state verdict.State, _ *predicate.Expression) string { return describeCustom(s, state) })
 }
 
 // hasCustomStatus is false for a status that holds only empty lists and maps.

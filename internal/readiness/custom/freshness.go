@@ -74,3 +74,26 @@ func remarksOf(status view.Map) []string {
 	}
 	return slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" })
 }
+
+// withOldConditions says so when a rule waits on conditions of an earlier generation. Their words alone would read as good news.
+func withOldConditions(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
+	if v.State != verdict.Progressing || v.Obstacle != "" {
+		return v
+	}
+	var old verdict.Verdict
+	conditions := slices.DeleteFunc(s.Status().Conditions(), func(c view.Condition) bool {
+		stale, isOld := behind(s, c.Fields)
+		if isOld {
+			old = stale
+		}
+		return !isOld
+	})
+	switch {
+	case len(conditions) == 0:
+	case namesGeneration(s):
+		v.Message += "; still from an earlier generation: " + view.ListConditions(conditions)
+	default:
+		v.Message = old.Message + "; until then it says " + v.Message
+	}
+	return v
+}

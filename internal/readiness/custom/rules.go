@@ -2,6 +2,7 @@ package custom
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -31,6 +32,9 @@ type celRule struct {
 // compiledRule has nil for each expression that the rule leaves out.
 type compiledRule struct {
 	stale, held, inProgress, failed, unverified, current, failing, message *predicate.Expression
+	// asInFlux is set for a rule of the user's, whose inProgress and failed must mean here what they do in healthCheckExprs:
+	// one that needs a missing field lets nothing pass, and a status of an earlier generation fails nothing.
+	asInFlux bool
 }
 
 // Merge returns the rules of both. Where both have one for a kind, that of later wins.
@@ -66,21 +70,22 @@ func (r *Rules) Judge(s verdict.Subject) (verdict.Verdict, bool) {
 	if rule == nil {
 		return verdict.Verdict{}, false
 	}
-	v := rule.judge(s, func(_ verdict.State, decider *predicate.Expression) string {
+	v := rule.judge(s, true, func(_ verdict.State, decider *predicate.Expression) string {
 		return view.Join(": ", "by the rule at "+rule.at.String(), decider.Seen(s.Object.Object))
 	})
 	return allowTimeToReact(s, v), true
 }
 
 // judge words its verdict with the rule's message, or else with what describe makes of the expression that decided.
-func (r *celRule) judge(s verdict.Subject, describe func(state verdict.State, decider *predicate.Expression) string) verdict.Verdict {
+func (r *celRule) judge(s verdict.Subject, asInFlux bool, describe func(state verdict.State, decider *predicate.Expression) string) verdict.Verdict {
 	rule, err := r.compiled()
 	if err != nil {
 		return verdict.Failedf("%v", err)
 	}
+	rule.asInFlux = asInFlux
 	old, isOld := rule.behind(s)
 	if !isOld {
-		return rule.verdictOn(s, describe)
+		return withOldConditions(s, rule.verdictOn(s, describe))
 	}
 	// A paused controller may never catch up, so a pause in the spec counts. One in an old status does not.
 	if v := rule.verdictOn(withStatus(s, nil), describe); v.State == verdict.Held {
@@ -88,7 +93,7 @@ func (r *celRule) judge(s verdict.Subject, describe func(state verdict.State, de
 	}
 	// A condition that names this generation is enough to fail on. A pass may rest on other fields, which are old.
 	if _, dated := behind(s, s.Status()); dated && namesGeneration(s) {
-		if v := rule.verdictOn(withCurrentConditions(s), describe); v.State == verdict.Failed || v.Obstacle != "" {
+		if v := rule.verdictOn(withCurrentConditions(s), describe); v.State == verdict.Failed && !asInFlux || v.Obstacle != "" {
 			return v
 		}
 	}
@@ -110,6 +115,10 @@ func (r compiledRule) behind(s verdict.Subject) (verdict.Verdict, bool) {
 func (r compiledRule) verdictOn(s verdict.Subject, describe func(verdict.State, *predicate.Expression) string) verdict.Verdict {
 	obj := s.Object.Object
 	state, decider, err := r.decide(obj)
+	var missing error
+	if errors.Is(err, predicate.ErrMissingField) {
+		missing, err = err, nil
+	}
 	failing := false
 	if err == nil && state == verdict.Progressing {
 		if failing, err = r.failing.Holds(obj); err != nil {
@@ -124,6 +133,8 @@ func (r compiledRule) verdictOn(s verdict.Subject, describe func(verdict.State, 
 		v.Message = predicate.SecretNotShown
 	case err != nil:
 		v.Message = view.Clip(err.Error())
+	case missing != nil && !failing:
+		v.Message = view.Clip(missing.Error() + "; if it may be absent, test it with has() first")
 	default:
 		v.Message = view.Clip(cmp.Or(r.ownMessage(obj), describe(state, decider)))
 	}
@@ -144,7 +155,17 @@ func (r compiledRule) decide(obj view.Map) (verdict.State, *predicate.Expression
 		{"unverified", r.unverified, verdict.Unverified}, {"current", r.current, verdict.Ready},
 	}
 	for _, step := range steps {
-		holds, err := step.test.Holds(obj)
+		holds, err := step.test.Test(obj)
+		if errors.Is(err, predicate.ErrMissingField) {
+			isGuard := step.state == verdict.Progressing || step.state == verdict.Failed
+			if !r.asInFlux || !isGuard {
+				continue
+			}
+			// What keeps the object from being ready in any case is the better explanation.
+			if current, _ := r.current.Holds(obj); !current {
+				break
+			}
+		}
 		if err != nil {
 			return verdict.Progressing, nil, fmt.Errorf("the rule's %s cannot be evaluated: %w", step.key, err)
 		}

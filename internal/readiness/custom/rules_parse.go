@@ -164,7 +164,7 @@ func (f rulesFile) compile(values map[string]yaml.Node) (compiledRule, error) {
 		if !ok {
 			return nil
 		}
-		compiled, err := predicate.Compile(source.Value, result)
+		compiled, err := predicate.CompileRule(source.Value, result)
 		if err != nil {
 			faults = append(faults, f.errorAt(source.Line, "%s: %w", key, err))
 		}

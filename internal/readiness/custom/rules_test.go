@@ -15,8 +15,8 @@ import (
 const widgetRule = `- apiVersion: example.com/v1beta1
   kind: Widget
   held: spec.paused || status.paused
-  inProgress: status.busy
-  failed: status.errors > 0
+  inProgress: status.?busy.orValue(false)
+  failed: has(status.errors) && status.errors > 0
   current: status.up
 `
 
@@ -54,6 +54,38 @@ func TestRuleOrder(t *testing.T) {
 		`status: {up: true, errors: many}`:                      "progressing: failed cannot be evaluated",
 	} {
 		t.Run(object, func(t *testing.T) { checkRules(t, rules, object, want) })
+	}
+}
+
+func TestRulesMeanWhatTheyDoInFlux(t *testing.T) {
+	rules := mustParseRules(t, `- apiVersion: example.com/v1
+  kind: Widget
+  inProgress: status.revision != spec.revision
+  failed: status.conditions.exists(c, c.type == 'Ready' && c.status == 'False')
+  current: deletionPolicy == 'Retain' && sets.contains(zones, ['a'])
+`)
+	const top = "deletionPolicy: Retain, zones: [a], spec: {revision: 1}, "
+	for object, want := range map[string]string{
+		top + `status: {revision: 1, conditions: [Ready=True]}`:                           "ready: deletionPolicy is",
+		top + `status: {conditions: [Ready=True]}`:                                        "progressing: inProgress cannot be evaluated: a field is not set (no such key: revision)",
+		top + `status: {revision: 1}`:                                                     "progressing: failed cannot be evaluated",
+		top + `status: {revision: 1, conditions: [Ready=False]}`:                          "failed",
+		`spec: {revision: 1}, status: {revision: 1, conditions: []}`:                      "progressing: deletionPolicy is not set",
+		top + `status: {revision: 1, observedGeneration: 1, conditions: [Ready=False@2]}`: "stale",
+	} {
+		t.Run(object, func(t *testing.T) { checkRules(t, rules, object, want) })
+	}
+	onlyFailed := mustParseRules(t, `[{apiVersion: example.com/v1, failed: "condition('Ready').status == 'False'", current: 'true'}]`)
+	checkRules(t, onlyFailed, `status: {observedGeneration: 1, conditions: [Ready=False@2]}`, "stale")
+}
+
+func TestOldConditionsAreCalledOld(t *testing.T) {
+	const prometheus = "apiVersion: monitoring.coreos.com/v1, kind: Prometheus, "
+	for status, want := range map[string]string{
+		`status: {conditions: [Available=True@1, Reconciled=True@1]}`: "progressing: waiting for the controller to observe generation 2 (it has seen 1)",
+		`status: {conditions: [Available=True@1, Reconciled=True@2]}`: "progressing: still from an earlier generation: Available=True",
+	} {
+		sample.Check(t, Judge(verdict.Subject{Object: sample.Object(t, prometheus+status), HasStatus: true}), want)
 	}
 }
 
@@ -126,6 +158,8 @@ func TestBadRules(t *testing.T) {
 		{head + "  current: a ? b : c", "rules.yaml:2: mapping values are not allowed"},
 		{head + "  current: 'true'\n  current: 'false'", `rules.yaml:3: mapping key "current" already defined`},
 		{head + "  current: 'true'\n  failed: status.a ==", "rules.yaml:3: failed: Syntax error"},
+		{head + "  current: status.phase == Running", "rules.yaml:2: current: undeclared reference to 'Running'"},
+		{head + "  current: staus.up", "rules.yaml:2: current: undeclared reference to 'staus'"},
 		{head + "  current: 'true'\n  message: 1", "rules.yaml:3: message: the expression gives int"},
 		{widgetRule + widgetRule, "rules.yaml:7: line 1 already has a rule"},
 	} {

@@ -3,6 +3,7 @@ package predicate
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/ext"
+	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/view"
@@ -45,16 +47,51 @@ type Expression struct {
 	program cel.Program
 	// reads lists the fields that the expression names, to show their values.
 	reads [][]string
+	// variables are the top-level fields that it can name, beside celMaps.
+	variables []string
 }
 
 // Compile checks an expression, which must give a value of the type result. Its errors say how to mend it.
 func Compile(source string, result *cel.Type) (*Expression, error) {
+	return compile(source, result, nil)
+}
+
+// CompileRule is Compile for an expression about one kind, which as in Flux may name any top-level field of that kind.
+func CompileRule(source string, result *cel.Type) (*Expression, error) {
+	var others []string
+	for {
+		compiled, err := compile(source, result, others)
+		if err == nil {
+			return compiled, nil
+		}
+		found := undeclaredField.FindStringSubmatch(err.Error())
+		if found == nil || slices.Contains(others, found[1]) || isMisspeltMap(found[1]) {
+			return nil, err
+		}
+		others = append(others, found[1])
+	}
+}
+
+// undeclaredField leaves out a name with a capital, which is more likely a word that lacks its quotes.
+var undeclaredField = regexp.MustCompile(`^undeclared reference to '([a-z]\w*)'`)
+
+func isMisspeltMap(name string) bool {
+	return slices.ContainsFunc([]string{"metadata", "spec", "status"}, func(known string) bool { return levenshtein.ComputeDistance(name, known) == 1 })
+}
+
+// compile takes the names of further top-level fields.
+func compile(source string, result *cel.Type, others []string) (*Expression, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty; write one such as status.phase == 'Running'")
 	}
 	env, err := celEnvironment()
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range others {
+		if env, err = env.Extend(cel.Variable(name, cel.DynType)); err != nil {
+			return nil, err
+		}
 	}
 	checked, issues := env.Compile(source)
 	if issues.Err() != nil {
@@ -67,7 +104,8 @@ func Compile(source string, result *cel.Type) (*Expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Expression{program: program, reads: fieldsRead(ast.NavigateAST(checked.NativeRep()))}, nil
+	variables := slices.Concat(celFields, others)
+	return &Expression{program: program, reads: fieldsRead(ast.NavigateAST(checked.NativeRep()), variables), variables: variables}, nil
 }
 
 func explainCELError(issue *cel.Error) error {
@@ -85,7 +123,7 @@ func (e *Expression) Evaluate(obj view.Map) (any, error) {
 	for _, name := range celMaps {
 		variables[name] = map[string]any(obj.Child(name))
 	}
-	for _, name := range celFields {
+	for _, name := range e.variables {
 		if obj.Has(name) {
 			variables[name] = obj[name]
 		}
@@ -99,14 +137,26 @@ func (e *Expression) Evaluate(obj view.Map) (any, error) {
 
 // Holds is false, with no error, for an expression that is absent or that needs a field which is not there yet.
 func (e *Expression) Holds(obj view.Map) (bool, error) {
+	holds, err := e.Test(obj)
+	if errors.Is(err, ErrMissingField) {
+		return false, nil
+	}
+	return holds, err
+}
+
+// ErrMissingField marks an expression that needs a field which is not there.
+var ErrMissingField = errors.New("a field is not set")
+
+// Test is Holds for a caller to which a missing field is not the same as false.
+func (e *Expression) Test(obj view.Map) (bool, error) {
 	if e == nil {
 		return false, nil
 	}
 	result, err := e.Evaluate(obj)
+	if err != nil && isMissingField(err) {
+		return false, fmt.Errorf("%w (%w)", ErrMissingField, err)
+	}
 	if err != nil {
-		if isMissingField(err) {
-			return false, nil
-		}
 		return false, err
 	}
 	holds, ok := result.(bool)

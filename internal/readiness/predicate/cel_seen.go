@@ -32,10 +32,10 @@ func showField(obj view.Map, path []string) string {
 }
 
 // fieldsRead returns the distinct paths from the top of the object that appear in an expression.
-func fieldsRead(root ast.NavigableExpr) [][]string {
+func fieldsRead(root ast.NavigableExpr, variables []string) [][]string {
 	var paths [][]string
 	for _, variable := range ast.MatchDescendants(root, ast.KindMatcher(ast.IdentKind)) {
-		path := pathFrom(variable)
+		path := pathFrom(variable, variables)
 		if len(path) > 0 && !slices.ContainsFunc(paths, func(known []string) bool { return slices.Equal(known, path) }) {
 			paths = append(paths, path)
 		}
@@ -43,10 +43,10 @@ func fieldsRead(root ast.NavigableExpr) [][]string {
 	return paths
 }
 
-func pathFrom(variable ast.NavigableExpr) []string {
+func pathFrom(variable ast.NavigableExpr, variables []string) []string {
 	var path []string
 	switch name := variable.AsIdent(); {
-	case slices.Contains(celMaps, name) || slices.Contains(celFields, name):
+	case slices.Contains(celMaps, name) || slices.Contains(variables, name):
 		path = []string{name}
 	case name != "self":
 		return nil

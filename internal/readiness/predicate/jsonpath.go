@@ -7,10 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/jsonpath"
-
-	"kpatch.io/kpatch/internal/view"
 )
 
 const (
@@ -28,21 +25,23 @@ var (
 	keyBreakers  = regexp.MustCompile(`\\?([.,\[\]$@ ])`)
 )
 
-func parseJSONPathTest(text string) (objectTest, error) {
+// parseJSONPathTest returns the test that every selected value matches, and the test that some value does.
+func parseJSONPathTest(text string) (every, some objectTest, err error) {
 	parts := pathAndValue.FindStringSubmatch(text)
 	if parts == nil {
-		return nil, errors.New("a bracket or quote is not closed; " + jsonPathExample)
+		return nil, nil, errors.New("a bracket or quote is not closed; " + jsonPathExample)
 	}
 	path, err := parsePath(parts[1])
 	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, jsonPathExample)
+		return nil, nil, fmt.Errorf("%w; %s", err, jsonPathExample)
 	}
 	value, hasValue := strings.CutPrefix(parts[2], "=")
 	want := strings.Trim(value, `'"`)
 	if hasValue && (want == "" || strings.HasPrefix(value, "=")) {
-		return nil, errors.New("the path takes a single = and then a value; " + jsonPathExample)
+		return nil, nil, errors.New("the path takes a single = and then a value; " + jsonPathExample)
 	}
-	return func(obj *unstructured.Unstructured) (bool, string) { return pathIs(obj, path, want) }, nil
+	test := pathTest{path: path, want: want}
+	return test.holdsOfEvery, test.holdsOfSome, nil
 }
 
 // parsePath returns a template for client-go. As in kubectl, the braces and the first dot are optional.
@@ -97,27 +96,4 @@ func checkPathNodes(node jsonpath.Node) error {
 		return checkPathNodes(&jsonpath.ListNode{Nodes: []jsonpath.Node{node.Left, node.Right}})
 	}
 	return nil
-}
-
-// pathIs tests the first value that path selects. Any value will do if want is empty.
-func pathIs(obj *unstructured.Unstructured, path, want string) (bool, string) {
-	// A JSONPath keeps state while it runs, so each call has its own.
-	finder := jsonpath.New("path").AllowMissingKeys(true)
-	if err := finder.Parse(path); err != nil {
-		return false, err.Error()
-	}
-	found, err := finder.FindResults(obj.Object)
-	if err != nil {
-		return false, path + ": " + err.Error()
-	}
-	if len(found) == 0 || len(found[0]) == 0 {
-		return false, path + " selects nothing"
-	}
-	value := found[0][0].Interface()
-	seen := path + " is " + view.Show(value)
-	switch value.(type) {
-	case map[string]any, []any:
-		return want == "", seen
-	}
-	return want == "" || strings.TrimSpace(fmt.Sprint(value)) == strings.TrimSpace(want), seen
 }

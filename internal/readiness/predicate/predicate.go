@@ -17,6 +17,8 @@ import (
 type Predicate struct {
 	text string
 	test objectTest
+	// guard takes the place of test in a failure condition, if the two differ.
+	guard objectTest
 }
 
 // objectTest says whether something holds of an object, and what it saw.
@@ -29,24 +31,33 @@ func Parse(text string) (Predicate, error) {
 		return p, nil
 	}
 	var err error
-	if p.test, err = parseObjectTest(p.text); err != nil {
+	if p.test, p.guard, err = parseObjectTest(p.text); err != nil {
 		return Predicate{}, problem.New(problem.Invalid, "bad condition %q: %w", view.Clip(text), err)
 	}
 	return p, nil
 }
 
-func parseObjectTest(text string) (objectTest, error) {
-	form, rest, _ := strings.Cut(text, "=")
-	switch strings.ToLower(form) {
+func parseObjectTest(text string) (test, guard objectTest, err error) {
+	switch form, rest, _ := strings.Cut(text, "="); strings.ToLower(form) {
 	case "condition":
-		return parseConditionTest(rest)
+		test, err = parseConditionTest(rest)
 	case "jsonpath":
-		return parseJSONPathTest(rest)
+		test, guard, err = parseJSONPathTest(rest)
 	case "cel":
-		return parseCELTest(rest)
+		test, err = parseCELTest(rest)
+	default:
+		err = errors.New("write condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION, create or delete" +
+			problem.DidYouMean(form, []string{"condition", "jsonpath", "cel", "create", "delete"}))
 	}
-	return nil, errors.New("write condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION, create or delete" +
-		problem.DidYouMean(form, []string{"condition", "jsonpath", "cel", "create", "delete"}))
+	return test, guard, err
+}
+
+// AsFailure returns the predicate as --fail-on means it: of the values that a path selects, one that matches is enough.
+func (p Predicate) AsFailure() Predicate {
+	if p.guard != nil {
+		p.test = p.guard
+	}
+	return p
 }
 
 // String returns the predicate as it was written.

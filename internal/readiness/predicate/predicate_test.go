@@ -13,7 +13,7 @@ import (
 
 const predicateTarget = `
   metadata: {name: web, annotations: {example.com/tier: gold}},
-  spec: {replicas: 3, args: ["--level=2", "a==b"], ratio: 0.5, nothing: null, ports: [{port: 80}, {port: 443}]},
+  spec: {replicas: 3, args: ["--level=2", "a==b"], ratio: 0.5, nothing: null, ports: [{port: 80, open: true}, {port: 443, open: true, tls: true}]},
   status: {observedGeneration: 2, phase: Running, ready: false, readyReplicas: 3,
     conditions: [Ready=True, Degraded=False/AsExpected, Synced=True@1]}`
 
@@ -47,10 +47,16 @@ var predicateCases = []struct {
 	{"jsonpath={.spec.args[5]}", false, "out of bounds"},
 	{"jsonpath={.spec.args[0]}=--level=2", true, ""},
 	{"jsonpath={.spec.args[1]}=a==b", true, ""},
-	{"jsonpath={.spec.ports[*].port}=80", true, ""},
+	{"jsonpath={.spec.ports[*].port}=80", false, "is 80, 443"},
+	{"jsonpath={.spec.ports[*].port}", true, ""},
+	{"jsonpath={.spec.ports[*].open}=true", true, "is true, true"},
+	{"jsonpath={.spec.ports[*].tls}=true", false, "is true, and is not set in 1 more"},
+	{"jsonpath={.spec.ports[*].tls}", true, ""},
+	{"jsonpath={.spec.ports[1:].tls}=true", true, ""},
+	{"jsonpath={..port}=80", false, ""},
 	{"jsonpath={.spec.ports[?(@.port>=100)].port}=443", true, ""},
 	{`jsonpath={.status.conditions[?(@.type=="Ready")].status}=True`, true, ""},
-	{`jsonpath=status.conditions[?(@.type != 'Ready')].status=False`, true, ""},
+	{`jsonpath=status.conditions[?(@.type != 'Ready')].status=False`, false, `"False", "True"`},
 	{`jsonpath={.status.conditions[?@.type == 'Degraded'].reason}=AsExpected`, true, ""},
 	{`jsonpath={.status.conditions[?(@.type=="a]=b&&c")]}`, false, "selects nothing"},
 	{`jsonpath={.metadata.annotations.example\.com/tier}=gold`, true, ""},
@@ -91,6 +97,18 @@ func TestPredicateHolds(t *testing.T) {
 				t.Errorf("got %t, %q; want %t, %q", holds, seen, c.holds, c.seen)
 			}
 		})
+	}
+}
+
+func TestOneMatchingValueIsAFailure(t *testing.T) {
+	obj := sample.Object(t, predicateTarget)
+	for text, want := range map[string]bool{
+		"jsonpath={.spec.ports[*].port}=443": true, "jsonpath={.spec.ports[*].tls}=true": true,
+		"jsonpath={.spec.ports[*].port}=22": false, "condition=Ready": true,
+	} {
+		if holds, seen := mustParsePredicate(t, text).AsFailure().Holds(obj); holds != want {
+			t.Errorf("%s: got %t, %q", text, holds, seen)
+		}
 	}
 }
 
@@ -162,7 +180,7 @@ func TestSeenIsBounded(t *testing.T) {
 func TestPredicatesCanBeShared(t *testing.T) {
 	obj := sample.Object(t, predicateTarget)
 	var group sync.WaitGroup
-	for _, text := range []string{"condition=Ready", "jsonpath={.spec.ports[*].port}=80", "cel=condition('Ready').status == 'True'"} {
+	for _, text := range []string{"condition=Ready", "jsonpath={.spec.ports[*].open}=true", "cel=condition('Ready').status == 'True'"} {
 		p := mustParsePredicate(t, text)
 		for range 20 {
 			group.Go(func() {
