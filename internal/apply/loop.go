@@ -47,7 +47,12 @@ func (e Engine) converge(ctx context.Context, r Result, write writeFunc) Result 
 		}
 
 		var err error
-		if r, err = e.reread(ctx, r); err != nil {
+		r, err = e.reread(ctx, r)
+		if problem.ClassOf(err) == problem.NotFound && r.Outcome == Unconfirmed && r.ReleasesDeletion() {
+			// The write has let the object go, and its retry has found nothing.
+			return e.finish(ctx, r, nil)
+		}
+		if err != nil {
 			return r.givenUp(err)
 		}
 		// When the answer to a write was lost, its retry finds that write in the way.
@@ -125,7 +130,7 @@ func (r Result) hasLanded() bool {
 		return false
 	}
 	latest, err := undo.Load(r.Latest)
-	return err == nil && latest.ShowsWrite(r.Before, r.After)
+	return err == nil && (latest.ShowsWrite(r.Before, r.After) || r.ShowsOneShots(latest))
 }
 
 // givenUp ends the loop with an error. What doubtful steps found is dropped, since it may be about an object that is no more.

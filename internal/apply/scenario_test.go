@@ -137,7 +137,7 @@ func reportOf(result *apply.Result) report {
 	}
 	r := report{err: result.Err}
 	for _, step := range result.Steps {
-		r.err, r.notes, r.warnings = errors.Join(r.err, step.Err, step.Shortfall), append(r.notes, step.Notes...), append(r.warnings, step.Warnings...)
+		r.err, r.notes, r.warnings = errors.Join(r.err, step.Err, step.Shortfall), append(r.notes, step.Notes...), slices.Concat(r.warnings, step.Warnings, step.Consequences)
 		for _, conflict := range step.Conflicts {
 			r.conflicts = append(r.conflicts, shorten(conflict.Path)+" from "+nameOf(conflict.Manager))
 		}

@@ -33,9 +33,17 @@ func (d *dryRunner) Subresource(name manifest.Subresource) (*unstructured.Unstru
 	return view, subresourceRunner{dryRunner: d, name: name, view: view}, nil
 }
 
+// endpointOf is empty for the status of a custom kind that has no such subresource, and so takes it in a write to the object itself.
+func endpointOf(resource cluster.Resource, name manifest.Subresource) string {
+	if name == manifest.Status && resource.HasStatusAsField() {
+		return ""
+	}
+	return string(name)
+}
+
 // dryRunSubresource leaves the answer's version unchecked: the write that follows guards what it changes.
 func (d *dryRunner) dryRunSubresource(name manifest.Subresource, operations []cluster.Operation) (*unstructured.Unstructured, error) {
-	options := cluster.WriteOptions{Manager: undo.PendingManager, Subresource: string(name), DryRun: true}
+	options := cluster.WriteOptions{Manager: undo.PendingManager, Subresource: endpointOf(d.resource, name), DryRun: true}
 	answer, err := d.engine.Client.Patch(d.ctx, d.resource, d.snapshot.Ref.Namespace, d.snapshot.Ref.Name, operations, options)
 	if err != nil {
 		return nil, d.subresourceError(name, err)
@@ -104,7 +112,7 @@ func (e Engine) writeDirectly(ctx context.Context, r Result, step *planner.Step)
 	}
 	// The server does not say why a test has failed, so every other attempt guards by version, and hears the real reason.
 	guard := guard{live: w.View, byContent: attempts%2 == 0 && !r.NeedsExactVersion()}
-	options := cluster.WriteOptions{Manager: w.Manager, Subresource: string(w.Subresource)}
+	options := cluster.WriteOptions{Manager: w.Manager, Subresource: endpointOf(r.Resource, w.Subresource)}
 	_, err := e.Client.Patch(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, directOperations(w, guard.byContent), options)
 	if err != nil && !guard.refused(err) {
 		if !isCertainlyUnwritten(err) {

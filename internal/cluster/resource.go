@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/object"
 )
 
@@ -32,6 +33,11 @@ func (r Resource) Ref(namespace, name string) object.Ref {
 		namespace = ""
 	}
 	return object.Ref{APIVersion: r.APIVersion(), Kind: r.Kind, Namespace: namespace, Name: name}
+}
+
+// HasStatusAsField reports whether the status is written with the rest of the object, as for a custom kind with no such subresource.
+func (r Resource) HasStatusAsField() bool {
+	return r.Kind != "" && !r.HasStatus && !kinds.IsBuiltin(r.groupKind())
 }
 
 func (r Resource) answersTo(name string) bool {

@@ -42,6 +42,7 @@ var setters = map[string]setter{
 	selectorKey:                   setSelector,
 	namespaceSelectorKey:          setNamespaceSelector,
 	ownPrefix + "optional":        setOptional,
+	ownPrefix + "once":            setOnce,
 
 	pulumiPrefix + "patchFieldManager": setFieldManager,
 	pulumiPrefix + "patchForce":        setForce,
@@ -143,6 +144,7 @@ func setFieldManager(p *Patch, text string) error {
 
 func setForce(p *Patch, text string) error { return setTruth(&p.Settings.Force, text, true) }
 func setWait(p *Patch, text string) error  { return setTruth(&p.Settings.Wait, text, true) }
+func setOnce(p *Patch, text string) error  { return setTruth(&p.Settings.Once, text, true) }
 
 func setSkipWait(p *Patch, text string) error { return setTruth(&p.Settings.Wait, text, false) }
 

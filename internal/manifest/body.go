@@ -13,6 +13,7 @@ import (
 func (d *document) readBody(content map[string]any) {
 	d.Subresource = cmp.Or(d.in.Subresource, d.Subresource)
 	hadStatus := d.Subresource != Status && !yamldoc.IsNothing(content["status"]) && !fields.IsEmpty(content["status"])
+	status := content["status"]
 	exported := d.dropServerFields(content)
 	d.Body = content
 	if d.Type == NativePatch {
@@ -31,10 +32,11 @@ func (d *document) readBody(content map[string]any) {
 	}
 	d.checkSubresource()
 	switch {
+	case hadStatus && !exported && d.setStatusAside(status):
 	case hadStatus && len(d.Body) == 0 && !exported:
-		d.refuse(yamldoc.Keys("status"), "kpatch does not patch status unless you pass --subresource status, and the patch sets nothing else")
+		d.refuse(yamldoc.Keys("status"), statusRefused)
 	case hadStatus && !exported:
-		d.remark(yamldoc.Keys("status"), "ignored, as kpatch does not patch status without --subresource status")
+		d.remark(yamldoc.Keys("status"), statusIgnored)
 	case len(d.Body) == 0:
 		d.remark(nil, "the patch sets no field, so it changes nothing")
 	}

@@ -31,6 +31,8 @@ type Input struct {
 	Fragments bool
 	// Whole takes documents as manifests that are only looked at, so their content need not be a valid patch.
 	Whole bool
+	// AsksAboutStatus is set by a caller that will learn which kinds have a status subresource: see Patch.WithStatusAsField.
+	AsksAboutStatus bool
 }
 
 // Patch is one document, or one item of a list.
@@ -69,11 +71,13 @@ type Patch struct {
 	fileIdentity object.Identity
 	// encoded is set once the patch has been read as a Secret.
 	encoded bool
+	// status is what the document says of status with no subresource, as a patch of its own, or nil.
+	status *Patch
 }
 
 // IsCopyOf reports whether two patches are the same, or were read from the same place.
 func (p *Patch) IsCopyOf(other *Patch) bool {
-	return p == other || p.written != nil && p.written == other.written && slices.Equal(p.route, other.route)
+	return p == other || p.written != nil && p.written == other.written && p.Subresource == other.Subresource && slices.Equal(p.route, other.route)
 }
 
 // Warning is a remark on a patch.

@@ -26,6 +26,8 @@ type Settings struct {
 	Restart      *bool
 	RestartNamed []string
 	For, FailOn  []predicate.Predicate
+	// Once makes the patch a request that keeps no record. It has no flag.
+	Once *bool
 }
 
 // Over returns s, completed by what only weaker gives.

@@ -1,8 +1,10 @@
 package planner
 
 import (
+	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"kpatch.io/kpatch/internal/expand"
 	"kpatch.io/kpatch/internal/fields"
@@ -102,11 +104,35 @@ func inspectDependent(server Server, plan Plan, step Step) Step {
 		step.Err = err
 	case t.earlier == nil:
 	case err != nil:
-		step.unreached = driftsAt(t, t.earlier.Goals())
+		step.unreached = driftsAt(t, faultyPaths(t.earlier, err))
 	default:
 		step.unreached = driftsAt(t, unreachedPaths(today))
 	}
 	return step
+}
+
+// faultyPaths lists the fields of a record at which its patch can no longer be expanded. An error that names no field is about all.
+func faultyPaths(record *undo.Record, err error) []fields.Path {
+	var paths []fields.Path
+	for _, one := range problem.Split(err) {
+		fault, namesField := errors.AsType[*expand.Fault](one)
+		if !namesField {
+			return record.Goals()
+		}
+		paths = append(paths, where(record.Goals(), func(goal fields.Path) bool {
+			return leadsTo(goal.String(), fault.Field) || leadsTo(fault.Field, goal.String())
+		})...)
+	}
+	if len(paths) == 0 {
+		return record.Goals()
+	}
+	return paths
+}
+
+// leadsTo reports whether one field, as messages spell it, is another or lies above it.
+func leadsTo(above, field string) bool {
+	rest, found := strings.CutPrefix(field, above)
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // unreachedPaths lists where the patch comes to something that the object lacks, or that the record does not cover.

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -227,10 +226,10 @@ func withDirectShortfalls(server Server, plan Plan) Plan {
 func directlyWritten(snapshot Snapshot, manager string) []fields.Path {
 	var direct []fields.Path
 	for i, entry := range fields.Writers(snapshot.Live) {
-		if entry.Manager == manager && entry.Subresource != "" {
+		if entry.Manager == manager {
 			// The snapshot has decoded these entries before.
 			owners, _ := fields.ReadOwners(snapshot.Live.GetManagedFields()[i : i+1])
-			direct = slices.AppendSeq(direct, maps.Keys(owners))
+			direct = append(direct, where(owners.Paths(), func(path fields.Path) bool { return entry.Subresource != "" || path.Within(fields.At("status")) })...)
 		}
 	}
 	slices.Sort(direct)

@@ -42,7 +42,7 @@ func inspectRecords(server Server, snapshot Snapshot, patches []*Patch) Plan {
 	for _, step := range steps {
 		if step.Err == nil {
 			step.Record = snapshot.Before.Recover(step.Identity.Manager, snapshot.Ref.APIVersion)
-			step = inspectDependent(server, plan, step)
+			step = inspectOneShots(server, plan, inspectDependent(server, plan, step))
 			step.outdated = isOutdated(server, plan, step)
 		}
 		plan = plan.with(step)
@@ -136,7 +136,7 @@ func (p *Patch) showsIn(content map[string]any) bool {
 func (p Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
-		if err := step.direct.verify(live, step.Identity.Name); err != nil {
+		if err := step.direct.verify(live, step.Identity.Name); err != nil && !step.Patch.isOnce() {
 			return err
 		}
 		if step.Record != nil && step.Record.Lost && step.Patch != nil && !step.Patch.showsIn(content) {
@@ -150,20 +150,35 @@ func (p Plan) Verify(live *unstructured.Unstructured) error {
 			return problem.New(problem.Failed, "%w", err)
 		}
 		if drifts := state.Drifted(step.Record); len(drifts) > 0 {
-			return problem.New(problem.Failed, "the patch %s was overwritten: %s", step.Identity.Name, describeDrifts(drifts))
+			return problem.New(problem.Failed, "the patch %s was overwritten: %s", step.Identity.Name, describeDrifts(state, drifts))
 		}
 	}
 	return nil
 }
 
-func describeDrifts(drifts []undo.Drift) string {
+func describeDrifts(state undo.State, drifts []undo.Drift) string {
 	var parts []string
 	for _, drift := range drifts[:min(len(drifts), listedPaths)] {
 		if len(drift.Managers) == 0 {
 			parts = append(parts, fmt.Sprintf("%s was changed or removed, and no manager owns it", drift.Path))
 		} else {
-			parts = append(parts, fmt.Sprintf("%s by %s", drift.Path, listManagers(drift.Managers)))
+			parts = append(parts, fmt.Sprintf("%s by %s", drift.Path, listWriters(state, drift.Managers)))
 		}
 	}
 	return strings.Join(parts, "; ")
+}
+
+// PatchOf returns the name of the patch that a manager of the object stands for, or "" if it is no patch.
+func (s Snapshot) PatchOf(manager string) string { return nameToContinue(s.Before, manager) }
+
+// listWriters spells managers for a message. One that is a patch goes by its name.
+func listWriters(state undo.State, managers []string) string {
+	writers := make([]string, len(managers))
+	for i, manager := range managers {
+		writers[i] = listManagers([]string{manager})
+		if name := nameToContinue(state, manager); name != "" {
+			writers[i] = "the patch " + name
+		}
+	}
+	return strings.Join(writers, " and ")
 }

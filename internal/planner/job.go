@@ -21,8 +21,10 @@ func replacesJob(snapshot Snapshot, patch *Patch) bool {
 }
 
 func replacementWarnings(snapshot Snapshot, patch *Patch) []string {
-	if patch.ReplaceUnready && !kinds.IsJob(snapshot.Ref.GroupKind()) {
-		return []string{"replace-unready does nothing here: only a Job is ever replaced"}
+	// A restart has its configuration's settings, and may roll a StatefulSet.
+	kind := snapshot.Ref.GroupKind()
+	if patch.ReplaceUnready && !kinds.IsJob(kind) && kind.String() != "StatefulSet.apps" && patch.Restart == nil {
+		return []string{"replace-unready does nothing here: it replaces only a Job, or the stuck pod of a StatefulSet"}
 	}
 	if !replacesJob(snapshot, patch) {
 		return nil

@@ -40,6 +40,8 @@ type proposal struct {
 	next undo.State
 	// record has no fields if the patch leaves nothing to record.
 	record *undo.Record
+	// oneShots are the fields of record that next does not keep.
+	oneShots []undo.Field
 }
 
 func planPatches(server Server, plan Plan, patches []*Patch) Plan {
@@ -80,12 +82,15 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 	step.Warnings = slices.Concat(step.Warnings, tried.warnings, kinds.AddedContainers(tried.effect.Content, t.current.Content))
 	step.Notes = append(step.Notes, tried.notes...)
 	p, err := propose(tried)
+	if err == nil {
+		err = checkFutile(p)
+	}
 	if err != nil {
 		step.Err = err
 		return plan.with(step)
 	}
 	step.Warnings = append(step.Warnings, idleRemovalWarnings(p)...)
-	step = withRecord(step, p.task, p.next.Record(t.header.Manager))
+	step = withOneShots(withRecord(step, p.task, p.next.Record(t.header.Manager)), p)
 	if p.changesNothing() {
 		return withUnchanged(plan, step, t)
 	}
@@ -98,8 +103,8 @@ func judge(server Server, step Step, p proposal, earlierSteps []*Step) Step {
 	conflicts := findConflicts(p)
 	step.Conflicts = conflicts.fields
 	step.Notes = slices.Concat(step.Notes, editNotes(p), consequenceNotes(p))
-	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), nearMatchWarnings(p), editWarnings(p), overwriteWarnings(p), exportWarnings(p),
-		conflicts.warnings(p))
+	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), nearMatchWarnings(p), editWarnings(p), exportWarnings(p))
+	step.Consequences = slices.Concat(overwriteWarnings(p), conflicts.warnings(p))
 	step.Err = errors.Join(checkIdentity(p), checkPrecondition(p), checkLosses(server, p), checkMangling(p), conflicts.check(p), checkEarlierSteps(p, earlierSteps))
 	return step
 }
@@ -138,7 +143,7 @@ func newTask(plan Plan, patch *Patch) (task, error) {
 // findInPlace reports whether the record shows, with no dry run, that there is nothing to do.
 // A patch that depends on the object is expanded again first, since it may come to other fields today.
 func findInPlace(server Server, t task) (task, bool) {
-	if t.earlier == nil || t.earlier.NeedsDryRun || t.earlier.Lost || t.dropsEarlierValues() || !t.current.Intact(t.earlier) {
+	if t.earlier == nil || t.earlier.NeedsDryRun || t.earlier.Lost || t.dropsEarlierValues() || t.patch.isOnce() || !t.current.Intact(t.earlier) {
 		return t, false
 	}
 	isSame := !t.earlier.ValuesMissing && expand.SamePatch(t.earlier.Digest, t.header.Digest)
@@ -160,11 +165,14 @@ func propose(t trial) (proposal, error) {
 	if err != nil {
 		return proposal{}, t.errorAt("", problem.Invalid, "%w", err)
 	}
-	return proposal{trial: t, next: next, record: cmp.Or(next.Record(t.header.Manager), &t.header)}, nil
+	return withoutOneShots(proposal{trial: t, next: next, record: cmp.Or(next.Record(t.header.Manager), &t.header)}), nil
 }
 
 // changesNothing reports whether the patch is in place after all. A webhook's side effects are no reason to write again.
 func (p proposal) changesNothing() bool {
+	if len(p.oneShots) > 0 {
+		return p.asksNothingNew()
+	}
 	if len(p.record.Fields) == 0 || p.earlier == nil {
 		return len(p.record.Fields) == 0 && p.earlier == nil
 	}

@@ -51,12 +51,16 @@ type Step struct {
 	Changes         []Change
 	Conflicts       []Conflict
 	Notes, Warnings []string
+	// Consequences are warnings about what the write does to others, and so are true only of a run that gets to it.
+	Consequences []string
 	// Err stops the write. Shortfall does not: it says what a revert cannot restore.
 	Err, Shortfall error
 	// Record says what has to hold afterwards. It has its values even when the stored record leaves them out.
 	Record *undo.Record
 
 	before, after map[string]any
+	// oneShots are the fields that the step changes, and that no record keeps.
+	oneShots []undo.Field
 	// direct is set for a patch that goes straight to a subresource.
 	direct *DirectWrite
 	// unreached lists the fields that a patch which Inspect has found would reach today, and did not when it was applied.

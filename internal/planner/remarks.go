@@ -110,7 +110,7 @@ func overwriteWarnings(p proposal) []string {
 		}
 		writer := "somebody"
 		if len(drift.Managers) > 0 {
-			writer = listManagers(drift.Managers)
+			writer = listWriters(p.current, drift.Managers)
 		}
 		warnings = append(warnings, fmt.Sprintf("overwrites %s, which %s has set to %s since the patch was applied", drift.Path, writer, show(change.From)))
 	}

@@ -47,6 +47,7 @@ type entry struct {
 type change struct {
 	Path    string `json:"path"`
 	Manager string `json:"manager,omitempty"`
+	Patch   string `json:"patch,omitempty"`
 	From    *any   `json:"from,omitempty"`
 	To      *any   `json:"to,omitempty"`
 }
@@ -95,8 +96,10 @@ func (s scrubber) entry(result *run.Result) entry {
 		Changes: mapped(result.Changes, s.change), Conflicts: mapped(result.Conflicts, s.conflict),
 		PatchSet: result.PatchSet, Reason: s.text(result.Reason), Fields: mapped(result.Fields, s.patchedField),
 		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second),
-		Drifted: mapped(result.Drifted, func(drift run.Drift) change { return change{Path: drift.Path, Manager: drift.Manager} }),
-		Error:   s.error(result.Err), Diagnosis: mapped(result.Diagnosis, s.finding),
+		Drifted: mapped(result.Drifted, func(drift run.Drift) change {
+			return change{Path: drift.Path, Manager: drift.Manager, Patch: drift.Patch}
+		}),
+		Error: s.error(result.Err), Diagnosis: mapped(result.Diagnosis, s.finding),
 	}
 }
 

@@ -69,7 +69,11 @@ func standing(result *run.Result) string {
 		if len(same) > namedDrifts {
 			text += fmt.Sprintf(" and %d more", len(same)-namedDrifts)
 		}
-		drifts = append(drifts, joinParts(" by ", text, same[0].Manager))
+		writer := same[0].Manager
+		if same[0].Patch != "" {
+			writer = "the patch " + same[0].Patch
+		}
+		drifts = append(drifts, joinParts(" by ", text, writer))
 	}
 	return joinParts(": ", strings.ReplaceAll(string(result.Standing), "-", " "), strings.Join(drifts, "; "))
 }

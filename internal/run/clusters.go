@@ -148,6 +148,17 @@ func warnOfSteps(targets []*target) {
 	}
 }
 
+// warnOfConsequences says what some targets' writes do to others. A run that is refused does none of that.
+func warnOfConsequences(targets []*target) {
+	for _, t := range targets {
+		for _, step := range t.plan.Steps {
+			for _, text := range step.Consequences {
+				t.cluster.warn(t.ref, text)
+			}
+		}
+	}
+}
+
 // where returns the items that keep accepts, in a new slice.
 func where[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })

@@ -10,6 +10,11 @@ import (
 // preview is the outcome of plans that are not carried out. It shows the batch that each would have.
 func preview(ctx context.Context, j job, clusters clusterRuns, resultsOf resultsFunc) Outcome {
 	clusters.schedule(j.Batches)
+	if !clusters.blocked() {
+		for _, c := range clusters {
+			warnOfConsequences(c.targets)
+		}
+	}
 	return clusters.outcome(ctx, resultsOf)
 }
 

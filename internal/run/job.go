@@ -42,11 +42,17 @@ func readPatchJob(ctx context.Context, env Env, request Request) (job, error) {
 	if !request.hasPatches() {
 		return job{}, problem.New(problem.Invalid, "no patch is given; pass -f FILE, -f - for stdin, or a target with -p PATCH")
 	}
-	j, err := readJob(ctx, env, request)
+	j, err := readClusterJob(ctx, env, request)
 	if err != nil {
 		return j, err
 	}
 	return j, j.checkPruning()
+}
+
+// readClusterJob is readJob for a command whose patches go to a cluster, which knows how each kind takes a status.
+func readClusterJob(ctx context.Context, env Env, request Request) (job, error) {
+	request.Input.AsksAboutStatus = request.DryRun != ClientDryRun
+	return readJob(ctx, env, request)
 }
 
 // readPatches lets a signal end a read that would block, such as that of a terminal or a pipe.

@@ -8,7 +8,6 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -161,13 +160,13 @@ func asWritten(r *Result, e *entry, step *planner.Step) {
 	if !step.Changed || plan.Outcome == apply.Written || e.target.writtenElsewhere {
 		asPlanned(r, e, step)
 	}
-	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && e.hasOwnUndo()
+	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && step.Record != nil && e.hasOwnUndo()
 	r.Edited = r.Revertible && planner.Carries(plan.Live, step.Identity)
 }
 
 // hasOwnUndo reports whether a revert can name the entry's patch, and restore what it replaced. A restart goes with its parent.
 func (e *entry) hasOwnUndo() bool {
-	return e.action == Patched && !e.patch.NoUndo && e.derived == nil && e.source.Subresource != manifest.Status
+	return e.action == Patched && !e.patch.NoUndo && e.derived == nil
 }
 
 // withVersions adds the object before and after each step, for a diff.

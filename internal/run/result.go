@@ -131,4 +131,6 @@ type (
 type Drift struct {
 	Path    string
 	Manager string
+	// Patch is set if that manager is another patch, and is its name.
+	Patch string
 }

@@ -46,7 +46,7 @@ func readRevertJob(ctx context.Context, env Env, request Request) (job, error) {
 		return job{}, problem.New(problem.Invalid, "--dry-run=client only reads files, and there are none; pass --dry-run=server")
 	}
 	request.BareTypes = !request.hasPatches() && !request.AllPatches
-	return readJob(ctx, env, request)
+	return readClusterJob(ctx, env, request)
 }
 
 func planRevert(ctx context.Context, j job) clusterRuns {

@@ -44,6 +44,8 @@ func writtenIn(clusters clusterRuns) []*target {
 			switch {
 			case t.plan.Replaces && t.plan.Outcome == apply.Written:
 				c.warn(t.ref, "is not rolled back: a replaced Job cannot be brought back")
+			case t.plan.Outcome != apply.NotWritten && t.plan.ServesDeletion():
+				c.warn(t.ref, "is not rolled back: an object that is being deleted cannot get a finalizer back")
 			case !t.plan.Replaces && t.plan.Outcome != apply.NotWritten:
 				written = append(written, t)
 			}

@@ -3,6 +3,8 @@ package run
 import (
 	"context"
 	"slices"
+
+	"kpatch.io/kpatch/internal/apply"
 )
 
 // A batch is the targets that are written together, and then awaited together.
@@ -93,13 +95,14 @@ func rollOut(ctx context.Context, j job, clusters clusterRuns, take turnFunc) {
 func writeAndAwait(ctx context.Context, j job, targets []*target) (lasted bool) {
 	written := commitEachObjectOnce(ctx, j.deadlines, targets)
 	warnOfSteps(written)
+	warnOfConsequences(where(written, func(t *target) bool { return t.plan.Outcome != apply.NotWritten }))
 	if ctx.Err() != nil || slices.ContainsFunc(written, (*target).blocked) {
 		return false
 	}
 	var awaited []*target
 	for _, t := range written {
 		switch {
-		case t.vanished() || t.plan.ReleasesDeletion():
+		case t.vanished() || t.plan.ServesDeletion():
 		case t.wantsWait():
 			awaited = append(awaited, t)
 		case len(j.Flags.For)+len(j.Flags.FailOn) > 0:

@@ -17,7 +17,7 @@ func Status(ctx context.Context, env Env, request Request) Outcome {
 		return Outcome{Err: problem.New(problem.Invalid, "--patch-set shows the whole set, so without -f it takes no name, target or selector; leave one of them out")}
 	}
 	request.BareTypes = !request.hasPatches()
-	j, err := readJob(ctx, env, request)
+	j, err := readClusterJob(ctx, env, request)
 	if err != nil {
 		return j.refuse(ctx, err)
 	}
@@ -52,7 +52,8 @@ func (j job) asStanding(r *Result, e *entry, step *planner.Step) {
 	if step.Err != nil {
 		return
 	}
-	r.addStanding(e.target.plan.Presence(step))
+	r.Notes = slices.Clone(step.Notes)
+	r.addStanding(e.target.plan.Plan, step)
 	if r.Standing == InPlace && asksForRestart(e.settings) && kinds.HoldsData(e.ref.GroupKind()) && restart.IsOwed(step.Record) {
 		r.Standing, r.Notes = NotApplied, append(r.Notes, "has the patch, but not the restart that it asks for; "+
 			"apply it again to restart the readers, or give status --restart=false")
@@ -65,7 +66,8 @@ func (j job) asStanding(r *Result, e *entry, step *planner.Step) {
 	}
 }
 
-func (r *Result) addStanding(presence planner.Presence) {
+func (r *Result) addStanding(plan planner.Plan, step *planner.Step) {
+	presence := plan.Presence(step)
 	r.Action, r.Applied, r.PatchSet, r.Reason = Unchanged, presence.Applied, presence.PatchSet, presence.Reason
 	switch {
 	case !presence.Carried:
@@ -84,7 +86,7 @@ func (r *Result) addStanding(presence planner.Presence) {
 			r.Drifted = append(r.Drifted, Drift{Path: drift.Path.String()})
 		}
 		for _, manager := range drift.Managers {
-			r.Drifted = append(r.Drifted, Drift{Path: drift.Path.String(), Manager: manager})
+			r.Drifted = append(r.Drifted, Drift{Path: drift.Path.String(), Manager: manager, Patch: plan.PatchOf(manager)})
 		}
 	}
 	if presence.Caveat != nil {

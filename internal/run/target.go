@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -127,12 +128,12 @@ func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
 		}
 		return
 	}
-	entryFor := func(i int, live *unstructured.Unstructured) *entry {
+	entryFor := func(i int, source *manifest.Patch, live *unstructured.Unstructured) *entry {
 		m, ref := matches[i], matches[i].Ref
 		if live != nil {
 			ref = m.Resource.Ref(live.GetNamespace(), live.GetName())
 		}
-		e := newEntry(j, m.Query.Patch, ref, action)
+		e := newEntry(j, source, ref, action)
 		e.order, e.optional = i, m.Query.Optional
 		if e.patch != nil {
 			e.patch.Selected = m.Query.Lists()
@@ -144,7 +145,7 @@ func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
 			c.warn(m.Ref, caveat)
 		}
 		if m.Err != nil {
-			e := entryFor(i, nil)
+			e := entryFor(i, m.Query.Patch, nil)
 			if m.IsSkipped() {
 				e.ref, e.absence = m.Label(), m.Absence()
 			} else {
@@ -152,14 +153,19 @@ func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
 			}
 			c.entries = append(c.entries, e)
 		}
+		sources, err := c.sourcesOf(m)
 		for _, live := range m.Objects {
-			c.add(entryFor(i, live), m.Resource, live)
+			for _, source := range sources {
+				e := entryFor(i, source, live)
+				e.err = cmp.Or(e.err, err)
+				c.add(e, m.Resource, live)
+			}
 		}
 	}
 	// These come last, so that the patches which still match an object get the numbers that apply gave them.
 	for i, m := range matches {
 		for _, live := range m.Deselected {
-			if e := entryFor(i, live); planner.Carries(live, c.identityFor(e)) {
+			if e := entryFor(i, m.Query.Patch, live); planner.Carries(live, c.identityFor(e)) {
 				c.add(e, m.Resource, live)
 			}
 		}
@@ -168,6 +174,18 @@ func (c *clusterRun) collect(j job, matches []find.Match, action Action) {
 	if err := find.CheckCount(len(c.targets)); err != nil {
 		c.entries, c.targets, c.errs = nil, nil, append(c.errs, err)
 	}
+}
+
+// sourcesOf returns the patches that a match's patch comes to, now that it is known how its kind takes a status.
+func (c *clusterRun) sourcesOf(m find.Match) ([]*manifest.Patch, error) {
+	if m.Resource.HasStatusAsField() {
+		return m.Query.Patch.WithStatusAsField(), nil
+	}
+	warning, err := m.Query.Patch.CheckStatus()
+	if warning.Text != "" {
+		c.observer.Warn(Warning{At: warning.At, Text: warning.Text})
+	}
+	return []*manifest.Patch{m.Query.Patch}, err
 }
 
 // add puts an entry on the target for its object, and makes that target if it is the first.
