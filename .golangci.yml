@@ -40,7 +40,7 @@ linters:
         - name: var-naming
     # Imports go one way:
     #   cmd → report → run → find → {apply, wait} → {manifest, cluster} → readiness → kinds → {view, object} → problem
-    #   apply → planner → undo → manifest → fields → kinds
+    #   apply → planner → undo → manifest → patch → fields → kinds
     # Each rule denies the whole module, then allows the layers below: the longest prefix wins.
     depguard:
       rules:
@@ -125,13 +125,22 @@ linters:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/fields
             - kpatch.io/kpatch/internal/yamlscalar
+        patch:
+          list-mode: lax
+          files: ["**/internal/patch/**"]
+          deny: *upward
+          allow:
+            - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/fields
+            - kpatch.io/kpatch/internal/yamldoc
+            - kpatch.io/kpatch/internal/textedit
         manifest:
           list-mode: lax
           files: ["**/internal/manifest/**"]
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/yamlscalar
-            - kpatch.io/kpatch/internal/textedit
+            - kpatch.io/kpatch/internal/patch$
             - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
@@ -146,6 +155,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/simulate
+            - kpatch.io/kpatch/internal/patch$
             - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/problem

@@ -1,14 +1,12 @@
 package expand
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/problem"
 )
 
 // change describes in plain fields how an object differs after a patch of one of kubectl's types.
@@ -130,8 +128,8 @@ func (c *change) describeEntries(t fields.Type, path fields.Path, before, after 
 	}
 	for _, below := range newOrder {
 		if len(to[below]) > 1 && !fields.Equal(from[below], to[below]) {
-			c.faults = append(c.faults, &Fault{below.String(), problem.Invalid,
-				errors.New("the list would have this entry more than once, and the server cannot track the two apart; change the entry that is there instead")})
+			c.faults = append(c.faults, &fields.PathError{Path: below,
+				Reason: "the list would have this entry more than once, and the server cannot track the two apart; change the entry that is there instead"})
 		}
 		if len(to[below]) > 1 {
 			continue
@@ -184,7 +182,7 @@ func keyed(list fields.Type, entry any, some map[string]any) any {
 	return result
 }
 
-// editBetween describes a change inside one value by the entries that come and go, so that other writers can share that value.
+// editBetween describes a change inside an atomic value by the entries that come and go, so that other writers can share that value.
 // It reports false where that would not tell the whole change.
 func (c *change) editBetween(path fields.Path, before, after fields.Cell) (fields.Edit, bool) {
 	edit := fields.Edit{Keys: c.keysOf(path)}

@@ -39,7 +39,7 @@ func TestWildcards(t *testing.T) {
 	})
 	widget.check(t, manifest.NativePatch, map[string]example{
 		"an entry that is really called *": {base: "{containers: [{name: '*'}, {name: b}]}", patch: "{containers: [{name: '*', image: new}]}", want: "{containers: [{name: '*', image: new}, {name: b}]}"},
-		"data in a one-value list":         {base: "{rules: [{name: a}]}", patch: "{rules: [{$patch: merge}, {name: '*', x: 1}]}", want: "{rules: [{name: a}, {name: '*', x: 1}]}"},
+		"data in an atomic list":           {base: "{rules: [{name: a}]}", patch: "{rules: [{$patch: merge}, {name: '*', x: 1}]}", want: "{rules: [{name: a}, {name: '*', x: 1}]}"},
 		"under $key":                       {base: "{rules: [{id: 1}, {id: 2}]}", patch: "{rules: [{$patch: merge, $key: id}, {name: '*', x: 1}]}", want: "{rules: [{id: 1, x: 1}, {id: 2, x: 1}]}"},
 	})
 }
@@ -50,7 +50,7 @@ func TestRegex(t *testing.T) {
 		"groups":                 {base: "{image: 'web:1'}", patch: `{image: {$regex: ['^(\w+):(?P<tag>.*)', 'r/${1}_x:$tag$$']}}`, want: "{image: 'r/web_x:1$'}"},
 		"no match":               {base: "{image: a}", patch: "{image: {$regex: [z, b]}}"},
 		"no value":               {patch: "{data: {a: {$regex: ['^', b]}}}"},
-		"a one-value map":        {base: "{selector: {a: old, b: stays}}", patch: "{selector: {a: {$regex: [old, new]}}}", want: "{selector: {a: new, b: stays}}"},
+		"an atomic map":          {base: "{selector: {a: old, b: stays}}", patch: "{selector: {a: {$regex: [old, new]}}}", want: "{selector: {a: new, b: stays}}"},
 		"kept under replace":     {base: "{data: {a: x, b: z}}", patch: "{data: {$patch: replace, a: {$regex: [q, r]}}}", want: "{data: {a: x}}"},
 		"a free-form string":     {base: "{free: {a: old}}", patch: "{free: {a: {$regex: [old, new]}}}", want: "{free: {a: new}}"},
 		"free-form data":         {patch: "{free: {a: {$regex: '^x'}}}", want: "{free: {a: {$regex: '^x'}}}", warning: "spec.free.a: $regex is sent as data"},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -32,7 +33,7 @@ type keyedList struct {
 // wantedEntry is all that a patch says of one entry.
 type wantedEntry struct {
 	id     string
-	layers []any
+	layers []patch.Node
 	// sample has the entry's keys: it is the patch's entry or, under a wildcard, the object's.
 	sample any
 	// named is set unless only wildcards speak of the entry, and mayAdd if it is added where it is missing.
@@ -40,14 +41,14 @@ type wantedEntry struct {
 }
 
 // entries evaluates a list whose entries have an identity.
-func (e *evaluator) entries(at place, patches []fields.ListPatch, keys []string) fields.Cell {
+func (e *evaluator) entries(at place, patches []*patch.List, keys []string) fields.Cell {
 	at.replaced = at.replaced || patches[0].Verb == fields.VerbReplace
 	l := &keyedList{at: at, keys: keys, places: map[string][]int{}, byID: map[string]*wantedEntry{}}
 	for i, entry := range at.base.Entries() {
 		l.places[l.identity(entry)] = append(l.places[l.identity(entry)], i)
 	}
-	for _, patch := range patches {
-		e.addLayer(l, patch)
+	for _, layer := range patches {
+		e.addLayer(l, layer)
 	}
 	// Only a single list of named entries spells out an order.
 	if l.hasWildcard || len(patches) > 1 {
@@ -63,14 +64,14 @@ func (e *evaluator) entries(at place, patches []fields.ListPatch, keys []string)
 	switch wasEmpty := len(patches[0].Entries)+len(patches[0].Deletions) == 0; {
 	case len(result.Entries)+len(result.Deletions) == 0 && !at.replaced && !wasEmpty:
 		return fields.Cell{}
-	case l.isOneValue() && result.Verb != fields.VerbReplace:
+	case l.isAtomic() && result.Verb != fields.VerbReplace:
 		result.Verb, result.Keys = fields.VerbMerge, l.ownKeys()
 	}
 	return fields.Holding(result.List())
 }
 
-// isOneValue reports whether fields.Overlay changes the list, rather than the server's merge.
-func (l *keyedList) isOneValue() bool { return l.at.inOneValue || !l.at.schema.MergesEntries() }
+// isAtomic reports whether fields.Overlay changes the list, rather than the server's merge.
+func (l *keyedList) isAtomic() bool { return l.at.inAtomic || !l.at.schema.MergesEntries() }
 
 func (l *keyedList) ownKeys() []string {
 	if len(l.keys) > 0 {
@@ -133,37 +134,39 @@ func (l *keyedList) describe(entry any) string {
 	return strings.Join(pairs, ",")
 }
 
-func (l *keyedList) placeOf(entry any) place {
+func (l *keyedList) placeOf(entry any, line problem.Position) place {
 	at := l.at
+	at.line = line
 	at.field, at.schema, at.base = at.field+"["+l.describe(entry)+"]", at.schema.Entry(), fields.Cell{}
-	at.inOneValue, at.opened = l.isOneValue(), at.opened || l.isOneValue()
+	at.inAtomic, at.opened = l.isAtomic(), at.opened || l.isAtomic()
 	return at
 }
 
 // addLayer takes in one list of the patch. Its named entries win over its wildcards, and all of it over the layers before.
-func (e *evaluator) addLayer(l *keyedList, patch fields.ListPatch) {
+func (e *evaluator) addLayer(l *keyedList, layer *patch.List) {
 	named := map[string]bool{}
-	for _, entry := range patch.Entries {
-		if named[l.identity(entry)] && !l.isWildcard(entry) {
-			e.fail(l.placeOf(entry), "the patch has this entry twice; keep one")
+	for _, entry := range layer.Entries {
+		id := l.identity(entry.Data())
+		if named[id] && !l.isWildcard(entry.Data()) {
+			e.fail(l.placeOf(entry.Data(), entry.At()), "the patch has this entry twice; keep one")
 		}
-		named[l.identity(entry)] = true
+		named[id] = true
 	}
 	l.deletions = slices.DeleteFunc(l.deletions, func(given any) bool { return named[l.identity(given)] })
-	for _, given := range patch.Deletions {
+	for _, given := range layer.Deletions {
 		l.addDeletion(given, named)
 	}
 	l.wanted = slices.DeleteFunc(l.wanted, func(wanted *wantedEntry) bool { return l.isDeleted(wanted.sample) })
 	maps.DeleteFunc(l.byID, func(_ string, wanted *wantedEntry) bool { return l.isDeleted(wanted.sample) })
-	for _, entry := range patch.Entries {
-		if l.isWildcard(entry) {
-			l.addWildcard(withoutName(entry))
+	for _, entry := range layer.Entries {
+		if wildcard, isMap := entry.(*patch.Map); isMap && l.isWildcard(entry.Data()) {
+			l.addWildcard(wildcard.With("name", nil))
 		}
 	}
-	for _, entry := range patch.Entries {
-		if !l.isWildcard(entry) {
-			wanted := l.mention(entry, entry)
-			wanted.named, wanted.mayAdd = true, wanted.mayAdd || fields.VerbOf(entry) != fields.VerbUpdate
+	for _, entry := range layer.Entries {
+		if !l.isWildcard(entry.Data()) {
+			wanted := l.mention(entry.Data(), entry)
+			wanted.named, wanted.mayAdd = true, wanted.mayAdd || patch.VerbOf(entry) != fields.VerbUpdate
 		}
 	}
 }
@@ -171,12 +174,13 @@ func (e *evaluator) addLayer(l *keyedList, patch fields.ListPatch) {
 // addDeletion names the very entries where the server's merge could not find them from what the patch gives.
 func (l *keyedList) addDeletion(given any, named map[string]bool) {
 	isWildcard := l.isWildcard(given)
-	if !isWildcard && (l.isOneValue() || len(l.keys) == 0) {
+	if !isWildcard && (l.isAtomic() || len(l.keys) == 0) {
 		l.deletions = append(l.deletions, given)
 		return
 	}
 	if isWildcard {
-		given = withoutName(given)
+		given = maps.Clone(mapOf(given))
+		delete(mapOf(given), "name")
 	}
 	for _, entry := range l.at.base.Entries() {
 		if (fields.ListPatch{Keys: l.keys, Deletions: []any{given}}).Deletes(entry) && !named[l.identity(entry)] {
@@ -192,16 +196,16 @@ func (l *keyedList) delete(entry any) {
 	l.deletions = append(l.deletions, entry)
 }
 
-func (l *keyedList) addWildcard(patch map[string]any) {
+func (l *keyedList) addWildcard(layer patch.Node) {
 	for _, entry := range l.at.base.Entries() {
 		if len(l.keysOf(entry)) > 0 && !l.isDeleted(entry) {
-			l.mention(entry, patch)
+			l.mention(entry, layer)
 			l.hasWildcard = true
 		}
 	}
 }
 
-func (l *keyedList) mention(sample, layer any) *wantedEntry {
+func (l *keyedList) mention(sample any, layer patch.Node) *wantedEntry {
 	id := l.identity(sample)
 	if l.byID[id] == nil {
 		l.byID[id] = &wantedEntry{id: id, sample: sample}
@@ -211,16 +215,10 @@ func (l *keyedList) mention(sample, layer any) *wantedEntry {
 	return l.byID[id]
 }
 
-func withoutName(entry any) map[string]any {
-	content, _ := entry.(map[string]any)
-	content = maps.Clone(content)
-	delete(content, "name")
-	return content
-}
-
 // entry evaluates what a patch says of one entry.
 func (e *evaluator) entry(l *keyedList, wanted *wantedEntry) fields.Cell {
-	at := l.placeOf(wanted.sample)
+	last := wanted.layers[len(wanted.layers)-1]
+	at := l.placeOf(wanted.sample, last.At())
 	at.underWildcard = at.underWildcard || !wanted.named
 	found := slices.DeleteFunc(slices.Clone(l.places[wanted.id]), func(i int) bool { return l.isDeleted(l.at.base.Entries()[i]) })
 	if len(found) > 0 {
@@ -229,7 +227,7 @@ func (e *evaluator) entry(l *keyedList, wanted *wantedEntry) fields.Cell {
 	switch {
 	case len(found) > 1 && len(l.keys) > 0:
 		return e.fail(at, "the object has %d entries with this key; add a field to $key that tells them apart, or delete them in the same list", len(found))
-	case anyMap(l.keysOf(wanted.sample), dependsOnValue):
+	case wanted.named && l.hasDirectiveInKey(last):
 		return e.fail(l.at, "a directive cannot stand in a field that identifies an entry; delete the entry with $patch: delete, and add the new one")
 	case !wanted.mayAdd && !e.mayUpdate(l, wanted, at):
 		return fields.Cell{}
@@ -239,7 +237,7 @@ func (e *evaluator) entry(l *keyedList, wanted *wantedEntry) fields.Cell {
 	if isMap || !cell.Present {
 		cell = e.withKeys(l, wanted, at, content)
 	}
-	if cell.Present && at.base.Present && !l.isOneValue() && l.at.schema.EntryPath("", cell.Value) != l.at.schema.EntryPath("", at.base.Value) {
+	if cell.Present && at.base.Present && !l.isAtomic() && l.at.schema.EntryPath("", cell.Value) != l.at.schema.EntryPath("", at.base.Value) {
 		// To the server, an entry with another key is another entry.
 		l.delete(at.base.Value)
 		return fields.Overlay(cell.Value, at.base, nil)
@@ -247,28 +245,28 @@ func (e *evaluator) entry(l *keyedList, wanted *wantedEntry) fields.Cell {
 	return cell
 }
 
-func dependsOnValue(content map[string]any) bool {
-	word, _ := fields.ReadValueDirective(content)
-	return word != ""
+func (l *keyedList) hasDirectiveInKey(entry patch.Node) bool {
+	m, isMap := entry.(*patch.Map)
+	return isMap && slices.ContainsFunc(slices.Concat(l.keys, l.at.schema.Keys()), func(key string) bool { return patch.Any(m.Fields[key], isDirective) })
 }
 
 // withKeys completes an entry by its keys. One in which no directive had anything to do is left out.
 func (e *evaluator) withKeys(l *keyedList, wanted *wantedEntry, at place, content map[string]any) fields.Cell {
 	entry := l.keysOf(at.base.Value)
 	maps.Copy(entry, content)
-	asksMore := func(layer any) bool {
-		given, _ := layer.(map[string]any)
-		return slices.ContainsFunc(slices.Collect(maps.Keys(given)), func(key string) bool {
+	asksMore := func(part any) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(mapOf(part))), func(key string) bool {
 			return key != fields.Directive && !slices.Contains(l.ownKeys(), key)
 		})
 	}
-	if !asksMore(content) && !at.replaced && fields.VerbOf(content) != fields.VerbReplace && (!wanted.mayAdd || slices.ContainsFunc(wanted.layers, asksMore)) {
+	layerAsksMore := func(layer patch.Node) bool { return asksMore(layer.Data()) }
+	if !asksMore(content) && !at.replaced && fields.VerbOf(content) != fields.VerbReplace && (!wanted.mayAdd || slices.ContainsFunc(wanted.layers, layerAsksMore)) {
 		if !at.base.Present && !at.underWildcard {
 			e.warn(at, "the object has no such entry, so nothing changes")
 		}
 		return fields.Cell{}
 	}
-	if l.isOneValue() && !wanted.mayAdd && fields.VerbOf(entry) != fields.VerbReplace {
+	if l.isAtomic() && !wanted.mayAdd && fields.VerbOf(entry) != fields.VerbReplace {
 		entry[fields.Directive] = fields.VerbUpdate
 	}
 	return fields.Holding(entry)
@@ -286,7 +284,7 @@ func (e *evaluator) mayUpdate(l *keyedList, wanted *wantedEntry, at place) bool 
 	for _, entry := range l.at.base.Entries()[:min(len(l.at.base.Entries()), listedEntries)] {
 		existing = append(existing, l.describe(entry))
 	}
-	fault := &Fault{at.field, problem.NotFound, fmt.Errorf("$patch: update finds no such entry (the list has: %s); check the name, or leave the directive out to add the entry",
+	fault := &Fault{at.field, at.line, problem.NotFound, fmt.Errorf("$patch: update finds no such entry (the list has: %s); check the name, or leave the directive out to add the entry",
 		cmp.Or(strings.Join(existing, "; "), "nothing"))}
 	if _, seen := e.updates[update]; !at.underWildcard {
 		e.faults = append(e.faults, fault)

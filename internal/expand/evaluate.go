@@ -1,6 +1,7 @@
 package expand
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/textedit"
 )
@@ -16,6 +18,7 @@ import (
 type Fault struct {
 	// Field is spelt as in spec.containers[name=app].image.
 	Field string
+	At    problem.Position
 	Class problem.Class
 	Err   error
 }
@@ -26,13 +29,17 @@ func (f *Fault) Unwrap() error { return f.Err }
 
 // place is one field of the object, with what a patch has to know of it.
 type place struct {
-	field  string
+	field string
+	// line is where the patch speaks of the field.
+	line   problem.Position
 	schema fields.Type
 	base   fields.Cell
-	// inOneValue is set inside a value that the server treats as one, where fields.Overlay makes the change.
-	inOneValue bool
+	// inAtomic is set inside an atomic map or list, where fields.Overlay makes the change.
+	inAtomic bool
 	// opened is set inside a $key entry or a string. No released patch reached there, so a directive is never data.
 	opened bool
+	// inText is set inside a string, whose text has no schema.
+	inText bool
 	// guessed is Input.SchemaGuessed.
 	guessed bool
 	// replaced is set beneath $patch: replace, where a field that the patch leaves out disappears.
@@ -48,15 +55,10 @@ func (p place) key(name string) place {
 	return p
 }
 
-// inside returns the place of a tree that has no schema, such as the one that the string at p holds.
-func (p place) inside(tree fields.Cell) place {
-	return place{field: p.field, base: tree, inOneValue: true, opened: true, underWildcard: p.underWildcard, secret: p.secret}
-}
-
 // isData reports whether a map that looks like a directive is a value. Released patches could set it wherever the schema allows it.
-func (p place) isData(patch any) bool {
+func (p place) isData(d *patch.Directive) bool {
 	_, isText := p.base.Value.(string)
-	return !p.opened && !p.guessed && !isText && p.schema.Accepts(patch)
+	return !p.opened && !p.guessed && !isText && p.schema.Accepts(d.Data())
 }
 
 // unchanged is what a directive comes to when it has nothing to do.
@@ -87,7 +89,7 @@ type evaluator struct {
 func newEvaluator() *evaluator { return &evaluator{updates: map[string]error{}} }
 
 func (e *evaluator) fail(at place, format string, args ...any) fields.Cell {
-	e.faults = append(e.faults, &Fault{at.field, problem.Invalid, fmt.Errorf(format, args...)})
+	e.faults = append(e.faults, &Fault{at.field, at.line, problem.Invalid, fmt.Errorf(format, args...)})
 	return fields.Cell{}
 }
 
@@ -103,90 +105,95 @@ func (e *evaluator) err() error {
 	return errors.Join(errs...)
 }
 
-func (e *evaluator) value(at place, layers []any) fields.Cell {
-	patch := layers[len(layers)-1]
-	if at.schema.IsUndeclared() || len(layers) == 1 && !at.opened && !mayHoldDirective(patch) {
-		return fields.Holding(patch)
+func (e *evaluator) value(at place, layers []patch.Node) (cell fields.Cell) {
+	last := layers[len(layers)-1]
+	if at.schema.IsUndeclared() || len(layers) == 1 && !at.opened && !patch.Any(last, needsEvaluating) {
+		return fields.Holding(last.Data())
 	}
-	if word, argument := fields.ReadValueDirective(patch); word != "" {
-		return e.directive(at, word, argument)
-	}
-	switch patch := patch.(type) {
-	case map[string]any:
-		if e.checkWords(at, patch) {
-			return e.mapping(at, strongest[map[string]any](layers))
+	at.line = last.At()
+	switch n := last.(type) {
+	case *patch.Directive:
+		return e.directive(at, n)
+	case *patch.Map:
+		if e.checkWords(at, n) {
+			cell = e.mapping(at, strongest[*patch.Map](layers))
 		}
-		return fields.Cell{}
-	case []any:
-		return e.list(at, strongest[[]any](layers))
+	case *patch.List:
+		cell = e.list(at, strongest[*patch.List](layers))
+	default:
+		return fields.Holding(n.Data())
 	}
-	return fields.Holding(patch)
+	e.checkKind(at, cell.Value)
+	return cell
 }
 
 // strongest returns the layers that count. The weaker ones are hidden by one that replaces, or that is no T.
-func strongest[T map[string]any | []any](layers []any) []T {
+func strongest[T patch.Node](layers []patch.Node) []T {
 	var counted []T
 	for _, layer := range slices.Backward(layers) {
 		part, fits := layer.(T)
-		if word, _ := fields.ReadValueDirective(layer); !fits || word != "" {
+		if !fits {
 			break
 		}
 		counted = slices.Insert(counted, 0, part)
-		if fields.VerbOf(layer) == fields.VerbReplace {
+		if patch.VerbOf(layer) == fields.VerbReplace {
 			break
 		}
 	}
 	return counted
 }
 
-func (e *evaluator) directive(at place, word string, argument any) fields.Cell {
-	written := map[string]any{word: argument}
-	switch {
-	case at.isData(written):
-		e.warn(at, "%s is sent as data, as the field takes any value and does not hold a string", word)
-		return fields.Holding(written)
-	case word == fields.Regex:
-		return e.replaceMatches(at, argument)
-	case word != fields.Default:
-		return e.editText(at, textedit.Directive{Format: textedit.Format(word), Patch: argument})
-	case argument == nil:
-		return e.fail(at, "$default needs a value; to remove the field, write null in its place")
-	case at.base.Value != nil:
-		return at.unchanged()
+func (e *evaluator) directive(at place, d *patch.Directive) fields.Cell {
+	if at.isData(d) {
+		e.warn(at, "%s is sent as data, as the field takes any value and does not hold a string", d.Word)
+		return fields.Holding(d.Data())
 	}
-	return e.value(at, []any{argument})
+	switch action := d.Action.(type) {
+	case patch.Default:
+		if at.base.Value != nil {
+			return at.unchanged()
+		}
+		return e.value(at, []patch.Node{d.Argument})
+	case patch.Regex:
+		return e.replaceMatches(at, action)
+	case patch.TextEdit:
+		return e.editText(at, action.Format, d.Argument)
+	case patch.Invalid:
+		return e.fail(at, "%w", action.Err)
+	}
+	return e.fail(at, "%s cannot be evaluated", d.Word)
 }
 
 // checkWords looks for misspelt directives among a map's keys. It fails, and reports false, where such a key cannot be data.
-func (e *evaluator) checkWords(at place, patch map[string]any) bool {
+func (e *evaluator) checkWords(at place, m *patch.Map) bool {
 	_, isText := at.base.Value.(string)
-	for _, key := range slices.Sorted(maps.Keys(patch)) {
-		suggestion := problem.DidYouMean(key, fields.ValueDirectives())
-		switch misplaced := at.schema.IsScalar() || isText && at.opened && suggestion != ""; {
-		case !strings.HasPrefix(key, "$") || key == fields.Directive:
-		case misplaced:
-			e.fail(at, "%s", fields.ExplainStrayWord(key))
+	for _, key := range m.Names() {
+		if !strings.HasPrefix(key, "$") {
+			continue
+		}
+		switch suggestion := problem.DidYouMean(key, patch.Words()); {
+		case at.schema.IsScalar() || isText && at.opened && suggestion != "":
+			e.fail(at, "%s", patch.ExplainStrayWord(key))
 			return false
-		case suggestion != "" && len(patch) == 1:
+		case suggestion != "" && len(m.Fields) == 1 && m.Verb == "":
 			e.warn(at, "%s is sent as data%s", key, suggestion)
 		}
 	}
 	return true
 }
 
-func (e *evaluator) mapping(at place, layers []map[string]any) fields.Cell {
-	verb, parts := "", map[string][]any{}
+func (e *evaluator) mapping(at place, layers []*patch.Map) fields.Cell {
+	verb, parts := "", map[string][]patch.Node{}
 	for _, layer := range layers {
-		for key, part := range layer {
-			if key != fields.Directive {
-				parts[key] = append(parts[key], part)
-			} else if verb != fields.VerbReplace && part != fields.VerbUpdate {
-				verb = fields.VerbOf(layer)
-			}
+		for key, part := range layer.Fields {
+			parts[key] = append(parts[key], part)
+		}
+		if verb != fields.VerbReplace && layer.Verb != fields.VerbUpdate {
+			verb = cmp.Or(layer.Verb, verb)
 		}
 	}
-	startsOneValue := !at.inOneValue && !at.schema.MergesKeys()
-	at.inOneValue, at.replaced = at.inOneValue || startsOneValue, at.replaced || verb == fields.VerbReplace
+	startsAtomic := !at.inAtomic && !at.schema.MergesKeys()
+	at.inAtomic, at.replaced = at.inAtomic || startsAtomic, at.replaced || verb == fields.VerbReplace
 	result := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(parts)) {
 		below := at.key(key)
@@ -199,7 +206,7 @@ func (e *evaluator) mapping(at place, layers []map[string]any) fields.Cell {
 		return fields.Cell{}
 	}
 	// A directive speaks of one key, so the others stay even where the server would set the whole map.
-	if verb == "" && startsOneValue && !at.replaced && !fields.Equal(result, layers[len(layers)-1]) {
+	if verb == "" && startsAtomic && !at.replaced && !fields.Equal(result, layers[len(layers)-1].Data()) {
 		verb = fields.VerbMerge
 	}
 	if verb != "" {
@@ -208,37 +215,24 @@ func (e *evaluator) mapping(at place, layers []map[string]any) fields.Cell {
 	return fields.Holding(result)
 }
 
-// mayHoldDirective reports whether part of a patch has a word of the language that is not plain, or a misspelt one.
-func mayHoldDirective(patch any) bool {
-	return anyMap(patch, func(content map[string]any) bool {
-		for key := range content {
-			if strings.HasPrefix(key, "$") && key != fields.Directive && key != fields.DeletedValue {
-				return true
-			}
-		}
-		return dependsOnObject(content)
-	})
+// needsEvaluating reports whether a node reads the object, or has a key that may be a misspelt directive.
+func needsEvaluating(n patch.Node) bool {
+	m, isMap := n.(*patch.Map)
+	return readsObject(n) || isMap && slices.ContainsFunc(m.Names(), func(key string) bool { return strings.HasPrefix(key, "$") && key != fields.DeletedValue })
 }
 
-// dependsOnObject looks at one map, and not beneath it.
-func dependsOnObject(content map[string]any) bool {
-	word, _ := fields.ReadValueDirective(content)
-	verb := fields.VerbOf(content)
-	return word != "" || fields.IsWildcard(content) || verb == fields.VerbUpdate || verb == fields.VerbMerge && content[fields.ListKey] != nil
-}
-
-// anyMap reports whether a test holds for any map in a value.
-func anyMap(v any, test func(map[string]any) bool) bool {
-	switch v := v.(type) {
-	case map[string]any:
-		for _, part := range v {
-			if anyMap(part, test) {
-				return true
-			}
-		}
-		return test(v)
-	case []any:
-		return slices.ContainsFunc(v, func(entry any) bool { return anyMap(entry, test) })
+// readsObject reports whether a node itself, rather than one beneath it, may come to other fields on another object.
+func readsObject(n patch.Node) bool {
+	switch n := n.(type) {
+	case *patch.Map:
+		return fields.IsWildcard(n.Data()) || n.Verb == fields.VerbUpdate
+	case *patch.List:
+		return len(n.Keys) > 0
 	}
-	return false
+	return isDirective(n)
+}
+
+func isDirective(n patch.Node) bool {
+	_, is := n.(*patch.Directive)
+	return is
 }

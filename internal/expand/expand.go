@@ -11,6 +11,7 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/textedit"
 )
@@ -64,7 +65,7 @@ func Expand(in Input) (Result, error) {
 func (in Input) expandDirectives() (Result, error) {
 	e := newEvaluator()
 	e.isSecret = object.RefOf(in.Object).IsSecret()
-	plain, _ := e.value(in.root(), []any{in.Patch.Body}).Value.(map[string]any)
+	plain, _ := e.value(in.root(), []patch.Node{in.Patch.Tree()}).Value.(map[string]any)
 	result := Result{Digest: Digest(in.Patch, in.Object.GetAPIVersion())}
 	for _, fault := range problem.Split(e.err()) {
 		missing, isMissing := errors.AsType[*Fault](fault)
@@ -119,5 +120,5 @@ func IsPlain(patch *manifest.Patch, content map[string]any) bool {
 // DependsOnObject reports whether a patch may come to other fields on another object. Its record alone then cannot show
 // that it is in place: it has to be expanded again, and Result.Digest compared with the recorded one.
 func DependsOnObject(patch *manifest.Patch) bool {
-	return patch.Type != manifest.NativePatch || dependsOutsideText(patch.Body)
+	return patch.Type != manifest.NativePatch || dependsOutsideText(patch.Tree())
 }

@@ -22,7 +22,7 @@ func (in Input) explain(err error) error {
 	var errs []error
 	for _, one := range problem.Split(err) {
 		if fault, isFault := errors.AsType[*Fault](one); isFault {
-			one = problem.At(in.Patch.Locate(fault.Field, nil), fault.Class, "%w", fault)
+			one = problem.At(fault.At, fault.Class, "%w", fault)
 		} else if problem.PositionOf(one).File == "" {
 			one = in.explainSchema(one)
 		}
@@ -32,16 +32,20 @@ func (in Input) explain(err error) error {
 }
 
 func (in Input) explainSchema(err error) error {
-	faults, _ := errors.AsType[typed.ValidationErrors](err)
 	if fault, ok := errors.AsType[*fields.PathError](err); ok {
-		faults = append(faults, typed.ValidationError{Path: "." + fault.Path.String(), ErrorMessage: fault.Reason})
+		return in.invalid(in.Patch.LocatePath(fault.Path, nil), fault.Path.String(), fault.Reason)
 	}
+	faults, _ := errors.AsType[typed.ValidationErrors](err)
 	var errs []error
 	for _, fault := range faults {
-		path := strings.ReplaceAll(strings.TrimPrefix(fault.Path, "."), `"`, "")
-		errs = append(errs, problem.At(in.Patch.Locate(fault.Path, nil), problem.Invalid, "%s: %s", path, reword(in.Schema, path, fault.ErrorMessage)))
+		errs = append(errs, in.invalid(in.Patch.Locate(fault.Path, nil), strings.TrimPrefix(fault.Path, "."), fault.ErrorMessage))
 	}
 	return cmp.Or(errors.Join(errs...), problem.At(in.Patch.At, problem.Invalid, "%w", err))
+}
+
+func (in Input) invalid(at problem.Position, field, message string) error {
+	field = strings.ReplaceAll(field, `"`, "")
+	return problem.At(at, problem.Invalid, "%s: %s", field, reword(in.Schema, field, message))
 }
 
 // reword puts a schema error in the terms of a YAML file, without the value.

@@ -16,7 +16,6 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/problem"
 )
 
 // expandAsKubectl evaluates a patch with the library that the API server has for its type, and describes what that changed.
@@ -143,9 +142,9 @@ func (in Input) contentOf(whole, patched map[string]any) (map[string]any, error)
 		switch {
 		case after.Value == nil || after.Equal(before):
 		case path == fields.At("status"):
-			return nil, &Fault{"status", problem.Invalid, errors.New("the server ignores this change; pass --subresource status to patch it")}
+			return nil, &fields.PathError{Path: path, Reason: "the server ignores this change; pass --subresource status to patch it"}
 		default:
-			return nil, &Fault{path.String(), problem.Invalid, errors.New("no patch can change this; leave the operation out")}
+			return nil, &fields.PathError{Path: path, Reason: "no patch can change this; leave the operation out"}
 		}
 		fields.Delete(patched, path)
 	}

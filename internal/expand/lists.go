@@ -4,20 +4,20 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/patch"
 )
 
-func (e *evaluator) list(at place, layers [][]any) fields.Cell {
-	var patches []fields.ListPatch
+func (e *evaluator) list(at place, layers []*patch.List) fields.Cell {
+	var patches []*patch.List
 	var keys []string
 	for _, layer := range layers {
-		patch := fields.ReadList(layer)
-		if len(patch.Keys) > 0 {
-			keys = patch.Keys
+		if len(layer.Keys) > 0 {
+			keys = layer.Keys
 		}
-		if !at.schema.MergesEntries() && setsWholeList(patch) {
+		if !at.schema.MergesEntries() && setsWholeList(layer) {
 			patches, keys = nil, nil
 		}
-		patches = append(patches, patch)
+		patches = append(patches, layer)
 	}
 	switch {
 	case at.schema.MergesEntries():
@@ -26,29 +26,33 @@ func (e *evaluator) list(at place, layers [][]any) fields.Cell {
 		return e.anonymousEntries(at, patches)
 	case setsWholeList(patches[0]):
 		// The keys of the stronger layers refer to the entries that the weakest one sets.
-		at.base = fields.Holding(fields.Plain(patches[0].Entries))
+		at.base = fields.Holding(fields.Plain(patches[0].Data()))
 		edited := fields.Overlay(e.entries(at, patches[1:], keys).Entries(), at.base, nil)
 		return fields.Holding(fields.ListPatch{Verb: patches[0].Verb, Entries: edited.Entries()}.List())
 	}
 	return e.entries(at, patches, keys)
 }
 
-func setsWholeList(patch fields.ListPatch) bool {
-	return patch.Verb == fields.VerbReplace || patch.Verb == "" && len(patch.Deletions) == 0
+func setsWholeList(l *patch.List) bool {
+	return l.Verb == fields.VerbReplace || l.Verb == "" && len(l.Deletions) == 0
 }
 
-// anonymousEntries evaluates a one-value list with no $key, whose entries can only be added or deleted whole.
-func (e *evaluator) anonymousEntries(at place, patches []fields.ListPatch) fields.Cell {
-	joined, isWhole := patches[0], setsWholeList(patches[0])
-	for _, stronger := range patches[1:] {
+// anonymousEntries evaluates an atomic list with no $key, whose entries can only be added or deleted whole.
+func (e *evaluator) anonymousEntries(at place, patches []*patch.List) fields.Cell {
+	var edits []fields.ListPatch
+	for _, layer := range patches {
+		if reachesInside(place{schema: at.schema, opened: at.opened, guessed: at.guessed}, layer) {
+			return e.fail(at, "%s", fields.NeedsKey)
+		}
+		edits = append(edits, fields.ReadList(fields.Holding(layer.Data()).Entries()))
+	}
+	joined, isWhole := edits[0], setsWholeList(patches[0])
+	for _, stronger := range edits[1:] {
 		kept := slices.DeleteFunc(slices.Clone(joined.Entries), stronger.Deletes)
 		joined.Entries = slices.Concat(kept, fields.Subtract(stronger.Entries, kept))
 		if !isWhole {
 			joined.Verb, joined.Deletions = fields.VerbMerge, slices.Concat(joined.Deletions, stronger.Deletions)
 		}
-	}
-	if reachesInside(place{schema: at.schema, opened: at.opened, guessed: at.guessed}, joined.Entries) {
-		return e.fail(at, "%s", fields.NeedsKey)
 	}
 	if at.opened && isWhole && joined.Verb == "" {
 		// The engine looks for lost entries only in a field of its own, and fields.Overlay would merge a bare list.
@@ -62,21 +66,15 @@ func (e *evaluator) anonymousEntries(at place, patches []fields.ListPatch) field
 }
 
 // reachesInside reports whether part of a patch has a directive that needs to know which entry of the object it is for.
-func reachesInside(at place, patch any) bool {
-	switch patch := patch.(type) {
-	case map[string]any:
-		if word, _ := fields.ReadValueDirective(patch); word != "" {
-			return !at.isData(patch)
-		}
-		for key, part := range patch {
-			if reachesInside(at.key(key), part) {
-				return true
-			}
-		}
-		return fields.VerbOf(patch) == fields.VerbUpdate
-	case []any:
+func reachesInside(at place, n patch.Node) bool {
+	switch n := n.(type) {
+	case *patch.Directive:
+		return !at.isData(n)
+	case *patch.Map:
+		return n.Verb == fields.VerbUpdate || slices.ContainsFunc(n.Names(), func(key string) bool { return reachesInside(at.key(key), n.Fields[key]) })
+	case *patch.List:
 		at.schema = at.schema.Entry()
-		return slices.ContainsFunc(patch, func(entry any) bool { return reachesInside(at, entry) })
+		return slices.ContainsFunc(n.Entries, func(entry patch.Node) bool { return reachesInside(at, entry) })
 	}
 	return false
 }

@@ -55,7 +55,7 @@ func (r *operationRun) apply(document json.RawMessage, first, end int) (json.Raw
 	switch {
 	case copiedTooMuch || len(patched) > 2*maxObjectBytes:
 		copying := slices.IndexFunc(r.operations[first:end], func(o manifest.Operation) bool { return o.Op == "copy" })
-		return nil, problem.At(r.Patch.LocateOperation(r.operations[first+max(copying, 0)]), problem.Invalid, "%w", errTooLarge)
+		return nil, problem.At(r.operations[first+max(copying, 0)].At, problem.Invalid, "%w", errTooLarge)
 	case err == nil || first == end:
 		return patched, err
 	case end-first == 1:
@@ -75,7 +75,7 @@ func (r *operationRun) judge(document json.RawMessage, o manifest.Operation) err
 		return err
 	}
 	fail := func(class problem.Class, pointer, reason string) error {
-		return problem.At(r.Patch.LocateOperation(o), class, "%s %s: %s", o.Op, pointer, reason)
+		return problem.At(o.At, class, "%s %s: %s", o.Op, pointer, reason)
 	}
 	end := follow(r.Schema.Root(), whole, o.Path)
 	switch _, inMap := end.value.(map[string]any); {
@@ -110,7 +110,7 @@ type pointerEnd struct {
 	missing []string
 	value   any
 	schema  fields.Type
-	// path is the last field on the way. It is the end itself unless isInside is set: the end lies inside one value.
+	// path is the last field on the way. It is the end itself unless isInside is set: the end lies inside an atomic value.
 	path     fields.Path
 	isInside bool
 }

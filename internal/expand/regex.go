@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/patch"
 )
 
 const (
@@ -20,7 +21,7 @@ func (p place) isBase64() bool {
 }
 
 // replaceMatches evaluates $regex.
-func (e *evaluator) replaceMatches(at place, argument any) fields.Cell {
+func (e *evaluator) replaceMatches(at place, regex patch.Regex) fields.Cell {
 	text, isText := at.base.Value.(string)
 	if !isText && at.base.Value != nil {
 		return e.fail(at, "$regex works on a string, and the object has something else here; give the value itself")
@@ -33,7 +34,7 @@ func (e *evaluator) replaceMatches(at place, argument any) fields.Cell {
 		}
 		text = string(decoded)
 	}
-	edited, err := rewrite(text, argument)
+	edited, err := rewrite(text, regex)
 	switch {
 	case err != nil:
 		return e.fail(at, "%w", err)
@@ -46,11 +47,7 @@ func (e *evaluator) replaceMatches(at place, argument any) fields.Cell {
 }
 
 // rewrite is regexp's ReplaceAllString, but stops before a short patch makes a huge string.
-func rewrite(text string, argument any) (string, error) {
-	rule, err := fields.ReadRewrite(argument)
-	if err != nil {
-		return "", err
-	}
+func rewrite(text string, rule patch.Regex) (string, error) {
 	var edited []byte
 	done, references := 0, strings.Count(rule.Replacement, "$")
 	for _, match := range rule.Expression.FindAllStringSubmatchIndex(text, -1) {

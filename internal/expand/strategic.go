@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -43,11 +43,11 @@ func (in Input) mergeStrategically(whole map[string]any) (map[string]any, error)
 	if err == nil {
 		return patched, nil
 	}
-	field := narrowDown(in.Patch.Body, func(part any) bool {
+	field, line := narrowDown(in.Patch.Tree(), func(part any) bool {
 		_, partErr := merge(in.wholeObject(), mapOf(part))
 		return partErr != nil && rewordStrategic(partErr) == rewordStrategic(err)
 	})
-	return nil, &Fault{strings.TrimPrefix(field, "."), problem.Invalid, errors.New(rewordStrategic(err))}
+	return nil, &Fault{strings.TrimPrefix(field, "."), line, problem.Invalid, errors.New(rewordStrategic(err))}
 }
 
 // dropUnreadDirectives removes the directives that the library leaves in what it copies whole: a new entry, or a list that does not merge.
@@ -55,7 +55,7 @@ func (in Input) mergeStrategically(whole map[string]any) (map[string]any, error)
 func dropUnreadDirectives(at place) (warnings []string) {
 	content := mapOf(at.base.Value)
 	for _, key := range slices.Sorted(maps.Keys(content)) {
-		if below := at.key(key); !manifest.IsStrategicDirective(key) || !below.schema.IsUndeclared() {
+		if below := at.key(key); !patch.IsStrategicDirective(key) || !below.schema.IsUndeclared() {
 			warnings = append(warnings, dropUnreadDirectives(below)...)
 			continue
 		}
@@ -92,65 +92,59 @@ func rewordStrategic(err error) string {
 // maxNarrowingTries bounds the merges that are spent on finding the line of one error.
 const maxNarrowingTries = 200
 
-// narrowDown spells the deepest field of a patch that fails by itself, since the library does not say where it failed.
-func narrowDown(patch any, fails func(patch any) bool) (field string) {
+// narrowDown finds the deepest field of a patch that fails by itself, since the library does not say where it failed.
+func narrowDown(n patch.Node, fails func(part any) bool) (field string, line problem.Position) {
 	tries, wrap := 0, func(part any) any { return part }
-	for moved := true; moved; {
-		moved = false
-		outer, parts := wrap, splitPatch(patch)
-		for _, part := range parts[:min(len(parts), maxNarrowingTries-tries)] {
+	for {
+		outer, parts := wrap, splitPatch(n)
+		i := slices.IndexFunc(parts[:min(len(parts), maxNarrowingTries-tries)], func(part patchPart) bool {
 			tries++
-			moved = fails(outer(part.alone(part.value)))
-			if moved {
-				field, patch, wrap = field+part.step, part.value, func(v any) any { return outer(part.alone(v)) }
-				break
-			}
+			return fails(outer(part.alone(part.node.Data())))
+		})
+		if i < 0 || parts[i].node == n {
+			return field, n.At()
 		}
+		field, n, wrap = field+parts[i].step, parts[i].node, func(v any) any { return outer(parts[i].alone(v)) }
 	}
-	return field
 }
 
 // patchPart is one key of a map, or one entry of a list.
 type patchPart struct {
-	step  string
-	value any
+	step string
+	node patch.Node
 	// alone returns the map or list with nothing but this part in it, and with the scalars that may identify it.
 	alone func(value any) any
 }
 
-func splitPatch(patch any) []patchPart {
+func splitPatch(n patch.Node) []patchPart {
 	var parts []patchPart
-	for i, entry := range fields.Holding(patch).Entries() {
-		step := fmt.Sprintf("[%d]", i)
-		if name := nameOf(entry); name != "" {
-			step = "[name=" + name + "]"
+	switch n := n.(type) {
+	case *patch.List:
+		for i, entry := range n.Elements {
+			step := fmt.Sprintf("[%d]", i)
+			if name := nameOf(entry.Data()); name != "" {
+				step = "[name=" + name + "]"
+			}
+			parts = append(parts, patchPart{step, entry, func(v any) any { return []any{v} }})
 		}
-		parts = append(parts, patchPart{step, entry, func(v any) any { return []any{v} }})
-	}
-	scalars := maps.Clone(mapOf(patch))
-	maps.DeleteFunc(scalars, func(_ string, v any) bool { return isCollection(v) })
-	for _, key := range slices.Sorted(maps.Keys(mapOf(patch))) {
-		if _, isScalar := scalars[key]; !isScalar {
-			parts = append(parts, patchPart{"." + key, mapOf(patch)[key], func(v any) any {
-				alone := maps.Clone(scalars)
-				alone[key] = v
-				return alone
-			}})
+	case *patch.Map:
+		scalars := maps.Clone(mapOf(n.Data()))
+		maps.DeleteFunc(scalars, func(_ string, v any) bool { return fields.IsCollection(v) })
+		// A map whose scalars fail by themselves is as deep as it gets.
+		if len(scalars) > 0 {
+			parts = append(parts, patchPart{"", n, func(any) any { return scalars }})
 		}
-	}
-	// A map whose scalars fail by themselves is as deep as it gets.
-	if len(scalars) > 0 {
-		parts = slices.Insert(parts, 0, patchPart{"", nil, func(any) any { return scalars }})
+		for _, key := range n.Names() {
+			if _, isScalar := scalars[key]; !isScalar {
+				parts = append(parts, patchPart{"." + key, n.Fields[key], func(v any) any {
+					alone := maps.Clone(scalars)
+					alone[key] = v
+					return alone
+				}})
+			}
+		}
 	}
 	return parts
-}
-
-func isCollection(v any) bool {
-	switch v.(type) {
-	case map[string]any, []any:
-		return true
-	}
-	return false
 }
 
 // metadataOnly knows how the lists of metadata merge, and replaces all others.

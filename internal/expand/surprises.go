@@ -32,7 +32,7 @@ func (p pairing) each(visit func(pairing)) {
 		}
 		before, after := entriesByIdentity(p.base, list.keys), entriesByIdentity(p.after, list.keys)
 		for _, entry := range fields.ReadList(patch).Entries {
-			at, id := list.placeOf(entry), fields.Identity(entry, list.keys)
+			at, id := list.placeOf(entry, p.line), fields.Identity(entry, list.keys)
 			at.base = before[id]
 			pairing{at, entry, after[id]}.each(visit)
 		}

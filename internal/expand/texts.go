@@ -3,60 +3,49 @@ package expand
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/textedit"
 )
 
-// TextEditor returns the editor for $yaml, $json and $lines, which speaks kpatch's language inside a string.
-func TextEditor() textedit.Editor { return textedit.Editor{Evaluate: evaluateInText} }
-
-func evaluateInText(directive textedit.Directive, tree fields.Cell, nested textedit.Nested) (fields.Cell, error) {
-	e := newEvaluator()
-	e.nested = nested
-	at := place{secret: directive.Secret}.inside(tree)
-	edit := e.value(at, []any{directive.Patch})
-	e.checkKinds(at, edit.Value)
-	if err := e.err(); err != nil || !edit.Present {
-		return tree, err
-	}
-	return fields.Overlay(edit.Value, tree, nil), nil
+// TextEditor returns the editor for the $yaml, $json and $lines that undo records hold. It speaks kpatch's language inside a string.
+func TextEditor() textedit.Editor {
+	return textedit.Editor{Evaluate: func(directive textedit.Directive, tree fields.Cell, nested textedit.Nested) (fields.Cell, error) {
+		return editorFor("", patch.Of(directive.Patch)).Evaluate(directive, tree, nested)
+	}}
 }
 
-// checkKinds refuses a map or list that would silently take the place of something else. A text has no schema that could.
-func (e *evaluator) checkKinds(at place, edit any) {
-	if fields.IsEmpty(at.base.Value) || at.base.Value == "" {
+// editorFor returns the editor for one directive, whose argument is at a field.
+func editorFor(field string, argument patch.Node) textedit.Editor {
+	return textedit.Editor{Evaluate: func(directive textedit.Directive, tree fields.Cell, nested textedit.Nested) (fields.Cell, error) {
+		e := newEvaluator()
+		e.nested = nested
+		at := place{field: field, base: tree, inAtomic: true, opened: true, inText: true, secret: directive.Secret}
+		edit := e.value(at, []patch.Node{argument})
+		if err := e.err(); err != nil || !edit.Present {
+			return tree, err
+		}
+		return fields.Overlay(edit.Value, tree, nil), nil
+	}}
+}
+
+// checkKind refuses a map or list that would silently take the place of something else in a text, which has no schema that could.
+func (e *evaluator) checkKind(at place, edit any) {
+	if !at.inText || at.replaced || fields.IsEmpty(at.base.Value) || at.base.Value == "" || fields.VerbOf(edit) == fields.VerbReplace {
 		return
 	}
-	switch edit := edit.(type) {
+	switch edit.(type) {
 	case map[string]any:
-		if _, isMap := at.base.Value.(map[string]any); !isMap && fields.VerbOf(edit) != fields.VerbReplace {
+		if _, isMap := at.base.Value.(map[string]any); !isMap {
 			e.fail(at, "the patch has a map here, and the text has not; edit a string with $yaml or $json, or add $patch: replace to overwrite the value")
-			return
-		}
-		for _, key := range slices.Sorted(maps.Keys(edit)) {
-			if fields.VerbOf(edit) != fields.VerbReplace {
-				e.checkKinds(at.key(key), edit[key])
-			}
 		}
 	case []any:
-		patch, list := fields.ReadList(edit), at.base.Entries()
-		if list == nil && patch.Verb != fields.VerbReplace {
+		if at.base.Entries() == nil {
 			e.fail(at, "the patch has a list here, and the text has not; edit a string with $yaml or $json, or add the entry {$patch: replace} to overwrite the value")
-		}
-		if len(patch.Keys) == 0 {
-			return
-		}
-		places := fields.PlacesByIdentity(list, patch.Keys)
-		for _, entry := range patch.Entries {
-			for _, i := range places[fields.Identity(entry, patch.Keys)] {
-				e.checkKinds(place{field: fmt.Sprintf("%s[%d]", at.field, i), base: fields.Holding(list[i])}, entry)
-			}
 		}
 	}
 }
@@ -68,25 +57,26 @@ type editedText struct {
 }
 
 // editText evaluates $yaml, $json or $lines.
-func (e *evaluator) editText(at place, directive textedit.Directive) fields.Cell {
+func (e *evaluator) editText(at place, format textedit.Format, argument patch.Node) fields.Cell {
+	directive, editor := textedit.Directive{Format: format, Patch: argument.Data()}, editorFor(at.field+"."+string(format), argument)
 	var edited fields.Cell
 	var edit *textedit.Edit
 	var err error
 	if e.nested != nil {
-		edited, err = e.nested(directive, at.base)
+		edited, err = e.nested(editor, directive, at.base)
 	} else {
 		directive.Secret, directive.Base64 = at.secret, at.isBase64()
-		edited, edit, err = TextEditor().Apply(directive, at.base)
+		edited, edit, err = editor.Apply(directive, at.base)
 	}
 	text, isText := edited.Value.(string)
 	switch {
 	case err != nil:
-		e.faults = append(e.faults, faultsInText(at.field, directive.Format, err)...)
+		e.faults = append(e.faults, faultsInText(at, format, argument, err)...)
 		return fields.Cell{}
 	case !isText, edited.Equal(at.base) && onlyTakesAway(directive):
 		e.mayChangeLater = true
 		return at.unchanged()
-	case at.inOneValue:
+	case at.inAtomic:
 		// The string is no field of its own, so it is recorded as a value of the list or map around it.
 		return edited
 	}
@@ -99,19 +89,15 @@ func onlyTakesAway(directive textedit.Directive) bool {
 	return err == nil && !made.Present
 }
 
-// faultsInText puts the field of a string before the faults found inside it.
-func faultsInText(field string, format textedit.Format, err error) []error {
+// faultsInText gives a field and a line to the errors of an editor that have none.
+func faultsInText(at place, format textedit.Format, argument patch.Node, err error) []error {
 	var faults []error
 	for _, one := range problem.Split(err) {
-		fault := &Fault{Field: field, Class: problem.Invalid, Err: one}
+		fault := &Fault{at.field, at.line, problem.Invalid, one}
 		if inner, isFault := errors.AsType[*Fault](one); isFault {
-			fault = &Fault{Field: field + "." + string(format), Class: inner.Class, Err: inner.Err}
-			if inner.Field != "" && !strings.HasPrefix(inner.Field, "[") {
-				fault.Field += "."
-			}
-			fault.Field += inner.Field
+			fault = inner
 		} else if inText, ok := errors.AsType[*textedit.Error](one); ok && inText.Rule > 0 {
-			fault.Field = fmt.Sprintf("%s.%s[%d]", field, format, inText.Rule-1)
+			fault.Field, fault.At = fmt.Sprintf("%s.%s[%d]", at.field, format, inText.Rule-1), patch.Children(argument)[inText.Rule-1].At()
 		}
 		faults = append(faults, fault)
 	}
@@ -159,20 +145,17 @@ func textsIn(patch map[string]any, set []fields.Path) map[fields.Path]*textedit.
 }
 
 // EditsText reports whether a patch has $yaml, $json or $lines anywhere.
-func EditsText(patch *manifest.Patch) bool { return anyMap(patch.Body, isTextDirective) }
+func EditsText(p *manifest.Patch) bool { return patch.Any(p.Tree(), isTextEdit) }
 
-func isTextDirective(content map[string]any) bool {
-	_, is := textedit.ReadDirective(content)
+func isTextEdit(n patch.Node) bool {
+	d, is := n.(*patch.Directive)
+	if is {
+		_, is = d.Action.(patch.TextEdit)
+	}
 	return is
 }
 
 // dependsOutsideText leaves edited strings out of DependsOnObject, since their record can tell by itself whether they hold.
-func dependsOutsideText(patch any) bool {
-	switch patch := patch.(type) {
-	case map[string]any:
-		return !isTextDirective(patch) && (dependsOnObject(patch) || slices.ContainsFunc(slices.Collect(maps.Values(patch)), dependsOutsideText))
-	case []any:
-		return slices.ContainsFunc(patch, dependsOutsideText)
-	}
-	return false
+func dependsOutsideText(n patch.Node) bool {
+	return !isTextEdit(n) && (readsObject(n) || slices.ContainsFunc(patch.Children(n), dependsOutsideText))
 }

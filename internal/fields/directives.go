@@ -3,12 +3,10 @@ package fields
 import (
 	"maps"
 	"slices"
-	"strings"
-
-	"kpatch.io/kpatch/internal/problem"
 )
 
-// The directives of a patch, besides null.
+// The directives, besides null, of a patch that has been evaluated. Undo records store edits in this form.
+// Those that stand for a value, such as $regex, belong to package patch, and Schema.Merge and Overlay never meet one.
 const (
 	// Directive is the key that holds one of the verbs, in a map or in a list entry.
 	Directive   = "$patch"
@@ -25,39 +23,8 @@ const (
 	FlagKey = "="
 	// Wildcard is the name of a list entry that stands for every entry.
 	Wildcard = "*"
-	// Regex rewrites a string: {$regex: [expression, replacement]}.
-	Regex = "$regex"
-	// Default gives a value only to a field that has none: {$default: value}.
-	Default = "$default"
-	// YAML, JSONText and Lines edit the text inside a string, as package textedit describes.
-	YAML     = "$yaml"
-	JSONText = "$json"
 	Lines    = "$lines"
 )
-
-// ValueDirectives lists the words that stand in the place of a value, as the only key of a map.
-// Package expand evaluates them, so Schema.Merge and Overlay never meet one.
-func ValueDirectives() []string { return []string{Default, Regex, YAML, JSONText, Lines} }
-
-// ExplainStrayWord says what is wrong with a key that starts with $, in a map that stands for a scalar and is no value directive.
-func ExplainStrayWord(key string) string {
-	if slices.Contains(ValueDirectives(), key) {
-		return key + " must be the only key of its map; move the others out"
-	}
-	return "unknown directive " + key + problem.DidYouMean(key, ValueDirectives()) + "; a value can be " + strings.Join(ValueDirectives(), ", ")
-}
-
-// ReadValueDirective returns the word and the argument of a value directive. The word is empty for any other value.
-func ReadValueDirective(patch any) (word string, argument any) {
-	if content, _ := patch.(map[string]any); len(content) == 1 {
-		for _, word := range ValueDirectives() {
-			if argument, given := content[word]; given {
-				return word, argument
-			}
-		}
-	}
-	return "", nil
-}
 
 // HasDirective reports whether there is a null or a directive anywhere in part of a patch.
 func HasDirective(patch any) bool {

@@ -16,7 +16,7 @@ var (
 	spelledKey   = regexp.MustCompile(`([^=,]*)=("(?:[^"\\]|\\.)*"|[^,]*)`)
 )
 
-// Spelling is a field as messages spell it, kpatch's and the server's alike: spec.containers[0].env[name="A"].
+// Spelling is a field as the server and its libraries spell it in messages: spec.containers[0].env[name="A"].
 // The dots in a key are not escaped, so only the keys of a map can tell where a step ends.
 type Spelling string
 
@@ -36,25 +36,23 @@ func (s Spelling) CutKey(keys iter.Seq[string]) (key string, rest Spelling, foun
 }
 
 // CutEntry takes off the step to an entry of a list.
-func (s Spelling) CutEntry() (entry EntrySpelling, rest Spelling, found bool) {
+func (s Spelling) CutEntry() (entry EntryStep, rest Spelling, found bool) {
 	parts := spelledEntry.FindStringSubmatch(string(s))
 	if parts == nil {
-		return "", s, false
+		return entrySpelling(""), s, false
 	}
-	return EntrySpelling(parts[1]), Spelling(parts[2]), true
+	return entrySpelling(parts[1]), Spelling(parts[2]), true
 }
 
-// EntrySpelling is what stands between the brackets: 0, name=app, port=80,protocol="TCP" or =value.
-type EntrySpelling string
+// entrySpelling is what stands between the brackets: 0, name=app, port=80,protocol="TCP" or =value.
+type entrySpelling string
 
-// Index returns the index, if that is how the entry is spelt.
-func (e EntrySpelling) Index() (int, bool) {
+func (e entrySpelling) Index() (int, bool) {
 	index, err := strconv.Atoi(string(e))
 	return index, err == nil
 }
 
-// Find returns where the entry stands in a list, or -1. The entry there may lack a key that has a default.
-func (e EntrySpelling) Find(entries []any) int {
+func (e entrySpelling) Find(entries []any) int {
 	if index, isIndex := e.Index(); isIndex {
 		if index < 0 || index >= len(entries) {
 			return -1

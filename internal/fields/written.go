@@ -23,7 +23,7 @@ func (t Type) fillKeys(path Path, v any, added map[Path]any) {
 	switch v := v.(type) {
 	case map[string]any:
 		for key, below := range v {
-			if isCollection(below) && t.MergesKeys() {
+			if IsCollection(below) && t.MergesKeys() {
 				t.Field(key).fillKeys(path.Field(key), below, added)
 			}
 		}
@@ -55,7 +55,8 @@ func (t Type) fillEntry(path Path, entry map[string]any, added map[Path]any) {
 	entryType.fillKeys(path, entry, added)
 }
 
-func isCollection(v any) bool {
+// IsCollection reports whether a value is a map or a list.
+func IsCollection(v any) bool {
 	switch v.(type) {
 	case map[string]any, []any:
 		return true

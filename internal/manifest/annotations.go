@@ -55,40 +55,40 @@ var setters = map[string]setter{
 func isSetting(key string) bool { return strings.HasPrefix(key, ownPrefix) && setters[key] != nil }
 
 // readAnnotations moves the annotations that steer kpatch into the patch's settings. kpatch's own spelling wins.
-func (d *document) readAnnotations(annotations map[string]any) {
+func (d *document) readAnnotations(annotations *yamldoc.Node) {
 	for _, prefix := range []string{pulumiPrefix, ownPrefix} {
-		for _, key := range sortedKeys(annotations) {
-			if strings.HasPrefix(key, prefix) {
-				d.readSetting(yamldoc.Keys("metadata", "annotations", key), annotations[key])
-				delete(annotations, key)
+		for _, annotation := range annotations.Members() {
+			if strings.HasPrefix(annotation.Name, prefix) {
+				d.readSetting(annotation)
+				annotation.Remove()
 			}
 		}
 	}
 	if d.Selector != "" && d.Ref.Name != "" {
-		d.fail(yamldoc.Keys("metadata", "annotations", selectorKey), "a patch takes a name or a selector, not both; remove one")
+		d.always.Fail(annotations.Key(selectorKey), "a patch takes a name or a selector, not both; remove one")
 	}
 	if d.NamespaceSelector != nil && d.Ref.Namespace != "" {
-		d.fail(yamldoc.Keys("metadata", "annotations", namespaceSelectorKey), "a patch takes a namespace or a namespace selector, not both; remove one")
+		d.always.Fail(annotations.Key(namespaceSelectorKey), "a patch takes a namespace or a namespace selector, not both; remove one")
 	}
 }
 
-func (d *document) readSetting(at yamldoc.Route, v any) {
-	key := at.Up(0)
+func (d *document) readSetting(at *yamldoc.Node) {
+	key := at.Name
 	set := setters[key]
 	switch {
 	case set == nil && strings.HasPrefix(key, ownPrefix):
-		d.fail(at, "unknown annotation%s; kpatch knows %s", suggestSetting(key), strings.Join(settingNames(ownPrefix), ", "))
+		d.always.Fail(at, "unknown annotation%s; kpatch knows %s", suggestSetting(key), strings.Join(settingNames(ownPrefix), ", "))
 	case set == nil:
-		d.remark(at, "ignored, as it means nothing to kpatch%s", suggestSetting(key))
+		d.asPatch.Warn(at, "ignored, as it means nothing to kpatch%s", suggestSetting(key))
 	default:
-		text, err := settingText(key, d.node(at), v)
+		text, err := settingText(at)
 		if err == nil {
 			err = set(d.Patch, text)
 		}
 		if err != nil {
-			d.fail(at, "%v", err)
+			d.always.Fail(at, "%v", err)
 		} else if takesConditions(key) && slices.ContainsFunc(slices.Concat(d.Settings.For, d.Settings.FailOn), predicate.Predicate.IsAboutExistence) {
-			d.refuse(at, "create and delete are only for kpatch wait; write condition=, jsonpath= or cel=")
+			d.asPatch.Fail(at, "create and delete are only for kpatch wait; write condition=, jsonpath= or cel=")
 		}
 	}
 }
@@ -109,14 +109,14 @@ func suggestSetting(key string) string {
 	return strings.Replace(problem.DidYouMean(name, settingNames(domain+"/")), `"`, `"`+domain+"/", 1)
 }
 
-func settingText(key string, node yamldoc.Node, v any) (string, error) {
+func settingText(node *yamldoc.Node) (string, error) {
 	typed, isTyped := node.Text()
-	switch list, isList := v.([]any); {
-	case yamldoc.IsNothing(v):
+	switch list, isList := node.Value.([]any); {
+	case node.Value == nil:
 		return "", errors.New("has no value; give it one, or remove the line")
-	case isScalar(v) && isTyped:
+	case isTyped:
 		return typed, nil
-	case isList && (takesConditions(key) || key == restartKey):
+	case isList && (takesConditions(node.Name) || node.Name == restartKey):
 		text, err := json.Marshal(list)
 		return string(text), err
 	}

@@ -2,150 +2,105 @@ package manifest
 
 import (
 	"cmp"
+	"errors"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 
-// readBody takes content from which the target and the settings are gone.
-func (d *document) readBody(content map[string]any) {
+// readBody reads what is left of a document once its header and settings are gone.
+func (d *document) readBody() {
 	d.Subresource = cmp.Or(d.in.Subresource, d.Subresource)
-	hadStatus := d.Subresource != Status && !yamldoc.IsNothing(content["status"]) && !fields.IsEmpty(content["status"])
-	status := content["status"]
-	exported := d.dropServerFields(content)
-	d.Body = content
+	status, metadata := d.root.Key("status"), d.root.Key("metadata")
+	hadStatus := d.Subresource != Status && !fields.IsEmpty(status.Value)
+	exported := d.dropServerFields(metadata)
 	if d.Type == NativePatch {
-		d.checkFrame(content)
-		d.readMap(content, nil)
+		d.checkFrame(metadata)
 	}
-	dropIfEmpty(mapOf(content["metadata"]), "annotations")
-	dropIfEmpty(content, "metadata")
-	switch {
-	case d.Type == JSONPatch:
+	metadata.Key("annotations").RemoveIfEmpty()
+	metadata.RemoveIfEmpty()
+	switch d.Type {
+	case JSONPatch:
 		d.readOperations()
-	case d.Type != NativePatch:
+	case NativePatch:
+		d.setTree(patch.Parse(d.root, isSetting, d.asPatch))
+		if d.Ref.IsSecret() {
+			d.encodeSecret(d.asPatch)
+		}
+	default:
 		d.readMergeBody()
-	case d.Ref.IsSecret():
-		d.encodeSecret()
 	}
 	d.checkSubresource()
 	switch {
 	case hadStatus && !exported && d.setStatusAside(status):
 	case hadStatus && len(d.Body) == 0 && !exported:
-		d.refuse(yamldoc.Keys("status"), statusRefused)
+		d.asPatch.Fail(status, statusRefused)
 	case hadStatus && !exported:
-		d.remark(yamldoc.Keys("status"), statusIgnored)
+		d.asPatch.Warn(status, statusIgnored)
 	case len(d.Body) == 0:
-		d.remark(nil, "the patch sets no field, so it changes nothing")
+		d.asPatch.Warn(d.root, "the patch sets no field, so it changes nothing")
 	}
 }
 
 // dropServerFields reports whether the document came from a server, in which case nobody meant to set them.
-func (d *document) dropServerFields(content map[string]any) (exported bool) {
+func (d *document) dropServerFields(metadata *yamldoc.Node) (exported bool) {
 	if d.Subresource != Status {
-		delete(content, "status")
+		d.root.Key("status").Remove()
 	}
-	metadata := mapOf(content["metadata"])
-	exported = metadata["uid"] != nil || metadata["creationTimestamp"] != nil
-	d.readVersion(metadata)
-	for key := range metadata {
-		if object.IsServerMetadata(key) {
-			delete(metadata, key)
+	exported = metadata.Key("uid").Value != nil || metadata.Key("creationTimestamp").Value != nil
+	for _, field := range metadata.Members() {
+		if object.IsServerMetadata(field.Name) {
+			field.Remove()
 		}
 	}
-	annotations := mapOf(metadata["annotations"])
-	for _, key := range sortedKeys(annotations) {
-		if key == object.LastApplied || object.IsControllerAnnotation(key) || strings.HasPrefix(key, object.UndoPrefix) {
-			delete(annotations, key)
+	for _, annotation := range metadata.Key("annotations").Members() {
+		if key := annotation.Name; key == object.LastApplied || object.IsControllerAnnotation(key) || strings.HasPrefix(key, object.UndoPrefix) {
+			annotation.Remove()
 			if !exported {
-				d.remark(yamldoc.Keys("metadata", "annotations", key), "ignored, as it is bookkeeping that a patch cannot change")
+				d.asPatch.Warn(annotation, "ignored, as it is bookkeeping that a patch cannot change")
 			}
 		}
 	}
 	return exported
 }
 
-// readVersion tells a precondition from what kubectl get prints, which has the uid too.
-func (d *document) readVersion(metadata map[string]any) {
-	if !isScalar(metadata["resourceVersion"]) {
-		return
-	}
-	version, _ := d.node(yamldoc.Keys("metadata", "resourceVersion")).Text()
-	if metadata["uid"] == nil {
-		d.ResourceVersion = version
-	} else {
-		d.ExportedVersion = version
-	}
-}
-
 // checkFrame refuses to remove or replace the object itself, or its metadata.
-func (d *document) checkFrame(content map[string]any) {
-	if _, given := content[fields.Directive]; given {
-		d.refuse(yamldoc.Keys(fields.Directive), "kpatch never deletes or replaces a whole object; put the directive inside the field that it is for")
-		delete(content, fields.Directive)
+func (d *document) checkFrame(metadata *yamldoc.Node) {
+	refuse := func(n *yamldoc.Node, reason string) {
+		d.asPatch.Fail(n, "%s", reason)
+		n.Remove()
 	}
-	switch metadata, given := content["metadata"]; metadata := metadata.(type) {
-	case yamldoc.Blank:
-	case map[string]any:
-		if _, given := metadata[fields.Directive]; given {
-			d.refuse(yamldoc.Keys("metadata", fields.Directive), "metadata cannot be changed as a whole; put the directive inside labels or annotations")
-			delete(metadata, fields.Directive)
-		}
-	default:
-		if given {
-			d.refuse(yamldoc.Keys("metadata"), "must be a map, such as metadata: {name: web}")
-			delete(content, "metadata")
-		}
+	if d.root.Has(fields.Directive) {
+		refuse(d.root.Key(fields.Directive), "kpatch never deletes or replaces a whole object; put the directive inside the field that it is for")
+	}
+	if metadata.Has(fields.Directive) {
+		refuse(metadata.Key(fields.Directive), "metadata cannot be changed as a whole; put the directive inside labels or annotations")
+	}
+	if d.root.Has("metadata") && metadata.Map() == nil && !metadata.IsBlank() {
+		refuse(metadata, "must be a map, such as metadata: {name: web}")
 	}
 }
 
-// isObjectMetadata reports whether a route leads to the metadata of the object, or of a template in it.
-func isObjectMetadata(at yamldoc.Route) bool {
-	return at.Up(0) == "metadata" && (len(at) == 1 || strings.HasSuffix(strings.ToLower(at.Up(1)), "template"))
+// As returns the patch as it applies to a kind, which a fragment learns only from its target.
+func (p *Patch) As(kind schema.GroupKind) (*Patch, error) {
+	if kind != (schema.GroupKind{Kind: "Secret"}) || p.tree == nil || p.encoded || p.Type != NativePatch {
+		return p, nil
+	}
+	secret, findings := *p, yamldoc.Findings{}
+	secret.encodeSecret(&findings)
+	if len(findings.Errors) > 0 && p.Object == nil {
+		return nil, errors.Join(findings.Errors...)
+	}
+	secret.identify()
+	return &secret, nil
 }
 
-func (d *document) checkMetadata(metadata map[string]any, at yamldoc.Route) {
-	for _, name := range []string{"labels", "annotations"} {
-		entries, isMap := metadata[name].(map[string]any)
-		if !isMap && metadata[name] != nil && len(at) == 1 {
-			d.refuse(at.Key(name), "must be a map of strings, such as {team: shop}")
-		}
-		if word, argument := fields.ReadValueDirective(entries); word == fields.Default {
-			entries = mapOf(argument)
-		}
-		for _, key := range sortedKeys(entries) {
-			if isSetting(key) && entries[key] != nil {
-				d.refuse(at.Key(name).Key(key), "steers kpatch only in the patch's own metadata.annotations; move it there")
-			} else if !givesText(entries[key]) {
-				d.refuse(at.Key(name).Key(key), "%s", notText(entries[key]))
-			}
-		}
-	}
-}
-
-// givesText reports whether a value suits a field that holds a string: it is one, removes it, or is a directive that makes one.
-func givesText(v any) bool {
-	word, argument := fields.ReadValueDirective(v)
-	if word == fields.Default {
-		return givesText(argument)
-	}
-	_, isText := v.(string)
-	return isText || v == nil || word != ""
-}
-
-// dropNullTimestamp takes out the creationTimestamp: null that Go clients write into templates, which is no removal.
-func dropNullTimestamp(parent map[string]any) {
-	metadata := mapOf(parent["metadata"])
-	if v, given := metadata["creationTimestamp"]; given && v == nil {
-		delete(metadata, "creationTimestamp")
-		dropIfEmpty(parent, "metadata")
-	}
-}
-
-func dropIfEmpty(parent map[string]any, key string) {
-	if content, isMap := parent[key].(map[string]any); isMap && len(content) == 0 {
-		delete(parent, key)
-	}
+func (p *Patch) encodeSecret(findings *yamldoc.Findings) {
+	p.setTree(p.tree.AsSecret(findings))
+	p.encoded = true
 }

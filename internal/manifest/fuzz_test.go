@@ -54,7 +54,7 @@ func checkPatch(t *testing.T, p *Patch, field string) {
 		t.Fatalf("%q has no line", field)
 	}
 	before := fields.JSON(p.Body)
-	if secret, err := p.As(schema.GroupKind{Kind: "Secret"}); err == nil && p.Type == NativePatch && secret.Body[secretStringData] != nil || fields.JSON(p.Body) != before {
+	if secret, err := p.As(schema.GroupKind{Kind: "Secret"}); err == nil && p.Type == NativePatch && secret.Body["stringData"] != nil || fields.JSON(p.Body) != before {
 		t.Fatalf("As left stringData, or changed %s", before)
 	}
 }
@@ -65,8 +65,8 @@ func checkDirectives(t *testing.T, v any, inList bool) {
 	case map[string]any:
 		for key, part := range v {
 			verb, _ := part.(string)
-			badVerb := key == fields.Directive && (!slices.Contains(verbs, verb) || verb == fields.VerbDelete && (!inList || len(v) == 1))
-			if badVerb || key == "$retainKeys" || strings.HasPrefix(key, deleteValues+"/") {
+			badVerb := key == fields.Directive && (!slices.Contains(strings.Fields("merge replace delete update"), verb) || verb == fields.VerbDelete && (!inList || len(v) == 1))
+			if badVerb || key == "$retainKeys" || strings.HasPrefix(key, "$deleteFromPrimitiveList/") {
 				t.Fatalf("%s is left in %v", key, v)
 			}
 			checkDirectives(t, part, false)
@@ -107,3 +107,5 @@ func FuzzScalarsReadAsInKubectl(f *testing.F) {
 		}
 	})
 }
+
+func isScalar(v any) bool { return v != nil && !fields.IsCollection(v) }

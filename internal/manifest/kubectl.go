@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 
@@ -28,52 +29,43 @@ func ParseType(text string) (Type, error) {
 	return NativePatch, errors.New("must be strategic, merge or json; leave it out for kpatch's own language")
 }
 
-// IsStrategicDirective reports whether a key is a directive in a strategic merge patch.
-func IsStrategicDirective(key string) bool {
-	word, _, _ := strings.Cut(key, "/")
-	return slices.Contains([]string{fields.Directive, "$retainKeys", "$setElementOrder", deleteValues}, word)
-}
-
 // typeOf tells the type from how a document is written. A JSON patch needs no flag.
-func (in Input) typeOf(node yamldoc.Node) Type {
-	if _, hasOperations := node.Member(operationsKey); hasOperations || node.IsList() {
+func (in Input) typeOf(root *yamldoc.Node) Type {
+	if root.Key(operationsKey).IsWritten() || root.IsList() {
 		return JSONPatch
 	}
 	return in.Type
 }
 
+// isLenient reports whether a key may be written twice, or with nothing after it, as kubectl allows.
+func (in Input) isLenient(patchType Type) bool { return in.Whole || patchType != NativePatch }
+
 // readMergeBody takes a merge patch or a strategic merge patch as kubectl does: as it stands.
 func (d *document) readMergeBody() {
-	if d.Type == StrategicPatch && d.Body[fields.Directive] == fields.VerbDelete {
-		d.refuse(yamldoc.Keys(fields.Directive), "kpatch never deletes an object; use kubectl delete")
+	d.setTree(patch.Verbatim(d.root))
+	if d.Type == StrategicPatch && d.tree.Verb == fields.VerbDelete {
+		d.asPatch.Fail(d.root.Key(fields.Directive), "kpatch never deletes an object; use kubectl delete")
 	}
-	d.checkMergeKeys(d.Body, d.node(nil), nil)
+	d.checkMergeKeys(d.root)
 }
 
 // checkMergeKeys warns of the keys that do something else under this type than they seem to.
-func (d *document) checkMergeKeys(v any, written yamldoc.Node, at yamldoc.Route) {
-	entries := fields.Holding(v).Entries()
-	for i, entry := range written.Entries() {
-		// Of two equal keys the value is that of the last, so it may have fewer entries than the node.
-		if i >= len(entries) {
-			break
-		}
-		if content := mapOf(entries[i]); d.Type == StrategicPatch && content[fields.Directive] == fields.VerbReplace && len(content) > 1 {
-			d.remark(at.Entry(i), "in a list that merges, $patch: replace is about the whole list, and this entry is dropped, as in kubectl; "+
+func (d *document) checkMergeKeys(n *yamldoc.Node) {
+	for _, entry := range n.Entries() {
+		if d.Type == StrategicPatch && entry.Map()[fields.Directive] == fields.VerbReplace && len(entry.Map()) > 1 {
+			d.asPatch.Warn(entry, "in a list that merges, $patch: replace is about the whole list, and this entry is dropped, as in kubectl; "+
 				"give the directive an entry of its own, or leave --type out to replace only this entry")
 		}
-		d.checkMergeKeys(entries[i], entry, at.Entry(i))
+		d.checkMergeKeys(entry)
 	}
-	word, _ := fields.ReadValueDirective(v)
-	for key, node := range written.Members() {
-		switch part, given := mapOf(v)[key]; {
-		case !given:
-		case word != "" || key == fields.ListKey || IsStrategicDirective(key) && d.Type == MergePatch:
-			d.remark(at.Key(key), "is no directive under --type %s, so it is sent as data; leave --type out to use kpatch's own language", d.Type)
-		case node.IsBlank() && part == nil:
-			d.remark(at.Key(key), "has nothing after it, which removes the field, as in kubectl")
+	for _, m := range n.Members() {
+		switch isWord := len(n.Map()) == 1 && slices.Contains(patch.Words(), m.Name); {
+		case isWord || m.Name == fields.ListKey || patch.IsStrategicDirective(m.Name) && d.Type == MergePatch:
+			d.asPatch.Warn(m, "is no directive under --type %s, so it is sent as data; leave --type out to use kpatch's own language", d.Type)
+		case m.IsBlank():
+			d.asPatch.Warn(m, "has nothing after it, which removes the field, as in kubectl")
 		default:
-			d.checkMergeKeys(part, node, at.Key(key))
+			d.checkMergeKeys(m)
 		}
 	}
 }
@@ -86,13 +78,13 @@ func (in Input) allowsPlaceholders() bool { return in.Type != NativePatch && in.
 func markPlaceholders(patches []*Patch) {
 	first, isMixed := map[*yamldoc.Source]*Patch{}, map[*yamldoc.Source]bool{}
 	for _, p := range patches {
-		source := p.written.Source
+		source := p.source
 		if first[source] == nil {
 			first[source] = p
 		}
 		isMixed[source] = isMixed[source] || first[source].Ref != p.Ref
 	}
 	for _, p := range patches {
-		p.RefIsPlaceholder = !isMixed[p.written.Source]
+		p.RefIsPlaceholder = !isMixed[p.source]
 	}
 }

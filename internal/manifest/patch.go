@@ -1,13 +1,14 @@
-// Package manifest turns files into patches: content, directives, settings, line numbers and identity.
+// Package manifest turns files into patches: target, settings, identity, and the body, which package patch parses.
 package manifest
 
 import (
 	"io"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
@@ -47,7 +48,7 @@ type Patch struct {
 	NamespaceSelector *string
 	// Optional is nil unless the patch says whether it may find nothing.
 	Optional *bool
-	// Body is what to change, with directives as package fields reads them. It has no apiVersion, kind, name or namespace,
+	// Body is what to change, as JSON: the Data of Tree. It has no apiVersion, kind, name or namespace,
 	// and no metadata or annotations key with nothing in it. It is empty if the patch changes nothing.
 	Body map[string]any
 	// Type says how Body is read. For any but NativePatch it is as written, and only package expand can tell what it means.
@@ -64,9 +65,13 @@ type Patch struct {
 	At       problem.Position
 	Warnings []Warning
 
-	// The patch stands at the end of this route through a document.
-	written *yamldoc.Document
-	route   yamldoc.Route
+	tree       *patch.Map
+	operations []Operation
+	// headerLines has the lines of the fields that name the target, which Body lacks.
+	headerLines map[fields.Path]problem.Position
+	source      *yamldoc.Source
+	// original is the patch as it was read, which its copies keep pointing to.
+	original *Patch
 	// fileIdentity is zero if there is no regular file to take it from.
 	fileIdentity object.Identity
 	// encoded is set once the patch has been read as a Secret.
@@ -75,9 +80,20 @@ type Patch struct {
 	status *Patch
 }
 
+// Tree returns the parsed body. For one of kubectl's types it gives only lines, since their directives mean other things.
+func (p *Patch) Tree() *patch.Map {
+	if p.tree != nil {
+		return p.tree
+	}
+	// A patch that kpatch derives has only a Body.
+	return patch.Verbatim(&yamldoc.Node{Value: p.Body, At: p.At})
+}
+
+func (p *Patch) setTree(tree *patch.Map) { p.tree, p.Body = tree, mapOf(tree.Data()) }
+
 // IsCopyOf reports whether two patches are the same, or were read from the same place.
 func (p *Patch) IsCopyOf(other *Patch) bool {
-	return p == other || p.written != nil && p.written == other.written && p.Subresource == other.Subresource && slices.Equal(p.route, other.route)
+	return p == other || p.original != nil && p.original == other.original && p.Subresource == other.Subresource
 }
 
 // Warning is a remark on a patch.

@@ -50,7 +50,7 @@ func Read(in Input) ([]*Patch, error) {
 
 // readText returns only an error that ends the reading.
 func (r *reader) readText(text *yamldoc.Document, fileIdentity object.Identity) error {
-	tree, err := text.Parse()
+	roots, err := text.Parse()
 	if yamldoc.IsPastLimit(err) {
 		return err
 	}
@@ -58,37 +58,37 @@ func (r *reader) readText(text *yamldoc.Document, fileIdentity object.Identity) 
 		r.errs = append(r.errs, err)
 		return nil
 	}
-	for i, root := range tree.Entries() {
-		content, warnings, errs := root.Decode(r.in.Whole || r.in.typeOf(root) != NativePatch)
-		r.errs = append(r.errs, errs...)
-		if len(errs) > 0 || yamldoc.IsNothing(content) {
+	for _, root := range roots {
+		decoded := root.Decode(r.in.isLenient(r.in.typeOf(root)))
+		r.errs = append(r.errs, decoded.Errors...)
+		if len(decoded.Errors) > 0 || root.Value == nil {
 			continue
 		}
-		d := document{in: &r.in, tree: &tree, Patch: &Patch{written: text, route: yamldoc.Route{}.Entry(i), fileIdentity: fileIdentity, Warnings: warnings}}
-		if err := r.readDocument(&d, content); err != nil {
+		p := &Patch{source: text.Source, fileIdentity: fileIdentity, Warnings: decoded.Warnings}
+		if err := r.readDocument(newDocument(&r.in, p, root)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reader) readDocument(d *document, content any) error {
-	items, isList := d.read(content)
-	r.errs = append(r.errs, d.errs...)
+func (r *reader) readDocument(d *document) error {
+	items, isList := d.read()
+	r.errs = append(r.errs, d.always.Errors...)
 	if !isList {
 		r.seen++
 	}
 	switch {
 	case r.seen+len(items) > MaxTargets:
 		return yamldoc.TooManyDocuments(d.At)
-	case !isList && len(d.errs) == 0:
+	case !isList && len(d.always.Errors) == 0:
 		r.patches = append(r.patches, d.Patch)
 	}
 	for i, item := range items {
 		if len(r.errs) > yamldoc.MaxErrors {
 			break
 		}
-		if err := r.readDocument(d.item(i), item); err != nil {
+		if err := r.readDocument(d.item(item, i == 0)); err != nil {
 			return err
 		}
 	}
@@ -107,7 +107,7 @@ func (r *reader) noteEmpty(sources []*yamldoc.Source) {
 	}
 	used := map[*yamldoc.Source]bool{}
 	for _, p := range r.patches {
-		used[p.written.Source] = true
+		used[p.source] = true
 	}
 	for _, s := range sources {
 		if !used[s] {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
@@ -17,15 +18,18 @@ const (
 )
 
 // setStatusAside reads the status that a patch gives with no subresource, and reports whether the target's kind is to decide on it.
-func (d *document) setStatusAside(status any) bool {
+func (d *document) setStatusAside(status *yamldoc.Node) bool {
 	if !d.in.AsksAboutStatus || d.Subresource != "" || d.Type == JSONPatch || d.Ref.APIVersion != "" && kinds.IsBuiltin(d.Ref.GroupKind()) {
 		return false
 	}
-	part := document{Patch: new(*d.Patch), in: d.in, tree: d.tree}
-	part.Subresource, part.Warnings = Status, nil
-	part.readBody(map[string]any{"status": status})
+	root := *d.root
+	root.Value = map[string]any{"status": status.Value}
+	part := document{Patch: new(*d.Patch), in: d.in, root: &root, always: &yamldoc.Findings{}}
+	part.Subresource, part.asPatch = Status, part.always
+	part.readBody()
+	part.Warnings = part.always.Warnings
 	part.identify()
-	if len(part.errs) > 0 {
+	if len(part.always.Errors) > 0 {
 		return false
 	}
 	d.status = part.Patch
@@ -55,7 +59,7 @@ func (p *Patch) CheckStatus() (Warning, error) {
 	case p.status == nil:
 		return Warning{}, nil
 	case len(p.Body) == 0:
-		return Warning{}, problem.At(p.Locate("status", nil), problem.Invalid, "status: %s", statusRefused)
+		return Warning{}, problem.At(p.status.LocatePath(fields.At("status"), nil), problem.Invalid, "status: %s", statusRefused)
 	}
-	return yamldoc.Warning{At: p.Locate("status", nil), Text: "status: " + statusIgnored}, nil
+	return yamldoc.Warning{At: p.status.LocatePath(fields.At("status"), nil), Text: "status: " + statusIgnored}, nil
 }

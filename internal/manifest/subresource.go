@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // Subresource names the part of an object that a patch is for. It is empty for the object itself.
@@ -40,15 +39,14 @@ func setSubresource(p *Patch, text string) (err error) {
 // checkSubresource refuses the fields that a subresource lacks, which the server would ignore.
 func (d *document) checkSubresource() {
 	has := map[Subresource][]string{Status: {"status"}, Scale: {"spec", "replicas"}, Resize: {"spec"}}[d.Subresource]
-	named := d.Outline()
-	for depth, wanted := range has {
-		for _, key := range sortedKeys(named) {
+	named, written := d.Outline(), d.root
+	for _, wanted := range has {
+		for _, key := range slices.Sorted(maps.Keys(named)) {
 			if key != wanted {
-				d.refuse(yamldoc.Keys(append(slices.Clone(has[:depth]), key)...),
-					"cannot be changed through the %s subresource; put it in a patch of its own", d.Subresource)
+				d.asPatch.Fail(written.Key(key), "cannot be changed through the %s subresource; put it in a patch of its own", d.Subresource)
 			}
 		}
-		named = mapOf(named[wanted])
+		named, written = mapOf(named[wanted]), written.Key(wanted)
 	}
 }
 
@@ -59,6 +57,7 @@ func (p *Patch) ScalingAt(path []string) *Patch {
 		return p
 	}
 	moved := *p
+	moved.tree = nil
 	if p.Type != JSONPatch {
 		moved.Body = map[string]any{}
 		if replicas, given := mapOf(p.Body["spec"])["replicas"]; given {
@@ -66,15 +65,24 @@ func (p *Patch) ScalingAt(path []string) *Patch {
 		}
 		return &moved
 	}
-	moved.Body = maps.Clone(p.Body)
-	moved.Body[operationsKey] = runtime.DeepCopyJSONValue(p.Body[operationsKey])
-	for _, entry := range fields.Holding(moved.Body[operationsKey]).Entries() {
-		operation := mapOf(entry)
-		if operation["path"] == "/spec" {
-			operation["path"], operation["value"] = replicasPointer, mapOf(operation["value"])["replicas"]
+	move := func(path string, value any) (string, any) {
+		switch path {
+		case "/spec":
+			return pointer, mapOf(value)["replicas"]
+		case replicasPointer:
+			return pointer, value
 		}
-		if operation["path"] == replicasPointer {
-			operation["path"] = pointer
+		return path, value
+	}
+	moved.Body, moved.operations = runtime.DeepCopyJSON(p.Body), slices.Clone(p.operations)
+	for i, o := range p.operations {
+		moved.operations[i].Path, moved.operations[i].Value = move(o.Path, o.Value)
+	}
+	for _, entry := range fields.Holding(moved.Body[operationsKey]).Entries() {
+		written := mapOf(entry)
+		path, _ := written["path"].(string)
+		if written["path"], _ = move(path, nil); path == "/spec" {
+			_, written["value"] = move(path, written["value"])
 		}
 	}
 	return &moved

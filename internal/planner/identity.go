@@ -95,7 +95,7 @@ func checkIdentity(p proposal) error {
 func checkNamesake(plan Plan, step Step) error {
 	patch, record := step.Patch, plan.After.Record(step.Identity.Manager)
 	if record == nil || len(patch.Body) == 0 || step.Identity.Explicit || patch.Force ||
-		expand.SamePatch(record.Digest, expand.Digest(patch.Patch, plan.Ref.APIVersion)) || record.IsTouchedBy(patch.Outline()) {
+		expand.SamePatch(record.Digest, expand.Digest(patch.Patch, plan.Ref.APIVersion)) || record.IsTouchedBy(patch.Touches) {
 		return nil
 	}
 	return problem.At(patch.At, problem.Conflict, namesake+

@@ -59,7 +59,7 @@ func findSuccessors(snapshot Snapshot, patches []*Patch, prunes bool) succession
 		func(p *Patch, r *undo.Record) bool { return isOwn(p, r) && hasSameText(p, r) },
 		func(p *Patch, r *undo.Record) bool { return mayMove(p, r) && hasSameText(p, r) },
 		isOwn,
-		func(p *Patch, r *undo.Record) bool { return prunes && mayMove(p, r) && r.IsTouchedBy(p.Outline()) },
+		func(p *Patch, r *undo.Record) bool { return prunes && mayMove(p, r) && r.IsTouchedBy(p.Touches) },
 	} {
 		left = slices.DeleteFunc(left, func(patch *Patch) bool {
 			for _, record := range state.Records {

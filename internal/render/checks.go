@@ -28,7 +28,7 @@ func newTakenStep(patch *manifest.Patch, result expand.Result) takenStep {
 }
 
 func (t takenStep) errorAt(path fields.Path, class problem.Class, format string, args ...any) error {
-	return problem.At(t.patch.Locate(path.String(), t.Content), class, format, args...)
+	return problem.At(t.patch.LocatePath(path, t.Content), class, format, args...)
 }
 
 // checkTarget refuses a patch that needs a cluster to reach this object.
@@ -36,7 +36,7 @@ func (d *draft) checkTarget(patch *manifest.Patch) error {
 	kind := servedKind(d.Unstructured)
 	version := kind.GroupVersion().String()
 	if patch.Ref.APIVersion != "" && patch.Ref.APIVersion != version && patch.Ref.GroupKind().Group == kind.Group {
-		return problem.At(patch.Locate("apiVersion", nil), problem.Invalid,
+		return problem.At(patch.LocatePath(fields.At("apiVersion"), nil), problem.Invalid,
 			"the stream has this object as %s, and only a cluster could convert it to %s; write the patch for the stream's version", version, patch.Ref.APIVersion)
 	}
 	if patch.Subresource == manifest.Scale && d.schema.replicasPath == nil {
@@ -96,7 +96,7 @@ func (d *draft) checkEarlierSteps(next takenStep) error {
 		})
 		if i >= 0 {
 			errs = append(errs, next.errorAt(asked[i], problem.Conflict, "conflict: %s is also changed by the patch at %s, in the same run; keep it in one of the two",
-				asked[i], earlier.patch.Locate(asked[i].String(), nil)))
+				asked[i], earlier.patch.LocatePath(asked[i], nil)))
 		}
 	}
 	return errors.Join(errs...)

@@ -147,7 +147,7 @@ func (d *draft) take(step *Step) error {
 		step.Warnings = []string{"is left alone, as its status subresource needs a cluster"}
 		return nil
 	}
-	d.learn(patch.Body)
+	d.learn(patch.Tree().SecretValues())
 	if err := d.checkTarget(patch); err != nil {
 		return err
 	}

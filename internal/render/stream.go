@@ -3,15 +3,16 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"maps"
 	"runtime"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/workqueue"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
@@ -73,40 +74,33 @@ func Read(stdin io.Reader) (*Stream, error) {
 }
 
 func readDocument(text *yamldoc.Document) (*document, error) {
-	tree, err := text.Parse()
+	roots, err := text.Parse()
 	if err != nil {
 		return nil, err
 	}
 	d := &document{Document: text}
-	for _, root := range tree.Entries() {
-		content, _, errs := root.Decode(true)
-		d.roots, d.err = append(d.roots, content), errors.Join(d.err, errors.Join(errs...))
-		d.addObjects(root, content, "", "")
+	for _, root := range roots {
+		d.err = errors.Join(d.err, errors.Join(root.Decode(true).Errors...))
+		d.roots = append(d.roots, root.Value)
+		d.addObjects(root, "", "")
 	}
 	return d, nil
 }
 
 // addObjects takes an object, or the items of a list. apiVersion and kind are those that it inherits.
-func (d *document) addObjects(node yamldoc.Node, v any, apiVersion, kind string) {
-	written, _ := v.(map[string]any)
+func (d *document) addObjects(node *yamldoc.Node, apiVersion, kind string) {
+	written := node.Map()
 	apiVersion, kind = cmp.Or(view.Map(written).Text("apiVersion"), apiVersion), cmp.Or(view.Map(written).Text("kind"), kind)
-	items, hasItems := written["items"].([]any)
 	itemKind, isList := strings.CutSuffix(kind, "List")
 	switch {
-	case isList && hasItems:
-		list, _ := node.Member("items")
-		entries := list.Entries()
-		for i, entry := range items {
-			// Of two keys named items, the value is that of the last and the node that of the first.
-			if i < len(entries) {
-				node = entries[i]
-			}
-			d.addObjects(node, entry, apiVersion, itemKind)
+	case isList && node.Key("items").IsList():
+		for _, entry := range node.Key("items").Entries() {
+			d.addObjects(entry, apiVersion, itemKind)
 		}
 	case written != nil && apiVersion != "" && kind != "":
 		obj := &unstructured.Unstructured{Object: maps.Clone(written)}
 		obj.Object["apiVersion"], obj.Object["kind"] = apiVersion, kind
-		d.objects = append(d.objects, &item{Unstructured: obj, written: written, at: node.At()})
+		d.objects = append(d.objects, &item{Unstructured: obj, written: written, at: node.At})
 	}
 }
 
@@ -164,14 +158,5 @@ func (s *Stream) rewrite(d *document) (string, error) {
 
 // inParallel does some work for each index, on all cores.
 func inParallel(count int, work func(i int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(count, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				work(i)
-			}
-		})
-	}
-	workers.Wait()
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), count, work)
 }

@@ -91,7 +91,7 @@ func newEntry(j job, source *manifest.Patch, ref object.Ref, action Action) *ent
 		patch, e.err = source, err
 	}
 	if ref.IsSecret() {
-		j.Secrets.Learn(patch.Body)
+		j.Secrets.Learn(patch.Tree().SecretValues())
 	}
 	if identity := identityOf(patch, j.Flags); identity.Manager != "" {
 		e.manager = identity.Manager

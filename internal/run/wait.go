@@ -122,7 +122,7 @@ func judgeLocally(ctx context.Context, env Env, request Request) Outcome {
 	for _, m := range manifests {
 		ref, settings := object.RefOf(m.Object), j.settingsOf(m)
 		if ref.IsSecret() {
-			j.Secrets.Learn(m.Body)
+			j.Secrets.Learn(m.Tree().SecretValues())
 		}
 		judged := wait.Once(m.Object, settings.For, settings.FailOn, j.waitOptions())
 		outcome.Results = append(outcome.Results, &Result{

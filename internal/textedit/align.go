@@ -33,7 +33,8 @@ func (g *guide) learn(patch any) {
 		}
 	case map[string]any:
 		for key, part := range patch {
-			if key == fields.Default {
+			// The argument of a directive such as $default stands in the same place as the directive.
+			if len(patch) == 1 && strings.HasPrefix(key, "$") {
 				g.learn(part)
 			}
 			if g.below[key] == nil {

@@ -18,7 +18,7 @@ func FuzzEdit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, spelt string) {
 		var patch any
 		_ = utiljson.Unmarshal([]byte(spelt), &patch)
-		if directive, found := textedit.ReadDirective(patch); found {
+		if directive, found := readDirective(patch); found {
 			checkEditOrRefusal(t, directive, text)
 		}
 	})

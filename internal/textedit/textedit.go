@@ -15,9 +15,9 @@ type Format string
 
 // The formats.
 const (
-	YAML  Format = fields.YAML
-	JSON  Format = fields.JSONText
-	Lines Format = fields.Lines
+	YAML  Format = "$yaml"
+	JSON  Format = "$json"
+	Lines Format = "$lines"
 )
 
 // Formats lists them all.
@@ -32,17 +32,6 @@ type Directive struct {
 	Base64 bool `json:"base64,omitempty"`
 	// Secret keeps the string's values and lines out of errors and paths.
 	Secret bool `json:"secret,omitempty"`
-}
-
-// ReadDirective reports whether part of a patch is a map whose only key is a Format.
-func ReadDirective(patch any) (Directive, bool) {
-	content, _ := patch.(map[string]any)
-	for _, format := range Formats {
-		if inner, found := content[string(format)]; found && len(content) == 1 {
-			return Directive{Format: format, Patch: inner}, true
-		}
-	}
-	return Directive{}, false
 }
 
 // Check returns an *Error for each fault that shows without the string, joined.
@@ -74,8 +63,8 @@ type Edit struct {
 // Evaluator returns a tree with a patch in it, and changes neither. It passes a string for which the patch has a Directive to nested.
 type Evaluator func(directive Directive, tree fields.Cell, nested Nested) (fields.Cell, error)
 
-// Nested edits a string that stands inside YAML or JSON.
-type Nested func(directive Directive, live fields.Cell) (fields.Cell, error)
+// Nested edits a string that stands inside YAML or JSON, with an editor that knows the patch for that string.
+type Nested func(editor Editor, directive Directive, live fields.Cell) (fields.Cell, error)
 
 // Editor edits strings. It takes and returns them as their object stores them: absent, plain or in base64.
 type Editor struct {

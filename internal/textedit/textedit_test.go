@@ -23,7 +23,7 @@ func directiveOf(t testing.TB, spelt string) textedit.Directive {
 	if err != nil || utiljson.Unmarshal(asJSON, &patch) != nil {
 		t.Fatalf("%s: %v", spelt, err)
 	}
-	directive, found := textedit.ReadDirective(patch)
+	directive, found := readDirective(patch)
 	if !found {
 		t.Fatalf("%s is no directive", spelt)
 	}
@@ -278,4 +278,14 @@ func TestAnEditIsSmallHoweverLargeItsString(t *testing.T) {
 			t.Errorf("%s takes %d bytes: %v", c[1], size, err)
 		}
 	}
+}
+
+func readDirective(patch any) (textedit.Directive, bool) {
+	content, _ := patch.(map[string]any)
+	for _, format := range textedit.Formats {
+		if inner, found := content[string(format)]; found && len(content) == 1 {
+			return textedit.Directive{Format: format, Patch: inner}, true
+		}
+	}
+	return textedit.Directive{}, false
 }

@@ -18,9 +18,9 @@ func (e Editor) editTree(directive Directive, text string) ([]splice, *change, e
 		return nil, nil, errorf("holds %s, and the patch in %s is %s; make them agree, or edit it with $lines", kindOf(tree.Value), directive.Format, kindOf(directive.Patch))
 	}
 	d := differ{nested: map[[2]string]*Edit{}}
-	wanted, err := e.Evaluate(directive, tree, func(inner Directive, live fields.Cell) (fields.Cell, error) {
+	wanted, err := e.Evaluate(directive, tree, func(editor Editor, inner Directive, live fields.Cell) (fields.Cell, error) {
 		inner.Secret = directive.Secret
-		edited, edit, err := e.Apply(inner, live)
+		edited, edit, err := editor.Apply(inner, live)
 		d.nested[stringPair(live, edited)] = edit
 		return edited, err
 	})
@@ -38,13 +38,13 @@ func (e Editor) treeHolds(edit *Edit, text string) bool {
 		return false
 	}
 	live, inner := doc.tree(), edit.Change.nestedEdits()
-	nested := func(directive Directive, found fields.Cell) (fields.Cell, error) {
+	nested := func(editor Editor, directive Directive, found fields.Cell) (fields.Cell, error) {
 		for _, known := range inner {
 			if known.Format == directive.Format && fields.Equal(known.Patch, directive.Patch) && e.Holds(known, found) {
 				return found, nil
 			}
 		}
-		edited, _, err := e.Apply(directive, found)
+		edited, _, err := editor.Apply(directive, found)
 		return edited, err
 	}
 	again, err := e.Evaluate(edit.Directive, live, nested)

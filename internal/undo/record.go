@@ -145,9 +145,9 @@ func (r *Record) SharesFieldWith(other *Record) bool {
 }
 
 // IsTouchedBy reports the same of a patch that has not been tried. A record of nothing but keys is touched by any.
-func (r *Record) IsTouchedBy(patch map[string]any) bool {
+func (r *Record) IsTouchedBy(touches func(fields.Path) bool) bool {
 	goals := slices.DeleteFunc(slices.Clone(r.Fields), func(f Field) bool { return !f.isGoal() })
-	return len(goals) == 0 || slices.ContainsFunc(goals, func(f Field) bool { return fields.Touches(patch, f.Path) })
+	return len(goals) == 0 || slices.ContainsFunc(goals, func(f Field) bool { return touches(f.Path) })
 }
 
 // Goals lists the values that the patch is about, without the fields that only lead to them.

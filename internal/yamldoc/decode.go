@@ -5,41 +5,21 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
-// Blank is the value of a key with nothing after it.
-type Blank struct {
-	// InBraces is set where the key may be the tail of a value with a comma in it, and so must not be shown.
-	InBraces bool
-}
-
-// IsNothing reports whether a value is null or blank.
-func IsNothing(v any) bool {
-	_, isBlank := v.(Blank)
-	return isBlank || v == nil
-}
-
-// Warning is a remark on a document.
-type Warning struct {
-	At   problem.Position
-	Text string
-}
-
-// Decode returns the value of a node. With lenient set, it reads a blank as null and lets the last of two equal keys win, as kubectl does.
-func (n Node) Decode(lenient bool) (any, []Warning, []error) {
+// Decode gives a root its value. With lenient set, the last of two equal keys wins, as in kubectl.
+func (n *Node) Decode(lenient bool) Findings {
 	d := decoder{document: n.document, lenient: lenient}
-	v := d.value(n.node)
-	return v, d.warnings, d.errs
+	n.Value = d.value(n.written)
+	return d.Findings
 }
 
 // decoder builds values from nodes that have been measured. Each alias gets a copy of its own.
 type decoder struct {
 	document *Document
 	lenient  bool
-	errs     []error
-	warnings []Warning
+	Findings
 	// faulty keeps an anchor's fault from being reported for each of its aliases.
 	faulty map[*yaml.Node]bool
 }
@@ -56,14 +36,12 @@ func (d *decoder) value(node *yaml.Node) any {
 		}
 		return list
 	case node.Kind != yaml.ScalarNode:
-		d.fail(node, "%w", yamlscalar.ErrUnknownTag)
+		d.fail(node, "%v", yamlscalar.ErrUnknownTag)
 		return nil
-	case Node{node: node}.IsBlank() && !d.lenient:
-		return Blank{}
 	}
 	v, err := yamlscalar.Decode(node)
 	if err != nil {
-		d.fail(node, "%w", err)
+		d.fail(node, "%v", err)
 	}
 	return v
 }
@@ -77,7 +55,7 @@ func (d *decoder) mapping(node *yaml.Node) map[string]any {
 		case key.Kind != yaml.ScalarNode:
 			d.fail(key, "a key must be text; if this is a template, render it first, or quote a value that starts with {{")
 		case key.Style&yaml.TaggedStyle != 0 && key.Tag != yamlscalar.TagString && key.Tag != yamlscalar.TagMerge:
-			d.fail(key, "%w", yamlscalar.ErrUnknownTag)
+			d.fail(key, "%v", yamlscalar.ErrUnknownTag)
 		case key.Tag == yamlscalar.TagMerge && len(merges) > 0:
 			d.fail(key, "duplicate key <<; write one, as <<: [*a, *b]")
 		case key.Tag == yamlscalar.TagMerge:
@@ -87,9 +65,6 @@ func (d *decoder) mapping(node *yaml.Node) map[string]any {
 				d.repeat(node, node.Content[i])
 			}
 			content[key.Value] = d.value(v)
-			if content[key.Value] == (Blank{}) {
-				content[key.Value] = Blank{InBraces: node.Style&yaml.FlowStyle != 0}
-			}
 		}
 	}
 	for _, merged := range merges {
@@ -112,30 +87,35 @@ func (d *decoder) merge(content map[string]any, node *yaml.Node) {
 }
 
 func (d *decoder) repeat(node, key *yaml.Node) {
-	if len(d.warnings) >= MaxErrors || !d.isNewFault(key) {
+	if len(d.Warnings) >= MaxErrors || !d.isNewFault(key) {
 		return
 	}
 	name := resolved(key).Value
-	first, _ := member(node, name)
+	first := key
+	for i := len(node.Content) - 2; i >= 0; i -= 2 {
+		if resolved(node.Content[i]).Value == name {
+			first = node.Content[i]
+		}
+	}
 	at, text := d.document.at(key.Line), fmt.Sprintf("duplicate key %q, first on line %d", Clip(name), d.document.at(first.Line).Line)
 	switch {
 	case d.lenient:
-		d.warnings = append(d.warnings, Warning{at, text + "; the last one counts"})
+		d.Warnings = append(d.Warnings, Warning{at, text + "; the last one counts"})
 	case name == "apiVersion" || name == "kind":
-		d.errs = append(d.errs, invalid(at, "%s; put a line with --- between documents", text))
+		d.FailAt(at, "", "%s; put a line with --- between documents", text)
 	default:
-		d.errs = append(d.errs, invalid(at, "%s; keep one", text))
+		d.FailAt(at, "", "%s; keep one", text)
 	}
 }
 
 func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
 	if d.isNewFault(node) {
-		d.errs = append(d.errs, invalid(d.document.at(node.Line), format, args...))
+		d.FailAt(d.document.at(node.Line), "", format, args...)
 	}
 }
 
 func (d *decoder) isNewFault(node *yaml.Node) bool {
-	if d.faulty[node] || len(d.errs) >= MaxErrors {
+	if d.faulty[node] || len(d.Errors) >= MaxErrors {
 		return false
 	}
 	if d.faulty == nil {

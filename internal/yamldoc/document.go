@@ -3,21 +3,16 @@
 package yamldoc
 
 import (
-	"sync"
-
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// Document is the text of one document. Nodes take many times the memory of their text, so only Parsed keeps them.
+// Document is the text of one document.
 type Document struct {
 	Source *Source
 	text   string
 	// offset and line are where the text starts in its source.
 	offset, line int
 	isJSON       bool
-
-	reparse sync.Once
-	roots   Node
 }
 
 // Start returns where the document begins.
@@ -31,16 +26,14 @@ func (d *Document) at(line int) problem.Position {
 	return problem.Position{File: d.Source.Name, Line: d.line + line - 1}
 }
 
-// Parse returns a list of the document's roots. There is one, unless lines end in something other than LF or CRLF.
-func (d *Document) Parse() (Node, error) {
-	tree, _, err := d.parse()
-	return Node{d, tree, 1}, err
-}
-
-// Parsed is Parse for a document that has been read without fault before. It parses at most once more.
-func (d *Document) Parsed() Node {
-	d.reparse.Do(func() { d.roots, _ = d.Parse() })
-	return d.roots
+// Parse returns the document's roots, which have yet to be decoded. There is one, unless lines end in something other than LF or CRLF.
+func (d *Document) Parse() ([]*Node, error) {
+	written, _, err := d.parse()
+	var roots []*Node
+	for _, root := range written {
+		roots = append(roots, &Node{At: d.at(root.Line), document: d, written: resolved(root)})
+	}
+	return roots, err
 }
 
 func invalid(at problem.Position, format string, args ...any) error {

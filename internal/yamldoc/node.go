@@ -1,7 +1,10 @@
 package yamldoc
 
 import (
-	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -9,77 +12,114 @@ import (
 	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
-// Node is a value as it is written. An alias counts as what it stands for.
+// Node is a value, with how and where it is written. An alias counts as what it stands for.
+// A Node may also stand for a key that its map lacks, or for a value that no text holds.
 type Node struct {
+	// Value is shared with the nodes above and beneath. A root has one once it is decoded.
+	Value any
+	// At is the line of the value's key or dash or, if it is not written, that of the nearest value above it.
+	At problem.Position
+	// Parent is nil for a root. Name is the key under which Parent has the value, and is empty in a list.
+	Parent *Node
+	Name   string
+
 	document *Document
-	node     *yaml.Node
-	// line is that of the value's key or dash.
-	line int
+	written  *yaml.Node
+	// index is the value's place in a list, or -1 in a map.
+	index int
+	// members is filled on the first look at a key.
+	members map[string]member
 }
 
-// At returns the place of the value's key or dash.
-func (n Node) At() problem.Position { return n.document.at(n.line) }
+type member struct{ key, value *yaml.Node }
 
-// IsList reports whether the node is a list.
-func (n Node) IsList() bool { return n.node.Kind == yaml.SequenceNode }
+// IsWritten reports whether the text has this value.
+func (n *Node) IsWritten() bool { return n.written != nil }
 
-// IsBlank reports whether nothing at all is written after the key.
-func (n Node) IsBlank() bool {
-	return n.node.Tag == yamlscalar.TagNull && n.node.Value == "" && n.node.Style == 0
+// IsList reports whether the text has a list here.
+func (n *Node) IsList() bool { return n.IsWritten() && n.written.Kind == yaml.SequenceNode }
+
+// IsBlank reports whether the text has a key or dash with nothing at all after it.
+func (n *Node) IsBlank() bool {
+	return n.IsWritten() && n.written.Tag == yamlscalar.TagNull && n.written.Value == "" && n.written.Style == 0
 }
+
+// IsInBraces reports whether the node's key stands between braces, where it may be the tail of a value with a comma in it.
+func (n *Node) IsInBraces() bool { return n.Parent.written.Style&yaml.FlowStyle != 0 }
 
 // Text returns a scalar as it was typed, without its quotes. It reports false for null, a map and a list.
-func (n Node) Text() (string, bool) {
-	return n.node.Value, n.node.Kind == yaml.ScalarNode && n.node.Tag != yamlscalar.TagNull
+func (n *Node) Text() (string, bool) {
+	if !n.IsWritten() || n.written.Kind != yaml.ScalarNode || n.Value == nil {
+		return "", false
+	}
+	return n.written.Value, true
 }
 
-// Entries returns the entries of a list.
-func (n Node) Entries() []Node {
-	var entries []Node
-	for i := 0; n.IsList() && i < len(n.node.Content); i++ {
-		entries = append(entries, n.entry(i))
+// Map returns the value if it is a map, and otherwise nil.
+func (n *Node) Map() map[string]any {
+	content, _ := n.Value.(map[string]any)
+	return content
+}
+
+// Has reports whether the value is a map with this key.
+func (n *Node) Has(name string) bool {
+	_, given := n.Map()[name]
+	return given
+}
+
+// Key returns the node under a key.
+func (n *Node) Key(name string) *Node {
+	if n.members == nil && n.IsWritten() {
+		n.members = membersOf(n.written)
+	}
+	below := &Node{Value: n.Map()[name], At: n.At, Parent: n, Name: name, document: n.document, index: -1}
+	if m, found := n.members[name]; found {
+		below.written, below.At = resolved(m.value), n.document.at(m.key.Line)
+	}
+	return below
+}
+
+// Members returns the nodes of a map, sorted by key.
+func (n *Node) Members() []*Node {
+	var members []*Node
+	for _, name := range slices.Sorted(maps.Keys(n.Map())) {
+		members = append(members, n.Key(name))
+	}
+	return members
+}
+
+// Entries returns the nodes of a list.
+func (n *Node) Entries() []*Node {
+	list, _ := n.Value.([]any)
+	entries := make([]*Node, len(list))
+	for i, v := range list {
+		entries[i] = &Node{Value: v, At: n.At, Parent: n, document: n.document, index: i}
+		if n.IsList() && i < len(n.written.Content) {
+			entries[i].written, entries[i].At = resolved(n.written.Content[i]), n.document.at(n.written.Content[i].Line)
+		}
 	}
 	return entries
 }
 
-func (n Node) entry(i int) Node {
-	return Node{n.document, resolved(n.node.Content[i]), n.node.Content[i].Line}
-}
+// Remove takes the value out of its map.
+func (n *Node) Remove() { delete(n.Parent.Map(), n.Name) }
 
-// Members yields the keys and values of a map: its own, then those that << brings in.
-func (n Node) Members() iter.Seq2[string, Node] {
-	return func(yield func(string, Node) bool) {
-		for key, v := range members(n.node) {
-			if !yield(resolved(key).Value, Node{n.document, v, key.Line}) {
-				return
-			}
-		}
+// RemoveIfEmpty takes a map with nothing in it out of its own map.
+func (n *Node) RemoveIfEmpty() {
+	if n.Map() != nil && len(n.Map()) == 0 {
+		n.Remove()
 	}
 }
 
-// Member returns the value of a key of a map.
-func (n Node) Member(name string) (Node, bool) {
-	key, v := member(n.node, name)
-	if key == nil {
-		return n, false
+// String spells the way from the root to the node: spec.containers[0].image.
+func (n *Node) String() string {
+	switch {
+	case n.Parent == nil:
+		return ""
+	case n.index >= 0:
+		return n.Parent.String() + "[" + strconv.Itoa(n.index) + "]"
 	}
-	return Node{n.document, v, key.Line}, true
-}
-
-// Follow returns the last node on a route that exists.
-func (n Node) Follow(route Route) Node {
-	for _, s := range route {
-		found := s.index >= 0 && n.IsList() && s.index < len(n.node.Content)
-		if found {
-			n = n.entry(s.index)
-		} else if s.index < 0 {
-			n, found = n.Member(s.key)
-		}
-		if !found {
-			break
-		}
-	}
-	return n
+	return strings.TrimPrefix(n.Parent.String()+"."+Clip(n.Name), ".")
 }
 
 func resolved(node *yaml.Node) *yaml.Node {
@@ -89,34 +129,21 @@ func resolved(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func member(node *yaml.Node, name string) (key, v *yaml.Node) {
-	for key, v := range members(node) {
-		if resolved(key).Value == name {
-			return key, v
-		}
-	}
-	return nil, nil
-}
-
-func members(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, v *yaml.Node) bool) { eachMember(node, yield) }
-}
-
-func eachMember(node *yaml.Node, yield func(key, v *yaml.Node) bool) bool {
-	var merges []*yaml.Node
+// membersOf finds where each value of a map is written. As in decoding, the map's own keys win over those that << brings in.
+func membersOf(node *yaml.Node) map[string]member {
+	members, own := map[string]member{}, map[string]member{}
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-		if key, v := node.Content[i], node.Content[i+1]; resolved(key).Tag == yamlscalar.TagMerge {
-			merges = mergedBy(v)
-		} else if !yield(key, resolved(v)) {
-			return false
+		key, v := node.Content[i], node.Content[i+1]
+		if resolved(key).Tag != yamlscalar.TagMerge {
+			own[resolved(key).Value] = member{key, v}
+			continue
+		}
+		for _, merged := range slices.Backward(mergedBy(v)) {
+			maps.Copy(members, membersOf(resolved(merged)))
 		}
 	}
-	for _, merged := range merges {
-		if !eachMember(resolved(merged), yield) {
-			return false
-		}
-	}
-	return true
+	maps.Copy(members, own)
+	return members
 }
 
 // mergedBy lists what the value of << names.

@@ -17,13 +17,13 @@ const maxSearchedBytes = 64 << 10
 
 var syntaxErrorText = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// parse returns a sequence of the roots, and what their aliases copy.
-func (d *Document) parse() (tree *yaml.Node, copied extent, err error) {
+// parse returns the roots, and what their aliases copy.
+func (d *Document) parse() (roots []*yaml.Node, copied extent, err error) {
 	parse := parseYAML
 	if d.isJSON {
 		parse = parseJSON
 	}
-	roots, err := parse(d.text)
+	roots, err = parse(d.text)
 	if err != nil {
 		return nil, extent{}, d.syntaxError(err)
 	}
@@ -33,7 +33,7 @@ func (d *Document) parse() (tree *yaml.Node, copied extent, err error) {
 			return nil, extent{}, err
 		}
 	}
-	return &yaml.Node{Kind: yaml.SequenceNode, Content: roots}, r.copied, nil
+	return roots, r.copied, nil
 }
 
 func parseYAML(text string) ([]*yaml.Node, error) {
