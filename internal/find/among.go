@@ -225,7 +225,7 @@ func (s stream) nothingFor(m Match) error {
 	if m.Query.Lists() {
 		return problem.At(m.Query.Patch.At, problem.NotFound, "%w %s in the stream (%s); %s", ErrNoMatch, m.Query.criteria(), holds, remedy)
 	}
-	return problem.At(m.Query.Patch.LocatePath(fields.At("metadata", "name"), nil), problem.NotFound, "%w in the stream (%s); %s", ErrMissing, holds, remedy)
+	return problem.At(m.Query.Patch.LocateHeader("name"), problem.NotFound, "%w in the stream (%s); %s", ErrMissing, holds, remedy)
 }
 
 func someOf(names []string) string {

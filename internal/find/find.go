@@ -14,7 +14,6 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/patchset"
@@ -150,7 +149,7 @@ func (m Match) Absence() string {
 }
 
 func (f Finder) missing(m Match) error {
-	return problem.At(m.Query.Patch.LocatePath(fields.At("metadata", "name"), nil), problem.NotFound,
+	return problem.At(m.Query.Patch.LocateHeader("name"), problem.NotFound,
 		"%w%s; check the name%s", ErrMissing, f.where(m.Ref), f.offerFlags("if it is yet to be created"))
 }
 

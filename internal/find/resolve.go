@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -19,7 +18,7 @@ import (
 func (f Finder) resolve(ctx context.Context, q *Query) Match {
 	resource, err := f.resourceFor(ctx, q)
 	if errors.Is(err, cluster.ErrNotServed) && q.TypeName == "" {
-		err = problem.At(q.Patch.LocatePath(fields.At("kind"), nil), problem.NotFound, "%w%s", err, f.offerFlags("if its CRD is yet to come"))
+		err = problem.At(q.Patch.LocateHeader("kind"), problem.NotFound, "%w%s", err, f.offerFlags("if its CRD is yet to come"))
 	}
 	if err != nil {
 		return Match{Query: q, Ref: q.Ref, Err: err}
@@ -92,7 +91,7 @@ func (q *Query) in(resource cluster.Resource, defaultNamespace string) Match {
 		m.Err = q.invalid("the patch is for %s, but the target is %s %s; leave apiVersion and kind out of the patch, or name another target",
 			strings.TrimSpace(written.APIVersion+" "+written.Kind), resource.APIVersion(), resource.Kind)
 	case resource.Namespaced && written.Namespace != "" && flag != "" && written.Namespace != flag:
-		m.Err = problem.At(q.Patch.LocatePath(fields.At("metadata", "namespace"), nil), problem.Invalid,
+		m.Err = problem.At(q.Patch.LocateHeader("namespace"), problem.Invalid,
 			"the patch is for namespace %q, but -n says %q; leave one of them out", written.Namespace, flag)
 	}
 	return m

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
@@ -58,15 +57,9 @@ func (d *document) readTarget() {
 	d.readAnnotations(metadata.Key("annotations"))
 	d.readVersion(metadata)
 	d.updateVersion()
-	d.headerLines = map[fields.Path]problem.Position{}
+	d.headerLines = map[string]problem.Position{}
 	for _, n := range []*yamldoc.Node{d.root.Key("apiVersion"), d.root.Key("kind"), name, namespace, metadata.Key("resourceVersion")} {
-		path := fields.At(n.Name)
-		if n.Parent == metadata {
-			path = fields.At(metadata.Name, n.Name)
-		}
-		if n.IsWritten() || d.Type != JSONPatch {
-			d.headerLines[path] = n.At
-		}
+		d.headerLines[n.Name] = n.At
 		n.Remove()
 	}
 }

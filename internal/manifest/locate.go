@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -9,12 +10,12 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
+// LocateHeader returns the line of the apiVersion, kind, name, namespace or resourceVersion, none of which is in the body.
+func (p *Patch) LocateHeader(key string) problem.Position { return cmp.Or(p.headerLines[key], p.At) }
+
 // LocatePath returns the line of a field, or of the nearest field above it that the patch has.
 // merged is the object with the patch in it, or nil. It tells which entry an index of a JSON patch means.
 func (p *Patch) LocatePath(path fields.Path, merged map[string]any) problem.Position {
-	if at, found := p.headerLines[path]; found {
-		return at
-	}
 	return locate(p, path, merged)
 }
 

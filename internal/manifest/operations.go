@@ -104,6 +104,7 @@ func (d *document) readOperation(n *yamldoc.Node) {
 	}
 	if o.isPrecondition() {
 		d.ResourceVersion, _ = o.Value.(string)
+		d.headerLines["resourceVersion"] = n.At
 	} else {
 		d.operations = append(d.operations, o)
 	}

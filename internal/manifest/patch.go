@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/problem"
@@ -68,7 +67,7 @@ type Patch struct {
 	tree       *patch.Map
 	operations []Operation
 	// headerLines has the lines of the fields that name the target, which Body lacks.
-	headerLines map[fields.Path]problem.Position
+	headerLines map[string]problem.Position
 	source      *yamldoc.Source
 	// original is the patch as it was read, which its copies keep pointing to.
 	original *Patch

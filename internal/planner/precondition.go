@@ -22,7 +22,7 @@ func checkPrecondition(p proposal) error {
 }
 
 func errStale(patch *Patch, snapshot Snapshot) error {
-	return problem.At(patch.LocatePath(fields.At("metadata", "resourceVersion"), nil), problem.Conflict,
+	return problem.At(patch.LocateHeader("resourceVersion"), problem.Conflict,
 		"conflict: the patch is for resourceVersion %s, and the object has changed to %s; read it again and update the patch, or leave the version out",
 		patch.ResourceVersion, snapshot.Live.GetResourceVersion())
 }

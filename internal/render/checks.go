@@ -36,7 +36,7 @@ func (d *draft) checkTarget(patch *manifest.Patch) error {
 	kind := servedKind(d.Unstructured)
 	version := kind.GroupVersion().String()
 	if patch.Ref.APIVersion != "" && patch.Ref.APIVersion != version && patch.Ref.GroupKind().Group == kind.Group {
-		return problem.At(patch.LocatePath(fields.At("apiVersion"), nil), problem.Invalid,
+		return problem.At(patch.LocateHeader("apiVersion"), problem.Invalid,
 			"the stream has this object as %s, and only a cluster could convert it to %s; write the patch for the stream's version", version, patch.Ref.APIVersion)
 	}
 	if patch.Subresource == manifest.Scale && d.schema.replicasPath == nil {
@@ -51,7 +51,7 @@ func (d *draft) checkPrecondition(next takenStep) error {
 	if wanted == "" || found == "" || wanted == found || fields.Equal(d.content, next.Content) {
 		return nil
 	}
-	return next.errorAt(fields.At("metadata", "resourceVersion"), problem.Conflict,
+	return problem.At(next.patch.LocateHeader("resourceVersion"), problem.Conflict,
 		"conflict: the patch is for resourceVersion %s, but the stream has %s; check that it still fits, and update or remove that line", wanted, found)
 }
 
