@@ -12,6 +12,7 @@ import (
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/undo"
 	"kpatch.io/kpatch/internal/wait"
@@ -44,6 +45,8 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 	if len(j.Flags.For) > 0 && slices.ContainsFunc(entries, isNamed) {
 		terms.For = j.Flags.For
 	}
+	terms.For = conditionsOn(t, terms.For)
+	terms.Endpoints.Await = slices.ContainsFunc(terms.For, predicate.Predicate.IsEndpoints)
 	if len(j.Flags.FailOn) > 0 {
 		terms.FailOn = j.Flags.FailOn
 	}

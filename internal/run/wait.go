@@ -51,6 +51,7 @@ func findAwaited(ctx context.Context, j job) clusterRuns {
 			matches[i] = worthAwaiting(m, j.settingsOf(m.Query.Patch))
 		}
 		c.collect(j, matches, Unchanged)
+		c.checkEndpointsCondition(j)
 		c.followSelectors(matches)
 		c.Client.Each(len(c.targets), func(i int) { c.targets[i].plan = planVerification(ctx, j, c.targets[i]) })
 		for _, t := range c.targets {
@@ -99,7 +100,11 @@ func planVerification(ctx context.Context, j job, t *target) *apply.Result {
 	return t.cluster.engine.Inspect(ctx, t.resource, t.live, applied)
 }
 
-func termsOfPlainWait(j job, t *target) (wait.Target, Action) { return termsOf(j, t, t.entries), "" }
+func termsOfPlainWait(j job, t *target) (wait.Target, Action) {
+	terms := termsOf(j, t, t.entries)
+	terms.Endpoints.Check = len(terms.For) == 0
+	return terms, ""
+}
 
 // asAwaited gives the verdict alone, and nothing for an object that has left its selection.
 func asAwaited(ctx context.Context, e *entry) []*Result {

@@ -63,17 +63,22 @@ func probeFailure(run verdict.Run, events verdict.Listing, now time.Time) (failu
 	if run.Startup != nil {
 		name, probe = "Startup", run.Startup
 	}
+	wasKilledBefore := false
 	for _, item := range events.Items {
 		event := view.Of(item)
 		message := strings.TrimRight(event.Text("message"), ": \n")
 		at, _ := time.Parse(time.RFC3339, lastSeen(item))
 		end := at.Add(stampError + probe.AnswersTake(2) + eventDelay)
+		isKill := strings.Contains(message, "failed "+strings.ToLower(name)+" probe")
 		switch {
-		case !strings.HasSuffix(event.Text("involvedObject", "fieldPath"), "{"+run.Container+"}") || at.Before(run.Started):
+		case !strings.HasSuffix(event.Text("involvedObject", "fieldPath"), "{"+run.Container+"}"):
+		// The kill that ended the previous run can bear the second in which this one started.
+		case isKill && !at.After(run.Started):
+			wasKilledBefore = true
+		case at.Before(run.Started):
 		case strings.Contains(message, "Liveness probe failed") && end.After(clears):
 			p.Message, clears = message, end
-		// The kill that ended the previous run can bear the second in which this one started.
-		case strings.Contains(message, "failed "+strings.ToLower(name)+" probe") && at.After(run.Started):
+		case isKill:
 			// The container stays as it is, and is no longer probed, for as long as it takes to stop.
 			p.Severity, p.Message = verdict.Lasting, name+" probe failed, so the container is being restarted"
 			return &p, now.Add(killedRecheck)
@@ -85,6 +90,10 @@ func probeFailure(run verdict.Run, events verdict.Listing, now time.Time) (failu
 	}
 	if !now.Before(clears) {
 		return nil, time.Time{}
+	}
+	if wasKilledBefore {
+		// A restart has not cured it. With a long delay, waiting for further restarts would outlast the timeout.
+		p.Severity = verdict.Lasting
 	}
 	return &p, clears
 }

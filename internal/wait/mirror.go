@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
@@ -183,8 +184,8 @@ func (m *mirror) store(e entry) {
 		delete(m.entries, name)
 		return
 	}
-	if m.index != byName {
-		e.object.SetManagedFields(nil) // Half of a pod's size, and no rule reads them.
+	if m.index != byName && !kinds.RollsOut(m.resource.Kind) {
+		e.object.SetManagedFields(nil) // Half of a pod's size, and only those of a workload are ever read.
 	}
 	m.entries[name] = e
 	for _, key := range e.keys {

@@ -66,3 +66,15 @@ func TestMarginAwaitsProbes(t *testing.T) {
 		}
 	}
 }
+
+func TestProbeThatFailsAgainAfterItsRestartIsLasting(t *testing.T) {
+	run := verdict.Run{Container: "app", Started: second(60), Liveness: &verdict.Probe{Interval: 11 * time.Second, Threshold: 3}}
+	events := verdict.Listing{Known: true, Items: []*unstructured.Unstructured{probeEvent(t, "app", "Liveness probe failed: 404", 95)}}
+	if failure, _ := probeFailure(run, events, second(96)); failure.Severity != verdict.Passing {
+		t.Errorf("a first failure: got %+v", failure)
+	}
+	events.Items = append(events.Items, probeEvent(t, "app", "Container app failed liveness probe, will be restarted", 59))
+	if failure, _ := probeFailure(run, events, second(96)); failure.Severity != verdict.Lasting {
+		t.Errorf("a failure after a restart: got %+v", failure)
+	}
+}

@@ -9,6 +9,7 @@ import (
 
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/readiness/builtin"
+	"kpatch.io/kpatch/internal/readiness/endpoints"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
 
@@ -19,7 +20,7 @@ type reader func(...interest) []verdict.Listing
 func readNothing(wanted ...interest) []verdict.Listing { return make([]verdict.Listing, len(wanted)) }
 
 // withRelated gives a subject the other objects that its rule can use.
-func withRelated(s verdict.Subject, read reader) verdict.Subject {
+func withRelated(s verdict.Subject, goal endpoints.Goal, read reader) verdict.Subject {
 	if s.Object == nil {
 		return s
 	}
@@ -31,29 +32,33 @@ func withRelated(s verdict.Subject, read reader) verdict.Subject {
 	for _, ref := range needs.Named {
 		s.Related.Named[ref] = read(interest{queryFor(ref, "", byName), ref.Name})[0]
 	}
-	return withPods(withSets(s, read), read)
+	return withPods(withSets(s, goal, read), read)
 }
 
 // withSets asks for the needs until no new set is wanted, since one answer can lead to the next question.
-func withSets(s verdict.Subject, read reader) verdict.Subject {
+func withSets(s verdict.Subject, goal endpoints.Goal, read reader) verdict.Subject {
 	s.Related.Sets = map[verdict.Set]verdict.Listing{}
 	isAnswered := func(set verdict.Set) bool {
 		_, answered := s.Related.Sets[set]
 		return answered
 	}
 	for {
-		sets := slices.DeleteFunc(builtin.NeedsOf(s).Sets, isAnswered)
+		sets := slices.DeleteFunc(slices.Concat(builtin.NeedsOf(s).Sets, goal.Needs(s)), isAnswered)
 		if len(sets) == 0 {
 			return s
 		}
-		wanted := make([]interest, len(sets))
-		for i, set := range sets {
-			wanted[i] = interestIn(set, s.Object.GetNamespace())
-		}
-		for i, listing := range read(wanted...) {
+		for i, listing := range read.sets(s.Object.GetNamespace(), sets...) {
 			s.Related.Sets[sets[i]] = listing
 		}
 	}
+}
+
+func (read reader) sets(namespace string, sets ...verdict.Set) []verdict.Listing {
+	wanted := make([]interest, len(sets))
+	for i, set := range sets {
+		wanted[i] = interestIn(set, namespace)
+	}
+	return read(wanted...)
 }
 
 func interestIn(set verdict.Set, namespace string) interest {

@@ -112,6 +112,14 @@ func (r *run) finish(ctx context.Context) []Result {
 	for i, w := range r.waiters {
 		results[i] = w.result()
 	}
+	// Only now can --strict object to a verdict that the other targets might have mended, as a rollout does its Service's.
+	if ctx.Err() == nil && !slices.ContainsFunc(results, func(result Result) bool { return result.Err != nil }) {
+		for i := range results {
+			if results[i].Verdict.Provisional {
+				results[i].Err = r.errorFor(results[i].Verdict)
+			}
+		}
+	}
 	return results
 }
 

@@ -23,6 +23,14 @@ func newSurvey(client *cluster.Client, owners *lineage) *survey {
 	return &survey{client: client, lineage: owners, lists: map[query]func() (map[string][]*unstructured.Unstructured, error){}}
 }
 
+// A SetReader lists some sets of a namespace side by side. It is safe for concurrent use, and lists each set only once.
+type SetReader func(namespace string, sets ...verdict.Set) []verdict.Listing
+
+// NewSetReader returns a reader for the sets that concern so many Services. If they are many, they share their lists.
+func NewSetReader(ctx context.Context, client *cluster.Client, services int) SetReader {
+	return newSurvey(client, newLineage(client, nil)).reader(ctx, services > fewTargets).sets
+}
+
 // reader lists side by side the sets that one call asks for.
 func (s *survey) reader(ctx context.Context, crowded bool) reader {
 	return func(wanted ...interest) []verdict.Listing {

@@ -4,6 +4,7 @@ package wait
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +14,7 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness"
 	"kpatch.io/kpatch/internal/readiness/custom"
+	"kpatch.io/kpatch/internal/readiness/endpoints"
 	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/readiness/verdict"
 )
@@ -40,6 +42,8 @@ type Target struct {
 	// AwaitProbes lengthens that until their liveness probes have had a first answer.
 	AwaitProbes bool
 	For, FailOn []predicate.Predicate
+	// Endpoints is what the wait asks of Services' endpoints.
+	Endpoints endpoints.Goal
 	// Selection is set, to the same value, on the targets that a selector found, if the wait is to follow that selector.
 	Selection *Selection
 	// Verify, if set, sees every snapshot that is judged. Its error, which says that the patch was overwritten, ends the wait.
@@ -114,6 +118,9 @@ func Again(ctx context.Context, client *cluster.Client, targets []Target, earlie
 
 // Once judges an object as it stands, with no cluster and no timers. One that is progressing counts as timed out.
 func Once(obj *unstructured.Unstructured, conditions, failOn []predicate.Predicate, opts Options) Result {
+	if slices.ContainsFunc(conditions, predicate.Predicate.IsEndpoints) {
+		return Result{Ref: object.RefOf(obj), Err: problem.New(problem.Invalid, "a file does not show endpoints; leave out --local, or the condition endpoints")}
+	}
 	goal := readiness.Goal{For: conditions, FailOn: failOn, Rules: opts.Rules}
 	v := goal.Judge(verdict.Subject{Object: obj, Local: true, HasStatus: true})
 	result := Result{Ref: object.RefOf(obj), Verdict: v, Diagnosis: groupProblems(v.Pods), Err: opts.errorFor(v)}

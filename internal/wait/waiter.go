@@ -46,6 +46,7 @@ type waiter struct {
 
 	patience  patience
 	margin    margin
+	lag       lag
 	unblocker unblocker
 	logs      crashLogs
 
@@ -159,7 +160,9 @@ func (w *waiter) assess(read reader) {
 		return
 	}
 	w.verdict.Pods = w.patience.observe(w.verdict, time.Now())
-	w.err = w.run.errorFor(w.verdict)
+	if w.err = nil; !w.verdict.Provisional {
+		w.err = w.run.errorFor(w.verdict)
+	}
 	w.verify()
 }
 
@@ -168,13 +171,15 @@ func (w *waiter) judge(read reader) verdict.Verdict {
 		w.margin.lacksListing = false
 		return w.goal.JudgeGone(w.subject(), w.recreated)
 	}
-	s := withRelated(w.subject(), read)
+	s := withRelated(w.subject(), w.target.Endpoints, read)
 	w.unread = s.Related.Owned.Unread
 	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable {
 		w.unread = []string{"pods"}
 	}
 	at := moment{now: w.run.client.Now(), elapsed: s.Elapsed, isLast: !time.Now().Before(w.target.Deadline)}
-	return w.margin.apply(w.goal.Judge(s), at, func(podUID string) verdict.Listing { return probeEvents(read, w.target.Ref.Namespace, podUID) })
+	v := w.target.Endpoints.Judge(s, w.goal.Judge(s))
+	v = w.margin.apply(v, at, func(podUID string) verdict.Listing { return probeEvents(read, w.target.Ref.Namespace, podUID) })
+	return w.lag.excuse(v, at)
 }
 
 // verify fails the wait if the latest snapshot has lost the patch.

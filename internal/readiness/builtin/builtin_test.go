@@ -70,11 +70,13 @@ func TestNetworkRules(t *testing.T) {
 		"address from before":       sample.On(balancer+addressed, "ready", sample.PatchedFrom("spec: {selector: {app: a}}"+addressed)).Noting("does not prove"),
 		"port error":                sample.On(balancer+", status: {loadBalancer: {ingress: [{ports: [{port: 80, error: Busy}]}]}}", "failing: Busy on port 80"),
 		"ports condition":           sample.On(balancer+", status: {conditions: [LoadBalancerPortsError=True/Mixed]}", "failing: Mixed"),
-		"new selector, unread pods": sample.On(green, "progressing: looking for pods", fromBlue),
 		"new selector, no access":   sample.On(green, "ready", fromBlue, withNoAccess),
 		"new selector, no pods":     sample.On(green, "ready", fromBlue, sample.AmongPods()).Noting("no ready pod matches the new selector app=green"),
 		"new selector, a ready pod": sample.On(green, "ready", fromBlue, sample.AmongPods("status: {conditions: [Ready=True]}")),
 	})
+	if v := readiness.Judge(sample.SubjectOf(t, "v1 Service", green, fromBlue), nil); v.Reading == "" {
+		t.Errorf("a new selector passes before its pods are read: %+v", v)
+	}
 	const routed = "spec: {rules: [{http: {paths: [{backend: {service: {name: api}}}]}}]}" + addressed
 	checkKind(t, "networking.k8s.io/v1 Ingress", map[string]sample.Case{
 		"no such class":          sample.On("spec: {ingressClassName: edge}", "progressing", findingNamed()).Noting("IngressClass edge does not exist"),

@@ -22,7 +22,7 @@ func judgeService(s verdict.Subject) verdict.Verdict {
 	case v.State != verdict.Ready || !s.Changed("spec", "selector"):
 		return v
 	case s.Awaiting(s.Related.Pods):
-		return verdict.Progressingf("looking for pods that match the new selector")
+		v.Reading = "the pods that match the new selector"
 	case s.Related.Pods.Known && !slices.ContainsFunc(livePods(s), isPodReady):
 		return v.WithNote("no ready pod matches the new selector %s", podSelector(s))
 	}

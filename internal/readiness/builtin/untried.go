@@ -38,7 +38,7 @@ func podTemplate(obj *unstructured.Unstructured) any { return verdict.PodTemplat
 func whyNoPodRunsTemplate(s verdict.Subject, v verdict.Verdict) string {
 	written := cmp.Or(s.Since, s.Recorded.At)
 	switch kind := s.GroupKind().String(); {
-	case wantsNoPods(s.Object):
+	case WantsNoPods(s.Object):
 		return "it wants no pods"
 	case kind == "CronJob.batch" && !hasSucceededSince(s.Status(), written):
 		return "its next Job is the first to get it"
@@ -48,8 +48,8 @@ func whyNoPodRunsTemplate(s verdict.Subject, v verdict.Verdict) string {
 	return ""
 }
 
-// wantsNoPods reports whether a workload is at zero replicas, or is a DaemonSet that matches no node.
-func wantsNoPods(workload *unstructured.Unstructured) bool {
+// WantsNoPods reports whether a workload is at zero replicas, or is a DaemonSet that matches no node.
+func WantsNoPods(workload *unstructured.Unstructured) bool {
 	count := []string{"spec", "replicas"}
 	if workload.GroupVersionKind().GroupKind().String() == "DaemonSet.apps" {
 		count = []string{"status", "desiredNumberScheduled"}
@@ -73,7 +73,7 @@ func hasPodSince(s verdict.Subject, v verdict.Verdict, written time.Time) bool {
 
 // driverSets asks who drives a workload only in the run that writes to it, so that a rerun costs no request.
 func driverSets(s verdict.Subject) []verdict.Set {
-	if !KeepsPods(s.GroupKind()) || !wantsNoPods(s.Object) || !s.Changed("spec", "template") {
+	if !KeepsPods(s.GroupKind()) || !WantsNoPods(s.Object) || !s.Changed("spec", "template") {
 		return nil
 	}
 	var sets []verdict.Set

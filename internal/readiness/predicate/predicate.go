@@ -24,10 +24,15 @@ type Predicate struct {
 // objectTest says whether something holds of an object, and what it saw.
 type objectTest func(*unstructured.Unstructured) (holds bool, seen string)
 
-// Parse reads condition=T[=V], jsonpath={..}[=v], cel=EXPR, create or delete.
+// Parse reads condition=T[=V], jsonpath={..}[=v], cel=EXPR, endpoints, create or delete.
 func Parse(text string) (Predicate, error) {
 	p := Predicate{text: strings.TrimSpace(text)}
 	if p.IsAboutExistence() {
+		return p, nil
+	}
+	if p.IsEndpoints() {
+		// The object does not show them, so the wait checks them beside the conditions.
+		p.test = func(*unstructured.Unstructured) (bool, string) { return true, "" }
 		return p, nil
 	}
 	var err error
@@ -46,8 +51,8 @@ func parseObjectTest(text string) (test, guard objectTest, err error) {
 	case "cel":
 		test, err = parseCELTest(rest)
 	default:
-		err = errors.New("write condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION, create or delete" +
-			problem.DidYouMean(form, []string{"condition", "jsonpath", "cel", "create", "delete"}))
+		err = errors.New("write condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION, endpoints, create or delete" +
+			problem.DidYouMean(form, []string{"condition", "jsonpath", "cel", "endpoints", "create", "delete"}))
 	}
 	return test, guard, err
 }
@@ -68,6 +73,9 @@ func (p Predicate) IsCreate() bool { return strings.EqualFold(p.text, "create") 
 
 // IsDelete reports whether the predicate asks that the object is gone.
 func (p Predicate) IsDelete() bool { return strings.EqualFold(p.text, "delete") }
+
+// IsEndpoints reports whether the predicate asks that a Service has a ready endpoint.
+func (p Predicate) IsEndpoints() bool { return strings.EqualFold(p.text, "endpoints") }
 
 // IsAboutExistence reports whether the predicate is create or delete.
 func (p Predicate) IsAboutExistence() bool { return p.IsCreate() || p.IsDelete() }

@@ -35,6 +35,10 @@ type Verdict struct {
 	MustHold time.Duration
 	// Reading names the objects that are still to be read before a passing verdict counts, as in "its endpoints".
 	Reading string
+	// Lagging says that the verdict will pass, or be ready, once a controller has published what the pods already show.
+	Lagging bool
+	// Provisional says that the other objects of the wait may yet make an unverified verdict ready.
+	Provisional bool
 	// Stale says that the status describes an earlier generation, so it proves neither success nor failure.
 	Stale bool
 	// Pods lists what is wrong with the object's pods, worst first.
