@@ -44,7 +44,11 @@ func (w *waiter) conclude(ctx context.Context) {
 			strings.Join(w.unread, ", "))
 	}
 	if trouble, found := readiness.EarlierTrouble(w.subject(), w.run.Rules); found {
-		w.verdict = w.verdict.WithNote("was already unhealthy before the patch: %s", trouble)
+		write := "patch"
+		if w.target.Reverting {
+			write = "revert"
+		}
+		w.verdict = w.verdict.WithNote("was already unhealthy before the %s: %s", write, trouble)
 	}
 }
 

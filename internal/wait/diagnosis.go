@@ -46,7 +46,7 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 		findings[i] = summarize(group)
 		if i < detailedFindings {
 			reads.Go(func() {
-				findings[i].Events = warnings(ctx, w.run.client, object.Ref{Kind: "Pod", Namespace: w.target.Ref.Namespace, Name: group[0].Pod}, group[0].PodUID)
+				findings[i].Events = warnings(ctx, w.run.client, object.Ref{Kind: "Pod", Namespace: w.places.of(group[0].PodUID), Name: group[0].Pod}, group[0].PodUID)
 			})
 			reads.Go(func() { findings[i].Logs = w.logs.lastLines(ctx, group[0]) })
 		}

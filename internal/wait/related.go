@@ -25,9 +25,7 @@ func withRelated(s verdict.Subject, goal endpoints.Goal, read reader) verdict.Su
 		return s
 	}
 	needs := builtin.NeedsOf(s)
-	if needs.Owned {
-		s.Related.Owned = ownedBy(s, read)
-	}
+	s = withCustomRelated(s, needs.Owned, read)
 	s.Related.Named = make(map[object.Ref]verdict.Listing, len(needs.Named))
 	for _, ref := range needs.Named {
 		s.Related.Named[ref] = read(interest{queryFor(ref, "", byName), ref.Name})[0]

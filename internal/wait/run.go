@@ -68,11 +68,11 @@ func (r *run) add(target Target) *waiter {
 	return w
 }
 
-// firstLook judges the snapshots in hand. It sends requests only for those that would pass but for their pods.
+// firstLook judges the snapshots in hand. It sends requests only for those that would pass but for their pods, or that need their printer columns.
 func (r *run) firstLook(ctx context.Context) {
+	r.client.Each(len(r.waiters), func(i int) { r.waiters[i].assess(readNothing) })
 	var unsure []*waiter
 	for _, w := range r.waiters {
-		w.assess(readNothing)
 		if w.isOpen() && w.margin.lacksListing {
 			unsure = append(unsure, w)
 		}

@@ -34,6 +34,8 @@ type Target struct {
 	Undone *UndoneWrite
 	// Applying is true for apply and revert, and false for a plain wait.
 	Applying bool
+	// Reverting is true if the write has taken a patch off.
+	Reverting bool
 	// ReplaceUnready allows the wait to delete a pod that blocks a StatefulSet's rollout.
 	ReplaceUnready bool
 	Deadline       time.Time
@@ -44,6 +46,8 @@ type Target struct {
 	For, FailOn []predicate.Predicate
 	// Endpoints is what the wait asks of Services' endpoints.
 	Endpoints endpoints.Goal
+	// Doubt, if set, is the caller's reason why the target is at best unverified.
+	Doubt string
 	// Selection is set, to the same value, on the targets that a selector found, if the wait is to follow that selector.
 	Selection *Selection
 	// Verify, if set, sees every snapshot that is judged. Its error, which says that the patch was overwritten, ends the wait.

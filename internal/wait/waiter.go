@@ -49,6 +49,8 @@ type waiter struct {
 	lag       lag
 	unblocker unblocker
 	logs      crashLogs
+	places    *podPlaces
+	printed   printedRow
 
 	// crowded says that so many targets share the resource and namespace that they share mirrors and lists too.
 	crowded bool
@@ -61,8 +63,9 @@ func newWaiter(r *run, index int, target Target) *waiter {
 		goal:     readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
 		patience: patience{grace: r.Grace, podsCount: r.FailFast},
 		margin:   margin{stableFor: target.StableFor, awaitProbes: target.AwaitProbes, awaitOldPods: r.AwaitOldPods},
-		logs:     crashLogs{client: r.client, namespace: target.Ref.Namespace},
+		places:   &podPlaces{home: target.Ref.Namespace, elsewhere: map[string]string{}},
 	}
+	w.logs = crashLogs{client: r.client, places: w.places}
 	w.margin.patchChangesProbes = func(container string) bool { return builtin.PatchChangesProbes(w.subject(), container) }
 	stamp := func(local time.Time) time.Time { return r.client.Now().Add(-time.Since(local)).Truncate(time.Second) }
 	if !target.WriteBegan.IsZero() {
@@ -155,6 +158,9 @@ func (w *waiter) observe(seen entry) {
 // assess gives the waiter its verdict on the latest snapshot.
 func (w *waiter) assess(read reader) {
 	w.verdict = w.judge(read)
+	if w.verdict.State == verdict.Ready && w.target.Doubt != "" {
+		w.verdict.State, w.verdict.Message = verdict.Unverified, w.target.Doubt
+	}
 	if v, left := w.follower.departure(w); left {
 		w.verdict, w.left = v, true
 		return
@@ -172,13 +178,15 @@ func (w *waiter) judge(read reader) verdict.Verdict {
 		return w.goal.JudgeGone(w.subject(), w.recreated)
 	}
 	s := withRelated(w.subject(), w.target.Endpoints, read)
+	s.Related.Columns = w.columnsOf(s)
+	w.places.learn(s.Related.Owned)
 	w.unread = s.Related.Owned.Unread
 	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable {
 		w.unread = []string{"pods"}
 	}
 	at := moment{now: w.run.client.Now(), elapsed: s.Elapsed, isLast: !time.Now().Before(w.target.Deadline)}
 	v := w.target.Endpoints.Judge(s, w.goal.Judge(s))
-	v = w.margin.apply(v, at, func(podUID string) verdict.Listing { return probeEvents(read, w.target.Ref.Namespace, podUID) })
+	v = w.margin.apply(v, at, func(podUID string) verdict.Listing { return probeEvents(read, w.places.of(podUID), podUID) })
 	return w.lag.excuse(v, at)
 }
 

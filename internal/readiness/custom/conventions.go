@@ -24,7 +24,7 @@ func judgeByConventions(s verdict.Subject) verdict.Verdict {
 	if old, isOld := behind(s, s.Status()); isOld {
 		return judgeOldStatus(s, old)
 	}
-	v := firstConvention(s, byAlarm, bySummary, byPolicyAncestors, byHealthOfParts, byPhase, byFlag, byOtherConditions, byErrorField, byReplicas)
+	v := firstConvention(s, byAlarm, bySummary, byPolicyAncestors, byHealthOfParts, byPhase, byFlag, byOtherConditions, byErrorField, byReplicas, byColumns)
 	v.Message = view.Clip(v.Message)
 	return v
 }

@@ -19,10 +19,10 @@ const reactionWait = 5 * time.Second
 // allowTimeToReact doubts a verdict that comes soon after this run's write. A status may be left over from before it,
 // and some controllers stamp the new generation on a ready status before they start to roll.
 func allowTimeToReact(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
-	changed := s.RaisedGeneration() || changedAnnotations(s) || s.Changed("metadata", "labels")
+	v = withWarnings(s, v)
 	// With no status, a reaction can still show in the workloads that the resource owns.
 	canShowReaction := hasCustomStatus(s) || len(s.Related.Owned.Subjects) > 0
-	if v.State == verdict.Ready && changed && canShowReaction {
+	if v.State == verdict.Ready && givesControllerWork(s) && canShowReaction {
 		v.MustHold = reactionWait
 	}
 	switch {
@@ -32,6 +32,11 @@ func allowTimeToReact(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
 		return verdict.Failingf("reports failure", "%s", v.Message)
 	}
 	return afterReactionWait(s, v)
+}
+
+// givesControllerWork reports whether this run's write has changed something that a controller may act on.
+func givesControllerWork(s verdict.Subject) bool {
+	return s.RaisedGeneration() || changedAnnotations(s) || s.Changed("metadata", "labels")
 }
 
 // AwaitReaction doubts a verdict on the user's conditions, which count as soon as the controller has written anything.

@@ -36,7 +36,13 @@ type Related struct {
 	Named             map[object.Ref]Listing
 	Sets              map[Set]Listing
 	Owned             Owned
+	// Events are about objects of the subject's kind, and Columns are the subject as kubectl get shows it. Both are for custom resources.
+	Events  Listing
+	Columns []Column
 }
+
+// Column is one printer column of an object.
+type Column struct{ Name, Cell string }
 
 // Owned holds what a custom resource controls, directly or through other custom resources.
 type Owned struct {
