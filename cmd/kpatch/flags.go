@@ -70,8 +70,13 @@ func (r *runner) forceFlag(flags *pflag.FlagSet) {
 func (r *runner) planFlags(flags *pflag.FlagSet) {
 	optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready",
 		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")
-	optionalBool(flags, &r.request.Flags.Restart, "restart", "Roll the workloads that read a changed key of a ConfigMap or Secret")
+	r.restartFlag(flags)
 	flags.BoolVar(&r.request.NoUndo, "no-undo", false, "Record only paths, not the earlier values that revert restores")
+}
+
+func (r *runner) restartFlag(flags *pflag.FlagSet) {
+	optionalBool(flags, &r.request.Flags.Restart, "restart",
+		"Roll the workloads that read a changed key of a ConfigMap or Secret; --restart=false says that they reload by themselves")
 }
 
 func (r *runner) patchSetFlag(usage string) func(*pflag.FlagSet) {
@@ -126,6 +131,7 @@ func (r *runner) verdictFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.request.FailFast, "fail-fast", true, "Let pods fail a wait early, and one failure stop the other waits")
 	flags.BoolVar(&r.request.Strict, "strict", false, "Fail on an object that is held or unverified")
 	flags.StringArrayVar(&r.ruleFiles, "rules", nil, "Read readiness rules in CEL from a `FILE` (repeatable)")
+	r.verifyFlag(flags)
 }
 
 // addCommonFlags ends the flags of every command that runs.

@@ -30,6 +30,7 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
 		flags.BoolVar(&r.request.AllPatches, "all-patches", false, "Take back every patch on the targets")
 		flags.BoolVar(&r.request.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
 		optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
+		r.restartFlag(flags)
 		flags.BoolVar(&r.request.Overwrite, "overwrite", false, "Restore even the fields that somebody has changed since the patch")
 	})
 	r.addGroup("Waiting", r.batchFlag, r.waitFlag, r.timeoutFlag, r.verdictFlags)

@@ -28,6 +28,8 @@ type runner struct {
 	ruleFiles   []string
 	concurrency int
 	showSecrets bool
+	// verifyCommand is empty without --verify.
+	verifyCommand string
 	// dialsAhead is set for a command that always needs the cluster after it has read its files.
 	dialsAhead bool
 }
@@ -52,7 +54,7 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	defer context.AfterFunc(cmd.Context(), func() {
 		reporter.Warn(run.Warning{Text: "stopping; a second signal exits at once, with no report"})
 	})()
-	env := run.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Began: r.began}
+	env := run.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Verify: verifier(r.verifyCommand, reporter), Began: r.began}
 	env.Connect = func(context string) (run.Connection, error) { return r.connect(context, reporter) }
 	if r.dialsAhead && len(stages) == 0 && len(r.request.Input.Files) > 0 && !r.readsStdin() && r.request.DryRun != run.ClientDryRun {
 		env.Connect = dialedAhead(env.Connect(""))

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,12 +16,21 @@ import (
 // ListPodStates reads a namespace's pods with only the fields that tell how they are doing.
 // Pods are many and large, so it asks for protobuf, which both sides handle several times as fast as JSON.
 func (c *Client) ListPodStates(ctx context.Context, namespace, selector string) (List, error) {
+	return c.listPods(ctx, namespace, selector, stateOf)
+}
+
+// ListPodInputs reads them in the same way, with only the fields that tell which ConfigMaps and Secrets they read.
+func (c *Client) ListPodInputs(ctx context.Context, namespace string) (List, error) {
+	return c.listPods(ctx, namespace, "", inputsOf)
+}
+
+func (c *Client) listPods(ctx context.Context, namespace, selector string, trim func(*corev1.Pod) *corev1.Pod) (List, error) {
 	return relisting(metav1.ListOptions{LabelSelector: selector, Limit: pageSize}, func(options metav1.ListOptions) (List, error) {
-		return c.podStatePages(ctx, namespace, options)
+		return c.podPages(ctx, namespace, options, trim)
 	})
 }
 
-func (c *Client) podStatePages(ctx context.Context, namespace string, options metav1.ListOptions) (List, error) {
+func (c *Client) podPages(ctx context.Context, namespace string, options metav1.ListOptions, trim func(*corev1.Pod) *corev1.Pod) (List, error) {
 	var list List
 	for next := ""; ; {
 		request := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, "pods").Param("limit", strconv.FormatInt(options.Limit, 10)).
@@ -40,7 +50,7 @@ func (c *Client) podStatePages(ctx context.Context, namespace string, options me
 			return List{}, fmt.Errorf("the answer from %s is not a list of pods: %w", c.host, err)
 		}
 		for i := range pods.Items {
-			content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(stateOf(&pods.Items[i]))
+			content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(trim(&pods.Items[i]))
 			if err != nil {
 				return List{}, err
 			}
@@ -71,4 +81,19 @@ func outlines(containers []corev1.Container) []corev1.Container {
 		containers[i] = corev1.Container{Name: c.Name, Image: c.Image, RestartPolicy: c.RestartPolicy, LivenessProbe: c.LivenessProbe, StartupProbe: c.StartupProbe}
 	}
 	return containers
+}
+
+func inputsOf(pod *corev1.Pod) *corev1.Pod {
+	inputs := &corev1.Pod{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
+		ObjectMeta: pod.ObjectMeta,
+		Spec:       corev1.PodSpec{Volumes: pod.Spec.Volumes},
+		Status:     corev1.PodStatus{Phase: pod.Status.Phase},
+	}
+	inputs.ManagedFields, inputs.Annotations = nil, nil
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		referring := slices.DeleteFunc(c.Env, func(variable corev1.EnvVar) bool { return variable.ValueFrom == nil })
+		inputs.Spec.Containers = append(inputs.Spec.Containers, corev1.Container{Env: referring, EnvFrom: c.EnvFrom, VolumeMounts: c.VolumeMounts})
+	}
+	return inputs
 }

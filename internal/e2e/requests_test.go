@@ -29,8 +29,12 @@ func TestRequestsAreFew(t *testing.T) {
 		through.kpatch(append([]string{"apply", "-p", "data: {a: b}", "cm"}, args...)...).expect(t, 0)
 		return p
 	}
-	expectRequests(t, counted("map-0"), "GET map-0", "PATCH map-0", "PATCH map-0")
-	expectRequests(t, counted("map-0", "map-1"), "GET map-0", "GET map-1", "PATCH map-1", "PATCH map-1")
+	expectRequests(t, counted("map-0", "--restart=false"), "GET map-0", "PATCH map-0", "PATCH map-0")
+	// The readers are listed once for a namespace, and only if a key changes.
+	expectRequests(t, counted("map-2", "map-3"), "GET daemonsets", "GET deployments", "GET map-2", "GET map-3", "GET pods", "GET statefulsets",
+		"PATCH map-2", "PATCH map-2", "PATCH map-3", "PATCH map-3")
+	expectRequests(t, counted("map-2"), "GET map-2")
+	expectRequests(t, counted("map-0", "map-1", "--restart=false"), "GET map-0", "GET map-1", "PATCH map-1", "PATCH map-1")
 	counted("-l", "set=all")
 	var names []string
 	for i := range 40 {

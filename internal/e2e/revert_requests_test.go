@@ -18,7 +18,7 @@ func TestStackedPatchesRevertWithOneDryRun(t *testing.T) {
 	file := s.write("patches.yaml", patches.String())
 	s.kpatch("apply", "-f", file).expect(t, 0)
 	through, p := s.proxied(nil)
-	through.kpatch("revert", "-f", file).expect(t, 0)
+	through.kpatch("revert", "-f", file, "--restart=false").expect(t, 0)
 	expectRequests(t, p, "GET settings", "PATCH settings", "PATCH settings", "PATCH settings")
 	expectSame(t, original, s.snapshot("configmap/settings"))
 }

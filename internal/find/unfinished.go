@@ -29,6 +29,9 @@ func (f Finder) unfinishedReverts(ctx context.Context, namespace string, wanted 
 	}
 	return func(config *unstructured.Unstructured) bool {
 		ref := object.RefOf(config)
+		if kinds.HoldsData(ref.GroupKind()) && slices.ContainsFunc(wanted, restart.OwedOn(config).IsFor) {
+			return true
+		}
 		if !f.FinishesReverts || !kinds.HoldsData(ref.GroupKind()) {
 			return false
 		}

@@ -18,12 +18,28 @@ import (
 
 var rollingResources = []string{"deployments", "statefulsets", "daemonsets"}
 
+// rollouts is not looked up, since listing it tells as much: a cluster without Argo Rollouts answers "not found".
+var rollouts = cluster.Resource{
+	GroupVersionResource: kinds.ArgoRollout.GroupVersion().WithResource("rollouts"), Kind: kinds.ArgoRollout.Kind, Namespaced: true, HasStatus: true,
+}
+
+// WorkloadResource returns the resource of a workload that is spelt as deployment.apps/web.
+func WorkloadResource(name string) cluster.Resource {
+	kind, _, _ := strings.Cut(name, "/")
+	if resource, isBuiltin := cluster.ResolveStable(kind); isBuiltin {
+		return resource
+	}
+	return rollouts
+}
+
 // Workloads finds what runs pods in the namespaces of one cluster. It lists each only once, and is safe for concurrent use.
 type Workloads struct {
 	Client *cluster.Client
-	// rolling and others map a namespace to a function that lists it once.
-	rolling, others sync.Map
+	// lists maps a listKey to a function that lists it once.
+	lists sync.Map
 }
+
+type listKey struct{ namespace, resources string }
 
 // Listed is some kinds of one namespace. Err is that of a kind which could not be listed.
 type Listed struct {
@@ -34,26 +50,37 @@ type Listed struct {
 
 // Rolling returns the Deployments, StatefulSets and DaemonSets of a namespace.
 func (w *Workloads) Rolling(ctx context.Context, namespace string) Listed {
-	return w.listOnce(ctx, &w.rolling, namespace, rollingResources...)
+	return w.listOnce(ctx, namespace, rollingResources...)
 }
 
-// Others returns its Jobs and Pods.
-func (w *Workloads) Others(ctx context.Context, namespace string) Listed {
-	return w.listOnce(ctx, &w.others, namespace, "jobs", "pods")
+// Rollouts returns its Argo Rollouts.
+func (w *Workloads) Rollouts(ctx context.Context, namespace string) Listed {
+	return w.listOnce(ctx, namespace, rollouts.Resource)
 }
 
-func (w *Workloads) listOnce(ctx context.Context, memo *sync.Map, namespace string, resources ...string) Listed {
-	list, _ := memo.LoadOrStore(namespace, sync.OnceValue(func() Listed {
+// Pods returns its pods, with only what they read.
+func (w *Workloads) Pods(ctx context.Context, namespace string) Listed {
+	return w.listOnce(ctx, namespace, "pods")
+}
+
+func (w *Workloads) listOnce(ctx context.Context, namespace string, resources ...string) Listed {
+	list, _ := w.lists.LoadOrStore(listKey{namespace, strings.Join(resources, ",")}, sync.OnceValue(func() Listed {
 		lists, errs := make([][]*unstructured.Unstructured, len(resources)), make([]error, len(resources))
 		w.Client.Each(len(resources), func(i int) {
-			resource, _ := cluster.ResolveStable(resources[i])
-			list, err := w.Client.List(ctx, resource, namespace, metav1.ListOptions{})
+			list, err := w.list(ctx, namespace, resources[i])
 			lists[i], errs[i] = list.Items, err
 		})
 		objects := slices.Concat(lists...)
 		return Listed{Objects: objects, Readers: restart.ReadersAmong(objects), Err: cmp.Or(errs...)}
 	}))
 	return list.(func() Listed)()
+}
+
+func (w *Workloads) list(ctx context.Context, namespace, resource string) (cluster.List, error) {
+	if resource == "pods" {
+		return w.Client.ListPodInputs(ctx, namespace)
+	}
+	return w.Client.List(ctx, WorkloadResource(resource), namespace, metav1.ListOptions{})
 }
 
 // Named reads workloads by names such as deployment.apps/web, and says which of them do not exist.
@@ -64,9 +91,8 @@ func (w *Workloads) Named(ctx context.Context, namespace string, names []string)
 		if _, ok := kinds.ParseWorkload(name); !ok {
 			continue
 		}
-		kind, name, _ := strings.Cut(name, "/")
-		resource, _ := cluster.ResolveStable(kind)
-		reads = append(reads, &cluster.Read{Resource: resource, Namespace: namespace, Name: name})
+		_, bare, _ := strings.Cut(name, "/")
+		reads = append(reads, &cluster.Read{Resource: WorkloadResource(name), Namespace: namespace, Name: bare})
 	}
 	w.Client.ReadAll(ctx, reads)
 	for _, read := range reads {

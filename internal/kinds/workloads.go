@@ -11,6 +11,9 @@ import (
 // shortNames holds the kinds of the group apps that roll out a change to their pod template.
 var shortNames = map[string]string{"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds"}
 
+// ArgoRollout is the one custom kind that is known to roll out a change to its pod template, as a Deployment does.
+var ArgoRollout = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "Rollout"}
+
 // RollsOut reports whether a kind of the group apps has rollouts.
 func RollsOut(kind string) bool { return shortNames[kind] != "" }
 
@@ -22,10 +25,17 @@ func HoldsData(kind schema.GroupKind) bool {
 // ParseWorkload turns any of kubectl's spellings of a workload that rolls out, such as deploy/web, into deployment.apps/web.
 func ParseWorkload(text string) (string, bool) {
 	written, name, _ := strings.Cut(text, "/")
-	written = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(written), ".apps"), ".v1")
+	written = strings.ToLower(written)
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", false
+	}
+	if slices.Contains([]string{"rollout", "rollouts", "ro"}, strings.TrimSuffix(written, "."+ArgoRollout.Group)) {
+		return strings.ToLower(ArgoRollout.GroupKind().String()) + "/" + name, true
+	}
+	written = strings.TrimSuffix(strings.TrimSuffix(written, ".apps"), ".v1")
 	for kind, short := range shortNames {
 		kind = strings.ToLower(kind)
-		if slices.Contains([]string{kind, kind + "s", short}, written) && len(validation.IsDNS1123Subdomain(name)) == 0 {
+		if slices.Contains([]string{kind, kind + "s", short}, written) {
 			return kind + ".apps/" + name, true
 		}
 	}

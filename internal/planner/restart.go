@@ -28,7 +28,7 @@ func recordRestart(plan Plan, before undo.State) Plan {
 			earlier.FirstManager = cmp.Or(earlier.FirstManager, former)
 		}
 	}
-	next := restart.Next(earlier, plan.Ref, step.Record, step.ChangedKeys(), step.Patch.Restart)
+	next := restart.Next(earlier, step.Record, step.ChangedKeys(), step.Patch.Restart)
 	if !next.Equal(record.Restart) {
 		stored := *record
 		stored.Restart = next

@@ -52,10 +52,14 @@ type change struct {
 	To      *any   `json:"to,omitempty"`
 }
 
-func (r *Reporter) writeDocument(out io.Writer, outcome run.Outcome) error {
+// Document returns what -o json prints for an outcome.
+func (r *Reporter) Document(outcome run.Outcome) (string, error) {
 	s := r.newScrubber()
-	doc := document{ExitCode: outcome.Class(), Error: s.error(outcome.Err), Results: mapped(outcome.Results, s.entry)}
-	text, err := toJSON(doc, "  ")
+	return toJSON(document{ExitCode: outcome.Class(), Error: s.error(outcome.Err), Results: mapped(outcome.Results, s.entry)}, "  ")
+}
+
+func (r *Reporter) writeDocument(out io.Writer, outcome run.Outcome) error {
+	text, err := r.Document(outcome)
 	if err == nil && r.Format == YAML {
 		text, err = jsonToYAML(text)
 	}

@@ -3,10 +3,12 @@
 package restart
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -25,9 +27,11 @@ type config struct{ kind, name string }
 type reading struct {
 	reader *unstructured.Unstructured
 	key    string
+	// byDriver marks a Secret that a volume's driver is given, and that no container sees.
+	byDriver bool
 }
 
-// ReadersAmong looks through workloads, Jobs and Pods. It leaves out those that are being deleted.
+// ReadersAmong looks through workloads and Pods. It leaves out those that are being deleted.
 func ReadersAmong(objects []*unstructured.Unstructured) Readers {
 	r := Readers{byConfig: map[config][]reading{}}
 	for _, obj := range objects {
@@ -40,7 +44,7 @@ func ReadersAmong(objects []*unstructured.Unstructured) Readers {
 		}
 		found := func(c config, key string) {
 			if c.name != "" {
-				r.byConfig[c] = append(r.byConfig[c], reading{obj, key})
+				r.byConfig[c] = append(r.byConfig[c], reading{reader: obj, key: key})
 			}
 		}
 		containers := slices.Concat(pod.Children("initContainers"), pod.Children("containers"))
@@ -49,6 +53,9 @@ func ReadersAmong(objects []*unstructured.Unstructured) Readers {
 		}
 		for _, volume := range pod.Children("volumes") {
 			scanVolume(volume, subPathsOf(volume.Text("name"), containers), found)
+			if secret := driverSecretOf(volume); secret.name != "" {
+				r.byConfig[secret] = append(r.byConfig[secret], reading{reader: obj, byDriver: true})
+			}
 		}
 	}
 	return r
@@ -58,7 +65,7 @@ func ReadersAmong(objects []*unstructured.Unstructured) Readers {
 func (r Readers) Of(ref object.Ref, keys []string) []*unstructured.Unstructured {
 	found := map[string]*unstructured.Unstructured{}
 	for _, use := range r.byConfig[config{ref.Kind, ref.Name}] {
-		if use.key == "" && len(keys) > 0 || slices.Contains(keys, use.key) {
+		if use.isOf(keys) && !use.byDriver {
 			found[NameOf(use.reader)] = use.reader
 		}
 	}
@@ -67,6 +74,29 @@ func (r Readers) Of(ref object.Ref, keys []string) []*unstructured.Unstructured 
 		readers = append(readers, found[name])
 	}
 	return readers
+}
+
+// CreatedBefore returns those readers of one ConfigMap or Secret that are certain to be older than a time.
+func (r Readers) CreatedBefore(ref object.Ref, at time.Time) Readers {
+	key := config{ref.Kind, ref.Name}
+	older := slices.DeleteFunc(slices.Clone(r.byConfig[key]), func(use reading) bool {
+		return !use.reader.GetCreationTimestamp().Time.Before(at.Truncate(time.Second))
+	})
+	return Readers{byConfig: map[config][]reading{key: older}}
+}
+
+func (r reading) isOf(keys []string) bool {
+	return r.key == "" && len(keys) > 0 || slices.Contains(keys, r.key)
+}
+
+// driverSecretOf returns the Secret with which a volume is mounted. Its name is empty if there is none.
+func driverSecretOf(volume view.Map) config {
+	name := cmp.Or(volume.Text("csi", "nodePublishSecretRef", "name"), volume.Text("azureFile", "secretName"))
+	// The other drivers, such as iscsi, flexVolume, cephfs and rbd, all spell it alike.
+	for driver := range volume {
+		name = cmp.Or(name, volume.Text(driver, "secretRef", "name"))
+	}
+	return config{"Secret", name}
 }
 
 func scanEnvironment(container view.Map, found func(config, string)) {

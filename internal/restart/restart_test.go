@@ -69,24 +69,41 @@ func TestWhichKeysAWorkloadReads(t *testing.T) {
 	}
 }
 
-func TestReadersThatCannotBeRolled(t *testing.T) {
-	pod := func(name, owner, more string) string {
-		return "apiVersion: v1, kind: Pod, metadata: {name: " + name + ", ownerReferences: [" + owner + "]" + more
+func TestWhoIsRunningWithAKey(t *testing.T) {
+	const reads = "containers: [{envFrom: [{secretRef: {name: c}}]}]"
+	workload := func(kind, name, spec, pod string) string {
+		return "apiVersion: apps/v1, kind: " + kind + ", metadata: {name: " + name + "}, spec: {" + spec + "template: {spec: {" + pod + "}}}"
 	}
-	var readers []*unstructured.Unstructured
+	pod := func(name, owner, labels string) string {
+		return "apiVersion: v1, kind: Pod, metadata: {name: " + name + ", ownerReferences: [{" + owner + "}], labels: {" + labels + "}}, spec: {" + reads + "}"
+	}
+	var objects []*unstructured.Unstructured
 	for _, text := range []string{
-		"apiVersion: apps/v1, kind: DaemonSet, metadata: {name: rolls}",
-		"apiVersion: apps/v1, kind: DaemonSet, metadata: {name: manual}, spec: {updateStrategy: {type: OnDelete}}",
-		"apiVersion: batch/v1, kind: Job, metadata: {name: past, ownerReferences: [{kind: CronJob, controller: true}]}",
-		pod("bare", "", "}"), pod("finished", "", "}, status: {phase: Succeeded}"),
-		pod("a", "{apiVersion: apps/v1, kind: ReplicaSet, name: web-1, controller: true}", ", labels: {pod-template-hash: '1'}}"),
-		pod("b", "{apiVersion: example.com/v1, kind: Cluster, name: db, controller: true}", "}"),
-		pod("c", "{apiVersion: example.com/v1, kind: Cluster, name: db, controller: true}", "}"),
+		workload("DaemonSet", "rolls", "", reads),
+		workload("DaemonSet", "manual", "updateStrategy: {type: OnDelete}, ", reads),
+		workload("DaemonSet", "nowhere", "", reads) + ", status: {observedGeneration: 1}",
+		workload("Deployment", "idle", "replicas: 0, ", reads),
+		workload("Deployment", "csi", "", "volumes: [{csi: {nodePublishSecretRef: {name: c}}}]"),
+		workload("Deployment", "azure", "", "volumes: [{azureFile: {secretName: c}}]"),
+		workload("Deployment", "iscsi", "", "volumes: [{name: v, iscsi: {secretRef: {name: c}}}]"),
+		workload("Deployment", "flex", "", "volumes: [{flexVolume: {secretRef: {name: c}}}]"),
+		workload("Deployment", "both", "", "volumes: [{cephfs: {secretRef: {name: c}}}], "+reads),
+		pod("bare", "", ""), pod("finished", "", "") + ", status: {phase: Succeeded}",
+		pod("a", "apiVersion: apps/v1, kind: ReplicaSet, name: web-1, controller: true", "pod-template-hash: '1'"),
+		pod("b", "apiVersion: apps/v1, kind: ReplicaSet, name: shop-2, controller: true", "rollouts-pod-template-hash: '2'"),
+		pod("c", "apiVersion: apps/v1, kind: DaemonSet, name: manual, controller: true", ""),
+		pod("d", "apiVersion: example.com/v1, kind: Cluster, name: db, controller: true", ""),
+		pod("e", "apiVersion: example.com/v1, kind: Cluster, name: db, controller: true", ""),
 	} {
-		readers = append(readers, parse(t, text))
+		objects = append(objects, parse(t, text))
 	}
-	want := []string{"cluster/db (kpatch cannot roll its pods)", "daemonset.apps/manual (its update strategy is OnDelete)", "pod/bare (a bare Pod)"}
-	if got := LeftAlone(readers); !slices.Equal(got, want) {
+	const byDriver = "a volume's driver reads the Secret when it mounts"
+	want := []Reader{
+		{"cluster.example.com/db", "kpatch cannot roll its pods"}, {"daemonset.apps/manual", "its update strategy is OnDelete"}, {"daemonset.apps/rolls", ""},
+		{"deployment.apps/azure", byDriver}, {"deployment.apps/both", ""}, {"deployment.apps/csi", byDriver}, {"deployment.apps/flex", byDriver},
+		{"deployment.apps/iscsi", byDriver}, {"deployment.apps/web", ""}, {"pod/bare", "a bare Pod"}, {"rollout.argoproj.io/shop", ""},
+	}
+	if got := Running(object.Ref{Kind: "Secret", Name: "c"}, []string{"a"}, ReadersAmong(objects)); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -114,12 +131,12 @@ func TestTokensChangeOnlyWithTheKeysThatAWorkloadReads(t *testing.T) {
 	} {
 		var request *Request
 		if step.asked {
-			request = &Request{Token: fmt.Sprint(i), Readers: readers}
+			request = &Request{Token: fmt.Sprint(i), ReadersOf: func(keys []string) []*unstructured.Unstructured { return readers.Of(settings, keys) }}
 		}
 		if step.named != "" {
 			request.Named = append(request.Named, deployment(t, step.named, ""))
 		}
-		state = Next(state, settings, record, step.changed, request)
+		state = Next(state, record, step.changed, request)
 		of := func(name string) string { return state.Workloads["deployment.apps/"+name] }
 		if got := state.Token + ":" + of("web") + "," + of("db") + "," + of("api"); got != step.want {
 			t.Fatalf("step %d: got %s, want %s", i, got, step.want)
@@ -138,9 +155,18 @@ func TestChangedKeys(t *testing.T) {
 // Clusters store the manager and the annotation, so a later release must derive the same.
 func TestNamesOfARestart(t *testing.T) {
 	cause := CauseOf(settings, object.Named("tuning"), nil)
+	plain, operated := parse(t, "metadata: {name: web}"), parse(t, "metadata: {name: web, ownerReferences: [{kind: Prometheus}]}")
 	const want = "kpatch-restart-c-febe8cd0 map[spec:map[template:map[metadata:map[annotations:map[restart.kpatch.io/c-febe8cd0:t]]]]]"
-	if got := fmt.Sprint(cause.Identity().Manager, " ", cause.Body("t")); got != want {
+	if got := fmt.Sprint(cause.Identity().Manager, " ", cause.Body(plain, "t")); got != want {
 		t.Errorf("got %s", got)
+	}
+	if got := fmt.Sprint(cause.Body(operated, "t")); !strings.Contains(got, "[kubectl.kubernetes.io/kpatch-restart-c-febe8cd0:t]") {
+		t.Errorf("got %s for the workload of an operator", got)
+	}
+	restarted := &unstructured.Unstructured{Object: cause.Body(plain, "t")}
+	restarted.SetOwnerReferences(operated.GetOwnerReferences())
+	if got := cause.Body(restarted, "t"); !fields.Equal(got, cause.Body(plain, "t")) {
+		t.Errorf("a workload that has the annotation gets another: %s", got)
 	}
 	moved := &undo.Record{Name: "renamed", Restart: undo.Restart{FirstManager: cause.Patch.Manager}}
 	if got := CauseOf(settings, object.Named("renamed"), moved).Identity(); got.Manager != cause.Identity().Manager {
@@ -148,7 +174,7 @@ func TestNamesOfARestart(t *testing.T) {
 	}
 	for _, name := range []string{"a", "kube-root-ca.crt", "x.yaml", strings.Repeat("long-name.", 25) + "end"} {
 		cause.Config.Name = name
-		for key := range view.Map(cause.Body("t")).Child("spec", "template", "metadata", "annotations") {
+		for key := range view.Map(cause.Body(operated, "t")).Child("spec", "template", "metadata", "annotations") {
 			if problems := validation.IsQualifiedName(key); len(problems) > 0 {
 				t.Errorf("%s: %s", key, problems)
 			}

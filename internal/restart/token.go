@@ -15,8 +15,12 @@ import (
 	"kpatch.io/kpatch/internal/view"
 )
 
-// annotationPrefix starts the annotation of a pod template that holds a token. Clusters store it.
-const annotationPrefix = "restart.kpatch.io/"
+// These start the annotation of a pod template that holds a token. Clusters store them.
+const (
+	annotationPrefix = "restart.kpatch.io/"
+	// kubectlPrefix is for a workload that an operator writes. Operators let such annotations be, for the sake of kubectl rollout restart.
+	kubectlPrefix = "kubectl.kubernetes.io/"
+)
 
 var dataFields = []string{"data", "binaryData"}
 
@@ -24,9 +28,9 @@ var dataFields = []string{"data", "binaryData"}
 type Request struct {
 	// Token is used if the data changes. It comes from NewToken.
 	Token string
-	// Readers are restarted if they read a key that changes, and Named if any key does.
-	Readers Readers
-	Named   []*unstructured.Unstructured
+	// ReadersOf finds the workloads that read some keys, and is called only if there are any. Named are restarted whichever key changes.
+	ReadersOf func(keys []string) []*unstructured.Unstructured
+	Named     []*unstructured.Unstructured
 }
 
 // NewToken is random, since a hash would let those who may read pods test their guesses at a Secret.
@@ -48,7 +52,7 @@ func ChangedKeys(before, after map[string]any) []string {
 }
 
 // Next returns what a patch's record is to say after a write that changes some keys, or none. request is nil if the run restarts nothing.
-func Next(earlier undo.Restart, config object.Ref, record *undo.Record, changed []string, request *Request) undo.Restart {
+func Next(earlier undo.Restart, record *undo.Record, changed []string, request *Request) undo.Restart {
 	next := earlier
 	if len(changed) > 0 {
 		next.Token = ""
@@ -65,17 +69,30 @@ func Next(earlier undo.Restart, config object.Ref, record *undo.Record, changed 
 	}
 	next.Token, next.Workloads = cmp.Or(next.Token, request.Token), map[string]string{}
 	maps.Copy(next.Workloads, earlier.Workloads)
-	for _, workload := range slices.Concat(request.Readers.Of(config, changed), request.Named) {
-		if Rolls(workload) {
-			next.Workloads[NameOf(workload)] = next.Token
-		}
+	for _, workload := range request.Workloads(changed) {
+		next.Workloads[NameOf(workload)] = next.Token
 	}
 	return next
 }
 
+// Workloads returns those that are to roll for a change to some keys. One may be there twice.
+func (r *Request) Workloads(changed []string) []*unstructured.Unstructured {
+	workloads := slices.Clone(r.Named)
+	if r.ReadersOf != nil && len(changed) > 0 {
+		workloads = append(workloads, r.ReadersOf(changed)...)
+	}
+	return slices.DeleteFunc(workloads, func(workload *unstructured.Unstructured) bool { return !Rolls(workload) })
+}
+
 // IsOwed reports whether a patch has changed keys for which no run has restarted anything, so that asking for a restart would write.
-func IsOwed(record *undo.Record) bool {
-	return record != nil && record.Restart.Token == "" && len(keysChangedBy(record)) > 0
+func IsOwed(record *undo.Record) bool { return len(UnrestartedKeys(record)) > 0 }
+
+// UnrestartedKeys lists those keys. The record may be nil.
+func UnrestartedKeys(record *undo.Record) []string {
+	if record == nil || record.Restart.Token != "" {
+		return nil
+	}
+	return keysChangedBy(record)
 }
 
 // keysChangedBy counts every key of a record that has no values to compare.
@@ -114,7 +131,23 @@ func (c Cause) Identity() object.Identity {
 }
 
 // Body is the patch that rolls a workload, unless it has this token already.
-func (c Cause) Body(token string) map[string]any {
-	key := annotationPrefix + strings.TrimPrefix(c.Identity().Manager, "kpatch-restart-")
-	return map[string]any{"spec": map[string]any{"template": map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: token}}}}}
+func (c Cause) Body(workload *unstructured.Unstructured, token string) map[string]any {
+	manager := c.Identity().Manager
+	key := annotationPrefix + strings.TrimPrefix(manager, "kpatch-restart-")
+	// One that has the usual annotation keeps it, or it would roll for nothing but the new name.
+	if len(workload.GetOwnerReferences()) > 0 && !view.Of(workload).Has("spec", "template", "metadata", "annotations", key) {
+		key = kubectlPrefix + manager
+	}
+	return annotatingPods(key, token)
+}
+
+// AsKubectl is the patch of kubectl rollout restart. It is for a restart that no record keeps, and that so is never taken back.
+func AsKubectl(at string) map[string]any { return annotatingPods(kubectlPrefix+"restartedAt", at) }
+
+func annotatingPods(key, value string) map[string]any {
+	return map[string]any{"spec": map[string]any{"template": annotating(key, value)}}
+}
+
+func annotating(key string, value any) map[string]any {
+	return map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: value}}}
 }

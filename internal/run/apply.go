@@ -18,7 +18,7 @@ func Apply(ctx context.Context, env Env, request Request) Outcome {
 	if j.DryRun == ClientDryRun {
 		return clientDryRun(ctx, j, Patched)
 	}
-	clusters := planApply(ctx, j, false)
+	clusters := planApply(ctx, j)
 	clusters.claimMembers(ctx, j, j.DryRun == ServerDryRun)
 	if j.DryRun == ServerDryRun {
 		return preview(ctx, j, clusters, eachStep(asDryRun(clusters)))
@@ -37,7 +37,7 @@ func Diff(ctx context.Context, env Env, request Request) Outcome {
 	if err != nil {
 		return j.refuse(ctx, err)
 	}
-	clusters := planApply(ctx, j, true)
+	clusters := planApply(ctx, j)
 	clusters.claimMembers(ctx, j, true)
 	outcome := preview(ctx, j, clusters, eachStep(withVersions(asPlanned)))
 	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.Changes() })
@@ -45,8 +45,7 @@ func Diff(ctx context.Context, env Env, request Request) Outcome {
 }
 
 // planApply finds and checks everything that Apply would write, in every cluster.
-// With namesReaders, the results name the workloads that would not see a change to their configuration.
-func planApply(ctx context.Context, j job, namesReaders bool) clusterRuns {
+func planApply(ctx context.Context, j job) clusterRuns {
 	ctx, cancel := j.deadlines.bound(ctx)
 	defer cancel()
 	clusters := connect(j)
@@ -57,18 +56,22 @@ func planApply(ctx context.Context, j job, namesReaders bool) clusterRuns {
 		if j.Prune {
 			c.collectMembers(ctx, j, Reverted)
 		}
-		restarts := newRestarter(c)
+		restarts := restarter{c}
 		restarts.requestRestarts(ctx)
 		c.plan(ctx, planPatches)
-		restarts.addRestarts(ctx, restarts.restartsToWrite(namesReaders))
+		restarts.addRestartsToWrite(ctx)
 		c.plan(ctx, planPatches)
 		c.warnOfAutoscalers(ctx)
 	})
 	return clusters
 }
 
-// planPatches puts a target's patches on, and in the same write takes off those whose entries stand for a revert.
 func planPatches(ctx context.Context, t *target) *apply.Result {
+	return t.cluster.engine.Plan(ctx, t.resource, t.live, t.request())
+}
+
+// request puts a target's patches on, and in the same write takes off those whose entries stand for a revert.
+func (t *target) request() planner.Request {
 	var request planner.Request
 	for _, e := range where(t.entries, func(e *entry) bool { return e.patch != nil }) {
 		if e.action == Reverted {
@@ -77,5 +80,5 @@ func planPatches(ctx context.Context, t *target) *apply.Result {
 			request.Apply = append(request.Apply, e.patch)
 		}
 	}
-	return t.cluster.engine.Plan(ctx, t.resource, t.live, request)
+	return request
 }

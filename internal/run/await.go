@@ -59,7 +59,7 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 	terms := termsOf(j, t, where(t.entries, (*entry).wantsWait))
 	terms.Applying, terms.WriteBegan, terms.Undone = true, t.writeBegan, t.undone
-	terms.Recorded = recordedOn(t.plan)
+	terms.Recorded, terms.Doubt = recordedOn(t.plan), t.doubt()
 	terms.ReplaceUnready = slices.ContainsFunc(t.entries, func(e *entry) bool { return isSet(e.settings.ReplaceUnready) })
 	switch {
 	case t.plan.Outcome != apply.Written:
@@ -67,7 +67,7 @@ func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 	case t.plan.Replaces:
 		return terms, Replaced
 	}
-	terms.Before = t.plan.Live
+	terms.Before, terms.Reverting = t.plan.Live, t.mainEntry().action.undoes()
 	return terms, t.mainEntry().action
 }
 

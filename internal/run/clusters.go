@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/find"
@@ -18,6 +19,10 @@ type clusterRun struct {
 	Connection
 	engine   apply.Engine
 	observer Observer
+	// workloads lists what runs pods, and began is when the command started.
+	workloads *find.Workloads
+	began     time.Time
+	isStrict  bool
 
 	// entries are in input order, and targets in the order of their first entries.
 	entries []*entry
@@ -33,7 +38,7 @@ type clusterRun struct {
 type clusterRuns []*clusterRun
 
 func newClusterRun(j job, name string, stage int) *clusterRun {
-	return &clusterRun{name: name, stage: stage, observer: j.Observer, byKey: map[targetKey]*target{}}
+	return &clusterRun{name: name, stage: stage, observer: j.Observer, began: j.Began, isStrict: j.Strict, byKey: map[targetKey]*target{}}
 }
 
 // newClusterRuns returns the clusters of a job, with no connection yet.
@@ -58,7 +63,7 @@ func connect(j job) clusterRuns {
 		if err != nil {
 			c.abandon(j, err)
 		}
-		c.Connection = connection
+		c.Connection, c.workloads = connection, &find.Workloads{Client: connection.Client}
 		c.engine = apply.Engine{Client: connection.Client, Secrets: j.Secrets, Announce: c.warn}
 	}
 	return clusters

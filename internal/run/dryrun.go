@@ -10,6 +10,9 @@ import (
 // preview is the outcome of plans that are not carried out. It shows the batch that each would have.
 func preview(ctx context.Context, j job, clusters clusterRuns, resultsOf resultsFunc) Outcome {
 	clusters.schedule(j.Batches)
+	reading, cancel := j.deadlines.bound(ctx)
+	defer cancel()
+	clusters.each(func(c *clusterRun) { nameReaders(reading, c.targets) })
 	if !clusters.blocked() {
 		for _, c := range clusters {
 			warnOfConsequences(c.targets)

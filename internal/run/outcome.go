@@ -118,6 +118,9 @@ func eachStep(describe stepFunc) resultsFunc {
 			describe(r, e, step)
 			results = append(results, r)
 		}
+		if e.isBookkeeping {
+			return where(results, func(r *Result) bool { return r.Err != nil })
+		}
 		if len(results) == 0 && plan.Err != nil {
 			results = append(results, newResult(ctx, e))
 		}

@@ -6,6 +6,7 @@
 package run
 
 import (
+	"context"
 	"time"
 
 	"kpatch.io/kpatch/internal/cluster"
@@ -31,6 +32,8 @@ type Env struct {
 	// Secrets learns the values of every Secret that the run sees. It is nil under --show-secrets.
 	Secrets  *object.Redactor
 	Observer Observer
+	// Verify is nil without --verify. It may be called for several clusters at once.
+	Verify func(context.Context, Check) error
 	// Began is when the command started. The timeouts of the first batch count from it.
 	Began time.Time
 }

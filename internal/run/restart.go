@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/find"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/manifest"
@@ -26,7 +27,9 @@ type derivedRestart struct {
 	manager string
 	cause   restart.Cause
 	// token is empty if the restart is to be taken back.
-	token    string
+	token string
+	// once is set for a restart that no record keeps. Its token is then the time of the restart.
+	once     bool
 	workload *unstructured.Unstructured
 }
 
@@ -34,16 +37,11 @@ type derivedRestart struct {
 type restartsFunc func(context.Context, *entry, *planner.Step) []derivedRestart
 
 // A restarter adds to a cluster's run the restarts that go with its patches of ConfigMaps and Secrets.
-type restarter struct {
-	*clusterRun
-	workloads *find.Workloads
-}
-
-func newRestarter(c *clusterRun) restarter { return restarter{c, &find.Workloads{Client: c.Client}} }
+type restarter struct{ *clusterRun }
 
 // eachConfig visits the targets that are ConfigMaps or Secrets, side by side.
 func (c restarter) eachConfig(visit func(*target)) {
-	configs := where(c.targets, func(t *target) bool { return t.live != nil && kinds.HoldsData(t.ref.GroupKind()) })
+	configs := where(c.targets, (*target).holdsData)
 	c.Client.Each(len(configs), func(i int) { visit(configs[i]) })
 }
 
@@ -70,20 +68,39 @@ func (c restarter) restartRequest(ctx context.Context, e *entry) (*restart.Reque
 	if err != nil {
 		return nil, fmt.Errorf("read a workload to restart: %w", err)
 	}
-	if len(missing) > 0 {
+	// A workload that has been deleted since is no reason to refuse a revert.
+	if len(missing) > 0 && !e.action.undoes() {
 		return nil, problem.At(e.source.At, problem.NotFound,
 			"kpatch.io/restart names %s, which namespace %q does not have; check the name", strings.Join(missing, ", "), e.ref.Namespace)
 	}
 	request := &restart.Request{Token: restart.NewToken(), Named: named}
-	if !isSet(e.settings.Restart) {
-		return request, nil
+	if isSet(e.settings.Restart) {
+		request.ReadersOf = func(keys []string) []*unstructured.Unstructured { return c.readersToRestart(ctx, e, keys) }
 	}
-	all := c.workloads.Rolling(ctx, e.ref.Namespace)
-	if all.Err != nil {
-		return nil, fmt.Errorf("find the workloads to restart (with no right to list them, name them in kpatch.io/restart): %w", all.Err)
-	}
-	request.Readers = all.Readers
 	return request, nil
+}
+
+// readersToRestart fails the entry if the workloads cannot be listed. Most users have no right to list Rollouts, since most clusters
+// have none, so that is no failure. The pods of one are then named among the readers that were missed.
+func (c restarter) readersToRestart(ctx context.Context, e *entry, keys []string) []*unstructured.Unstructured {
+	rolling, rollouts := c.listSideBySide(ctx, e.ref.Namespace, c.workloads.Rollouts)
+	if apierrors.IsNotFound(rollouts.Err) || apierrors.IsForbidden(rollouts.Err) {
+		rollouts.Err = nil
+	}
+	if err := cmp.Or(rolling.Err, rollouts.Err); err != nil {
+		e.err = fmt.Errorf("find the workloads to restart (with no right to list them, name them in kpatch.io/restart): %w", err)
+		return nil
+	}
+	return slices.Concat(rolling.Readers.Of(e.ref, keys), rollouts.Readers.Of(e.ref, keys))
+}
+
+// listSideBySide returns the built-in workloads of a namespace, and one more list.
+func (c *clusterRun) listSideBySide(ctx context.Context, namespace string, listOthers func(context.Context, string) find.Listed) (rolling, others find.Listed) {
+	var listing sync.WaitGroup
+	listing.Go(func() { others = listOthers(ctx, namespace) })
+	rolling = c.workloads.Rolling(ctx, namespace)
+	listing.Wait()
+	return rolling, others
 }
 
 // addRestarts gives the workloads an entry for each restart that the plans call for. They have to be planned afterwards.
@@ -104,8 +121,7 @@ func (c restarter) addRestarts(ctx context.Context, restartsFor restartsFunc) {
 		wanted = append(wanted, where(e.restarts, func(r derivedRestart) bool { return !c.covers(r) })...)
 	}
 	for _, r := range wanted {
-		resource, _ := cluster.StableKind(r.workload.GroupVersionKind())
-		c.add(r.entry(), resource, r.workload)
+		c.add(r.entry(), find.WorkloadResource(restart.NameOf(r.workload)), r.workload)
 	}
 }
 
@@ -128,8 +144,12 @@ func (r derivedRestart) entry() *entry {
 	// The annotation is this patch's alone, even when kubectl rollout undo has brought an old one back under another owner.
 	patch := &planner.Patch{Patch: source, Identity: r.cause.Identity(), Force: true}
 	e := &entry{source: source, order: r.parent.order, ref: ref, settings: settings, action: Reverted, patch: patch, manager: patch.Identity.Manager, derived: &r}
-	if r.token != "" {
-		source.Body, e.action = r.cause.Body(r.token), r.parent.action
+	source.Settings.Once = &r.once
+	switch {
+	case r.once:
+		source.Body, e.action = restart.AsKubectl(r.token), Patched
+	case r.token != "":
+		source.Body, e.action = r.cause.Body(r.workload, r.token), r.parent.action
 	}
 	return e
 }
@@ -140,12 +160,12 @@ func (t *target) takeWrittenTokens(ctx context.Context) {
 	changed := false
 	for _, e := range t.entries {
 		r := e.derived
-		if r == nil || r.token == "" {
+		if r == nil || r.token == "" || r.once {
 			continue
 		}
 		if record := r.parent.target.plan.After.Record(r.manager); record != nil {
 			token := cmp.Or(record.Restart.Workloads[t.ref.String()], r.token)
-			changed, r.token, e.source.Body = changed || token != r.token, token, r.cause.Body(token)
+			changed, r.token, e.source.Body = changed || token != r.token, token, r.cause.Body(r.workload, token)
 		}
 	}
 	if changed {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -56,11 +55,12 @@ func planRevert(ctx context.Context, j job) clusterRuns {
 	clusters.each(func(c *clusterRun) {
 		c.collectPatched(ctx, j, Reverted)
 		planReverts := func(ctx context.Context, t *target) *apply.Result {
-			return c.engine.Plan(ctx, t.resource, t.live, planner.Request{Revert: t.patches(), KeepValues: j.KeepValues, Overwrite: j.Overwrite})
+			request := t.request()
+			request.KeepValues, request.Overwrite = j.KeepValues, j.Overwrite
+			return c.engine.Plan(ctx, t.resource, t.live, request)
 		}
 		c.plan(ctx, planReverts)
-		restarts := newRestarter(c)
-		restarts.addRestarts(ctx, restarts.restartsToWrite(false))
+		restarter{c}.addRestartsToWrite(ctx)
 		c.plan(ctx, planReverts)
 	})
 	return clusters

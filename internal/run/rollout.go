@@ -73,6 +73,7 @@ type turnFunc func(context.Context, job, []*target) (lasted bool)
 // rollOut gives the batches their turns. A batch begins only when all the earlier ones have become ready, and still are.
 func rollOut(ctx context.Context, j job, clusters clusterRuns, take turnFunc) {
 	goesOn := func() bool { return !clusters.blocked() && ctx.Err() == nil }
+	defer clusters.settleWhatIsOwed(ctx)
 	var taken []*target
 	for i, b := range clusters.schedule(j.Batches) {
 		if !goesOn() {
@@ -88,12 +89,15 @@ func rollOut(ctx context.Context, j job, clusters clusterRuns, take turnFunc) {
 		if (i > 0 || lasted && len(b.Contexts) > 1) && goesOn() {
 			awaitAgain(ctx, j, taken)
 		}
+		if j.Verify != nil && goesOn() {
+			verify(ctx, j, b.targets)
+		}
 	}
 }
 
 // writeAndAwait waits only if the whole batch was written.
 func writeAndAwait(ctx context.Context, j job, targets []*target) (lasted bool) {
-	written := commitEachObjectOnce(ctx, j.deadlines, targets)
+	written := writeAndNameReaders(ctx, j, targets)
 	warnOfSteps(written)
 	warnOfConsequences(where(written, func(t *target) bool { return t.plan.Outcome != apply.NotWritten }))
 	if ctx.Err() != nil || slices.ContainsFunc(written, (*target).blocked) {

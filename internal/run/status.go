@@ -40,7 +40,7 @@ func inspect(ctx context.Context, j job) clusterRuns {
 			return c.engine.Inspect(ctx, t.resource, t.live, t.patches())
 		}
 		c.plan(ctx, inspectPatches)
-		restarts := newRestarter(c)
+		restarts := restarter{c}
 		restarts.addRestarts(ctx, restarts.restartsToInspect)
 		c.plan(ctx, inspectPatches)
 	})

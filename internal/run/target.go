@@ -40,6 +40,8 @@ type target struct {
 	// sameAs is the target of an earlier context that seems to be this very object. writtenElsewhere is set once that is certain.
 	sameAs           *target
 	writtenElsewhere bool
+	// staleReaders are the running workloads that read a key which the run has changed, and that it does not roll.
+	staleReaders []string
 	// terms are those of the target's wait, and waited is nil until that has ended.
 	terms  wait.Target
 	waited *wait.Result
@@ -74,6 +76,8 @@ type entry struct {
 	// restarts are those that this patch calls for, and derived is set on the entry that makes one.
 	restarts []derivedRestart
 	derived  *derivedRestart
+	// isBookkeeping is set on an entry of kpatch's own, which has a result only if it fails.
+	isBookkeeping bool
 	// notes are what the run has to say beside the plan.
 	notes []string
 	// target is nil if the entry has an error, or was skipped.

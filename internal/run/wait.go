@@ -121,6 +121,9 @@ func judgeLocally(ctx context.Context, env Env, request Request) Outcome {
 	if !request.hasPatches() || request.narrows() || request.All {
 		return Outcome{Err: problem.New(problem.Invalid, "--local judges the objects in files; pass -f FILE, and no targets, selectors or --all")}
 	}
+	if env.Verify != nil {
+		return Outcome{Err: problem.New(problem.Invalid, "--verify checks a cluster, and --local has none; leave one of them out")}
+	}
 	manifests, err := readPatches(ctx, env, request)
 	j := job{Env: env, Request: request}
 	outcome := Outcome{Err: errors.Join(explainStop(ctx, err), context.Cause(ctx))}
