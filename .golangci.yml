@@ -117,6 +117,10 @@ linters:
           allow:
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/yamlscalar
+        worktree:
+          list-mode: lax
+          files: ["**/internal/worktree/**"]
+          deny: *upward
         textedit:
           list-mode: lax
           files: ["**/internal/textedit/**", "!$test"]
@@ -141,6 +145,7 @@ linters:
           allow:
             - kpatch.io/kpatch/internal/yamlscalar
             - kpatch.io/kpatch/internal/patch$
+            - kpatch.io/kpatch/internal/worktree
             - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/object
