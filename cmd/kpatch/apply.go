@@ -32,7 +32,7 @@ leave out apiVersion, kind and name. A flag wins over a kpatch.io/ annotation.`,
 	r := newRunner(in, cmd, run.Apply)
 	r.dialsAhead = true
 	r.addGroup("Targets", r.targetFlags)
-	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.planFlags, r.memberFlags, r.dryRunFlag, r.rollbackFlag)
+	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.takeOverFlag, r.planFlags, r.memberFlags, r.dryRunFlag, r.rollbackFlag)
 	r.addGroup("Waiting", r.batchFlag, r.waitFlag, r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags)
 	r.addCommonFlags(report.Lines)
 	return cmd

@@ -24,7 +24,7 @@ apply. It takes apply's flags for waiting too, and ignores them.`,
 	r := newRunner(in, cmd, run.Diff)
 	r.dialsAhead = true
 	r.addGroup("Targets", r.targetFlags, r.waitForTargetFlag, r.timeoutFlag)
-	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.planFlags, r.memberFlags)
+	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.takeOverFlag, r.planFlags, r.memberFlags)
 	r.addGroup(unlistedGroup, r.batchFlag, r.waitFlag, r.verdictFlags, r.rollbackFlag)
 	r.addCommonFlags(report.Diffs)
 	return cmd

@@ -67,6 +67,10 @@ func (r *runner) forceFlag(flags *pflag.FlagSet) {
 	flags.Lookup("force").Hidden = true
 }
 
+func (r *runner) takeOverFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&r.request.TakeOver, "take-over", false, "Act against another patch: a later one, another repository's or set's, or a member whose file was not read")
+}
+
 func (r *runner) planFlags(flags *pflag.FlagSet) {
 	optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready",
 		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")

@@ -25,7 +25,7 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
 	}
 	r := newRunner(in, cmd, run.Revert)
 	r.addGroup("Targets", r.targetFlags)
-	r.addGroup("Patch", r.patchFlags, r.dryRunFlag, func(flags *pflag.FlagSet) {
+	r.addGroup("Patch", r.patchFlags, r.takeOverFlag, r.dryRunFlag, func(flags *pflag.FlagSet) {
 		r.patchSetFlag("Take back every member of the set of this `NAME`")(flags)
 		flags.BoolVar(&r.request.AllPatches, "all-patches", false, "Take back every patch on the targets")
 		flags.BoolVar(&r.request.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")

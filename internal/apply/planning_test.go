@@ -95,7 +95,8 @@ func TestConflicts(t *testing.T) {
 			{do: patch("p.yaml: data: {k: v}"), spec: scalars + ", data: {k: v}", owners: scalarOwners + "; p: data.k"},
 			{do: patch("p.yaml: args: [x]"), exit: problem.Conflict, says: "shares no field"},
 			{do: revert("p.yaml: args: [x]"), exit: problem.Conflict, says: "shares no field"},
-			{do: patch("p.yaml --force: args: [x]"), spec: scalars + ", args: [x]", owners: scalarOwners + "; p: args", says: "restores what the patch no longer sets"},
+			{do: patch("p.yaml --force: args: [x]"), exit: problem.Conflict, says: "shares no field"},
+			{do: patch("p.yaml --take-over: args: [x]"), spec: scalars + ", args: [x]", owners: scalarOwners + "; p: args", says: "restores what the patch no longer sets"},
 		},
 	})
 }

@@ -215,7 +215,7 @@ func (w *world) patchOf(text string) *planner.Patch {
 	words := strings.Fields(head)
 	patch := &planner.Patch{
 		Patch: &manifest.Patch{}, Identity: object.Named(words[0]),
-		Force: slices.Contains(words, "--force"), NoUndo: slices.Contains(words, "--no-undo"),
+		Force: slices.Contains(words, "--force"), NoUndo: slices.Contains(words, "--no-undo"), TakeOver: slices.Contains(words, "--take-over"),
 	}
 	if strings.HasSuffix(words[0], ".yaml") {
 		patch.Identity = object.Derived(words[0], words[0])

@@ -127,7 +127,7 @@ func (h *history) apply(name string) {
 	patch, err := h.randomPatch(h.random)
 	check(h.t, err)
 	force, before := h.random.IntN(5) > 0, h.snapshot()
-	request := run.Request{Input: manifest.Input{Inline: []string{patch}}, Flags: manifest.Settings{Name: name, Force: &force}}
+	request := run.Request{Input: manifest.Input{Inline: []string{patch}}, Flags: manifest.Settings{Name: name, Force: &force}, TakeOver: force}
 	result := h.run(run.Apply, request)
 	h.t.Logf("apply %s, force=%t: %s → %s, exit %d", name, force, patch, result.Action, problem.ClassOf(result.Err))
 	switch class := problem.ClassOf(result.Err); {

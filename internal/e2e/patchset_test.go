@@ -3,6 +3,8 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,6 +22,9 @@ func setOf(s *sandbox, file string, numbers ...int) []string {
 	return []string{"apply", "-f", s.write(file, patches.String()), "--patch-set=s", "--prune"}
 }
 
+// remove deletes a file of the sandbox, without which its patches are not pruned.
+func (s *sandbox) remove(name string) { check(s.t, os.Remove(filepath.Join(s.dir, name))) }
+
 // expectNoMemberLost takes the set back, which finds only what the inventory lists.
 func expectNoMemberLost(s *sandbox, original string) {
 	s.t.Helper()
@@ -33,7 +38,8 @@ func TestKilledRunOfASetLosesNoMember(t *testing.T) {
 	s.create("helm", configMaps(3))
 	original := s.snapshot("cm", "-l", "set=all")
 	// The second run prunes the first object, renames the patch of the second, and adds the third.
-	first, second := setOf(s, "first.yaml", 0, 1), append(setOf(s, "second.yaml", 1, 2), "--concurrency=1")
+	// Both files exist throughout, so each run needs the consent to prune the other's.
+	first, second := append(setOf(s, "first.yaml", 0, 1), "--take-over"), append(setOf(s, "second.yaml", 1, 2), "--take-over", "--concurrency=1")
 	for n, killed := 1, true; killed; n++ {
 		t.Logf("killed after write %d", n)
 		s.kpatch(first...).expect(t, 0)
@@ -55,7 +61,7 @@ func TestTwoRunsOfASetLoseNoMember(t *testing.T) {
 	s := newSandbox(t)
 	s.create("helm", configMaps(2))
 	original := s.snapshot("cm", "-l", "set=all")
-	adding, pruning := setOf(s, "adding.yaml", 0, 1), setOf(s, "pruning.yaml", 0)
+	adding, pruning := append(setOf(s, "adding.yaml", 0, 1), "--take-over"), append(setOf(s, "pruning.yaml", 0), "--take-over")
 	for _, runs := range [][2][]string{{adding, pruning}, {pruning, adding}} {
 		outer, inner := runs[0], runs[1]
 		for n, reached := 1, true; reached; n++ {
@@ -168,6 +174,7 @@ func TestRestartsFollowAMemberThatIsRenamedAndPruned(t *testing.T) {
   metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "web:1", envFrom: [{configMapRef: {name: map-1}}]}]}}}}`)
 	original := s.snapshot("deploy/web")
 	s.kpatch(append(setOf(s, "first.yaml", 0, 1), "--restart")...).expect(t, 0).printed(t, "deployment.apps/web patched")
+	s.remove("first.yaml")
 	s.kpatch(append(setOf(s, "second.yaml", 0, 1), "--restart")...).expect(t, 0).printed(t, "deployment.apps/web unchanged")
 
 	restoresConfiguration := func(r proxy.Request) bool { return r.IsWrite() && strings.HasSuffix(r.Path, "/map-1") }

@@ -201,6 +201,7 @@ func TestMembersArePrunedThroughTheirSubresources(t *testing.T) {
 	}
 	s.kpatch(append(set, "-f", members)...).expect(t, 0).printed(t, "deployment.apps/web unchanged").printed(t, "pod/one unchanged")
 
+	s.remove(members)
 	watched, p := s.proxied(nil)
 	watched.kpatch(set...).expect(t, 0).printed(t, "deployment.apps/web reverted").printed(t, "pod/one reverted")
 	if !slices.ContainsFunc(p.Requests(), writesTo("one/resize")) {

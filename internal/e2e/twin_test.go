@@ -90,6 +90,7 @@ type inProcess struct {
 
 func (k inProcess) Apply(name string, patch twins.Patch, force bool) error {
 	request := run.Request{Input: manifest.Input{Inline: []string{patch.Text}, Type: manifest.Type(patch.Type)}, Flags: manifest.Settings{Name: name, Force: &force}}
+	request.TakeOver = force
 	_, err := k.run(run.Apply, request)
 	if class := problem.ClassOf(err); class == problem.Invalid || class == problem.NotFound || class == problem.Conflict && !force {
 		return fmt.Errorf("%w: %w", twins.ErrRefused, err)

@@ -38,6 +38,8 @@ type Finder struct {
 	CanWait bool
 	// FinishesReverts makes Patched also take a ConfigMap or Secret whose patch is gone, if a workload still has its restart.
 	FinishesReverts bool
+	// Reverts makes Patched and Scan fall back on the objects whose patch has nearly the wanted name.
+	Reverts bool
 }
 
 // Match is what one cluster has for one query.

@@ -25,13 +25,34 @@ const namedKinds = 40
 // Patched is Objects for revert and status, which are about the objects that have a patch on them.
 // A query with neither a patch nor a name takes the objects with one of the wanted patches, or with any if none is wanted.
 func (f Finder) Patched(ctx context.Context, queries []*Query, wanted []object.Identity) []Match {
-	return f.lookUp(ctx, queries, func(s *search, ctx context.Context, m Match) Match {
+	matches := f.lookUp(ctx, queries, func(s *search, ctx context.Context, m Match) Match {
 		m = s.listPatched(ctx, m, wanted)
 		if m.Err == nil && m.Query.Optional && m.Query.hasPatch() && len(m.Objects)+len(m.Deselected) == 0 {
 			m.Err = f.noMatch(m)
 		}
 		return m
 	})
+	return f.withoutNearNames(matches, wanted)
+}
+
+// withoutNearNames drops the objects that a revert has listed only for a patch with nearly the wanted name, once that name itself
+// is found. Otherwise they stay, and their plans say what was probably meant.
+func (f Finder) withoutNearNames(matches []Match, wanted []object.Identity) []Match {
+	if !f.Reverts || len(wanted) == 0 {
+		return matches
+	}
+	isExact := func(obj *unstructured.Unstructured) bool { return planner.Carries(obj, wanted...) }
+	if !slices.ContainsFunc(matches, func(m Match) bool { return slices.ContainsFunc(m.Objects, isExact) }) {
+		return matches
+	}
+	for i, m := range matches {
+		if m.Query.Lists() && !m.Query.hasPatch() {
+			matches[i].Objects = slices.DeleteFunc(m.Objects, func(obj *unstructured.Unstructured) bool {
+				return !isExact(obj) && planner.CarriesNearName(obj, wanted)
+			})
+		}
+	}
+	return matches
 }
 
 // listPatched finds patched objects by their metadata. With no patch, the selectors narrow them. With a patch, its label and
@@ -49,7 +70,7 @@ func (s *search) listPatched(ctx context.Context, m Match, wanted []object.Ident
 			if m.Query.hasPatch() {
 				return selected(obj) || planner.Carries(obj)
 			}
-			return selected(obj) && (planner.Carries(obj, wanted...) || isUnfinished(obj))
+			return selected(obj) && (planner.Carries(obj, wanted...) || s.Reverts && planner.CarriesNearName(obj, wanted) || isUnfinished(obj))
 		})
 	}
 	flag := *cmp.Or(m.Query.selection.NamespaceSelector, new(""))
@@ -134,7 +155,7 @@ func (f Finder) Scan(ctx context.Context, selection Selection, wanted []object.I
 	case ctx.Err() != nil:
 		return matches, nil, ctx.Err()
 	}
-	return matches, describeUnread(catalog.Unreachable, all), nil
+	return f.withoutNearNames(matches, wanted), describeUnread(catalog.Unreachable, all), nil
 }
 
 func describeUnread(unreachable []string, matches []Match) []string {

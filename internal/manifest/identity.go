@@ -14,33 +14,34 @@ import (
 
 // Clusters store identities, so nothing in this file may ever give another result for the same patch.
 
-// folders remembers, for each folder as it was spelt, where it really is.
-type folders map[string]folder
-
-type folder struct {
-	path string
-	// workTree is empty outside git.
-	workTree string
+// provenance says where a patch was read from. Its identity and source are zero if that is no regular file.
+type provenance struct {
+	identity object.Identity
+	source   object.Source
+	files    *Files
 }
 
-// identityOf resolves links to folders, but not a link to the file: in a mounted ConfigMap that leads somewhere new each time.
-func (f folders) identityOf(file string) (object.Identity, error) {
+// Source says in which file and repository the patch is kept.
+func (p *Patch) Source() object.Source { return p.from.source }
+
+// Files returns all that was read together with the patch. It is nil for a patch that was not read.
+func (p *Patch) Files() *Files { return p.from.files }
+
+// provenanceOf resolves links to folders, but not a link to the file: in a mounted ConfigMap that leads somewhere new each time.
+func (f *Files) provenanceOf(file string) (provenance, error) {
 	spelt, base := filepath.Split(file)
-	in, known := f[spelt]
-	if !known {
-		path, err := realPath(spelt + ".")
-		if err != nil {
-			return object.Identity{}, err
-		}
-		in = folder{path: path, workTree: workTreeOf(path)}
-		f[spelt] = in
+	in, err := f.folderAt(spelt)
+	if err != nil {
+		return provenance{}, err
 	}
 	path := filepath.Join(in.path, base)
-	if in.workTree == "" {
-		return object.Derived(base, filepath.ToSlash(path)), nil
+	if in.tree.Root == "" {
+		path = filepath.ToSlash(path)
+		return provenance{object.Derived(base, path), object.LooseFile(path), f}, nil
 	}
-	name, err := filepath.Rel(in.workTree, path)
-	return object.Derived(filepath.ToSlash(name), filepath.ToSlash(name)), err
+	name, err := filepath.Rel(in.tree.Root, path)
+	name = filepath.ToSlash(name)
+	return provenance{object.Derived(name, name), object.Source{Origin: in.tree.Origin, File: name}, f}, err
 }
 
 // realPath is absolute and free of links. filepath.Abs would resolve .. against $PWD, which may lead through one.
@@ -59,19 +60,6 @@ func realPath(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-func workTreeOf(path string) string {
-	for {
-		// In a linked work tree or a submodule, .git is a file.
-		if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil {
-			return path
-		}
-		if filepath.Dir(path) == path {
-			return ""
-		}
-		path = filepath.Dir(path)
-	}
-}
-
 // isDescriptor reports whether a path such as /dev/stdin says nothing of the file behind it.
 func isDescriptor(path string) bool {
 	path = filepath.Clean(path)
@@ -79,7 +67,7 @@ func isDescriptor(path string) bool {
 }
 
 func (p *Patch) identify() {
-	p.Identity = p.fileIdentity
+	p.Identity = p.from.identity
 	if p.Identity.Manager == "" {
 		var paths any = p.Body
 		switch p.Type {

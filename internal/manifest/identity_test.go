@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/worktree"
 )
 
 func identityOfFile(t *testing.T, path string) object.Identity {
@@ -51,7 +52,7 @@ func TestFileIdentitiesNeverChange(t *testing.T) {
 
 func TestIdentityOutsideGit(t *testing.T) {
 	root := inTree(t, map[string]string{"a/..1/patch.yaml": scale, "a/patch.yaml": "->..1/patch.yaml"})
-	if workTreeOf(root) != "" {
+	if worktree.RootOf(root) != "" {
 		t.Skip("the temporary folder is inside a git work tree")
 	}
 	if got, want := identityOfFile(t, "a/patch.yaml"), object.Derived("patch.yaml", filepath.ToSlash(root)+"/a/patch.yaml"); got != want {

@@ -42,7 +42,7 @@ func strayInList(list *yamldoc.Node) []*yamldoc.Node {
 
 // item starts on an item of a list. The first one carries the list's own warnings.
 func (d *document) item(root *yamldoc.Node, isFirst bool) *document {
-	p := &Patch{source: d.source, fileIdentity: d.fileIdentity}
+	p := &Patch{source: d.source, from: d.from}
 	if kind := strings.TrimSuffix(d.Ref.Kind, "List"); kind != "" {
 		p.Ref.APIVersion, p.Ref.Kind = d.Ref.APIVersion, kind
 	}

@@ -71,8 +71,7 @@ type Patch struct {
 	source      *yamldoc.Source
 	// original is the patch as it was read, which its copies keep pointing to.
 	original *Patch
-	// fileIdentity is zero if there is no regular file to take it from.
-	fileIdentity object.Identity
+	from     provenance
 	// encoded is set once the patch has been read as a Secret.
 	encoded bool
 	// status is what the document says of status with no subresource, as a patch of its own, or nil.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
@@ -37,7 +36,7 @@ func Read(in Input) ([]*Patch, error) {
 			r.errs = append(r.errs[:yamldoc.MaxErrors], invalid(text.Start(), "too many errors; the input from here on was not checked"))
 			break
 		}
-		if err := r.readText(text, loaded.identities[text.Source]); err != nil {
+		if err := r.readText(text, loaded.provenances[text.Source]); err != nil {
 			return nil, errors.Join(append(r.errs, err)...)
 		}
 	}
@@ -49,7 +48,7 @@ func Read(in Input) ([]*Patch, error) {
 }
 
 // readText returns only an error that ends the reading.
-func (r *reader) readText(text *yamldoc.Document, fileIdentity object.Identity) error {
+func (r *reader) readText(text *yamldoc.Document, from provenance) error {
 	roots, err := text.Parse()
 	if yamldoc.IsPastLimit(err) {
 		return err
@@ -64,7 +63,7 @@ func (r *reader) readText(text *yamldoc.Document, fileIdentity object.Identity) 
 		if len(decoded.Errors) > 0 || root.Value == nil {
 			continue
 		}
-		p := &Patch{source: text.Source, fileIdentity: fileIdentity, Warnings: decoded.Warnings}
+		p := &Patch{source: text.Source, from: from, Warnings: decoded.Warnings}
 		if err := r.readDocument(newDocument(&r.in, p, root)); err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
@@ -29,18 +28,18 @@ var (
 type loader struct {
 	recursive bool
 	sources   []*yamldoc.Source
-	// identities has the sources that are regular files.
-	identities map[*yamldoc.Source]object.Identity
-	errs       []error
+	// provenances has an entry for each source.
+	provenances map[*yamldoc.Source]provenance
+	errs        []error
 	// room is how many more bytes may be read. It is negative once the input has passed the limit.
 	room    int
 	visited map[string]bool
-	folders folders
+	files   *Files
 }
 
 func load(in Input) *loader {
-	l := &loader{recursive: in.Recursive, room: yamldoc.MaxInputBytes, visited: map[string]bool{}, folders: folders{}}
-	l.identities = map[*yamldoc.Source]object.Identity{}
+	l := &loader{recursive: in.Recursive, room: yamldoc.MaxInputBytes, visited: map[string]bool{}, files: newFiles()}
+	l.provenances = map[*yamldoc.Source]provenance{}
 	for i, path := range in.Files {
 		switch {
 		case path == "":
@@ -132,8 +131,9 @@ func (l *loader) addFile(path string, info fs.FileInfo) {
 	}
 	defer file.Close()
 	s := &yamldoc.Source{Name: path}
+	l.files.read = append(l.files.read, info)
 	if info.Mode().IsRegular() && !isDescriptor(path) {
-		if l.identities[s], err = l.folders.identityOf(path); err != nil {
+		if l.provenances[s], err = l.files.provenanceOf(path); err != nil {
 			l.cannotRead(path, err)
 			return
 		}
@@ -162,6 +162,9 @@ func (l *loader) add(s *yamldoc.Source, from io.Reader) {
 		return
 	}
 	l.sources = append(l.sources, s)
+	if _, isFile := l.provenances[s]; !isFile {
+		l.provenances[s] = provenance{files: l.files}
+	}
 }
 
 func (l *loader) cannotRead(path string, err error) {

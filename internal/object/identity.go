@@ -16,6 +16,7 @@ var (
 	generatedManager = regexp.MustCompile(`^kpatch-[a-z0-9-]+-[0-9a-f]{8}$`)
 	notSlug          = regexp.MustCompile(`[^a-z0-9]+`)
 	manifestSuffix   = regexp.MustCompile(`\.(ya?ml|json)(#\d+)?$`)
+	repeatNumber     = regexp.MustCompile(`#\d+$`)
 )
 
 // Identity says which patch a change belongs to. The manager decides; the name is for people.
@@ -65,6 +66,15 @@ func (i Identity) Nth(n int) Identity {
 	nth := Derived(i.Name+suffix, cmp.Or(i.seed, i.Manager)+suffix)
 	nth.Explicit = i.Explicit
 	return nth
+}
+
+// Unnumbered returns the name without the number that Nth adds.
+func (i Identity) Unnumbered() string { return repeatNumber.ReplaceAllString(i.Name, "") }
+
+// NameResembles reports whether two names differ in no more than case and a manifest's extension.
+func NameResembles(a, b string) bool {
+	bare := func(name string) string { return manifestSuffix.ReplaceAllString(strings.ToLower(name), "$2") }
+	return bare(a) == bare(b)
 }
 
 // RestartName is the name of the patch that restarts a workload for a patch of its ConfigMap or Secret.

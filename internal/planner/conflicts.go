@@ -42,28 +42,28 @@ func findConflicts(p proposal) conflicts {
 	return found
 }
 
-// check makes each conflict an error, unless the patch is forced.
+// check makes each conflict an error, unless the patch is forced, or the field is another patch's and is taken over.
 func (c conflicts) check(p proposal) error {
-	if p.patch.Force {
-		return nil
-	}
 	var errs []error
 	for _, conflict := range c.fields {
-		errs = append(errs, p.errorAt(conflict.Path, problem.Conflict, "%s", describeConflict(p.current, conflict)))
+		if !mayTake(p, conflict.Manager) {
+			errs = append(errs, p.errorAt(conflict.Path, problem.Conflict, "%s", describeConflict(p.current, conflict)))
+		}
 	}
 	return errors.Join(errs...)
 }
 
-// warnings names the appliers that a forced patch takes fields from.
+func mayTake(p proposal, manager string) bool {
+	return p.patch.Force || p.patch.TakeOver && nameToContinue(p.current, manager) != ""
+}
+
+// warnings names the appliers that the patch takes fields from.
 func (c conflicts) warnings(p proposal) []string {
-	if !p.patch.Force {
-		return nil
-	}
 	var warnings []string
-	appliers := slices.DeleteFunc(slices.Clone(c.owners), func(owner fields.Owner) bool { return !owner.Applies() })
+	appliers := slices.DeleteFunc(slices.Clone(c.owners), func(owner fields.Owner) bool { return !owner.Applies() || !mayTake(p, owner.Manager) })
 	for _, manager := range appliers.Managers() {
 		if name := nameToContinue(p.current, manager); name != "" {
-			warnings = append(warnings, fmt.Sprintf("takes fields from the patch %s, whose next apply will conflict, or take them back", name))
+			warnings = append(warnings, fmt.Sprintf("takes fields from the patch %s, whose next apply will be refused unless it is edited", name))
 		} else {
 			warnings = append(warnings, fmt.Sprintf("takes fields from %q, whose next server-side apply will conflict, or take them back", manager))
 		}

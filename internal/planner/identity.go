@@ -2,7 +2,6 @@ package planner
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,46 +77,16 @@ func nameToContinue(state undo.State, manager string) string {
 	return ""
 }
 
-// namesake starts the two refusals of a patch that has only its name in common with the one on the object.
-const namesake = "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "
-
-// checkIdentity keeps one repository's patch.yaml from undoing another's.
+// checkIdentity refuses a patch that would harm another, or itself, because of whose it is or what it is called.
 func checkIdentity(p proposal) error {
-	if p.earlier == nil || p.identity.Explicit || p.patch.Force || p.patch.PatchSet != "" && p.patch.PatchSet == p.earlier.PatchSet || expand.SamePatch(p.earlier.Digest, p.record.Digest) ||
-		p.record.SharesFieldWith(p.earlier) || p.record.AsksTheSameAs(p.earlier) {
-		return nil
-	}
-	return p.errorAt("", problem.Conflict, namesake+
-		"pass another --name to keep both, or --force-conflicts to replace it and restore its fields", p.identity.Name)
+	return cmp.Or(checkOrigin(p), checkLaterPatches(p), checkUnnamed(p), checkManager(p))
 }
 
-// checkNamesake does the same for a revert, which has only the patch's text to go by.
-func checkNamesake(plan Plan, step Step) error {
-	patch, record := step.Patch, plan.After.Record(step.Identity.Manager)
-	if record == nil || len(patch.Body) == 0 || step.Identity.Explicit || patch.Force ||
-		expand.SamePatch(record.Digest, expand.Digest(patch.Patch, plan.Ref.APIVersion)) || record.IsTouchedBy(patch.Touches) {
-		return nil
-	}
-	return problem.At(patch.At, problem.Conflict, namesake+
-		"to revert that one, pass --name %s", step.Identity.Name, step.Identity.Manager)
+// hasSameText reports whether a record was made from a patch with this content.
+func hasSameText(patch *Patch, record *undo.Record) bool {
+	return len(patch.Body) > 0 && expand.SamePatch(record.Digest, expand.Digest(patch.Patch, record.APIVersion))
 }
 
-// warnOfAbsentPatches says what the object does carry when a revert finds nothing to take off, since a name may be wrong.
-func warnOfAbsentPatches(plan Plan) Plan {
-	if plan.Blocked() || plan.Changes() || len(plan.Steps) == 0 {
-		return plan
-	}
-	var carried []string
-	for _, patch := range plan.Before.Patches() {
-		carried = append(carried, patch.Name)
-	}
-	for i, step := range plan.Steps {
-		// With a file, and no patch on the object, this is only a second revert.
-		if !step.Reverts || step.Patch.All || isUnrecorded(plan.Snapshot, step) ||
-			hasPatch(plan.Before, step.Identity.Manager) || len(carried) == 0 && step.Patch.Body != nil {
-			continue
-		}
-		plan = plan.withWarning(i, fmt.Sprintf("has no patch called %s (its patches: %s)", step.Identity.Name, cmp.Or(strings.Join(carried, ", "), "none")))
-	}
-	return plan
+func identityIn(record *undo.Record) object.Identity {
+	return object.Identity{Name: record.Name, Manager: record.Manager}
 }

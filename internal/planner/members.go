@@ -33,64 +33,20 @@ func HasOrphans(live *unstructured.Unstructured, set string, given []*Patch) boo
 	return err != nil || slices.ContainsFunc(standsForAll(state, &Patch{PatchSet: set}), func(member object.Identity) bool { return !named[member.Manager] })
 }
 
-// succession says, by a record's manager, which of a run's patches continues it.
-type succession map[string]object.Identity
-
-// findSuccessors pairs the patches of a set with its members on the object. Content counts before the name, since a file may
-// be renamed, and deleting a document renumbers those after it. With prunes, the members that are left over are reverted.
-func findSuccessors(snapshot Snapshot, patches []*Patch, prunes bool) succession {
-	state := snapshot.Before
-	hasSameText := func(patch *Patch, record *undo.Record) bool {
-		return expand.SamePatch(record.Digest, expand.Digest(patch.Patch, snapshot.Ref.APIVersion))
-	}
-	isOwn := func(patch *Patch, record *undo.Record) bool {
-		identity, _ := identify(state, patch.Identity)
-		return identity.Manager == record.Manager
-	}
-	// A manager that the user chose may own more than the patch's fields.
-	mayMove := func(patch *Patch, record *undo.Record) bool {
-		own := state.Record(patch.Identity.Manager)
-		isFree := own != nil && own.PatchSet == patch.PatchSet || !hasPatch(state, patch.Identity.Manager)
-		return isFree && record.PatchSet == patch.PatchSet && record.APIVersion == snapshot.Ref.APIVersion && object.IsGenerated(record.Manager)
-	}
-	successors := succession{}
-	left := slices.DeleteFunc(slices.Clone(patches), func(patch *Patch) bool { return patch.PatchSet == "" || len(patch.Body) == 0 })
-	for _, continues := range []func(*Patch, *undo.Record) bool{
-		func(p *Patch, r *undo.Record) bool { return isOwn(p, r) && hasSameText(p, r) },
-		func(p *Patch, r *undo.Record) bool { return mayMove(p, r) && hasSameText(p, r) },
-		isOwn,
-		func(p *Patch, r *undo.Record) bool { return prunes && mayMove(p, r) && r.IsTouchedBy(p.Touches) },
-	} {
-		left = slices.DeleteFunc(left, func(patch *Patch) bool {
-			for _, record := range state.Records {
-				if _, taken := successors[record.Manager]; !taken && continues(patch, record) {
-					successors[record.Manager] = patch.Identity
-					if isOwn(patch, record) {
-						successors[record.Manager] = object.Identity{Name: record.Name, Manager: record.Manager}
-					}
-					return true
-				}
-			}
-			return false
-		})
-	}
-	return successors
-}
-
 // checkSet refuses a patch that is a member of another set. Force cannot help: the two sets would take it from each other for ever.
 func checkSet(t task) error {
-	if t.earlier == nil || t.earlier.PatchSet == "" || t.patch.PatchSet == "" || t.earlier.PatchSet == t.patch.PatchSet {
+	if t.earlier == nil || t.patch.TakeOver || t.earlier.PatchSet == "" || t.patch.PatchSet == "" || t.earlier.PatchSet == t.patch.PatchSet {
 		return nil
 	}
 	return problem.At(t.patch.At, problem.Conflict, "the patch %s is a member of the set %s, and this run is for %s; "+
-		"take it out of that set with --prune or revert, or give this one another name", t.identity.Name, t.earlier.PatchSet, t.patch.PatchSet)
+		"give this one another name, check the namespace of the run, or pass --take-over to move it to this set", t.identity.Name, t.earlier.PatchSet, t.patch.PatchSet)
 }
 
-// labelled returns the header of a patch's record with its set and its reason. A run that names no set leaves the patch in its own,
+// labelled returns the header of a patch's record with its set, its reason and its source. A run that names no set leaves the patch in its own,
 // and one that gives no reason leaves the reason of an unedited patch.
 func labelled(t task) undo.Record {
 	header := t.header
-	header.PatchSet, header.Reason = t.patch.PatchSet, t.patch.Reason
+	header.PatchSet, header.Reason, header.Source = t.patch.PatchSet, t.patch.Reason, sourceToRecord(t)
 	if t.earlier == nil {
 		return header
 	}
@@ -103,7 +59,7 @@ func labelled(t task) undo.Record {
 	return header
 }
 
-// withUnchanged returns the plan with the step of a patch that is in place. Only its record may need a write, for a new set or reason.
+// withUnchanged returns the plan with the step of a patch that is in place. Only its record may need a write, for a new set, reason or source.
 func withUnchanged(plan Plan, step Step, t task) Plan {
 	stored := plan.After.Record(t.header.Manager)
 	if stored == nil {
@@ -116,10 +72,16 @@ func withUnchanged(plan Plan, step Step, t task) Plan {
 	if t.patch.Reason != "" && t.patch.Reason != record.Reason {
 		record.Reason, step.Notes = t.patch.Reason, append(step.Notes, "records the reason; no field changes")
 	}
-	if record.PatchSet == stored.PatchSet && record.Reason == stored.Reason {
+	note := newSourceNote(t, stored.Source)
+	if note != "" {
+		step.Notes = append(step.Notes, note)
+	}
+	// Any other difference in the source waits for a write that is needed anyway, so that a rerun stays unchanged.
+	hasMoved := plan.formerManager(record.Manager) != record.Manager
+	if record.PatchSet == stored.PatchSet && record.Reason == stored.Reason && note == "" && !hasMoved {
 		return plan.with(step)
 	}
-	step.Changed = true
+	step.Changed, record.Source = true, t.header.Source
 	return plan.withRecordsOf(plan.After.With(record.Manager, &record)).with(step)
 }
 
@@ -138,6 +100,19 @@ func stepsForAll(state undo.State, patch *Patch, given []Step) []Step {
 		}
 	}
 	return steps
+}
+
+// checkPruned refuses to prune a member that is not gone, but only missing from the run's input.
+func checkPruned(record *undo.Record, members *Patch) error {
+	switch source := sourceIn(record); {
+	case members.Input.ForeignTo(source):
+		return problem.New(problem.Conflict, "--prune would revert the patch %s, which another repository, %s, has put in the set %s; "+
+			"give this set another name, or pass --take-over to revert it", record.Name, source.Origin, record.PatchSet)
+	case members.Input.LeftUnread(source):
+		return problem.New(problem.Conflict, "--prune would revert the patch %s, whose file %s still exists and was not read; "+
+			"give the set's whole input, or delete that file, or pass --take-over to revert it", record.Name, source.File)
+	}
+	return nil
 }
 
 // checkVersion refuses to revert a patch that the run did not name, if its fields have other names in the API version in hand.

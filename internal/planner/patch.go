@@ -102,10 +102,14 @@ func planPatch(server Server, plan Plan, patch *Patch) Plan {
 func judge(server Server, step Step, p proposal, earlierSteps []*Step) Step {
 	conflicts := findConflicts(p)
 	step.Conflicts = conflicts.fields
+	// Other faults, and their remedies, would mislead while the patch may not act at all.
+	if step.Err = checkIdentity(p); step.Err != nil {
+		return step
+	}
 	step.Notes = slices.Concat(step.Notes, editNotes(p), consequenceNotes(p))
 	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), nearMatchWarnings(p), editWarnings(p), exportWarnings(p))
-	step.Consequences = slices.Concat(overwriteWarnings(p), conflicts.warnings(p))
-	step.Err = errors.Join(checkIdentity(p), checkPrecondition(p), checkLosses(server, p), checkMangling(p), conflicts.check(p), checkEarlierSteps(p, earlierSteps))
+	step.Consequences = slices.Concat(overwriteWarnings(p), conflicts.warnings(p), sharedManagerWarnings(p))
+	step.Err = errors.Join(checkPrecondition(p), checkLosses(server, p), checkMangling(p), conflicts.check(p), checkEarlierSteps(p, earlierSteps))
 	return step
 }
 

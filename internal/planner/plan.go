@@ -29,12 +29,16 @@ type Patch struct {
 	*manifest.Patch
 	Identity                      object.Identity
 	Force, ReplaceUnready, NoUndo bool
+	// TakeOver is the user's consent to act against another patch.
+	TakeOver bool
 	// Restart is nil unless the workloads that read a ConfigMap or Secret are to roll when the patch changes it.
 	Restart *restart.Request
 	// PatchSet is the set that the patch is a member of, and Reason what its author says of it. Both go in its record.
 	PatchSet, Reason string
 	// All makes a Patch with no text stand for every patch on the object, or with PatchSet every member, that the run does not give.
 	All bool
+	// Input is set where All stands for the members that a run prunes, and is what that run has read.
+	Input *manifest.Files
 	// Selected is set when a selector chose the object, rather than its name.
 	Selected bool
 }
@@ -108,7 +112,7 @@ func planRecorded(server Server, snapshot Snapshot, request Request) Plan {
 	plan = planReverts(server, plan, request, successors)
 	plan = moveRecords(plan, successors)
 	plan = planPatches(server, plan, request.Apply)
-	return offerRevertRemedies(confirm(server, warnOfAbsentPatches(plan)), request)
+	return offerRevertRemedies(confirm(server, checkAbsentPatches(plan)), request)
 }
 
 func emptyPlan(snapshot Snapshot) Plan {

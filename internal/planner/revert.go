@@ -81,7 +81,7 @@ func recordedSteps(state undo.State, patches []*Patch) []Step {
 func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
 	manager := step.Identity.Manager
 	step.Reverts = true
-	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkNamesake(plan, step), checkVersion(plan, step))
+	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkRevertible(plan, step), checkVersion(plan, step))
 	if step.Err != nil {
 		return plan.with(step)
 	}

@@ -79,13 +79,14 @@ func (c *clusterRun) collectPatched(ctx context.Context, j job, action Action) {
 		c.collectMembers(ctx, j, action)
 		return
 	}
+	finder := c.finder()
+	finder.Reverts = action.undoes()
 	if j.hasPatches() || len(j.Targets) > 0 {
-		finder := c.finder()
 		finder.FinishesReverts = action.undoes()
 		c.collect(j, finder.Patched(ctx, j.queries, j.namedPatches()), action)
 		return
 	}
-	matches, warnings, err := c.finder().Scan(ctx, j.Selection, j.namedPatches())
+	matches, warnings, err := finder.Scan(ctx, j.Selection, j.namedPatches())
 	for _, text := range warnings {
 		c.warn(object.Ref{}, text)
 	}

@@ -67,7 +67,10 @@ func (c *clusterRun) collectMembers(ctx context.Context, j job, action Action) {
 	source, order := &manifest.Patch{}, len(j.queries)
 	newMembers := func(ref object.Ref) *entry {
 		e := newEntry(j, source, ref, action)
-		e.order, e.optional, e.patch = order, true, &planner.Patch{Patch: source, PatchSet: c.set.ID(), All: true}
+		e.order, e.optional, e.patch = order, true, &planner.Patch{Patch: source, PatchSet: c.set.ID(), All: true, TakeOver: j.TakeOver}
+		if j.Prune {
+			e.patch.Input = j.queries[0].Patch.Files()
+		}
 		return e
 	}
 	for _, t := range slices.Clone(c.targets) {

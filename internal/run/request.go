@@ -68,6 +68,7 @@ type Request struct {
 	WaitForTarget     bool
 	RollbackOnFailure bool
 	NoUndo            bool
+	TakeOver          bool
 	// PatchSet is the name of a set, or empty. Prune reverts its members that the input no longer gives.
 	PatchSet   string
 	Prune      bool

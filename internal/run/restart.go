@@ -142,7 +142,7 @@ func (r derivedRestart) entry() *entry {
 	ref := object.RefOf(r.workload)
 	source := &manifest.Patch{Ref: ref, Settings: r.parent.source.Settings, At: r.parent.source.At}
 	// The annotation is this patch's alone, even when kubectl rollout undo has brought an old one back under another owner.
-	patch := &planner.Patch{Patch: source, Identity: r.cause.Identity(), Force: true}
+	patch := &planner.Patch{Patch: source, Identity: r.cause.Identity(), Force: true, TakeOver: r.parent.patch != nil && r.parent.patch.TakeOver}
 	e := &entry{source: source, order: r.parent.order, ref: ref, settings: settings, action: Reverted, patch: patch, manager: patch.Identity.Manager, derived: &r}
 	source.Settings.Once = &r.once
 	switch {

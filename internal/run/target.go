@@ -101,7 +101,7 @@ func newEntry(j job, source *manifest.Patch, ref object.Ref, action Action) *ent
 		e.manager = identity.Manager
 		e.patch = &planner.Patch{
 			Patch: patch, Identity: identity, NoUndo: j.NoUndo, Reason: strings.Join(strings.Fields(e.settings.Reason), " "),
-			Force: isSet(e.settings.Force), ReplaceUnready: isSet(e.settings.ReplaceUnready),
+			Force: isSet(e.settings.Force), TakeOver: j.TakeOver, ReplaceUnready: isSet(e.settings.ReplaceUnready),
 		}
 	}
 	if j.AllPatches {

@@ -13,6 +13,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/textedit"
 )
 
@@ -28,18 +29,19 @@ const (
 )
 
 type storedRecord struct {
-	Version     int             `json:"version"`
-	Name        string          `json:"name"`
-	Manager     string          `json:"manager"`
-	APIVersion  string          `json:"apiVersion"`
-	Sequence    int64           `json:"sequence"`
-	Time        time.Time       `json:"time"`
-	Digest      string          `json:"digest,omitempty"`
-	Open        bool            `json:"open,omitempty"`
-	NoUndo      bool            `json:"noUndo,omitempty"`
-	Companion   string          `json:"companion,omitempty"`
-	Reason      string          `json:"reason,omitempty"`
-	PatchSet    string          `json:"patchSet,omitempty"`
+	Version    int       `json:"version"`
+	Name       string    `json:"name"`
+	Manager    string    `json:"manager"`
+	APIVersion string    `json:"apiVersion"`
+	Sequence   int64     `json:"sequence"`
+	Time       time.Time `json:"time"`
+	Digest     string    `json:"digest,omitempty"`
+	Open       bool      `json:"open,omitempty"`
+	NoUndo     bool      `json:"noUndo,omitempty"`
+	Companion  string    `json:"companion,omitempty"`
+	Reason     string    `json:"reason,omitempty"`
+	PatchSet   string    `json:"patchSet,omitempty"`
+	object.Source
 	Subresource string          `json:"subresource,omitempty"`
 	Restart     Restart         `json:"restart,omitzero"`
 	Patch       json.RawMessage `json:"patch,omitempty"`
@@ -89,7 +91,7 @@ func (r *Record) store(values bool) storedRecord {
 	stored := storedRecord{
 		Version: r.oldestFormat(), Name: r.Name, Manager: r.Manager, APIVersion: r.APIVersion,
 		Sequence: r.Sequence, Time: r.Time, Open: r.NeedsDryRun, Fields: []storedField{},
-		Reason: r.Reason, PatchSet: r.PatchSet, Subresource: r.Subresource, Restart: r.Restart,
+		Reason: r.Reason, PatchSet: r.PatchSet, Source: r.Source, Subresource: r.Subresource, Restart: r.Restart,
 	}
 	if values {
 		stored.Digest, stored.Patch, stored.LastApplied = r.Digest, r.Patch, r.LastApplied
@@ -205,7 +207,7 @@ func Decode(text, manager string) (*Record, error) {
 	r := &Record{
 		Name: stored.Name, Manager: manager, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
 		Digest: stored.Digest, NeedsDryRun: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
-		Reason: stored.Reason, PatchSet: stored.PatchSet, Subresource: stored.Subresource, Restart: stored.Restart, Patch: stored.Patch,
+		Reason: stored.Reason, PatchSet: stored.PatchSet, Source: stored.Source, Subresource: stored.Subresource, Restart: stored.Restart, Patch: stored.Patch,
 		LastApplied: stored.LastApplied, Parents: fields.Owners{},
 		ValuesMissing: stored.NoUndo || stored.Companion != "", format: stored.Version,
 	}

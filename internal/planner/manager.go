@@ -1,0 +1,59 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/view"
+)
+
+// How Flux's kustomize-controller marks the objects that it applies.
+const (
+	fluxManager = "kustomize-controller"
+	fluxPrefix  = "kustomize.toolkit.fluxcd.io/"
+)
+
+// checkManager refuses a field manager that Flux would take over. To undo changes by hand, it merges each manager whose name starts
+// with "kubectl" into its own before it applies. That apply then removes all that git does not have, the undo record included.
+func checkManager(p proposal) error {
+	manager := p.identity.Manager
+	if object.IsGenerated(manager) || len(p.record.Fields) == 0 || !isAppliedByFlux(p) {
+		return nil
+	}
+	if manager == fluxManager || strings.HasPrefix(manager, "kubectl") && !hasFluxSetting(p, "ssa", "merge") {
+		return p.errorAt("", problem.Invalid, "Flux applies this object, and takes over the field manager %q at its next reconciliation, "+
+			"which removes the patch and its undo record; name the patch with --name or kpatch.io/name instead of a field manager", manager)
+	}
+	return nil
+}
+
+// sharedManagerWarnings says what becomes of a patch under a manager that another program applies with.
+func sharedManagerWarnings(p proposal) []string {
+	if !sharesManager(p) {
+		return nil
+	}
+	return []string{fmt.Sprintf("somebody else applies as %q too, and their next apply will remove the patch and its undo record; "+
+		"to keep the two apart, name the patch with --name instead", p.identity.Manager)}
+}
+
+// sharesManager reports whether the patch's manager has applied fields which are not the patch's.
+func sharesManager(p proposal) bool {
+	return !object.IsGenerated(p.identity.Manager) && slices.ContainsFunc(p.current.Owners.HeldBy(p.header.Owner()), func(path fields.Path) bool {
+		return p.earlier == nil || p.earlier.Field(path) == nil
+	})
+}
+
+func isAppliedByFlux(p proposal) bool {
+	isFluxes := slices.Contains(p.current.Owners.Within("").Managers(), fluxManager) || p.Live.GetLabels()[fluxPrefix+"name"] != ""
+	return isFluxes && !hasFluxSetting(p, "reconcile", "disabled") && !hasFluxSetting(p, "ssa", "ignore") && !hasFluxSetting(p, "ssa", "IfNotPresent")
+}
+
+// hasFluxSetting looks at the patched object. Flux takes a label as well as an annotation, in any case.
+func hasFluxSetting(p proposal, key, value string) bool {
+	metadata := view.Map(p.next.Content).Child("metadata")
+	return strings.EqualFold(metadata.Text("annotations", fluxPrefix+key), value) || strings.EqualFold(metadata.Text("labels", fluxPrefix+key), value)
+}
