@@ -45,7 +45,7 @@ func (r *runner) patchFlags(flags *pflag.FlagSet) {
 
 func (r *runner) patchTextFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&r.request.Input.Inline, "patch", "p", nil, "The `PATCH` itself, in YAML or JSON (repeatable)")
-	flags.Var(value{"stringArray", r.addFile}, "patch-file", "The same as -f `FILE`, as kubectl patch spells it")
+	flags.Var(value{"stringArray", r.addFile}, "patch-file", "Read the patch from a `FILE`, as kubectl patch spells it")
 	flags.Var(parsed(&r.request.Input.Type, manifest.ParseType), "type", "Read patches as kubectl patch does. `TYPE` is strategic, merge or json")
 	flags.Var(parsed(&r.request.Input.Subresource, manifest.ParseSubresource), "subresource", "Patch a `SUBRESOURCE`: status, scale or resize")
 }

@@ -13,6 +13,7 @@ import (
 
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/run"
 )
 
 func refuseUnknownCommand(root *cobra.Command, args []string) error {
@@ -80,6 +81,14 @@ func checkDetachedValues(flags *pflag.FlagSet, args []string) error {
 		if isLong && flag != nil && flag.NoOptDefVal != "" && slices.Contains(values, args[i+1]) {
 			return fmt.Errorf("%s takes its value after an equals sign: write %[1]s=%s", arg, args[i+1])
 		}
+	}
+	return nil
+}
+
+// checkPatchFile refuses kubectl's -f MANIFEST --patch-file PATCH. With a target among the arguments, -f cannot be meant as one.
+func checkPatchFile(flags *pflag.FlagSet, targets []string) error {
+	if flags.Changed("filename") && flags.Changed("patch-file") && len(targets) == 0 {
+		return run.FileIsNoTarget("--patch-file")
 	}
 	return nil
 }

@@ -45,7 +45,8 @@ func newRunner(in *invocation, cmd *cobra.Command, verb func(context.Context, ru
 
 func (r *runner) run(cmd *cobra.Command, args []string) error {
 	stages, stagesErr := r.connection.stages(r.contexts)
-	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), r.connection.check(), stagesErr, r.readRules(), r.readDefaultMargin()); err != nil {
+	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), checkPatchFile(cmd.Flags(), args),
+		r.connection.check(), stagesErr, r.readRules(), r.readDefaultMargin()); err != nil {
 		return err
 	}
 	r.request.Targets, r.request.Namespace, r.request.Input.Stdin = args, *r.connection.Namespace, r.In

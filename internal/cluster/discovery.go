@@ -47,24 +47,35 @@ func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Reso
 }
 
 // ResolveName finds a resource by a name as kubectl takes it: deploy, Deployment, widgets.example.com, widgets.v1.example.com.
+// It asks about all API groups only where the name is no common built-in one, and gives no whole group that has it.
 func (c *Client) ResolveName(ctx context.Context, name string) (Resource, error) {
 	if r, ok := ResolveStable(name); ok {
 		return r, nil
 	}
-	plain, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
-	candidates, err := c.resourcesQualified(ctx, qualifier)
-	if err != nil {
-		return Resource{}, err
+	wanted := parseTypeName(name)
+	candidates, err := c.resourcesQualified(ctx, wanted.qualifier)
+	if r, found := wanted.findIn(candidates); found || err != nil {
+		return r, err
+	}
+	catalog, err := c.Catalog(ctx)
+	if r, found := wanted.findByGroupPrefix(catalog.Resources); found || err != nil {
+		return r, err
 	}
 	var names []string
 	for _, r := range candidates {
-		if r.answersTo(plain) {
-			return r, nil
-		}
 		names = append(names, r.Resource, strings.ToLower(r.Kind))
 	}
-	remedy := cmp.Or(problem.DidYouMean(plain, names), "; see kubectl api-resources")
+	remedy := cmp.Or(problem.DidYouMean(wanted.plain, names), "; see kubectl api-resources")
 	return Resource{}, problem.New(problem.NotFound, "%w a resource type %q%s", ErrNotServed, name, remedy)
+}
+
+// ResolveKind finds the resource for a kind, in the version that its API group prefers.
+func (c *Client) ResolveKind(ctx context.Context, kind schema.GroupKind) (Resource, error) {
+	served, err := c.resourcesQualified(ctx, kind.Group)
+	if r, found := Offline(served).ByKind(kind); found || err != nil {
+		return r, err
+	}
+	return Resource{}, problem.New(problem.NotFound, "%w kind %s", ErrNotServed, kind)
 }
 
 // Rediscover forgets what the cluster serves, so that a new CRD is seen.
@@ -162,7 +173,8 @@ func resourcesOf(gv schema.GroupVersion, served []metav1.APIResource, verbs ...s
 			Kind:                 r.Kind,
 			Namespaced:           r.Namespaced,
 			HasStatus:            slices.ContainsFunc(served, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" }),
-			shortNames:           strings.Join(append(slices.Clone(r.ShortNames), r.SingularName), ","),
+			shortNames:           strings.Join(r.ShortNames, ","),
+			singular:             r.SingularName,
 		})
 	}
 	return all

@@ -72,7 +72,7 @@ func definedResource(kind schema.GroupVersionKind, spec view.Map) Resource {
 	r := guessResource(kind)
 	r.Resource, r.Namespaced = cmp.Or(spec.Text("names", "plural"), r.Resource), spec.Text("scope") != "Cluster"
 	names, _, _ := unstructured.NestedStringSlice(spec, "names", "shortNames")
-	r.shortNames = strings.Join(append(names, spec.Text("names", "singular")), ",")
+	r.shortNames, r.singular = strings.Join(names, ","), spec.Text("names", "singular")
 	return r
 }
 
@@ -85,10 +85,11 @@ func (o Offline) ByKind(kind schema.GroupKind) (Resource, bool) {
 
 // ByName finds a resource by a name from the command line.
 func (o Offline) ByName(name string) (Resource, bool) {
-	plain, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
-	return o.first(func(r Resource) bool {
-		return r.answersTo(plain) && (qualifier == "" || qualifier == r.Group || qualifier == r.Version+"."+r.Group)
-	})
+	wanted := parseTypeName(name)
+	if r, found := wanted.findIn(o); found {
+		return r, true
+	}
+	return wanted.findByGroupPrefix(o)
 }
 
 func (o Offline) first(fits func(Resource) bool) (Resource, bool) {

@@ -1,9 +1,6 @@
 package cluster
 
 import (
-	"slices"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/kinds"
@@ -19,6 +16,8 @@ type Resource struct {
 	HasStatus bool
 	// shortNames is comma-separated, so that a Resource can be a map key.
 	shortNames string
+	// singular is empty where it is not known, and is then taken to be the kind.
+	singular string
 }
 
 // APIVersion returns the resource's group and version as a manifest spells them.
@@ -38,11 +37,6 @@ func (r Resource) Ref(namespace, name string) object.Ref {
 // HasStatusAsField reports whether the status is written with the rest of the object, as for a custom kind with no such subresource.
 func (r Resource) HasStatusAsField() bool {
 	return r.Kind != "" && !r.HasStatus && !kinds.IsBuiltin(r.groupKind())
-}
-
-func (r Resource) answersTo(name string) bool {
-	return name == r.Resource || name == strings.ToLower(r.Kind) ||
-		name != "" && slices.Contains(strings.Split(r.shortNames, ","), name)
 }
 
 func (r Resource) path(namespace string, rest ...string) []string {
@@ -94,7 +88,9 @@ func stableResources() []Resource {
 }
 
 // ResolveStable finds a common built-in resource by a name from the command line, with no cluster.
-func ResolveStable(name string) (Resource, bool) { return Offline(stableResources()).ByName(name) }
+func ResolveStable(name string) (Resource, bool) {
+	return parseTypeName(name).findIn(stableResources())
+}
 
 // StableKind finds a common built-in resource by its kind, with no cluster.
 func StableKind(gvk schema.GroupVersionKind) (Resource, bool) {

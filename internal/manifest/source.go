@@ -63,6 +63,9 @@ func load(in Input) *loader {
 	return l
 }
 
+// IsArgument reports whether the patch is the value of -p.
+func (p *Patch) IsArgument() bool { return p.At.File == inlineName }
+
 // names lists the input as messages spell it.
 func (in Input) names() []string {
 	names := slices.Clone(in.Files)

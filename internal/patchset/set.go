@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -95,7 +94,7 @@ func (s *Set) readAll(ctx context.Context, listings []listing) []Listed {
 func resolve(ctx context.Context, client *cluster.Client, kind schema.GroupVersionKind) (cluster.Resource, error) {
 	resource, err := client.Resolve(ctx, kind)
 	if errors.Is(err, cluster.ErrNotServed) {
-		return client.ResolveName(ctx, strings.ToLower(kind.GroupKind().String()))
+		return client.ResolveKind(ctx, kind.GroupKind())
 	}
 	return resource, err
 }

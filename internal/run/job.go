@@ -43,7 +43,7 @@ func readPatchJob(ctx context.Context, env Env, request Request) (job, error) {
 		return job{}, problem.New(problem.Invalid, "no patch is given; pass -f FILE, -f - for stdin, or a target with -p PATCH")
 	}
 	j, err := readClusterJob(ctx, env, request)
-	if err != nil {
+	if err = j.checkKubectlForm(err); err != nil {
 		return j, err
 	}
 	return j, j.checkPruning()
