@@ -115,6 +115,11 @@ func newQuery(patch *manifest.Patch, given argument, selection *Selection) *Quer
 // Lists reports whether the query's objects are found by a list, and so may be any number.
 func (q *Query) Lists() bool { return q.Ref.Name == "" || q.spansNamespaces }
 
+// CouldSpanNamespaces reports whether the query stays in the run's namespace only for lack of -A.
+func (q *Query) CouldSpanNamespaces() bool {
+	return !q.spansNamespaces && q.Patch.Ref.Namespace == "" && q.Patch.Ref.Name == ""
+}
+
 // ListOptions returns the label and field selectors of a query that lists.
 func (q *Query) ListOptions() metav1.ListOptions {
 	options := metav1.ListOptions{LabelSelector: q.Selector, FieldSelector: q.selection.FieldSelector}

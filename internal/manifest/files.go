@@ -22,7 +22,9 @@ type Files struct {
 	folders map[string]folder
 	// trees has the work trees around them, by root.
 	trees map[string]worktree.Tree
-	read  []fs.FileInfo
+	// read leaves out a file with nothing in it, since the command that was to fill it may have failed.
+	read           []fs.FileInfo
+	hasEmptyStream bool
 
 	mutex  sync.Mutex
 	unread map[object.Source]bool
@@ -57,6 +59,9 @@ func (f *Files) folderAt(spelt string) (folder, error) {
 	return f.folders[spelt], nil
 }
 
+// HasEmptyStream reports whether stdin, a pipe or a -p gave nothing at all.
+func (f *Files) HasEmptyStream() bool { return f.hasEmptyStream }
+
 // ForeignTo reports whether a source is known to be in another repository than all of the run's files.
 func (f *Files) ForeignTo(source object.Source) bool {
 	foreign := false
@@ -70,7 +75,7 @@ func (f *Files) ForeignTo(source object.Source) bool {
 	return foreign
 }
 
-// LeftUnread reports whether the file of a source still exists, and the run has not read it. A file that is out of sight counts as gone.
+// LeftUnread reports whether the file of a source still exists, and the run has read nothing from it. A file that is out of sight counts as gone.
 func (f *Files) LeftUnread(source object.Source) bool {
 	// Anybody who can edit an object can edit its record.
 	if !filepath.IsLocal(filepath.FromSlash(source.File)) {

@@ -134,7 +134,9 @@ func (l *loader) addFile(path string, info fs.FileInfo) {
 	}
 	defer file.Close()
 	s := &yamldoc.Source{Name: path}
-	l.files.read = append(l.files.read, info)
+	if info.Size() > 0 {
+		l.files.read = append(l.files.read, info)
+	}
 	if info.Mode().IsRegular() && !isDescriptor(path) {
 		if l.provenances[s], err = l.files.provenanceOf(path); err != nil {
 			l.cannotRead(path, err)
@@ -167,6 +169,7 @@ func (l *loader) add(s *yamldoc.Source, from io.Reader) {
 	l.sources = append(l.sources, s)
 	if _, isFile := l.provenances[s]; !isFile {
 		l.provenances[s] = provenance{files: l.files}
+		l.files.hasEmptyStream = l.files.hasEmptyStream || size == 0
 	}
 }
 

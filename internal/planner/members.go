@@ -102,19 +102,6 @@ func stepsForAll(state undo.State, patch *Patch, given []Step) []Step {
 	return steps
 }
 
-// checkPruned refuses to prune a member that is not gone, but only missing from the run's input.
-func checkPruned(record *undo.Record, members *Patch) error {
-	switch source := sourceIn(record); {
-	case members.Input.ForeignTo(source):
-		return problem.New(problem.Conflict, "--prune would revert the patch %s, which another repository, %s, has put in the set %s; "+
-			"give this set another name, or pass --take-over to revert it", record.Name, source.Origin, record.PatchSet)
-	case members.Input.LeftUnread(source):
-		return problem.New(problem.Conflict, "--prune would revert the patch %s, whose file %s still exists and was not read; "+
-			"give the set's whole input, or delete that file, or pass --take-over to revert it", record.Name, source.File)
-	}
-	return nil
-}
-
 // checkVersion refuses to revert a patch that the run did not name, if its fields have other names in the API version in hand.
 func checkVersion(plan Plan, step Step) error {
 	record := plan.After.Record(step.Identity.Manager)

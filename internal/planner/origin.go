@@ -39,8 +39,8 @@ func checkRevertible(plan Plan, step Step) error {
 	switch {
 	case record == nil || patch.TakeOver:
 		return nil
-	case patch.Input != nil:
-		return checkPruned(record, patch)
+	case patch.Pruning != nil:
+		return patch.Pruning.check(record)
 	case len(patch.Body) == 0 || object.IsGenerated(patch.Identity.Name) || hasSameText(patch, record):
 		return nil
 	}

@@ -37,8 +37,8 @@ type Patch struct {
 	PatchSet, Reason string
 	// All makes a Patch with no text stand for every patch on the object, or with PatchSet every member, that the run does not give.
 	All bool
-	// Input is set where All stands for the members that a run prunes, and is what that run has read.
-	Input *manifest.Files
+	// Pruning is set where All stands for the members that a run prunes.
+	Pruning *Pruning
 	// Selected is set when a selector chose the object, rather than its name.
 	Selected bool
 }

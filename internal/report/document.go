@@ -37,6 +37,8 @@ type entry struct {
 	AppliedAt    time.Time      `json:"appliedAt,omitzero"`
 	Drifted      []change       `json:"drifted,omitempty"`
 	PatchSet     string         `json:"patchSet,omitempty"`
+	Origin       string         `json:"origin,omitempty"`
+	File         string         `json:"file,omitempty"`
 	Reason       string         `json:"reason,omitempty"`
 	Fields       []patchedField `json:"fields,omitempty"`
 	Error        string         `json:"error,omitempty"`
@@ -98,6 +100,7 @@ func (s scrubber) entry(result *run.Result) entry {
 		Patch: result.Patch, FieldManager: result.FieldManager,
 		Action: result.Action, State: result.State, Message: s.text(result.Message), Notes: mapped(result.Notes, s.text),
 		Changes: mapped(result.Changes, s.change), Conflicts: mapped(result.Conflicts, s.conflict),
+		Origin: s.text(result.Source.Origin), File: s.text(result.Source.File),
 		PatchSet: result.PatchSet, Reason: s.text(result.Reason), Fields: mapped(result.Fields, s.patchedField),
 		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second),
 		Drifted: mapped(result.Drifted, func(drift run.Drift) change {

@@ -69,7 +69,7 @@ func (c *clusterRun) collectMembers(ctx context.Context, j job, action Action) {
 		e := newEntry(j, source, ref, action)
 		e.order, e.optional, e.patch = order, true, &planner.Patch{Patch: source, PatchSet: c.set.ID(), All: true, TakeOver: j.TakeOver}
 		if j.Prune {
-			e.patch.Input = j.queries[0].Patch.Files()
+			e.patch.Pruning = &planner.Pruning{Files: j.queries[0].Patch.Files(), OutOfReach: c.outOfReach(j, ref)}
 		}
 		return e
 	}
@@ -94,6 +94,22 @@ func (c *clusterRun) collectMembers(ctx context.Context, j job, action Action) {
 			c.set.vacated = append(c.set.vacated, listed.Ref)
 		}
 	}
+}
+
+// outOfReach returns the patches that -A would bring to an object, and that the run takes only to its own namespace.
+func (c *clusterRun) outOfReach(j job, ref object.Ref) []*manifest.Patch {
+	if ref.Namespace == "" || ref.Namespace == cmp.Or(j.Namespace, c.Namespace) {
+		return nil
+	}
+	var patches []*manifest.Patch
+	for _, q := range j.queries {
+		if q.CouldSpanNamespaces() && (q.Ref.Name == "" || q.Ref.Name == ref.Name) {
+			if patch, err := q.Patch.As(ref.GroupKind()); err == nil {
+				patches = append(patches, patch)
+			}
+		}
+	}
+	return patches
 }
 
 // claimMembers lists in each inventory the objects to which the run may write a member. Every cluster is tried before the first is written.

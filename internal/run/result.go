@@ -109,8 +109,9 @@ type Result struct {
 	Standing Standing
 	Applied  time.Time
 	Drifted  []Drift
-	// PatchSet and Reason are set by status too, and Fields under --fields.
+	// PatchSet, Reason and Source are set by status too, and Fields under --fields.
 	PatchSet, Reason string
+	Source           object.Source
 	Fields           []PatchedField
 
 	Diagnosis []wait.Finding

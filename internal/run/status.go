@@ -54,6 +54,12 @@ func (j job) asStanding(r *Result, e *entry, step *planner.Step) {
 	}
 	r.Notes = slices.Clone(step.Notes)
 	r.addStanding(e.target.plan.Plan, step)
+	if step.Record != nil {
+		r.Source = step.Record.Source
+	}
+	if r.Standing != InPlace && r.Source.IsForeignTo(e.source.Source()) {
+		r.Notes = append(r.Notes, "the patch of this name on the object is from another repository, "+r.Source.Origin)
+	}
 	if r.Standing == InPlace && asksForRestart(e.settings) && kinds.HoldsData(e.ref.GroupKind()) && restart.IsOwed(step.Record) {
 		r.Standing, r.Notes = NotApplied, append(r.Notes, "has the patch, but not the restart that it asks for; "+
 			"apply it again to restart the readers, or give status --restart=false")
