@@ -32,7 +32,21 @@ func (f Finder) Patched(ctx context.Context, queries []*Query, wanted []object.I
 		}
 		return m
 	})
+	for i, m := range matches {
+		if err := checkNarrowed(m); f.Reverts && m.Err == nil && err != nil {
+			matches[i] = Match{Query: m.Query, Resource: m.Resource, Ref: m.Ref, Err: err}
+		}
+	}
 	return f.withoutNearNames(matches, wanted)
+}
+
+// checkNarrowed keeps a revert that is meant for some namespaces from taking a file's patch off an object of the whole cluster.
+func checkNarrowed(m Match) error {
+	flag := m.Query.selection.NamespaceSelector
+	if flag == nil || *flag == "" || m.Query.TypeName != "" || m.hasNamespaces() {
+		return nil
+	}
+	return m.Query.invalid("is in no namespace, so --namespace-selector cannot narrow its revert; leave this file out, and revert it in a run of its own if that is meant")
 }
 
 // withoutNearNames drops the objects that a revert has listed only for a patch with nearly the wanted name, once that name itself

@@ -44,7 +44,7 @@ var setters = map[string]setter{
 	ownPrefix + "optional":        setOptional,
 	ownPrefix + "once":            setOnce,
 
-	pulumiPrefix + "patchFieldManager": setFieldManager,
+	pulumiPrefix + "patchFieldManager": setPulumiManager,
 	pulumiPrefix + "patchForce":        setForce,
 	pulumiPrefix + "skipAwait":         setSkipWait,
 	pulumiPrefix + "timeoutSeconds":    setTimeout,
@@ -140,6 +140,11 @@ func setReason(p *Patch, text string) error {
 func setFieldManager(p *Patch, text string) error {
 	p.Settings.FieldManager = text
 	return CheckFieldManager(text)
+}
+
+func setPulumiManager(p *Patch, text string) error {
+	p.PulumiManager = text
+	return setFieldManager(p, text)
 }
 
 func setForce(p *Patch, text string) error { return setTruth(&p.Settings.Force, text, true) }

@@ -59,6 +59,8 @@ type Patch struct {
 	// Object is the document as it stands. Only Input.Whole sets it.
 	Object   *unstructured.Unstructured
 	Settings Settings
+	// PulumiManager is the field manager that Pulumi uses for the same patch, if that says so.
+	PulumiManager string
 	// Identity comes from the file, or from the field paths. Settings may name another.
 	Identity object.Identity
 	At       problem.Position

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,14 +18,29 @@ const (
 	fluxPrefix  = "kustomize.toolkit.fluxcd.io/"
 )
 
-// checkManager refuses a field manager that Flux would take over. To undo changes by hand, it merges each manager whose name starts
-// with "kubectl" into its own before it applies. That apply then removes all that git does not have, the undo record included.
+// checkManager refuses a field manager under which another program would remove the patch, and its undo record too.
 func checkManager(p proposal) error {
-	manager := p.identity.Manager
-	if object.IsGenerated(manager) || len(p.record.Fields) == 0 || !isAppliedByFlux(p) {
+	if object.IsGenerated(p.identity.Manager) || len(p.record.Fields) == 0 {
 		return nil
 	}
-	if manager == fluxManager || strings.HasPrefix(manager, "kubectl") && !hasFluxSetting(p, "ssa", "merge") {
+	return cmp.Or(checkFluxManager(p), checkPulumiManager(p))
+}
+
+// checkPulumiManager catches a patch that was copied from a Pulumi program which still applies it.
+func checkPulumiManager(p proposal) error {
+	if p.identity.Manager != p.patch.PulumiManager || p.earlier != nil || p.patch.TakeOver || !sharesManager(p) {
+		return nil
+	}
+	return p.errorAt("", problem.Invalid, "Pulumi has applied this patch as the field manager %q, and deleting it there would remove kpatch's fields "+
+		"and undo record too; take pulumi.com/patchFieldManager out of this file, or pass --take-over if Pulumi no longer manages it", p.identity.Manager)
+}
+
+// checkFluxManager refuses a manager that Flux would take over. To undo changes by hand, it merges each manager whose name starts
+// with "kubectl" into its own before it applies. That apply then removes all that git does not have.
+func checkFluxManager(p proposal) error {
+	manager := p.identity.Manager
+	isTaken := manager == fluxManager || strings.HasPrefix(manager, "kubectl") && !hasFluxSetting(p, "ssa", "merge")
+	if isTaken && isAppliedByFlux(p) {
 		return p.errorAt("", problem.Invalid, "Flux applies this object, and takes over the field manager %q at its next reconciliation, "+
 			"which removes the patch and its undo record; name the patch with --name or kpatch.io/name instead of a field manager", manager)
 	}
