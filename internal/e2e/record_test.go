@@ -38,7 +38,8 @@ func TestGoldenRecordIsWrittenAndRead(t *testing.T) {
 	s := newSandbox(t)
 	s.create("helm", golden(t, "object.yaml"))
 	original, manager := s.snapshot("deploy/web"), golden(t, "manager.txt")
-	s.kpatch("apply", "-f", s.write("patch.yaml", golden(t, "patch.yaml")), "-o", "json").expect(t, 0).printed(t, `"fieldManager": "`+manager+`"`)
+	// A file's record has a hash of its path, which differs from run to run.
+	s.kpatch("apply", "-p", golden(t, "patch.yaml"), "-o", "json").expect(t, 0).printed(t, `"fieldManager": "`+manager+`"`)
 	written := regexp.MustCompile(`"time":"[^"]+"`).ReplaceAllString(s.record("deploy/web", manager), `"time":"2026-01-02T03:04:05Z"`)
 	if want := golden(t, "record-v1.json"); written != want {
 		t.Errorf("got the record\n%s\nwant\n%s", written, want)
