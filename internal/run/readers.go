@@ -81,7 +81,7 @@ func nameReaders(ctx context.Context, targets []*target) {
 				sources = []restart.Readers{pods.Readers.CreatedBefore(t.ref, change.step.Record.Time)}
 			}
 			readers := where(restart.Running(t.ref, change.keys, sources...), func(reader restart.Reader) bool {
-				return !t.cluster.replacesPodsOf(t.ref.Namespace, reader.Name)
+				return !t.cluster.replacesPodsOf(t.ref.Namespace, change.templateHolder(ctx, reader.Name))
 			})
 			change.notes = append(change.notes, change.describe(readers)...)
 			if pods.Err != nil {
@@ -93,6 +93,19 @@ func nameReaders(ctx context.Context, targets []*target) {
 			}
 		}
 	})
+}
+
+// templateHolder returns the workload itself, unless it is a Rollout that takes its template from a Deployment, and so is restarted through that.
+func (k keyChange) templateHolder(ctx context.Context, workload string) string {
+	if !isSet(k.settings.Restart) {
+		return workload
+	}
+	for _, rollout := range k.target.cluster.workloads.Rollouts(ctx, k.ref.Namespace).Objects {
+		if from := view.Of(rollout).Child("spec", "workloadRef"); restart.NameOf(rollout) == workload && from.Text("kind") == "Deployment" {
+			return "deployment.apps/" + from.Text("name")
+		}
+	}
+	return workload
 }
 
 // replacesPodsOf reports whether the run rolls a workload, for a restart or for any other change to its template.

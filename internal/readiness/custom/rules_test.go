@@ -75,6 +75,8 @@ func TestRulesMeanWhatTheyDoInFlux(t *testing.T) {
 	} {
 		t.Run(object, func(t *testing.T) { checkRules(t, rules, object, want) })
 	}
+	byType := mustParseRules(t, `[{apiVersion: example.com/v1, current: "type == 'fast' && type(spec) == map"}]`)
+	checkRules(t, byType, `type: fast`, "ready")
 	onlyFailed := mustParseRules(t, `[{apiVersion: example.com/v1, failed: "condition('Ready').status == 'False'", current: 'true'}]`)
 	checkRules(t, onlyFailed, `status: {observedGeneration: 1, conditions: [Ready=False@2]}`, "stale")
 }

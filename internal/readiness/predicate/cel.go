@@ -64,16 +64,28 @@ func CompileRule(source string, result *cel.Type) (*Expression, error) {
 		if err == nil {
 			return compiled, nil
 		}
-		found := undeclaredField.FindStringSubmatch(err.Error())
-		if found == nil || slices.Contains(others, found[1]) || isMisspeltMap(found[1]) {
+		name := fieldThatItLacks(err)
+		if name == "" || slices.Contains(others, name) {
 			return nil, err
 		}
-		others = append(others, found[1])
+		others = append(others, name)
 	}
 }
 
 // undeclaredField leaves out a name with a capital, which is more likely a word that lacks its quotes.
 var undeclaredField = regexp.MustCompile(`^undeclared reference to '([a-z]\w*)'`)
+
+// fieldThatItLacks returns the name that an error of compile is about, if that may be a top-level field.
+func fieldThatItLacks(err error) string {
+	if found := undeclaredField.FindStringSubmatch(err.Error()); found != nil && !isMisspeltMap(found[1]) {
+		return found[1]
+	}
+	// A field that is called type is first taken for CEL's own type of that name.
+	if strings.Contains(err.Error(), "type(type)") {
+		return "type"
+	}
+	return ""
+}
 
 func isMisspeltMap(name string) bool {
 	return slices.ContainsFunc([]string{"metadata", "spec", "status"}, func(known string) bool { return levenshtein.ComputeDistance(name, known) == 1 })
