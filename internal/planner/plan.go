@@ -35,6 +35,8 @@ type Patch struct {
 	Restart *restart.Request
 	// PatchSet is the set that the patch is a member of, and Reason what its author says of it. Both go in its record.
 	PatchSet, Reason string
+	// Endpoints goes in its record too: see Plan.WithEndpoints.
+	Endpoints undo.Endpoints
 	// All makes a Patch with no text stand for every patch on the object, or with PatchSet every member, that the run does not give.
 	All bool
 	// Pruning is set where All stands for the members that a run prunes.
@@ -111,7 +113,7 @@ func planRecorded(server Server, snapshot Snapshot, request Request) Plan {
 	successors := findSuccessors(snapshot, request.Apply, slices.ContainsFunc(request.Revert, func(patch *Patch) bool { return patch.All }))
 	plan = planReverts(server, plan, request, successors)
 	plan = moveRecords(plan, successors)
-	plan = planPatches(server, plan, request.Apply)
+	plan = planPatches(server, plan, request.Apply).WithEndpoints()
 	return offerRevertRemedies(confirm(server, checkAbsentPatches(plan)), request)
 }
 

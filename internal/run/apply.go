@@ -56,11 +56,14 @@ func planApply(ctx context.Context, j job) clusterRuns {
 		if j.Prune {
 			c.collectMembers(ctx, j, Reverted)
 		}
+		c.checkEndpointsCondition(j)
+		services := c.surveyEndpoints(ctx)
 		restarts := restarter{c}
 		restarts.requestRestarts(ctx)
 		c.plan(ctx, planPatches)
 		restarts.addRestartsToWrite(ctx)
 		c.plan(ctx, planPatches)
+		services.finish()
 		c.warnOfAutoscalers(ctx)
 	})
 	return clusters

@@ -60,6 +60,8 @@ func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 	terms := termsOf(j, t, where(t.entries, (*entry).wantsWait))
 	terms.Applying, terms.WriteBegan, terms.Undone = true, t.writeBegan, t.undone
 	terms.Recorded, terms.Doubt = recordedOn(t.plan), t.doubt()
+	// An earlier batch may have left this target some endpoints to answer for.
+	terms.Endpoints.Keep = t.terms.Endpoints.Keep
 	terms.ReplaceUnready = slices.ContainsFunc(t.entries, func(e *entry) bool { return isSet(e.settings.ReplaceUnready) })
 	switch {
 	case t.plan.Outcome != apply.Written:
@@ -112,6 +114,7 @@ func await(ctx context.Context, j job, targets []*target, termsFor termsFunc) (l
 			shown[i] = Awaited{Ref: t.ref, Context: t.cluster.name}
 			t.terms, shown[i].Action = termsFor(j, t)
 		}
+		assignEndpoints(group)
 		waits = append(waits, waitForReadiness(j, group, shown, wait.Until))
 	}
 	return waitTogether(ctx, j.Observer, waits)

@@ -54,6 +54,7 @@ func planRevert(ctx context.Context, j job) clusterRuns {
 	clusters := connect(j)
 	clusters.each(func(c *clusterRun) {
 		c.collectPatched(ctx, j, Reverted)
+		c.checkEndpointsCondition(j)
 		planReverts := func(ctx context.Context, t *target) *apply.Result {
 			request := t.request()
 			request.KeepValues, request.Overwrite = j.KeepValues, j.Overwrite

@@ -44,6 +44,7 @@ type storedRecord struct {
 	object.Source
 	Subresource string          `json:"subresource,omitempty"`
 	Restart     Restart         `json:"restart,omitzero"`
+	Endpoints   Endpoints       `json:"endpoints,omitempty"`
 	Patch       json.RawMessage `json:"patch,omitempty"`
 	LastApplied string          `json:"lastApplied,omitempty"`
 	Parents     []storedParent  `json:"parents,omitempty"`
@@ -91,7 +92,7 @@ func (r *Record) store(values bool) storedRecord {
 	stored := storedRecord{
 		Version: r.oldestFormat(), Name: r.Name, Manager: r.Manager, APIVersion: r.APIVersion,
 		Sequence: r.Sequence, Time: r.Time, Open: r.NeedsDryRun, Fields: []storedField{},
-		Reason: r.Reason, PatchSet: r.PatchSet, Source: r.Source, Subresource: r.Subresource, Restart: r.Restart,
+		Reason: r.Reason, PatchSet: r.PatchSet, Source: r.Source, Subresource: r.Subresource, Restart: r.Restart, Endpoints: r.Endpoints,
 	}
 	if values {
 		stored.Digest, stored.Patch, stored.LastApplied = r.Digest, r.Patch, r.LastApplied
@@ -208,7 +209,7 @@ func Decode(text, manager string) (*Record, error) {
 		Name: stored.Name, Manager: manager, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
 		Digest: stored.Digest, NeedsDryRun: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
 		Reason: stored.Reason, PatchSet: stored.PatchSet, Source: stored.Source, Subresource: stored.Subresource, Restart: stored.Restart, Patch: stored.Patch,
-		LastApplied: stored.LastApplied, Parents: fields.Owners{},
+		LastApplied: stored.LastApplied, Endpoints: stored.Endpoints, Parents: fields.Owners{},
 		ValuesMissing: stored.NoUndo || stored.Companion != "", format: stored.Version,
 	}
 	for i, field := range stored.Fields {

@@ -82,6 +82,8 @@ type Record struct {
 	// Subresource is the one through which the patch was written, and must be reverted.
 	Subresource string
 	Restart     Restart
+	// Endpoints is empty unless the patch could take a Service's endpoints away.
+	Endpoints Endpoints
 	// Patch is the patch's own text, kept where its fields depend on the object, so that status can evaluate it again.
 	Patch json.RawMessage
 	// LastApplied is a digest of what the object's client-side owner had applied last, if it has one.
