@@ -122,14 +122,14 @@ func (r *runner) waitForTargetFlag(flags *pflag.FlagSet) {
 }
 
 func (r *runner) verdictFlags(flags *pflag.FlagSet) {
-	forms, onlyWaits := "condition=TYPE[=VALUE], jsonpath={.path}[=VALUE] or cel=EXPRESSION", r.cmd.Name() == "wait"
+	forms, onlyWaits := "condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION or endpoints", r.cmd.Name() == "wait"
 	if onlyWaits {
 		forms = "create, delete, " + forms
 	}
 	flags.Var(predicates(&r.request.Flags.For, onlyWaits), "for", "Wait for a `CONDITION`: "+forms+" (repeatable: all must hold)")
 	flags.Var(predicates(&r.request.Flags.FailOn, false), "fail-on", "Fail when a `CONDITION` holds (repeatable)")
 	flags.Var(parsed(&r.request.Flags.StableFor, parseStableFor), "stable-for",
-		"Pass only when containers have stayed up for this `DURATION`; 0 turns that off (default $"+stableForVariable+", or 10s)")
+		"Pass only when containers have stayed up for this `DURATION`; 0 turns that off (default $"+stableForVariable+", or 10s and until liveness probes have answered)")
 	flags.BoolVar(&r.request.WaitForOldPods, "wait-for-old-pods", false, "Also wait until a workload's terminating pods are gone")
 	flags.Var(parsed(&r.request.Grace, parseGrace), "grace", "Fail after this `DURATION` of a crash loop, a missing image or missing configuration (default 60s)")
 	flags.BoolVar(&r.request.FailFast, "fail-fast", true, "Let pods fail a wait early, and one failure stop the other waits")
