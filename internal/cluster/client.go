@@ -28,7 +28,9 @@ type Client struct {
 	dynamic   *dynamic.DynamicClient
 	discovery *discovery.DiscoveryClient
 	reached   atomic.Bool
-	clock     *clock
+	// warnings may be nil.
+	warnings rest.WarningHandlerWithContext
+	clock    *clock
 	// unreachable spares the remaining requests from finding that out again.
 	unreachable atomic.Pointer[error]
 
@@ -74,6 +76,7 @@ func New(config *rest.Config, wrappers ...transport.WrapperFunc) (*Client, error
 		dynamic:     dynamic.New(restClient),
 		discovery:   discoveryClient,
 		clock:       serverClock,
+		warnings:    config.WarningHandlerWithContext,
 	}, nil
 }
 

@@ -48,10 +48,41 @@ func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Reso
 
 // ResolveName finds a resource by a name as kubectl takes it: deploy, Deployment, widgets.example.com, widgets.v1.example.com.
 // It asks about all API groups only where the name is no common built-in one, and gives no whole group that has it.
+//
+// While a group that may have the name is down, nobody can say that the cluster lacks it. That is retried like any passing fault.
 func (c *Client) ResolveName(ctx context.Context, name string) (Resource, error) {
 	if r, ok := ResolveStable(name); ok {
 		return r, nil
 	}
+	for attempt := 0; ; attempt++ {
+		r, err := c.lookUpName(ctx, name)
+		if _, isDown := errors.AsType[groupsDown](err); !isDown {
+			return r, err
+		}
+		if attempt == 0 && c.warnings != nil {
+			c.warnings.HandleWarningHeaderWithContext(ctx, persistentWarning, "", err.Error()+"; trying again until the timeout")
+		}
+		if !Backoff(ctx, attempt) {
+			return r, err
+		}
+		c.everything.forget()
+	}
+}
+
+// persistentWarning is the code of the server's own warnings, beside which the client's are shown.
+const persistentWarning = 299
+
+// groupsDown is the error for a type name that no group which answers has. hint names a type that is spelt alike, or is empty.
+type groupsDown struct {
+	name, hint string
+	groups     []string
+}
+
+func (e groupsDown) Error() string {
+	return fmt.Sprintf("cannot find the resource type %q%s, and these APIs, which may have it, do not answer: %s", e.name, e.hint, strings.Join(e.groups, ", "))
+}
+
+func (c *Client) lookUpName(ctx context.Context, name string) (Resource, error) {
 	wanted := parseTypeName(name)
 	candidates, err := c.resourcesQualified(ctx, wanted.qualifier)
 	if r, found := wanted.findIn(candidates); found || err != nil {
@@ -65,7 +96,12 @@ func (c *Client) ResolveName(ctx context.Context, name string) (Resource, error)
 	for _, r := range candidates {
 		names = append(names, r.Resource, strings.ToLower(r.Kind))
 	}
-	remedy := cmp.Or(problem.DidYouMean(wanted.plain, names), "; see kubectl api-resources")
+	hint := problem.DidYouMean(wanted.plain, names)
+	down := slices.DeleteFunc(slices.Clone(catalog.Unreachable), func(groupVersion string) bool { return !strings.HasPrefix(groupVersion, wanted.qualifier) })
+	if len(down) > 0 {
+		return Resource{}, groupsDown{name: name, hint: hint, groups: down}
+	}
+	remedy := cmp.Or(hint, "; see kubectl api-resources")
 	return Resource{}, problem.New(problem.NotFound, "%w a resource type %q%s", ErrNotServed, name, remedy)
 }
 

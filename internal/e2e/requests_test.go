@@ -80,4 +80,14 @@ func TestColdStartAsksOnlyAboutGroupsInUse(t *testing.T) {
 		t.Errorf("asked about other groups: %s", p.Requests())
 	}
 	s.kpatch("status").expect(t, 0).printed(t, "thing.g7.test/one").printed(t, "which do not answer: down.test/v1")
+
+	// A type that no other group has may be in the one that is down, so it is neither missing nor skipped.
+	for _, name := range []string{"gadget/one", "gadgets.down/one", "gadgets.down.test/one"} {
+		s.kpatch("apply", name, "-p", "spec: {a: b}", "--ignore-not-found", "--timeout=2s").expect(t, 7).printed(t, "down.test")
+	}
+	s.kpatch("apply", "gadgets.g7.test/one", "-p", "spec: {a: b}", "--ignore-not-found").expect(t, 0)
+	retrying := s.start("", "kpatch", "apply", "gadget/one", "-p", "spec: {a: b}")
+	check(t, retrying.await("trying again"))
+	s.kubectl("delete", "apiservice/v1.down.test")
+	retrying.wait().expect(t, 4).printed(t, `does not serve a resource type "gadget"`)
 }
