@@ -1,0 +1,123 @@
+package credential
+
+import (
+	"bytes"
+	"encoding/base64"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// stems are looked for first, since a regular expression is slow on a large file. The name of every credential has one.
+var stems = []string{"pass", "pwd", "token", "secret", "key", "authorization"}
+
+var (
+	// valueAfterName matches what follows the name in name=value, name: value, "name":"value", --name value, and an entry of env.
+	valueAfterName = regexp.MustCompile(`^(["']?[ \t]*=[ \t]*|["']?:[ \t]+|["']:|["']?,?\s*["']?value["']?:[ \t]*|[ \t]+)` +
+		`("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s&;"'{\[|>][^\s&;"']*)`)
+	// login matches a URL with a password, and the same in the address of a MySQL server.
+	login       = regexp.MustCompile(`://[^\s/:@"']*:([^\s"'/][^\s"']*?)@[^\s@/"']*(?:[\s/"']|$)|^\w+:(\S+)@(?:tcp|unix)\(`)
+	portAndPath = regexp.MustCompile(`^\d+/`)
+	privateKey  = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|$)`)
+	// encodedKey matches PEM in base64, as a kubeconfig has it.
+	encodedKey = regexp.MustCompile(encodedPEMStart + `[A-Za-z0-9+/]+=*`)
+)
+
+const encodedPEMStart = "LS0tLS1CRUdJTi"
+
+// inText finds the credentials in a string, which may be a flag, a URL or a whole file.
+func inText(text string) []string {
+	found := privateKeysIn(text)
+	if !strings.ContainsAny(text, "=: ") {
+		return found
+	}
+	for line := range strings.Lines(text) {
+		if strings.Contains(line, "@") {
+			found = append(found, loginsIn(line)...)
+		}
+	}
+	lower := []byte(text)
+	for i, b := range lower {
+		if 'A' <= b && b <= 'Z' {
+			lower[i] = b - 'A' + 'a'
+		}
+	}
+	for _, stem := range stems {
+		for end := 0; ; {
+			i := bytes.Index(lower[end:], []byte(stem))
+			if i < 0 {
+				break
+			}
+			start := len(strings.TrimRightFunc(text[:end+i], isInName))
+			end = len(text) - len(strings.TrimLeftFunc(text[end+i:], isInName))
+			found = append(found, valuesOf(text, start, end)...)
+		}
+	}
+	return found
+}
+
+func isInName(r rune) bool {
+	return lowerLetter(r) >= 0 || '0' <= r && r <= '9' || strings.ContainsRune("_.-", r)
+}
+
+// valuesOf returns what a text gives to the name between two offsets, if that is a credential.
+func valuesOf(text string, start, end int) []string {
+	name := text[start:end]
+	if !isCredentialName(name) {
+		return nil
+	}
+	match := valueAfterName.FindStringSubmatch(text[end:])
+	if match == nil {
+		return nil
+	}
+	separator, value := match[1], unquoted(match[2])
+	isFlagAndWord := strings.HasPrefix(name, "--") && !strings.HasPrefix(value, "-")
+	if strings.TrimSpace(separator) == "" && !isFlagAndWord || !isCredential(name, setting, value) {
+		return nil
+	}
+	// A value with no quotes may have spaces in it, if it has the line to itself.
+	before := strings.TrimRight(text[:start], " \t")
+	if value != match[2] || before != "" && !strings.HasSuffix(before, "\n") {
+		return []string{value}
+	}
+	rest, _, _ := strings.Cut(text[end+len(separator):], "\n")
+	return slices.Compact([]string{value, strings.TrimSpace(rest)})
+}
+
+func unquoted(value string) string {
+	if plain, err := strconv.Unquote(value); err == nil {
+		return plain
+	}
+	return strings.Trim(value, `"'`)
+}
+
+func loginsIn(line string) []string {
+	var found []string
+	for _, match := range login.FindAllStringSubmatch(line, -1) {
+		if password := match[1] + match[2]; !portAndPath.MatchString(password) && !reference.MatchString(password) {
+			found = append(found, password)
+		}
+	}
+	return found
+}
+
+// privateKeysIn returns the body of each key, since its first and last lines are the same in all of them.
+func privateKeysIn(text string) []string {
+	var found []string
+	if strings.Contains(text, "PRIVATE KEY") {
+		for _, match := range privateKey.FindAllStringSubmatch(text, -1) {
+			if body := strings.TrimSpace(match[1]); body != "" {
+				found = append(found, body)
+			}
+		}
+	}
+	if strings.Contains(text, encodedPEMStart) {
+		for _, encoded := range encodedKey.FindAllString(text, -1) {
+			if plain, _ := base64.StdEncoding.DecodeString(encoded); privateKey.Match(plain) {
+				found = append(found, encoded)
+			}
+		}
+	}
+	return found
+}
