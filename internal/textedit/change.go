@@ -154,26 +154,26 @@ func landmark(entry any, g *guide) string {
 }
 
 // walk visits the changes that hold no others, with their paths.
-func (c *change) walk(path string, secret bool, visit func(path string, leaf *change)) {
+func (c *change) walk(path string, g *guide, secret bool, visit func(path string, g *guide, leaf *change)) {
 	switch {
 	case c == nil:
 	case c.Keys != nil:
 		for _, key := range slices.Sorted(maps.Keys(c.Keys)) {
-			c.Keys[key].walk(path+keyStep(key), secret, visit)
+			c.Keys[key].walk(path+g.keyStep(key, secret), g.at(key), secret, visit)
 		}
 	case c.Entries != nil:
 		for _, entry := range c.Entries {
-			entry.walk(path+entry.step(secret), secret, visit)
+			entry.walk(path+entry.step(secret), g, secret, visit)
 		}
 	default:
-		visit(path, c)
+		visit(path, g, c)
 	}
 }
 
 // parts lists the values that change. A new map counts by its keys, unless it is a list's entry.
-func (c *change) parts(root string, secret bool) []Part {
+func (c *change) parts(root string, g *guide, secret bool) []Part {
 	var parts []Part
-	c.walk(root, secret, func(path string, leaf *change) {
+	c.walk(root, g, secret, func(path string, g *guide, leaf *change) {
 		added, _ := leaf.After.cell().Value.(map[string]any)
 		switch {
 		case leaf.Text != nil:
@@ -181,7 +181,7 @@ func (c *change) parts(root string, secret bool) []Part {
 				parts = append(parts, Part{path + inner.Path, inner.Before, inner.After})
 			}
 		case len(added) > 0 && leaf.Before == nil && !strings.HasSuffix(path, "]"):
-			parts = append(parts, differ{}.compare(fields.Holding(mapping.empty()), leaf.After.cell(), nil).parts(path, secret)...)
+			parts = append(parts, differ{}.compare(fields.Holding(mapping.empty()), leaf.After.cell(), nil).parts(path, g, secret)...)
 		default:
 			parts = append(parts, Part{cmp.Or(path, "."), leaf.Before.cell(), leaf.After.cell()})
 		}
@@ -191,7 +191,7 @@ func (c *change) parts(root string, secret bool) []Part {
 
 func (c *change) nestedEdits() []*Edit {
 	var edits []*Edit
-	c.walk("", true, func(_ string, leaf *change) {
+	c.walk("", nil, true, func(_ string, _ *guide, leaf *change) {
 		if leaf.Text != nil {
 			edits = append(edits, leaf.Text)
 		}
@@ -201,7 +201,11 @@ func (c *change) nestedEdits() []*Edit {
 
 var simpleKey = regexp.MustCompile(`^[\pL\d_-]+$`)
 
-func keyStep(key string) string {
+// keyStep names a key of a map. In a Secret a key may be a token itself, so it is named only if the patch spells it.
+func (g *guide) keyStep(key string, secret bool) string {
+	if secret && g.at(key) == nil {
+		return ".***"
+	}
 	if simpleKey.MatchString(key) {
 		return "." + key
 	}

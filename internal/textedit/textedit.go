@@ -123,7 +123,7 @@ func (edit *Edit) Parts() []Part {
 			parts = append(parts, h.part())
 		}
 	}
-	return append(parts, edit.Change.parts("", edit.Secret)...)
+	return append(parts, edit.Change.parts("", guideOf(edit.Patch), edit.Secret)...)
 }
 
 // A byte order mark is set aside, so that it stays first and the parsers' positions leave it out.

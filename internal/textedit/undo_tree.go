@@ -45,7 +45,7 @@ func (u *treeUndo) keep(path string, before fields.Cell) {
 func (u *treeUndo) undoKeys(keys map[string]*change, live map[string]any, g *guide, path string) map[string]any {
 	result := maps.Clone(live)
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if undone := u.undo(keys[key], valueAt(live, key), g.at(key), path+keyStep(key)); undone.Present {
+		if undone := u.undo(keys[key], valueAt(live, key), g.at(key), path+g.keyStep(key, u.secret)); undone.Present {
 			result[key] = undone.Value
 		} else {
 			delete(result, key)
