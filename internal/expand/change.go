@@ -185,46 +185,14 @@ func keyed(list fields.Type, entry any, some map[string]any) any {
 // editBetween describes a change inside an atomic value by the entries that come and go, so that other writers can share that value.
 // It reports false where that would not tell the whole change.
 func (c *change) editBetween(path fields.Path, before, after fields.Cell) (fields.Edit, bool) {
-	edit := fields.Edit{Keys: c.keysOf(path)}
+	list, isList := after.Value.([]any)
+	keys, isMap := after.Value.(map[string]any)
 	_, wasList := before.Value.([]any)
 	_, wasMap := before.Value.(map[string]any)
-	switch v := after.Value.(type) {
-	case []any:
-		patch := fields.ListPatch{Verb: fields.VerbMerge, Entries: fields.Subtract(v, before.Entries()), Deletions: fields.Subtract(before.Entries(), v)}
-		if !wasList || fields.Reordered(before.Entries(), v) {
-			return edit, false
-		}
-		edit.Patch = patch.List()
-	case map[string]any:
-		if !wasMap && (before.Value != nil || len(v) == 0) {
-			return edit, false
-		}
-		edit.Patch = editKeys(mapOf(before.Value), v)
-	default:
-		return edit, false
+	keepsOrder := isList && wasList && !fields.Reordered(before.Entries(), list)
+	if !keepsOrder && (!isMap || !wasMap && (before.Value != nil || len(keys) == 0)) {
+		return fields.Edit{}, false
 	}
+	edit := fields.Edit{Patch: fields.EditBetween(before, after), Keys: c.keysOf(path)}
 	return edit, fields.Overlay(edit.Patch, after, edit.Keys).Equal(after)
-}
-
-func editKeys(before, after map[string]any) map[string]any {
-	edit := map[string]any{fields.Directive: fields.VerbMerge}
-	for key := range before {
-		if _, kept := after[key]; !kept {
-			edit[key] = nil
-		}
-	}
-	for key, v := range after {
-		if fields.Equal(before[key], v) {
-			continue
-		}
-		switch v := v.(type) {
-		case map[string]any:
-			edit[key] = editKeys(mapOf(before[key]), v)
-		case []any:
-			edit[key] = fields.ListPatch{Verb: fields.VerbReplace, Entries: v}.List()
-		default:
-			edit[key] = v
-		}
-	}
-	return edit
 }
