@@ -66,6 +66,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
         kinds:
           list-mode: lax
@@ -73,6 +74,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -86,6 +88,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -96,6 +99,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -106,6 +110,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -148,6 +153,7 @@ linters:
             - kpatch.io/kpatch/internal/worktree
             - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -164,6 +170,7 @@ linters:
             - kpatch.io/kpatch/internal/yamldoc
             - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/fields
@@ -183,6 +190,7 @@ linters:
             - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/expand
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -198,6 +206,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -211,6 +220,7 @@ linters:
           files: ["**/internal/restart/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -225,6 +235,7 @@ linters:
             - kpatch.io/kpatch/internal/restart
             - kpatch.io/kpatch/internal/textedit
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -240,6 +251,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -257,6 +269,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -273,6 +286,7 @@ linters:
           allow:
             - kpatch.io/kpatch/internal/restart
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view
@@ -291,6 +305,7 @@ linters:
           deny: *upward
           allow:
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/view
             - kpatch.io/kpatch/internal/cluster
@@ -302,6 +317,7 @@ linters:
           allow:
             - kpatch.io/kpatch/internal/restart
             - kpatch.io/kpatch/internal/problem
+            - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object
             - kpatch.io/kpatch/internal/kinds
             - kpatch.io/kpatch/internal/view

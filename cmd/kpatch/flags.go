@@ -75,7 +75,7 @@ func (r *runner) planFlags(flags *pflag.FlagSet) {
 	optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready",
 		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")
 	r.restartFlag(flags)
-	flags.BoolVar(&r.request.NoUndo, "no-undo", false, "Record only paths, not the earlier values that revert restores")
+	optionalBool(flags, &r.request.Flags.NoUndo, "no-undo", "Record only paths, not the earlier values that revert restores")
 }
 
 func (r *runner) restartFlag(flags *pflag.FlagSet) {

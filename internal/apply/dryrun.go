@@ -20,6 +20,10 @@ type dryRunner struct {
 	snapshot planner.Snapshot
 	// sawOtherVersion is set when an answer may be about another version of the object than the snapshot.
 	sawOtherVersion bool
+	// corrected is set when the server has shown that the plan has to be made anew, on this view of the object.
+	corrected *undo.State
+	// conversions is the outcome of checkConversions, once that has run.
+	conversions *error
 }
 
 func (d *dryRunner) Schema() (typed.ParseableType, error) {
@@ -27,21 +31,33 @@ func (d *dryRunner) Schema() (typed.ParseableType, error) {
 }
 
 func (d *dryRunner) DryRunApply(config *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
-	return d.observe(d.engine.Client.Apply(d.ctx, d.resource, config, cluster.WriteOptions{Manager: manager, DryRun: true}))
+	if err := d.checkConversions(); err != nil {
+		return nil, err
+	}
+	return d.checkKept(d.observe(d.engine.Client.Apply(d.ctx, d.resource, config, cluster.WriteOptions{Manager: manager, DryRun: true})))
 }
 
 func (d *dryRunner) DryRunContent(content map[string]any) (*unstructured.Unstructured, error) {
 	if resize, resizes := d.snapshot.ResizeOf(content); resizes {
 		return d.dryRunResize(content, resize)
 	}
-	ref, changed := d.snapshot.Ref, d.snapshot.Before
-	if ref.IsSecret() {
-		d.engine.Secrets.Learn(content)
+	d.engine.Secrets.LearnFrom(d.snapshot.Ref, content)
+	if err := d.checkConversions(); err != nil {
+		return nil, err
 	}
+	changed := d.snapshot.Before
 	changed.Content = content
 	rendered, _ := changed.Render(d.snapshot.Before)
+	managedFields, err := changed.Home.Note(d.snapshot.Live, rendered, undo.EmptyNote)
+	if err != nil {
+		return nil, err
+	}
+	return d.checkKept(d.patch(firstOperations(d.snapshot.Live, rendered, managedFields)))
+}
+
+func (d *dryRunner) patch(operations []cluster.Operation) (*unstructured.Unstructured, error) {
 	options := cluster.WriteOptions{Manager: undo.PendingManager, DryRun: true}
-	return d.observe(d.engine.Client.Patch(d.ctx, d.resource, ref.Namespace, ref.Name, operationsFor(d.snapshot.Live.Object, rendered), options))
+	return d.observe(d.engine.Client.Patch(d.ctx, d.resource, d.snapshot.Ref.Namespace, d.snapshot.Ref.Name, operations, options))
 }
 
 func (d *dryRunner) DryRunCreate(replacement *unstructured.Unstructured) error {
@@ -65,9 +81,7 @@ func (d *dryRunner) observe(answer *unstructured.Unstructured, err error) (*unst
 		return nil, classify(err)
 	}
 	d.sawOtherVersion = d.sawOtherVersion || answer.GetResourceVersion() != d.snapshot.Live.GetResourceVersion()
-	if d.snapshot.Ref.IsSecret() {
-		d.engine.Secrets.Learn(answer.Object)
-	}
+	d.engine.Secrets.LearnFrom(d.snapshot.Ref, answer.Object)
 	return answer, nil
 }
 

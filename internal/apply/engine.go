@@ -17,7 +17,7 @@ import (
 // Engine plans and writes on one cluster. It keeps no state, so it serves many objects at once.
 type Engine struct {
 	Client *cluster.Client
-	// Secrets learns every Secret's values. When it is nil, nothing is masked.
+	// Secrets learns every Secret's values, and every credential. When it is nil, nothing is masked.
 	Secrets *object.Redactor
 	// Announce says what the user must know before the next request, in case the process is killed.
 	Announce func(ref object.Ref, text string)
@@ -47,6 +47,8 @@ type Result struct {
 	footing    footing
 	companions companions
 	sent       []sentWrite
+	// isPutBack is set on the write that takes a failed revert back, which is never taken back itself.
+	isPutBack bool
 }
 
 type planFunc func(planner.Server, planner.Snapshot) planner.Plan

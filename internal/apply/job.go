@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,6 +46,12 @@ func (e Engine) replaceJob(ctx context.Context, r Result) (replaced Result, stal
 	}
 	e.discard(r, file)
 	r.Latest = created
+	for _, companion := range r.companions.wanted {
+		companion.SetOwnerReferences(ownedBy(created))
+	}
+	if r, err = e.createCompanions(ctx, r); err != nil {
+		e.Announce(r.Ref, "the earlier values are not kept: "+err.Error())
+	}
 	return e.finish(ctx, r, created), false
 }
 
@@ -72,7 +79,7 @@ func (e Engine) createJob(ctx context.Context, r Result, job *unstructured.Unstr
 		}
 		existing, readErr := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name)
 		if readErr == nil && existing.GetUID() != r.Live.GetUID() {
-			if existing.GetAnnotations()[undo.PendingKey] == job.GetAnnotations()[undo.PendingKey] {
+			if slices.Equal(undo.Stored(existing), undo.Stored(job)) {
 				return existing, nil
 			}
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/cluster"
@@ -44,6 +45,15 @@ func operationsFor(live, wanted map[string]any) []cluster.Operation {
 			// Adding first keeps the removal from failing, and hiding a stale version, when another writer was quicker.
 			operations = append(operations, cluster.Operation{Op: "add", Path: pointer, Value: ""}, cluster.Operation{Op: "remove", Path: pointer})
 		}
+	}
+	return operations
+}
+
+// firstOperations is the first of two writes, or its dry run.
+func firstOperations(live *unstructured.Unstructured, content map[string]any, managedFields []metav1.ManagedFieldsEntry) []cluster.Operation {
+	operations := operationsFor(live.Object, content)
+	if managedFields != nil {
+		operations = append(operations, cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: managedFields})
 	}
 	return operations
 }

@@ -69,16 +69,23 @@ func (e Engine) converge(ctx context.Context, r Result, write writeFunc) Result 
 
 // planLatest takes a snapshot of the latest read, and plans on it.
 func (e Engine) planLatest(ctx context.Context, old Result) Result {
-	r := Result{Resource: old.Resource, Latest: old.Latest, makePlan: old.makePlan, footing: firm, sent: old.sent}
+	r := Result{Resource: old.Resource, Latest: old.Latest, makePlan: old.makePlan, footing: firm, sent: old.sent, isPutBack: old.isPutBack}
 	r.Snapshot, r.Err = planner.NewSnapshot(r.Latest, e.Secrets)
-	if r.Err == nil && r.Ref.IsSecret() {
+	e.Secrets.LearnFrom(r.Ref, r.Latest.Object)
+	if r.Err == nil {
 		r = e.readCompanions(ctx, r)
 	}
 	if r.Err != nil {
 		return r
 	}
-	server := &dryRunner{ctx: ctx, engine: e, resource: r.Resource, snapshot: r.Snapshot}
-	r.Plan = r.makePlan(server, r.Snapshot)
+	var server *dryRunner
+	for snapshot := r.Snapshot; ; snapshot.Before = *server.corrected {
+		server = &dryRunner{ctx: ctx, engine: e, resource: r.Resource, snapshot: snapshot}
+		if r.Plan = r.makePlan(server, snapshot); server.corrected == nil {
+			break
+		}
+	}
+	e.learnFromPlan(r.Plan)
 	for _, sent := range r.sent {
 		r.Plan = r.WithSentStep(sent.step, sent.landed)
 	}

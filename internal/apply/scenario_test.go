@@ -21,7 +21,6 @@ import (
 	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/simulate"
-	"kpatch.io/kpatch/internal/undo"
 )
 
 // A turn is one writer's action on a Widget, and what must be so afterwards.
@@ -165,7 +164,7 @@ func (w *world) owners() string {
 	w.check(err)
 	held := map[string][]string{}
 	for _, path := range slices.Sorted(maps.Keys(owners)) {
-		if path.Parent().Within(fields.At("spec")) && !path.IsKey() || path == fields.At("metadata", "annotations", undo.PendingKey) {
+		if path.Parent().Within(fields.At("spec")) && !path.IsKey() || strings.HasSuffix(path.Name(), "-pending") {
 			for _, manager := range owners[path].Managers() {
 				held[nameOf(manager)] = append(held[nameOf(manager)], shorten(path.String()))
 			}

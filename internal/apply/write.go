@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
 )
 
@@ -74,19 +76,11 @@ func (e Engine) send(ctx context.Context, r Result, guard guard) (*unstructured.
 	if config != nil && !guard.byContent {
 		return e.Client.Apply(ctx, r.Resource, config, cluster.WriteOptions{Manager: manager})
 	}
-	content, err := r.PendingContent()
+	content, managedFields, err := r.PendingContent()
 	if err != nil {
 		return nil, err
 	}
-	operations := operationsFor(r.Live.Object, content)
-	if !fields.TracksOwners(r.Live) {
-		tracking, err := undo.FirstManagedFields(r.Ref.APIVersion)
-		if err != nil {
-			return nil, err
-		}
-		operations = append(operations, cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: tracking})
-	}
-	return e.patch(ctx, r, "", guard.around(operations...))
+	return e.patch(ctx, r, "", guard.around(firstOperations(r.Live, content, managedFields)...))
 }
 
 func (e Engine) patch(ctx context.Context, r Result, subresource manifest.Subresource, operations []cluster.Operation) (*unstructured.Unstructured, error) {
@@ -97,6 +91,10 @@ func (e Engine) patch(ctx context.Context, r Result, subresource manifest.Subres
 // finish follows a write that has landed. answer is the object as that write left it, or nil if that is not known.
 func (e Engine) finish(ctx context.Context, r Result, answer *unstructured.Unstructured) Result {
 	r.Outcome = Written
+	var unkept error
+	if answer != nil && !r.ReleasesDeletion() {
+		unkept = r.CheckKept(answer)
+	}
 	_, resizes := undo.DueResize(r.Latest)
 	r, err := e.finishPending(ctx, r)
 	switch {
@@ -106,8 +104,14 @@ func (e Engine) finish(ctx context.Context, r Result, answer *unstructured.Unstr
 		r = e.correctRecords(ctx, r, r.Latest)
 	case r.ReleasesDeletion():
 		r.Plan = r.WithNote("was being deleted, and has no finalizer left to hold it")
+	case unkept != nil:
+		r.Err = unkept
 	case err != nil:
 		r.Err = fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
+	case r.After.HasOwners() && !fields.TracksOwners(r.Latest):
+		r.Err = planner.OwnersLost()
+	case answer != nil && r.CheckRestored(answer) != nil:
+		r = e.putBack(ctx, r, r.CheckRestored(answer))
 	case answer != nil:
 		r = e.correctRecords(ctx, r, answer)
 	}
@@ -124,7 +128,7 @@ func (e Engine) finishPending(ctx context.Context, r Result) (Result, error) {
 	if resizeErr != nil && !cluster.IsRejection(resizeErr) {
 		return r, resizeErr
 	}
-	r, err := e.whilePending(ctx, r, "", handOutOwners)
+	r, err := e.whilePending(ctx, r, "", r.handOutOwners)
 	return r, cmp.Or(resizeErr, err)
 }
 
@@ -136,12 +140,13 @@ func dueResize(pod *unstructured.Unstructured) ([]cluster.Operation, error) {
 }
 
 // handOutOwners returns the second of two writes, which sets the owners and deletes the note of them.
-func handOutOwners(live *unstructured.Unstructured) ([]cluster.Operation, error) {
-	entries, err := undo.FinalManagedFields(live, metav1.Now())
-	return []cluster.Operation{
-		{Op: "add", Path: "/metadata/managedFields", Value: entries},
-		{Op: "remove", Path: "/metadata/annotations/" + pointerEscaper.Replace(undo.PendingKey)},
-	}, err
+func (r Result) handOutOwners(live *unstructured.Unstructured) ([]cluster.Operation, error) {
+	entries, noteKey, err := r.After.Home.Finish(live, metav1.Now())
+	operations := []cluster.Operation{{Op: "add", Path: "/metadata/managedFields", Value: entries}}
+	if noteKey != "" {
+		operations = append(operations, cluster.Operation{Op: "remove", Path: "/metadata/annotations/" + pointerEscaper.Replace(noteKey)})
+	}
+	return operations, err
 }
 
 // whilePending sends a JSON patch that follows from the object's pending note, until it lands or is no longer needed.
@@ -176,11 +181,22 @@ func (e Engine) whilePending(ctx context.Context, r Result, subresource manifest
 }
 
 func isPending(live *unstructured.Unstructured) bool {
-	if _, noted := live.GetAnnotations()[undo.PendingKey]; !noted {
-		return false
+	_, pending := undo.NoteOn(live)
+	return pending
+}
+
+// putBack follows a revert that the server has not carried out, although its dry run passed. It brings the patch and its record back.
+func (e Engine) putBack(ctx context.Context, r Result, cause error) Result {
+	if r.isPutBack {
+		return r.failed(cause)
 	}
-	state, err := undo.Load(live)
-	return err != nil || state.Pending != nil
+	back := e.PlanRollback(ctx, &r)
+	back.isPutBack = true
+	if back = e.Commit(ctx, back); back.Err != nil {
+		return r.failed(errors.Join(cause, problem.New(problem.Failed, "its undo record could not be written back: %w", back.Err)))
+	}
+	r.Latest, r.Outcome = back.Latest, NotWritten
+	return r.failed(cause)
 }
 
 // correctRecords makes the records match the server's answer, where a webhook answered the write otherwise than its dry run.

@@ -34,48 +34,52 @@ type job struct {
 	earlier, args []string
 }
 
-func jobs() map[string]job {
-	all := map[string]job{}
-	for way, c := range changes() {
-		first, undone := c, c
-		first.patch = "data: {a: AAA3, c: AAA3}"
-		if undone.data = `{"a":"1","b":"1"}`; way == "secret" {
-			undone.data = `{"a":"AAA1","b":"AAA1"}`
-		}
-		all["apply-"+way] = job{change: c, args: c.apply()}
-		all["edit-"+way] = job{change: c, earlier: first.apply(), args: c.apply()}
-		all["revert-"+way] = job{change: undone, earlier: c.apply(), args: c.revert()}
+func jobsFor(c change) map[string]job {
+	first, undone := c, c
+	first.patch = "data: {a: AAA3, c: AAA3}"
+	if undone.data = `{"a":"1","b":"1"}`; c.original == loginSecret {
+		undone.data = `{"a":"AAA1","b":"AAA1"}`
 	}
-	return all
+	return map[string]job{
+		"apply":  {change: c, args: c.apply()},
+		"edit":   {change: c, earlier: first.apply(), args: c.apply()},
+		"revert": {change: undone, earlier: c.apply(), args: c.revert()},
+	}
 }
 
 func TestKilledAfterEachRequest(t *testing.T) {
 	t.Parallel()
-	for name, j := range jobs() {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newSandbox(t)
-			s.create("helm", j.original)
-			original := s.snapshot(j.target)
-			for n, killed := 1, true; killed; n++ {
-				// Once the command is run again, and once it is reverted as it was left.
-				for _, rerun := range []bool{true, false} {
-					t.Logf("killed after request %d, rerun: %t", n, rerun)
-					if j.earlier != nil {
-						s.kpatch(j.earlier...).expect(t, 0)
-					}
-					if killed = signalledAt(s, n, anyRequest, (*child).kill, j.args...).code == -1; !killed && n == 1 {
-						t.Fatal("nothing was killed")
-					}
-					if rerun {
-						s.kpatch(j.args...).expect(t, 0)
-						s.expectData(j.target, j.data)
-					}
-					s.kpatch(j.revert()...).expect(t, 0)
-					expectSame(t, original, s.snapshot(j.target))
-				}
+	for way, c := range changes() {
+		for name, j := range jobsFor(c) {
+			t.Run(name+"-"+way, func(t *testing.T) {
+				t.Parallel()
+				newSandbox(t).killAfterEachRequest(j)
+			})
+		}
+	}
+}
+
+func (s *sandbox) killAfterEachRequest(j job) {
+	t := s.t
+	s.create("helm", j.original)
+	original := s.snapshot(j.target)
+	for n, killed := 1, true; killed; n++ {
+		// Once the command is run again, and once it is reverted as it was left.
+		for _, rerun := range []bool{true, false} {
+			t.Logf("killed after request %d, rerun: %t", n, rerun)
+			if j.earlier != nil {
+				s.kpatch(j.earlier...).expect(t, 0)
 			}
-		})
+			if killed = signalledAt(s, n, anyRequest, (*child).kill, j.args...).code == -1; !killed && n == 1 {
+				t.Fatal("nothing was killed")
+			}
+			if rerun {
+				s.kpatch(j.args...).expect(t, 0)
+				s.expectData(j.target, j.data)
+			}
+			s.kpatch(j.revert()...).expect(t, 0)
+			expectSame(t, original, s.snapshot(j.target))
+		}
 	}
 }
 

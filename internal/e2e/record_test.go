@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +12,6 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/testcluster/proxy"
-	"kpatch.io/kpatch/internal/undo"
 )
 
 func golden(t *testing.T, name string) string {
@@ -21,18 +21,27 @@ func golden(t *testing.T, name string) string {
 	return strings.TrimSpace(string(text))
 }
 
-func (s *sandbox) record(target, manager string) string {
-	return s.kubectl("get", target, "-o", fmt.Sprintf("go-template={{index .metadata.annotations %q}}", undo.AnnotationKey(manager)))
+// record returns the annotation that holds a manager's record.
+func (s *sandbox) record(target, manager string) (key, text string) {
+	var annotations map[string]string
+	check(s.t, json.Unmarshal([]byte(s.kubectl("get", target, "-o", "jsonpath={.metadata.annotations}")), &annotations))
+	for key, text := range annotations {
+		if strings.HasPrefix(key, object.UndoPrefix) && strings.Contains(text, `"manager":"`+manager+`"`) {
+			return key, text
+		}
+	}
+	s.t.Fatalf("%s has no record of %s: %v", target, manager, annotations)
+	return "", ""
 }
 
 // forgeRecord replaces a record and leaves its owner as it is, as anybody who can edit the object can.
-func (s *sandbox) forgeRecord(target, manager, text string) {
+func (s *sandbox) forgeRecord(target, key, text string) {
 	owners := s.kubectl("get", target, "-o", "jsonpath={.metadata.managedFields}")
-	s.kubectl("patch", target, "--patch-file", s.write("forged.json", fmt.Sprintf(`{"metadata": {"annotations": {%q: %s}}}`, undo.AnnotationKey(manager), fields.JSON(text))))
+	s.kubectl("patch", target, "--patch-file", s.write("forged.json", fmt.Sprintf(`{"metadata": {"annotations": {%q: %s}}}`, key, fields.JSON(text))))
 	s.kubectl("patch", target, "--type=merge", "-p", `{"metadata": {"managedFields": `+owners+`}}`)
 }
 
-// Clusters hold what released versions wrote, so the files of format 1 must never change.
+// Clusters hold what released versions wrote, so the golden files must never change.
 func TestGoldenRecordIsWrittenAndRead(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
@@ -40,11 +49,12 @@ func TestGoldenRecordIsWrittenAndRead(t *testing.T) {
 	original, manager := s.snapshot("deploy/web"), golden(t, "manager.txt")
 	// A file's record has a hash of its path, which differs from run to run.
 	s.kpatch("apply", "-p", golden(t, "patch.yaml"), "-o", "json").expect(t, 0).printed(t, `"fieldManager": "`+manager+`"`)
-	written := regexp.MustCompile(`"time":"[^"]+"`).ReplaceAllString(s.record("deploy/web", manager), `"time":"2026-01-02T03:04:05Z"`)
-	if want := golden(t, "record-v1.json"); written != want {
+	key, written := s.record("deploy/web", manager)
+	written = regexp.MustCompile(`"time":"[^"]+"`).ReplaceAllString(written, `"time":"2026-01-02T03:04:05Z"`)
+	if want := golden(t, "record-v3.json"); written != want {
 		t.Errorf("got the record\n%s\nwant\n%s", written, want)
 	}
-	s.forgeRecord("deploy/web", manager, golden(t, "record-v1.json"))
+	s.forgeRecord("deploy/web", key, golden(t, "record-v1.json"))
 	s.kpatch("status", "deploy/web", "-o", "json").expect(t, 0).printed(t, "2026-01-02T03:04:05Z")
 	s.kpatch("revert", "deploy/web", "--name", manager).expect(t, 0)
 	expectSame(t, original, s.snapshot("deploy/web"))
@@ -55,13 +65,13 @@ func TestBadRecordIsAClearErrorAndChangesNothing(t *testing.T) {
 	s, c, manager := newSandbox(t), changes()["set"], object.Named("mine").Manager
 	s.create("helm", c.original)
 	s.kpatch(c.apply()...).expect(t, 0)
-	good := s.record(c.target, manager)
+	key, good := s.record(c.target, manager)
 	for text, want := range map[string]string{
 		good[:len(good)/2]: "is damaged",
-		strings.Replace(good, `"version":1`, `"version":3`, 1):              "use a newer kpatch",
+		strings.Replace(good, `"version":3`, `"version":4`, 1):              "use a newer kpatch",
 		strings.Replace(good, `"f:data","f:a"`, `"f:metadata","f:name"`, 1): `no patch can change "metadata.name"`,
 	} {
-		s.forgeRecord(c.target, manager, text)
+		s.forgeRecord(c.target, key, text)
 		before := s.snapshot(c.target)
 		s.kpatch(c.revert()...).expect(t, 5).printed(t, want)
 		s.kpatch(c.apply()...).expect(t, 5).printed(t, want)
@@ -76,7 +86,8 @@ func TestRecordCannotPointAtAnotherSecret(t *testing.T) {
 	s.create("helm", c.original)
 	s.kubectl("create", "secret", "generic", "other", "--from-literal=record=private")
 	s.kpatch(c.apply()...).expect(t, 0)
-	s.forgeRecord(c.target, manager, regexp.MustCompile(`"companion":"[^"]+"`).ReplaceAllString(s.record(c.target, manager), `"companion":"other"`))
+	key, text := s.record(c.target, manager)
+	s.forgeRecord(c.target, key, regexp.MustCompile(`"companion":"[^"]+"`).ReplaceAllString(text, `"companion":"other"`))
 	through, p := s.proxied(nil)
 	through.kpatch(c.revert()...).expect(t, 5).printed(t, "cannot restore")
 	if countRequests(p, func(r proxy.Request) bool { return strings.HasSuffix(r.Path, "/other") }) > 0 {

@@ -51,7 +51,7 @@ func TestALargeStringLeavesASmallRecord(t *testing.T) {
 	s.create("helm", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: large}, data: {a: %q}}", text.String()))
 	patch := []string{"configmap/large", "--force", "--field-manager=edit", "-p", "data: {a: {$yaml: {key0: null, last: 1}}}"}
 	s.kpatch(append([]string{"apply"}, patch...)...).expect(t, 0)
-	if record := s.record("configmap/large", "edit"); len(record) > 2000 || !strings.Contains(record, `"version":2`) {
+	if _, record := s.record("configmap/large", "edit"); len(record) > 2000 || !strings.Contains(record, `"version":3`) {
 		t.Errorf("the record has %d bytes: %.2000s", len(record), record)
 	}
 	s.kpatch(append([]string{"revert"}, patch...)...).expect(t, 0)

@@ -41,6 +41,19 @@ func Writers(obj *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
 	return entries
 }
 
+// OwnsAnnotation reports whether anybody owns an annotation whose key starts with a prefix, whether or not it exists.
+func OwnsAnnotation(obj *unstructured.Unstructured, prefix string) bool {
+	for _, entry := range rawEntries(obj) {
+		owned, _ := Holding(entry).Key("fieldsV1").Key("f:metadata").Key("f:annotations").Value.(map[string]any)
+		for step := range owned {
+			if strings.HasPrefix(step, fieldPrefix+prefix) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // OwnersIn returns who owns each field of an object.
 func OwnersIn(obj *unstructured.Unstructured) (Owners, error) {
 	owners, entries := Owners{}, rawEntries(obj)

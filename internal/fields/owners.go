@@ -59,6 +59,15 @@ func (g Group) Without(owners ...Owner) Group {
 // Among returns the intersection.
 func (g Group) Among(owners Group) Group { return g.Without(g.Without(owners...)...) }
 
+// Map returns the group with each owner replaced.
+func (g Group) Map(replace func(Owner) Owner) Group {
+	var mapped Group
+	for _, owner := range g {
+		mapped = mapped.With(replace(owner))
+	}
+	return mapped
+}
+
 // Equal reports whether both have the same owners.
 func (g Group) Equal(other Group) bool { return len(g) == len(other) && len(g.Without(other...)) == 0 }
 
@@ -155,6 +164,15 @@ func (o Owners) HeldBy(owner Owner) []Path {
 	}
 	slices.Sort(paths)
 	return paths
+}
+
+// Map returns the same fields with each owner replaced.
+func (o Owners) Map(replace func(Owner) Owner) Owners {
+	mapped := make(Owners, len(o))
+	for path, group := range o {
+		mapped[path] = group.Map(replace)
+	}
+	return mapped
 }
 
 // Paths lists every owned field.

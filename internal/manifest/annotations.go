@@ -37,6 +37,7 @@ var setters = map[string]setter{
 	ownPrefix + "wait-for":        setWaitFor,
 	ownPrefix + "fail-on":         setFailOn,
 	ownPrefix + "replace-unready": setReplaceUnready,
+	ownPrefix + "undo":            setUndo,
 	restartKey:                    setRestart,
 	ownPrefix + "subresource":     setSubresource,
 	selectorKey:                   setSelector,
@@ -148,6 +149,7 @@ func setPulumiManager(p *Patch, text string) error {
 }
 
 func setForce(p *Patch, text string) error { return setTruth(&p.Settings.Force, text, true) }
+func setUndo(p *Patch, text string) error  { return setTruth(&p.Settings.NoUndo, text, false) }
 func setWait(p *Patch, text string) error  { return setTruth(&p.Settings.Wait, text, true) }
 func setOnce(p *Patch, text string) error  { return setTruth(&p.Settings.Once, text, true) }
 

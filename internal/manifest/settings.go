@@ -21,6 +21,7 @@ const (
 type Settings struct {
 	Name, FieldManager, Reason  string
 	Force, Wait, ReplaceUnready *bool
+	NoUndo                      *bool
 	Timeout, StableFor          *time.Duration
 	// Restart asks to roll the workloads that read a changed key, and RestartNamed to roll these, spelt as deployment.apps/web.
 	Restart      *bool
@@ -36,7 +37,7 @@ func (s Settings) Over(weaker Settings) Settings {
 	s.Reason = cmp.Or(s.Reason, weaker.Reason)
 	s.Force, s.Wait = cmp.Or(s.Force, weaker.Force), cmp.Or(s.Wait, weaker.Wait)
 	s.ReplaceUnready, s.Timeout = cmp.Or(s.ReplaceUnready, weaker.ReplaceUnready), cmp.Or(s.Timeout, weaker.Timeout)
-	s.StableFor = cmp.Or(s.StableFor, weaker.StableFor)
+	s.StableFor, s.NoUndo = cmp.Or(s.StableFor, weaker.StableFor), cmp.Or(s.NoUndo, weaker.NoUndo)
 	if len(s.RestartNamed) == 0 && (s.Restart == nil || *s.Restart) {
 		s.RestartNamed = weaker.RestartNamed
 	}

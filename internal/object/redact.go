@@ -12,6 +12,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"kpatch.io/kpatch/internal/credential"
 )
 
 // Mask stands where a Secret's value would.
@@ -47,6 +49,31 @@ func (r *Redactor) Learn(secret map[string]any) {
 			r.add(spellings(encoded, string(plain)))
 		} else {
 			r.learnDirective(v)
+		}
+	}
+}
+
+// LearnFrom remembers the values of a Secret, or the credentials of any other object. content is the object, or a patch for it.
+func (r *Redactor) LearnFrom(ref Ref, content map[string]any) {
+	switch {
+	case r == nil:
+	case ref.IsSecret():
+		r.Learn(content)
+	default:
+		r.Add(credential.In(content)...)
+	}
+}
+
+// Add remembers credentials that stand outside Secrets.
+func (r *Redactor) Add(credentials ...string) {
+	if r == nil || len(credentials) == 0 {
+		return
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, plain := range credentials {
+		if !r.values[plain] {
+			r.add(spellings(base64.StdEncoding.EncodeToString([]byte(plain)), plain))
 		}
 	}
 }

@@ -90,7 +90,8 @@ func mentionsPatch(metadata *unstructured.Unstructured) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(fields.Writers(metadata), func(entry metav1.ManagedFieldsEntry) bool { return object.IsGenerated(entry.Manager) })
+	return fields.OwnsAnnotation(metadata, object.UndoPrefix) ||
+		slices.ContainsFunc(fields.Writers(metadata), func(entry metav1.ManagedFieldsEntry) bool { return object.IsGenerated(entry.Manager) })
 }
 
 // Presence is what an object shows of a patch.

@@ -58,5 +58,7 @@ func (p Plan) PendingJob() (*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	return job, annotate(job.Object, undo.PendingKey, note)
+	managedFields, err := p.After.Home.Note(job, job.Object, note)
+	job.SetManagedFields(managedFields)
+	return job, err
 }

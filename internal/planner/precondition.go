@@ -39,6 +39,6 @@ func exportWarnings(p proposal) []string {
 // Otherwise it holds for any version with the same content, owners and records.
 func (p Plan) NeedsExactVersion() bool {
 	hasPrecondition := func(step *Step) bool { return step.Patch != nil && !step.Reverts && step.Patch.ResourceVersion != "" }
-	// The companions of a Secret are tied to a version, and a replacement depends on the Job's status.
-	return p.Ref.IsSecret() || p.Replaces || slices.ContainsFunc(p.Steps, hasPrecondition)
+	// Companions are tied to a version, and a replacement depends on the Job's status.
+	return p.Ref.IsSecret() || len(p.Before.WithCompanions())+len(p.After.WithCompanions()) > 0 || p.Replaces || slices.ContainsFunc(p.Steps, hasPrecondition)
 }

@@ -88,6 +88,9 @@ func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
 	reverted, w := undo.Reverted{State: plan.After}, plan.write
 	options := undo.RevertOptions{KeepValues: request.KeepValues, Overwrite: request.Overwrite}
 	switch record := plan.After.Recover(manager, plan.Ref.APIVersion); {
+	case record == nil && plan.After.Copy(manager) != nil && !request.KeepValues:
+		reverted.State = plan.After.RevertCopy(manager, plan.Ref.APIVersion)
+		w = write{content: reverted.Content}
 	case record == nil:
 	case !request.KeepValues && len(record.Irreversible()) > 0:
 		reverted = plan.After.RevertKnown(record, options)
@@ -97,10 +100,10 @@ func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
 		reverted, w = revert(plan.After, record, options)
 	}
 	if step.Shortfall == nil && !request.KeepValues {
-		step.Shortfall = checkStaleCopy(reverted.State, manager)
+		step.Shortfall = checkStaleCopy(plan.After.Copy(manager), reverted.Content)
 	}
-	if _, stale := reverted.Untrusted[undo.AnnotationKey(manager)]; stale && step.Shortfall == nil {
-		reverted.State = reverted.Forget(manager)
+	if forgotten := reverted.Forget(manager); len(forgotten.Untrusted) < len(reverted.Untrusted) && step.Shortfall == nil {
+		reverted.State = forgotten
 		step.Notes = append(step.Notes, "removes a stale copy of the undo record, which the patch did not own")
 	}
 	return withReverted(plan, step, reverted, w)
@@ -140,13 +143,15 @@ func withReverted(plan Plan, step Step, reverted undo.Reverted, w write) Plan {
 	return plan.withChange(step, reverted.State, undo.ShapeOf(plan.After, reverted.State), w)
 }
 
-// checkStaleCopy reads a record that does not count, only to name the patched values that have come back with it.
-func checkStaleCopy(state undo.State, manager string) error {
-	copied, err := undo.Decode(state.Untrusted[undo.AnnotationKey(manager)], manager)
-	if err != nil {
-		return nil //nolint:nilerr // An annotation that is no record names no values.
+// checkStaleCopy names the patched values that have come back with a copy of the record, and that the revert leaves.
+func checkStaleCopy(copied *undo.Record, content map[string]any) error {
+	if copied == nil {
+		return nil
 	}
-	paths := copied.StillSet(state.Content)
+	if copied.ValuesMissing {
+		return problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(copied.Goals()), whyUnknown(copied), offerKeepValues)
+	}
+	paths := copied.StillSet(content)
 	if len(paths) == 0 {
 		return nil
 	}
@@ -159,7 +164,7 @@ func whyUnknown(record *undo.Record) string {
 		return "the patch was applied with --no-undo"
 	}
 	if record.ValuesMissing {
-		return "the companion Secret with their earlier values is gone"
+		return "the Secret " + record.Companion + " with their earlier values is gone, or is not this object's"
 	}
 	return "the undo record with their earlier values was lost, as happens under kubectl replace or rollout undo"
 }

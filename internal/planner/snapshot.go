@@ -13,13 +13,13 @@ type Snapshot struct {
 	Ref    object.Ref
 	Live   *unstructured.Unstructured
 	Before undo.State
-	// Unreadable says, by manager, why the values of a Secret's record could not be read from its companion.
+	// Unreadable says, by manager, why the values of a record could not be read from its companion.
 	Unreadable map[string]error
 	// Secrets knows the values to mask. When it is nil, nothing is masked.
 	Secrets *object.Redactor
 }
 
-// NewSnapshot decodes an object. The records of a Secret come without their values, which the caller fills in.
+// NewSnapshot decodes an object. Records that have a companion come without their values, which the caller fills in.
 func NewSnapshot(live *unstructured.Unstructured, secrets *object.Redactor) (Snapshot, error) {
 	before, err := undo.Load(live)
 	if err != nil {
@@ -31,7 +31,7 @@ func NewSnapshot(live *unstructured.Unstructured, secrets *object.Redactor) (Sna
 // damage says why a manager's record cannot be read, or is nil.
 func (s Snapshot) damage(manager string) error {
 	if err := s.Before.Damage(manager); err != nil {
-		return problem.New(problem.Failed, "%w; to give up the earlier values instead, remove that annotation", err)
+		return problem.New(problem.Failed, "%w", err)
 	}
 	return nil
 }

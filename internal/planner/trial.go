@@ -57,7 +57,7 @@ func try(server Server, t task, options tryOptions) (trial, error) {
 
 func mayApplyServerSide(t task, options tryOptions) bool {
 	tracksOwners := fields.TracksOwners(t.Live) && t.Before.Pending == nil
-	return tracksOwners && options.onlyChange && !options.skipDryRun
+	return tracksOwners && !t.Before.Home.SendsManagedFields() && options.onlyChange && !options.skipDryRun
 }
 
 func newTrial(t task) trial {
@@ -87,8 +87,8 @@ func tryServerSide(server Server, t trial) (tried trial, usable bool, err error)
 		}
 	}
 	config := configuration(t.task)
-	// Without the annotation, the dry run would prune the earlier record, and with it the annotations that nobody owns.
-	if annotate(config.Object, undo.AnnotationKey(t.header.Manager), "{}") != nil {
+	// The note stands in for the record. Without it, the dry run would prune the earlier record, and with it the annotations that nobody owns.
+	if annotate(config.Object, t.Before.Home.NoteKey(), undo.EmptyNote) != nil {
 		return t, false, nil //nolint:nilerr // The schema check says what is wrong with the metadata.
 	}
 	t.dryRunResult, err = server.DryRunApply(config, t.header.Manager)

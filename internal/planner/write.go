@@ -1,21 +1,17 @@
 package planner
 
 import (
-	"fmt"
 	"maps"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/undo"
 	"kpatch.io/kpatch/internal/view"
 )
 
 // OfferNoUndo is the remedy for an undo record that cannot be stored.
-const OfferNoUndo = "pass --no-undo to patch without keeping the earlier values"
+const OfferNoUndo = "pass --no-undo, or annotate the patch with kpatch.io/undo: false, to patch without keeping the earlier values"
 
 // write says how to bring the object to the state that a plan wants.
 type write struct {
@@ -51,6 +47,9 @@ func confirm(server Server, plan Plan) Plan {
 	case plan.write.dryRunResult == nil:
 		plan.write.dryRunResult, plan.Err = server.DryRunContent(plan.write.content)
 	}
+	if !plan.Blocked() && plan.write.dryRunResult != nil {
+		plan.Err = plan.CheckRestored(plan.write.dryRunResult)
+	}
 	return plan
 }
 
@@ -58,16 +57,19 @@ func confirm(server Server, plan Plan) Plan {
 // It is nil when the write takes two JSON patches instead: see PendingContent.
 func (p Plan) ServerSideApply() (config *unstructured.Unstructured, manager string, err error) {
 	record := p.After.Record(p.write.applier)
-	if p.write.config == nil || record == nil {
+	// It cannot remove a copy of a record, nor write another patch's.
+	if p.write.config == nil || record == nil || len(p.After.Untrusted) < len(p.Before.Untrusted) || p.After.OtherRecordsChanged(p.Before, record.Manager) {
 		return nil, "", nil
 	}
 	config = p.write.config.DeepCopy()
 	config.SetResourceVersion(p.Live.GetResourceVersion())
-	return config, record.Manager, annotate(config.Object, undo.AnnotationKey(record.Manager), record.Annotation())
+	key, text := p.After.Annotation(record.Manager, p.Before)
+	return config, record.Manager, annotate(config.Object, key, text)
 }
 
 // PendingContent returns the content for the first of two JSON patches. It has a note of the owners that the second hands out.
-func (p Plan) PendingContent() (map[string]any, error) {
+// managedFields is nil unless that write has to carry them.
+func (p Plan) PendingContent() (content map[string]any, managedFields []metav1.ManagedFieldsEntry, err error) {
 	content, owners := p.toSend().Render(p.Before)
 	stored := content
 	if p.write.dryRunResult != nil {
@@ -82,9 +84,10 @@ func (p Plan) PendingContent() (map[string]any, error) {
 		note, err = undo.WithResize(note, resize)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return content, annotate(content, undo.PendingKey, note)
+	managedFields, err = p.After.Home.Note(p.Live, content, note)
+	return content, managedFields, err
 }
 
 // toSend returns the wanted state, with the content as it is before the server's defaults and webhooks.
@@ -92,38 +95,6 @@ func (p Plan) toSend() undo.State {
 	wanted := p.After
 	wanted.Content = p.write.content
 	return wanted
-}
-
-// CheckSize returns the plan with an error if its records do not fit in the object's annotations, and with a warning if they crowd them.
-func (p Plan) CheckSize() Plan {
-	const limit = validation.TotalAnnotationSizeLimitB
-	after, _ := p.After.Render(p.Before)
-	largest := after
-	if p.write.config == nil {
-		if largest, p.Err = p.PendingContent(); p.Err != nil {
-			return p
-		}
-	}
-	grown, left := annotationsSize(after, object.UndoPrefix)-annotationsSize(p.Live.Object, object.UndoPrefix), limit-annotationsSize(after, "")
-	switch {
-	case annotationsSize(largest, "") > limit:
-		p.Err = problem.New(problem.Invalid, "the undo record does not fit: an object's annotations hold %d KiB in all; %s", limit>>10, OfferNoUndo)
-	case grown > left/2:
-		return p.withWarning(0, fmt.Sprintf("the undo record takes %d KiB, and leaves %d KiB of the %d KiB that annotations hold; a client-side "+
-			"kubectl apply keeps a copy of the whole object there, and fails if that does not fit; to avoid that, %s", grown>>10, left>>10, limit>>10, OfferNoUndo))
-	}
-	return p
-}
-
-// annotationsSize counts the annotations with a prefix, as the server does.
-func annotationsSize(content map[string]any, prefix string) int {
-	size := 0
-	for key, v := range view.Map(content).Child("metadata", "annotations") {
-		if text, _ := v.(string); strings.HasPrefix(key, prefix) {
-			size += len(key) + len(text)
-		}
-	}
-	return size
 }
 
 func annotate(obj map[string]any, key, text string) error {

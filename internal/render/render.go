@@ -118,9 +118,7 @@ func (r renderer) newDraft(obj *item) (*draft, error) {
 }
 
 func (d *draft) learn(content map[string]any) {
-	if object.RefOf(d.Unstructured).IsSecret() {
-		d.secrets.Learn(content)
-	}
+	d.secrets.LearnFrom(object.RefOf(d.Unstructured), content)
 }
 
 // validate keeps a fault of the manifest from being blamed on a patch.

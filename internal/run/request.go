@@ -67,7 +67,6 @@ type Request struct {
 	Batches           BatchSizes
 	WaitForTarget     bool
 	RollbackOnFailure bool
-	NoUndo            bool
 	TakeOver          bool
 	// PatchSet is the name of a set, or empty. Prune reverts its members that the input no longer gives.
 	PatchSet   string

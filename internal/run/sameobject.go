@@ -2,14 +2,11 @@ package run
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/undo"
 )
 
 // linkSameObjects finds the targets whose change an earlier context makes already, since both contexts lead to one cluster.
@@ -53,8 +50,8 @@ func commitEachObjectOnce(ctx context.Context, d deadlines, targets []*target) [
 	defer cancel()
 	eachTarget(repeats, func(t *target) {
 		fresh, err := t.cluster.Client.Get(reading, t.sameAs.plan.Resource, t.ref.Namespace, t.ref.Name)
-		written := undoRecords(t.sameAs.plan.Latest)
-		t.writtenElsewhere = err == nil && maps.Equal(undoRecords(fresh), written) && !maps.Equal(undoRecords(t.live), written)
+		written := undo.Stored(t.sameAs.plan.Latest)
+		t.writtenElsewhere = err == nil && slices.Equal(undo.Stored(fresh), written) && !slices.Equal(undo.Stored(t.live), written)
 		if !t.writtenElsewhere {
 			t.sameAs = nil
 		}
@@ -62,12 +59,6 @@ func commitEachObjectOnce(ctx context.Context, d deadlines, targets []*target) [
 	others := where(repeats, func(t *target) bool { return !t.writtenElsewhere })
 	commit(ctx, d, others, stopAtFirstError)
 	return append(firsts, others...)
-}
-
-func undoRecords(obj *unstructured.Unstructured) map[string]string {
-	records := obj.GetAnnotations()
-	maps.DeleteFunc(records, func(key, _ string) bool { return !strings.HasPrefix(key, object.UndoPrefix) })
-	return records
 }
 
 // asSameObject is the result of a patch that goes to its object through another context.

@@ -96,11 +96,13 @@ func newEntry(j job, source *manifest.Patch, ref object.Ref, action Action) *ent
 	}
 	if ref.IsSecret() {
 		j.Secrets.Learn(patch.Tree().SecretValues())
+	} else {
+		j.Secrets.LearnFrom(ref, patch.Body)
 	}
 	if identity := identityOf(patch, j.Flags); identity.Manager != "" {
 		e.manager = identity.Manager
 		e.patch = &planner.Patch{
-			Patch: patch, Identity: identity, NoUndo: j.NoUndo, Reason: strings.Join(strings.Fields(e.settings.Reason), " "),
+			Patch: patch, Identity: identity, NoUndo: isSet(e.settings.NoUndo), Reason: strings.Join(strings.Fields(e.settings.Reason), " "),
 			Force: isSet(e.settings.Force), TakeOver: j.TakeOver, ReplaceUnready: isSet(e.settings.ReplaceUnready),
 		}
 	}

@@ -90,9 +90,7 @@ func planVerification(ctx context.Context, j job, t *target) *apply.Result {
 	if t.live == nil {
 		return nil
 	}
-	if t.ref.IsSecret() {
-		j.Secrets.Learn(t.live.Object)
-	}
+	j.Secrets.LearnFrom(t.ref, t.live.Object)
 	applied := where(t.patches(), func(patch *planner.Patch) bool { return planner.Carries(t.live, patch.Identity) })
 	if len(applied) == 0 || awaitsDeletion(t.entries[0].settings) {
 		return nil
@@ -129,9 +127,7 @@ func judgeLocally(ctx context.Context, env Env, request Request) Outcome {
 	outcome := Outcome{Err: errors.Join(explainStop(ctx, err), context.Cause(ctx))}
 	for _, m := range manifests {
 		ref, settings := object.RefOf(m.Object), j.settingsOf(m)
-		if ref.IsSecret() {
-			j.Secrets.Learn(m.Tree().SecretValues())
-		}
+		j.Secrets.LearnFrom(ref, m.Object.Object)
 		judged := wait.Once(m.Object, settings.For, settings.FailOn, j.waitOptions())
 		outcome.Results = append(outcome.Results, &Result{
 			Ref: ref, At: m.At, Action: Unchanged, State: judged.Verdict.State, Message: judged.Verdict.Message,

@@ -18,10 +18,8 @@ import (
 )
 
 const (
-	// FormatVersion is the newest version of a record that this release reads and writes.
-	FormatVersion = 2
-	// firstFormat is the version that every release reads.
-	firstFormat = 1
+	// FormatVersion is the version of the records that this release writes, and the newest that it reads.
+	FormatVersion = 3
 	// MaxRecordSize is the size of a Secret, the larger of the two places where a record is kept.
 	MaxRecordSize = 1 << 20
 	// A patched string longer than this is stored as a hash: it has to be recognised, never restored.
@@ -32,6 +30,7 @@ type storedRecord struct {
 	Version    int       `json:"version"`
 	Name       string    `json:"name"`
 	Manager    string    `json:"manager"`
+	Object     string    `json:"object,omitempty"`
 	APIVersion string    `json:"apiVersion"`
 	Sequence   int64     `json:"sequence"`
 	Time       time.Time `json:"time"`
@@ -59,6 +58,7 @@ type storedField struct {
 	Keys         []string       `json:"keys,omitempty"`
 	Before       *storedCell    `json:"before,omitempty"`
 	After        *storedCell    `json:"after,omitempty"`
+	Change       *shortened     `json:"change,omitempty"`
 	Edit         any            `json:"edit,omitempty"`
 	Text         *textedit.Edit `json:"text,omitempty"`
 	Owners       []int          `json:"owners,omitempty"`
@@ -90,7 +90,7 @@ func (r *Record) WithValues() string { return encode(r.store(true)) }
 
 func (r *Record) store(values bool) storedRecord {
 	stored := storedRecord{
-		Version: r.oldestFormat(), Name: r.Name, Manager: r.Manager, APIVersion: r.APIVersion,
+		Version: FormatVersion, Name: r.Name, Manager: r.Manager, Object: r.Object, APIVersion: r.APIVersion,
 		Sequence: r.Sequence, Time: r.Time, Open: r.NeedsDryRun, Fields: []storedField{},
 		Reason: r.Reason, PatchSet: r.PatchSet, Source: r.Source, Subresource: r.Subresource, Restart: r.Restart, Endpoints: r.Endpoints,
 	}
@@ -111,6 +111,12 @@ func (r *Record) store(values bool) storedRecord {
 				field.Before, field.After = storeCell(f.Before.Summed(), true), storeCell(f.After.Summed(), true)
 			}
 			field.Edit, field.Text, field.Unknown = f.Edit, f.Text, f.Unknown
+			if field.Change = f.shorten(); field.Change != nil {
+				field.Before, field.After = nil, nil
+				if field.Change.EditFollows {
+					field.Edit = nil
+				}
+			}
 			field.Shared, field.Declared, field.DeclaredKeys = stored.list(f.Shared), f.Declared, f.DeclaredKeys
 		}
 		stored.Fields = append(stored.Fields, field)
@@ -126,34 +132,6 @@ func (s *storedRecord) list(owners fields.Group) []int {
 		places = append(places, slices.IndexFunc(s.Owners, owner.Is))
 	}
 	return places
-}
-
-// oldestFormat returns the lowest version whose readers would revert the patch rightly. A release refuses a newer
-// version than it knows, and ignores keys that it does not know, so pipelines on two releases can share most records.
-func (r *Record) oldestFormat() int {
-	isNew := func(f Field) bool { return f.Text != nil || hasNewDirective(f.Edit) }
-	if r.Subresource != "" || len(r.Restart.Workloads) > 0 || slices.ContainsFunc(r.Fields, isNew) {
-		return FormatVersion
-	}
-	if r.ValuesMissing {
-		return max(r.format, firstFormat)
-	}
-	return firstFormat
-}
-
-// hasNewDirective reports whether an edit has a directive that a reader of the first format would take for data.
-func hasNewDirective(edit any) bool {
-	switch edit := edit.(type) {
-	case map[string]any:
-		for key, part := range edit {
-			if strings.HasPrefix(key, "$") && key != fields.Directive && key != fields.DeletedValue || hasNewDirective(part) {
-				return true
-			}
-		}
-	case []any:
-		return slices.ContainsFunc(edit, hasNewDirective)
-	}
-	return false
 }
 
 func storeCell(cell fields.Cell, hashIsEnough bool) *storedCell {
@@ -196,6 +174,8 @@ func decodeVersioned(text string, into any) error {
 	return nil
 }
 
+var errOtherManager = errors.New("is damaged: it names another field manager")
+
 // Decode reads a record. Anybody who can edit an object can edit its record, so nothing in it is taken on trust.
 func Decode(text, manager string) (*Record, error) {
 	var stored storedRecord
@@ -203,14 +183,14 @@ func Decode(text, manager string) (*Record, error) {
 		return nil, err
 	}
 	if stored.Manager != manager {
-		return nil, errors.New("is damaged: it names another field manager")
+		return nil, errOtherManager
 	}
 	r := &Record{
-		Name: stored.Name, Manager: manager, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
+		Name: stored.Name, Manager: manager, Object: stored.Object, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
 		Digest: stored.Digest, NeedsDryRun: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
 		Reason: stored.Reason, PatchSet: stored.PatchSet, Source: stored.Source, Subresource: stored.Subresource, Restart: stored.Restart, Patch: stored.Patch,
 		LastApplied: stored.LastApplied, Endpoints: stored.Endpoints, Parents: fields.Owners{},
-		ValuesMissing: stored.NoUndo || stored.Companion != "", format: stored.Version,
+		ValuesMissing: stored.NoUndo || stored.Companion != "",
 	}
 	for i, field := range stored.Fields {
 		f, err := field.load(stored.Owners)
@@ -272,7 +252,7 @@ func (s storedField) load(owners []fields.Owner) (Field, error) {
 	}
 	f := Field{
 		Difference: fields.Difference{Path: path, Form: cmp.Or(s.Form, fields.Leaf), Keys: s.Keys, Before: s.Before.load(), After: s.After.load()},
-		Intent:     s.Intent, Edit: s.Edit, Text: s.Text, Declared: s.Declared, DeclaredKeys: s.DeclaredKeys, Unknown: s.Unknown,
+		Intent:     s.Intent, Edit: s.Edit, Text: s.Text, Declared: s.Declared, DeclaredKeys: s.DeclaredKeys, Unknown: s.Unknown, stored: s.Change,
 	}
 	if f.Owners, err = loadOwners(s.Owners, owners); err != nil {
 		return Field{}, err
@@ -288,6 +268,8 @@ func (s storedField) load(owners []fields.Owner) (Field, error) {
 		return Field{}, errors.New("its edit of a string is of an unknown kind")
 	case f.Before.Sum != "" && f.Changed() && f.Text == nil:
 		return Field{}, errors.New("it has only a hash of the earlier value")
+	case f.stored != nil:
+		return f.withValuesFrom(fields.Cell{}), nil
 	}
 	return f, nil
 }

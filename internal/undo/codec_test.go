@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -28,45 +27,34 @@ func TestGoldenRecordIsReadWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := record.Annotation(); got != text {
+	if got := record.Annotation(); got != strings.Replace(text, `"version":1`, `"version":3`, 1) {
 		t.Errorf("it came back as %s", got)
 	}
 	if got := object.Named(record.Name).Manager; got != manager {
 		t.Errorf("its name now gives the manager %s", got)
 	}
-	if got := AnnotationKey(manager); got != golden(t, "annotation.txt") {
+	if got := formerKey(manager); got != golden(t, "annotation.txt") {
 		t.Errorf("its annotation is now %s", got)
 	}
 }
 
-func TestRecordHasTheOldestFormatThatRevertsRightly(t *testing.T) {
-	edited := func(intent Intent, edit any) []Field {
-		return []Field{{Difference: fields.Difference{Path: fields.At("spec", "args"), Form: fields.Leaf}, Intent: intent, Edit: edit}}
-	}
-	for name, c := range map[string]struct {
-		record Record
-		want   int
-	}{
-		"plain":              {Record{}, 1},
-		"reason and set":     {Record{Reason: "incident", PatchSet: "platform"}, 1},
-		"released directive": {Record{Fields: edited(Merge, []any{map[string]any{"$patch": "delete", "$value": "-v"}})}, 1},
-		"keyed edit":         {Record{Fields: edited(Merge, []any{map[string]any{"$patch": "merge", "$key": "="}})}, 2},
-		"subresource":        {Record{Subresource: "resize"}, 2},
-		"restart":            {Record{Restart: Restart{Token: "t", Workloads: map[string]string{"deployment.apps/web": "t"}}}, 2},
-		"restart of nobody":  {Record{Restart: Restart{Token: "t"}}, 1},
+func TestRecordComesBackAsItWasStored(t *testing.T) {
+	keyed := Field{Difference: fields.Difference{Path: fields.At("spec", "args"), Form: fields.Leaf}, Intent: Merge, Edit: []any{map[string]any{"$patch": "merge", "$key": "="}}}
+	for name, record := range map[string]Record{
+		"plain":          {},
+		"reason and set": {Reason: "incident", PatchSet: "platform"},
+		"keyed edit":     {Fields: []Field{keyed}},
+		"subresource":    {Subresource: "resize"},
+		"restart":        {Restart: Restart{Token: "t", Workloads: map[string]string{"deployment.apps/web": "t"}}},
 	} {
-		for _, companion := range []string{"", "elsewhere"} {
-			c.record.Companion = companion
-			text := c.record.Annotation()
-			if !strings.HasPrefix(text, fmt.Sprintf(`{"version":%d,`, c.want)) {
-				t.Errorf("%s: want version %d, got %s", name, c.want, text)
-			}
+		for _, record.Companion = range []string{"", "elsewhere"} {
+			text := record.Annotation()
 			read, err := Decode(text, "")
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
-			if read.Annotation() != text || read.Reason != c.record.Reason || read.PatchSet != c.record.PatchSet ||
-				read.Subresource != c.record.Subresource || !read.Restart.Equal(c.record.Restart) {
+			if read.Annotation() != text || read.Reason != record.Reason || read.PatchSet != record.PatchSet ||
+				read.Subresource != record.Subresource || !read.Restart.Equal(record.Restart) {
 				t.Errorf("%s: %s came back as %+v", name, text, read)
 			}
 		}
@@ -78,7 +66,7 @@ func TestDecodeRefuses(t *testing.T) {
 	const field = `{"path":["f:data"],"intent":"set"}`
 	for text, want := range map[string]string{
 		"":                                   "not JSON with a format version",
-		`{"version":3,"fields":"otherwise"}`: "use a newer kpatch",
+		`{"version":4,"fields":"otherwise"}`: "use a newer kpatch",
 		strings.Repeat(" ", MaxRecordSize+1): "is larger than",
 		`{"version":1,"manager":"other"}`:    "another field manager",
 		`{"version":1,"fields":"hunter2"}`:   "a value has the wrong type",

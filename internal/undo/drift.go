@@ -42,6 +42,8 @@ func (f *Field) HoldsIn(content map[string]any) bool { return f.holdsAt(f.In(con
 
 func (f *Field) holdsAt(live fields.Cell) bool {
 	switch {
+	case f.isEditedSince && f.Intent == Set && f.Form == fields.Leaf:
+		return false
 	case f.Text != nil:
 		return expand.TextEditor().Holds(f.Text, live)
 	case f.Intent == Merge:

@@ -85,7 +85,7 @@ func (v *review) findReapplied() fields.Group {
 			found = found.With(v.sharersOf(&f).Without(now...)...)
 		}
 	}
-	return v.state.foreignAppliers(found)
+	return v.state.foreignAppliers(found).Without(v.state.stored[v.record.Manager].echoes...)
 }
 
 // sharersOf returns the appliers that had a field together with the patch.

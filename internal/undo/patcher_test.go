@@ -88,7 +88,7 @@ func (p *patcher) write(now, next undo.State) error {
 		return err
 	}
 	written := (&unstructured.Unstructured{Object: content}).DeepCopy()
-	if err := unstructured.SetNestedField(written.Object, note, "metadata", "annotations", undo.PendingKey); err != nil {
+	if _, err := now.Home.Note(live, written.Object, note); err != nil {
 		return err
 	}
 	if err := p.Update(undo.PendingManager, written.Object); err != nil {
@@ -108,12 +108,12 @@ func (p *patcher) finish() error {
 	if state, err := undo.Load(live); err != nil || state.Pending == nil {
 		return err
 	}
-	entries, err := undo.FinalManagedFields(live, metav1.NewTime(p.Now))
+	entries, noteKey, err := undo.Home{}.Finish(live, metav1.NewTime(p.Now))
 	if err != nil {
 		return err
 	}
 	live.SetManagedFields(entries)
-	unstructured.RemoveNestedField(live.Object, "metadata", "annotations", undo.PendingKey)
+	unstructured.RemoveNestedField(live.Object, "metadata", "annotations", noteKey)
 	if err := p.Update(undo.PendingManager, live.Object); err != nil {
 		return err
 	}

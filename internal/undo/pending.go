@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -17,8 +16,10 @@ import (
 // The server gives every value that a JSON patch changes to the writer. So such a change takes two writes:
 // the first stores the intended owners in an annotation, and the second hands them out and deletes it.
 const (
-	// PendingKey is an annotation of its own, because changing a record in the second write would disown it.
-	PendingKey = object.UndoPrefix + "pending"
+	// noteFormat is the version of the note. It is kept apart from the records, because changing one in the second write would disown it.
+	noteFormat = 1
+	// EmptyNote asks for nothing. A dry run carries it, to show whether a real note or record would be kept.
+	EmptyNote = `{"version":1}`
 	// PendingManager holds the changed fields between the two writes.
 	PendingManager = "kpatch-pending"
 	// untrackedManager is who the server makes the owner of an object that had no managedFields.
@@ -45,6 +46,9 @@ type PendingWrite struct {
 	// IsAnonymous is set when the note does not list them, so that the write may be the revert of any patch.
 	IsAnonymous bool
 
+	note annotation
+	// recorders are the patches whose records the write has changed.
+	recorders  fields.Group
 	give, take fields.Owners
 }
 
@@ -72,7 +76,7 @@ func PendingNote(live *unstructured.Unstructured, content, dryRunResult map[stri
 		}
 	}
 	keepUpdatersApart(fields.Writers(live), wanted, give, take)
-	stored := storedPending{Version: firstFormat, Follows: live.GetResourceVersion(), Removes: map[string]string{}}
+	stored := storedPending{Version: noteFormat, Follows: live.GetResourceVersion(), Removes: map[string]string{}}
 	for _, patch := range removed {
 		stored.Removes[patch.Manager] = patch.Name
 	}
@@ -105,39 +109,73 @@ func (w firstWrite) leftToTake(current, wanted fields.Owners) fields.Owners {
 	return take
 }
 
-// FirstManagedFields returns managedFields that make the server track the first write to an object that has none.
-func FirstManagedFields(apiVersion string) ([]metav1.ManagedFieldsEntry, error) {
-	owner := fields.Owner{Manager: PendingManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion}
-	return fields.Owners{annotationPath(PendingKey): {owner}}.Entries(nil, nil)
-}
-
-// FinalManagedFields returns the managedFields that finish a pending write.
-func FinalManagedFields(live *unstructured.Unstructured, now metav1.Time) ([]metav1.ManagedFieldsEntry, error) {
-	owners, _, err := finalOwners(live)
+// Note adds a pending note to the content of a first write. It returns the managedFields that the write has to carry, if any:
+// they hold a note that is beside the object, make the server track an object that has no owners yet, and leave out versions that are gone.
+func (h Home) Note(live *unstructured.Unstructured, content map[string]any, text string) ([]metav1.ManagedFieldsEntry, error) {
+	note := h.named(noteName, text)
+	if !h.Beside {
+		if err := unstructured.SetNestedField(content, text, "metadata", "annotations", note.key); err != nil || fields.TracksOwners(live) && !h.SendsManagedFields() {
+			return nil, err
+		}
+	}
+	owners, err := fields.OwnersIn(live)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := owners.Entries(live.GetManagedFields(), earliestTime(live))
-	stampPatches(entries, live, now)
+	owners[annotationPath(note.key)] = fields.Group{{Manager: PendingManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: live.GetAPIVersion()}}
+	return h.entries(live, owners, nil)
+}
+
+// Keeps reports whether the answer to a write that had the EmptyNote still has its text, and an owner for it.
+func (h Home) Keeps(answer *unstructured.Unstructured) (text, owner bool) {
+	note := h.named(noteName, EmptyNote)
+	return h.Beside || answer.GetAnnotations()[note.key] == EmptyNote, fields.OwnsAnnotation(answer, note.key)
+}
+
+func (h Home) entries(live *unstructured.Unstructured, owners fields.Owners, timeOfNew *metav1.Time) ([]metav1.ManagedFieldsEntry, error) {
+	move, previous := h.mover(live.GetAPIVersion()), fields.Writers(live)
+	for i, entry := range previous {
+		previous[i].APIVersion = move(fields.OwnerOf(entry)).APIVersion
+	}
+	if len(h.goneVersions) > 0 {
+		owners = owners.Map(move)
+	}
+	return owners.Entries(previous, timeOfNew)
+}
+
+// Finish returns the managedFields that finish a pending write, and the annotation to remove with them, if there is one.
+func (h Home) Finish(live *unstructured.Unstructured, now metav1.Time) (entries []metav1.ManagedFieldsEntry, noteKey string, err error) {
+	owners, pending, err := finalOwners(live)
+	if err != nil {
+		return nil, "", err
+	}
+	entries, err = h.entries(live, owners, earliestTime(live))
+	if pending != nil {
+		pending.stampPatches(entries, live, now)
+		if _, isThere := live.GetAnnotations()[pending.note.key]; isThere {
+			noteKey = pending.note.key
+		}
+	}
 	if !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != untrackedManager }) {
 		// One empty entry is how the server is told to stop tracking.
-		return []metav1.ManagedFieldsEntry{{}}, err
+		entries = []metav1.ManagedFieldsEntry{{}}
 	}
-	return entries, err
+	return entries, noteKey, err
 }
 
 // stampPatches gives each patch whose record the first write changed the server's time of that write. A revert compares it
 // with the other owners' times to tell who has applied since. For the same reason, an owner whose entry kpatch makes
 // anew gets the earliest time that the object has.
-func stampPatches(entries []metav1.ManagedFieldsEntry, live *unstructured.Unstructured, now metav1.Time) {
-	for _, first := range live.GetManagedFields() {
-		if first.Manager != PendingManager || first.FieldsV1 == nil {
-			continue
+func (p *PendingWrite) stampPatches(entries []metav1.ManagedFieldsEntry, live *unstructured.Unstructured, now metav1.Time) {
+	written := &now
+	for _, first := range fields.Writers(live) {
+		if first.Manager == PendingManager {
+			written = cmp.Or(first.Time, &now)
 		}
-		for i, entry := range entries {
-			if bytes.Contains(first.FieldsV1.GetRawBytes(), []byte(AnnotationKey(entry.Manager))) {
-				entries[i].Time = cmp.Or(first.Time, &now)
-			}
+	}
+	for i, entry := range entries {
+		if p.recorders.Has(fields.OwnerOf(entry)) {
+			entries[i].Time = written
 		}
 	}
 }
@@ -153,6 +191,16 @@ func earliestTime(live *unstructured.Unstructured) *metav1.Time {
 	return earliest
 }
 
+// HasOwners reports whether the server is to keep managedFields for an object in this state.
+func (s State) HasOwners() bool {
+	for _, group := range s.Owners {
+		if slices.ContainsFunc(group, func(owner fields.Owner) bool { return owner.Manager != untrackedManager }) {
+			return true
+		}
+	}
+	return len(s.Records) > 0
+}
+
 // WithFirstOwner gives the fields of an object with no owners to the manager that server-side apply would invent for them.
 func (s State) WithFirstOwner(paths []fields.Path, apiVersion string) State {
 	s.Owners = maps.Clone(s.Owners)
@@ -162,16 +210,52 @@ func (s State) WithFirstOwner(paths []fields.Path, apiVersion string) State {
 	return s
 }
 
+// NoteOn returns the text of an object's pending note, and whether a write is pending. It is so even if the note is damaged, or gone.
+func NoteOn(live *unstructured.Unstructured) (text string, isPending bool) {
+	if !hasPendingWriter(live) {
+		return "", false
+	}
+	owners, _ := fields.OwnersIn(live)
+	note, isPending := pendingNote(live, owners)
+	return note.text, isPending
+}
+
+func hasPendingWriter(live *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(fields.Writers(live), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == PendingManager })
+}
+
+// pendingNote finds the note that its writer still owns. One that admission has dropped counts as empty, so that the write can end.
+func pendingNote(live *unstructured.Unstructured, owners fields.Owners) (note annotation, found bool) {
+	for path, group := range owners {
+		if key, _ := keyAt(path); isNoteKey(key) && slices.ContainsFunc(group, isPendingWriter) {
+			note, found = annotation{key, EmptyNote}, true
+			for _, stored := range storedOn(live, owners) {
+				if stored.key == key {
+					return stored, true
+				}
+			}
+		}
+	}
+	return note, found
+}
+
 // finalOwners returns the owners of an object as they will be when its pending write, if it has one, is finished.
 func finalOwners(live *unstructured.Unstructured) (owners fields.Owners, pending *PendingWrite, err error) {
-	if owners, err = fields.OwnersIn(live); err != nil {
-		return nil, nil, err
+	if owners, err = fields.OwnersIn(live); err != nil || !hasPendingWriter(live) {
+		return owners, nil, err
 	}
-	if !slices.ContainsFunc(owners[annotationPath(PendingKey)], isPendingWriter) {
+	note, found := pendingNote(live, owners)
+	if !found {
 		return owners, nil, nil
 	}
-	if pending, err = decodePending(live.GetAnnotations()[PendingKey]); err != nil {
-		return nil, nil, fmt.Errorf("annotation %s %w", PendingKey, err)
+	if pending, err = decodePending(note.text); err != nil {
+		return nil, nil, fmt.Errorf("the note of an unfinished write, %.60s, %w", note.key, err)
+	}
+	pending.note = note
+	for path, group := range pending.give {
+		if _, isRecord := keyAt(path); isRecord {
+			pending.recorders = pending.recorders.With(group.Without(owners[path]...)...)
+		}
 	}
 	for path, group := range owners {
 		owners.Set(path, slices.DeleteFunc(group.Without(pending.take[path]...), isPendingWriter))

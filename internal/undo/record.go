@@ -49,6 +49,11 @@ type Field struct {
 	DeclaredKeys []string
 	// Unknown is set when the value from before the patch was not kept.
 	Unknown bool
+
+	// stored is set when the field was stored without its large values, and isEditedSince when those have had to be
+	// worked out from a value that is no longer as the patch left it.
+	stored        *shortened
+	isEditedSince bool
 }
 
 // Asked reports whether the patch itself names the field.
@@ -62,6 +67,8 @@ type Record struct {
 	Name       string
 	Manager    string
 	APIVersion string
+	// Object is the kind and name of the object, which tells its own record from a copy of another's.
+	Object string
 	// Sequence orders the records of an object: a higher one was applied later.
 	Sequence int64
 	Time     time.Time
@@ -71,7 +78,7 @@ type Record struct {
 	NeedsDryRun bool
 	// NoUndo keeps all values out of the stored record.
 	NoUndo bool
-	// Companion names the Secret that holds the values, when the object is a Secret.
+	// Companion names the Secret that holds the values, when they must not stand on the object.
 	Companion string
 	// Reason is what the patch's author gave as the reason for it.
 	Reason string
@@ -97,9 +104,6 @@ type Record struct {
 	ValuesMissing bool
 	// Lost is set when the record is gone, and was rebuilt from what its manager still owns.
 	Lost bool
-
-	// format is the version in which the record was stored, which its fields cannot tell when their values are missing.
-	format int
 }
 
 // Restart links a patch of a ConfigMap or Secret to the workloads that were restarted for it.
@@ -117,9 +121,6 @@ type Restart struct {
 func (r Restart) Equal(other Restart) bool {
 	return r.Token == other.Token && r.FirstManager == other.FirstManager && maps.Equal(r.Workloads, other.Workloads)
 }
-
-// AnnotationKey returns the annotation that holds the record of a field manager.
-func AnnotationKey(manager string) string { return object.UndoPrefix + object.UUID(manager).String() }
 
 // Owner returns the entry of managedFields that belongs to the patch.
 func (r *Record) Owner() fields.Owner { return fields.Applier(r.Manager, r.APIVersion) }

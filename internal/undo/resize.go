@@ -24,7 +24,7 @@ func WithResize(note string, resize Resize) (string, error) {
 // DueResize returns the sizes that a Pod's pending note asks for, unless the Pod has been resized since the note was written.
 func DueResize(pod *unstructured.Unstructured) (kinds.Sizes, bool) {
 	var stored storedPending
-	if decodeVersioned(pod.GetAnnotations()[PendingKey], &stored) != nil || stored.Resize == nil {
+	if note, _ := NoteOn(pod); decodeVersioned(note, &stored) != nil || stored.Resize == nil {
 		return nil, false
 	}
 	return stored.Resize.To, stored.Resize.From.Same(kinds.SizesOf(pod.Object))

@@ -56,10 +56,9 @@ type Reverted struct {
 
 // Revert takes a patch off the object. record comes from Recover. A field whose earlier value is unknown keeps the one it has.
 func (s State) Revert(record *Record, options RevertOptions) Reverted {
-	patch := fields.Group{record.Owner()}
 	return s.With(record.Manager, nil).reverse(write{
 		record: record, time: s.timeOf(record),
-		writers: func(fields.Path) fields.Group { return patch },
+		writers: s.withEchoes(record),
 	}, options)
 }
 
@@ -83,7 +82,7 @@ func (s State) Rewind(manager, apiVersion string) Reverted {
 	if earlier := s.Recover(manager, apiVersion); earlier != nil {
 		rewound = s.Revert(earlier, RevertOptions{})
 	}
-	rewound.State = rewound.revertCopy(manager, apiVersion).Forget(manager)
+	rewound.State = rewound.RevertCopy(manager, apiVersion).Forget(manager)
 	return rewound
 }
 

@@ -2,6 +2,7 @@ package undo
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,16 +26,24 @@ type State struct {
 	Untrusted map[string]string
 	// Pending is set when a write was cut short before it handed out ownership. Owners is as it will be.
 	Pending *PendingWrite
+	Home    Home
 
 	apiVersion string
-	damaged    map[string]error
-	writes     []lastWrite
+	// stored says, by manager, how each record was found.
+	stored  map[string]storedAs
+	copies  []copied
+	damaged map[string]error
+	writes  []lastWrite
 	// The control plane changes these at any time and no patch does, so they are kept apart from Content and Owners.
 	asideAnnotations map[string]any
 	asideOwners      fields.Owners
 }
 
-func annotationPath(key string) fields.Path { return fields.At("metadata", "annotations", key) }
+type storedAs struct {
+	annotation
+	// echoes are those who have read the object and applied all of it again, the record included.
+	echoes fields.Group
+}
 
 // isContent reports whether a path belongs to State.Content.
 func isContent(path fields.Path) bool {
@@ -81,52 +90,71 @@ func copyOf(v any) map[string]any {
 	return copied
 }
 
-// Load reads an object. The records of a Secret come without their values: see Fill.
+// Load reads an object. Records that have a companion come without their values: see Fill.
 func Load(live *unstructured.Unstructured) (State, error) {
 	owners, pending, err := finalOwners(live)
 	if err != nil {
 		return State{}, err
 	}
+	stored := storedOn(live, owners)
 	s := State{
-		Content: ContentOf(live), Owners: owners, Pending: pending, Untrusted: map[string]string{},
-		damaged: map[string]error{}, asideAnnotations: map[string]any{}, asideOwners: fields.Owners{},
+		Content: ContentOf(live), Owners: owners, Pending: pending, Home: homeOf(live, stored), Untrusted: map[string]string{},
+		stored: map[string]storedAs{}, damaged: map[string]error{}, asideAnnotations: map[string]any{}, asideOwners: fields.Owners{},
 		apiVersion: live.GetAPIVersion(), writes: lastWrites(fields.Writers(live)),
 	}
+	s.Home.Beside = s.Home.Beside || pending != nil && pending.note.isBeside()
 	for key, text := range live.GetAnnotations() {
-		switch {
-		case key == PendingKey:
-			delete(s.Owners, annotationPath(key))
-		case strings.HasPrefix(key, object.UndoPrefix):
-			s.loadRecord(key, text)
-		case object.IsControllerAnnotation(key):
+		if object.IsControllerAnnotation(key) {
 			s.asideAnnotations[key] = text
 		}
 	}
+	// A note that is not the pending one is a copy, and goes with the next write that has a note.
+	for _, a := range slices.DeleteFunc(stored, func(a annotation) bool { return isNoteKey(a.key) }) {
+		s.loadRecord(a)
+	}
 	for path, group := range s.Owners {
-		if !isContent(path) {
+		if isContent(path) {
+			continue
+		}
+		delete(s.Owners, path)
+		key, isUndo := keyAt(path)
+		if _, isCopy := s.Untrusted[key]; isCopy || !isUndo {
 			s.asideOwners[path] = group
-			delete(s.Owners, path)
 		}
 	}
 	s.sortRecords()
+	restoreLargeValues(s.Records, s.Content)
+	s.copies = s.readCopies(live.GroupVersionKind().GroupKind())
 	return s, nil
 }
 
-func (s *State) loadRecord(key, text string) {
-	s.Untrusted[key] = text
-	for _, owner := range s.Owners[annotationPath(key)] {
-		if !owner.Applies() || AnnotationKey(owner.Manager) != key {
+// loadRecord trusts a record only while the patch that it names owns it.
+func (s *State) loadRecord(a annotation) {
+	owners := s.Owners[annotationPath(a.key)]
+	for _, owner := range owners {
+		if !owner.Applies() || s.Record(owner.Manager) != nil {
 			continue
 		}
-		record, err := Decode(text, owner.Manager)
-		if err != nil {
-			s.damaged[owner.Manager] = fmt.Errorf("the undo record in annotation %s %w", key, err)
+		record, err := Decode(a.text, owner.Manager)
+		if err == nil {
+			record.Object = s.Home.object
+			echoes := slices.DeleteFunc(owners.Without(owner), func(other fields.Owner) bool { return !other.Applies() })
+			s.Records, s.stored[owner.Manager] = append(s.Records, record), storedAs{a, echoes}
 			return
 		}
-		s.Records = append(s.Records, record)
-		delete(s.Untrusted, key)
-		delete(s.Owners, annotationPath(key))
+		isOurs := strings.HasPrefix(a.key, s.Home.prefix) && !errors.Is(err, errOtherManager)
+		if isOurs || object.IsGenerated(owner.Manager) || a.key == formerKey(owner.Manager) {
+			s.damaged[owner.Manager] = a.damage(err)
+		}
 	}
+	s.Untrusted[a.key] = a.text
+}
+
+func (a annotation) damage(err error) error {
+	if a.isBeside() {
+		return fmt.Errorf("the undo record in managedFields %w; to give up the earlier values instead, remove the patch's entry there", err)
+	}
+	return fmt.Errorf("the undo record in annotation %s %w; to give up the earlier values instead, remove that annotation", a.key, err)
 }
 
 func (s *State) sortRecords() {
@@ -135,23 +163,42 @@ func (s *State) sortRecords() {
 	})
 }
 
-// Fill gives a Secret's record the values from its companion.
-func (s State) Fill(record *Record, companion string) (State, error) {
-	whole, err := Decode(companion, record.Manager)
-	if err != nil {
-		return s, fmt.Errorf("the undo record in Secret %s %w", record.Companion, err)
+// WithCompanions lists the records whose values are in a companion Secret, and the copies of such records that count.
+func (s State) WithCompanions() []*Record {
+	records := slices.Clone(s.Records)
+	for _, c := range s.copies {
+		if c.isEvidence {
+			records = append(records, c.record)
+		}
 	}
+	return slices.DeleteFunc(records, func(record *Record) bool { return record.Companion == "" })
+}
+
+// Fill puts the whole record from a companion in the place of one from WithCompanions.
+func (s State) Fill(record, whole *Record) State {
 	whole.Companion = record.Companion
-	return s.With(record.Manager, whole), nil
+	if i := slices.IndexFunc(s.copies, func(c copied) bool { return c.record == record }); i >= 0 {
+		s.copies = slices.Clone(s.copies)
+		s.copies[i].record = whole
+		return s
+	}
+	s = s.With(record.Manager, whole)
+	restoreLargeValues(s.Records, s.Content)
+	return s
 }
 
 // With replaces the record of a manager. A nil record removes it.
 func (s State) With(manager string, record *Record) State {
 	s.Records = slices.DeleteFunc(slices.Clone(s.Records), func(r *Record) bool { return r.Manager == manager })
-	if record != nil {
-		s.Records = append(s.Records, record)
-		s.sortRecords()
+	if record == nil {
+		return s
 	}
+	if record.Object != s.Home.object {
+		record = new(*record)
+		record.Object = s.Home.object
+	}
+	s.Records = append(s.Records, record)
+	s.sortRecords()
 	return s
 }
 
@@ -207,16 +254,26 @@ func (s State) Render(latest State) (map[string]any, fields.Owners) {
 	annotations := copyOf(metadata["annotations"])
 	maps.Copy(annotations, latest.asideAnnotations)
 	maps.Copy(owners, latest.asideOwners)
+	keep := func(a annotation) {
+		if !a.isBeside() {
+			annotations[a.key] = a.text
+		}
+	}
 	for key := range latest.Untrusted {
 		if text, kept := s.Untrusted[key]; kept {
-			annotations[key] = text
+			keep(annotation{key, text})
 		} else {
 			delete(owners, annotationPath(key))
 		}
 	}
+	placed := s.placeRecords(latest)
 	for _, record := range s.Records {
-		key := AnnotationKey(record.Manager)
-		annotations[key], owners[annotationPath(key)] = record.Annotation(), fields.Group{record.Owner()}
+		a, holders := placed[record.Manager], fields.Group{record.Owner()}
+		if record.SameRun(latest.Record(record.Manager)) {
+			holders = holders.With(latest.stored[record.Manager].echoes...)
+		}
+		keep(a)
+		owners[annotationPath(a.key)] = holders
 	}
 	content["metadata"], metadata["annotations"] = metadata, annotations
 	return content, owners

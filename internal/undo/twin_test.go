@@ -365,14 +365,14 @@ func TestCopiedValuesNeverPassForOriginals(t *testing.T) {
 }
 
 func TestCopyOfAnEarlierNoteDoesNotHideAnUnfinishedWrite(t *testing.T) {
-	note := "{}"
+	note, noteKey := "{}", func(p *patcher) string { state, _ := undo.Load(p.Get()); return state.Home.NoteKey() }
 	keepNote := writing(func(p *patcher) error {
-		note = p.Get().GetAnnotations()[undo.PendingKey]
+		note = p.Get().GetAnnotations()[noteKey(p)]
 		return p.finish()
 	})
 	bringBack := writing(func(p *patcher) error {
 		live := p.Get()
-		live.SetAnnotations(map[string]string{undo.PendingKey: note})
+		live.SetAnnotations(map[string]string{noteKey(p): note})
 		return p.Update("kubectl", live.Object)
 	})
 	patched := turn{patch("a", `image: v2`), `image: v2, replicas: 2`, "a: image; helm: replicas"}

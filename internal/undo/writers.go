@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,11 +93,35 @@ func (s State) clientApplier(apiVersion string) clientApplier {
 	owners := slices.DeleteFunc(slices.Clone(s.Owners[path]), fields.Owner.Applies)
 	text, _ := fields.Read(s.Content, path, fields.Leaf, nil).Value.(string)
 	var config map[string]any
-	if len(owners) == 0 || utiljson.Unmarshal([]byte(text), &config) != nil || config["apiVersion"] != apiVersion {
+	if len(owners) == 0 || utiljson.Unmarshal([]byte(text), &config) != nil || config["apiVersion"] != apiVersion || s.isEcho(config) {
 		return clientApplier{}
 	}
 	sum := sha256.Sum256([]byte(text))
 	return clientApplier{owners: owners, config: config, digest: hex.EncodeToString(sum[:8])}
+}
+
+// isEcho reports whether what a client applied was read from the patched object, as by kubectl get | kubectl apply.
+// It then repeats the patch's values, and decides nothing about them. A record that is beside its object leaves only the uid to tell.
+func (s State) isEcho(config map[string]any) bool {
+	metadata := fields.Holding(config).Key("metadata")
+	annotations, _ := metadata.Key("annotations").Value.(map[string]any)
+	for key := range annotations {
+		if strings.HasPrefix(key, object.UndoPrefix) {
+			return true
+		}
+	}
+	return s.Home.Beside && metadata.Key("uid").Present
+}
+
+// withEchoes returns who a revert takes each field from: the patch, and those who have applied its values back to the server.
+func (s State) withEchoes(record *Record) func(fields.Path) fields.Group {
+	patch, echoes := fields.Group{record.Owner()}, s.stored[record.Manager].echoes
+	return func(path fields.Path) fields.Group {
+		if f := record.Field(path); len(echoes) > 0 && f != nil && f.Changed() && f.HoldsIn(s.Content) {
+			return patch.With(echoes...)
+		}
+		return patch
+	}
 }
 
 // declared returns what the client-side owner gives for a field.
