@@ -115,6 +115,12 @@ func TestPrinterColumnsJudgeWhatNothingElseCan(t *testing.T) {
 	report("Healthy")
 	running.wait().expect(t, 0).printed(t, "ready: by its printer columns: Health is Healthy")
 
+	counted, p := s.proxied(nil)
+	counted.kpatch("apply", name, "-p", "metadata: {labels: {a: null}}", "--strict").expect(t, 0).printed(t, "unchanged")
+	if tables := countRequests(p, func(r proxy.Request) bool { return strings.Contains(r.Header.Get("Accept"), "as=Table") }); tables != 1 {
+		t.Errorf("want the columns read once, got %s", p.Requests())
+	}
+
 	report("Failed")
 	s.kpatch("wait", name, "--grace=1s").expect(t, 5).printed(t, "Health is Failed")
 }

@@ -2,15 +2,12 @@ package wait
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 
-	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/readiness/custom"
 	"kpatch.io/kpatch/internal/readiness/verdict"
@@ -95,32 +92,3 @@ func (p *podPlaces) learn(owned verdict.Owned) {
 }
 
 func (p *podPlaces) of(podUID string) string { return cmp.Or(p.elsewhere[podUID], p.home) }
-
-// printedRow holds the printer columns of one version of a target.
-type printedRow struct {
-	version string
-	columns []verdict.Column
-}
-
-// columnsOf reads the columns once for each version that needs them. If that fails, the object stays unverified.
-func (w *waiter) columnsOf(s verdict.Subject) []verdict.Column {
-	if len(w.goal.For) > 0 || !w.run.Rules.NeedsColumns(s) {
-		return nil
-	}
-	if w.printed.version == s.Object.GetResourceVersion() {
-		return w.printed.columns
-	}
-	ctx, cancel := context.WithTimeout(cluster.RetryBriefly(w.run.waiting), inquiryTime)
-	defer cancel()
-	table, err := w.run.client.GetTable(ctx, w.target.Resource, w.target.Ref.Namespace, w.target.Ref.Name)
-	if err != nil || len(table.Rows) != 1 || len(table.Rows[0].Cells) != len(table.ColumnDefinitions) {
-		return nil
-	}
-	w.printed = printedRow{version: s.Object.GetResourceVersion()}
-	for i, cell := range table.Rows[0].Cells {
-		if cell != nil {
-			w.printed.columns = append(w.printed.columns, verdict.Column{Name: table.ColumnDefinitions[i].Name, Cell: fmt.Sprint(cell)})
-		}
-	}
-	return w.printed.columns
-}

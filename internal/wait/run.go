@@ -32,8 +32,10 @@ type run struct {
 	stopAll context.CancelFunc
 	// inquiries holds a token for each waiter that is explaining how it ended.
 	inquiries chan struct{}
-	followers []*follower
-	active    sync.WaitGroup
+	// columnReads holds one for each read of printer columns.
+	columnReads chan struct{}
+	followers   []*follower
+	active      sync.WaitGroup
 
 	// mu guards the fields below, and makes the calls to the observer come one at a time.
 	mu      sync.Mutex
@@ -47,6 +49,7 @@ func newRun(ctx context.Context, client *cluster.Client, targets []Target, opts 
 		Options: opts, client: client, lineage: newLineage(client, targets),
 		inquiries: make(chan struct{}, concurrentInquiries), known: map[types.UID]*waiter{},
 	}
+	r.columnReads = make(chan struct{}, max(client.Concurrency, 1))
 	r.mirrors = newMirrorPool(client, r.lineage)
 	r.waiting, r.stopAll = context.WithCancel(ctx)
 	for _, target := range targets {

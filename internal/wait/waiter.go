@@ -177,8 +177,8 @@ func (w *waiter) judge(read reader) verdict.Verdict {
 		w.margin.lacksListing = false
 		return w.goal.JudgeGone(w.subject(), w.recreated)
 	}
-	s := withRelated(w.subject(), w.target.Endpoints, read)
-	s.Related.Columns = w.columnsOf(s)
+	w.askForColumns(w.subject())
+	s := w.withColumns(withRelated(w.subject(), w.target.Endpoints, read))
 	w.places.learn(s.Related.Owned)
 	w.unread = s.Related.Owned.Unread
 	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable {

@@ -1,0 +1,59 @@
+package wait
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/readiness/verdict"
+)
+
+// printedRow is the printer columns of one version of a target. get waits until they are read, and gives none if that has failed.
+type printedRow struct {
+	version string
+	get     func() []verdict.Column
+}
+
+// askForColumns begins to read the columns, if the subject needs them, so that they come side by side with its related objects.
+func (w *waiter) askForColumns(s verdict.Subject) {
+	switch {
+	case len(w.goal.For) > 0 || !w.run.Rules.NeedsColumns(s):
+		w.printed = printedRow{}
+	case w.printed.get == nil || w.printed.version != s.Object.GetResourceVersion():
+		r, resource, name := w.run, w.target.Resource, w.target.Ref
+		get := sync.OnceValue(func() []verdict.Column { return r.readColumns(resource, name.Namespace, name.Name) })
+		w.printed = printedRow{version: s.Object.GetResourceVersion(), get: get}
+		go get()
+	}
+}
+
+// withColumns does not wait for them while the subject's workloads are still to be read, since it is then judged again.
+func (w *waiter) withColumns(s verdict.Subject) verdict.Subject {
+	if w.printed.get != nil && !s.Related.Owned.Pending {
+		s.Related.Columns = w.printed.get()
+	}
+	return s
+}
+
+func (r *run) readColumns(resource cluster.Resource, namespace, name string) []verdict.Column {
+	select {
+	case r.columnReads <- struct{}{}:
+		defer func() { <-r.columnReads }()
+	case <-r.waiting.Done():
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(cluster.RetryBriefly(r.waiting), inquiryTime)
+	defer cancel()
+	table, err := r.client.GetTable(ctx, resource, namespace, name)
+	if err != nil || len(table.Rows) != 1 || len(table.Rows[0].Cells) != len(table.ColumnDefinitions) {
+		return nil
+	}
+	var columns []verdict.Column
+	for i, cell := range table.Rows[0].Cells {
+		if cell != nil {
+			columns = append(columns, verdict.Column{Name: table.ColumnDefinitions[i].Name, Cell: fmt.Sprint(cell)})
+		}
+	}
+	return columns
+}
