@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/patch"
@@ -58,7 +59,22 @@ func Expand(in Input) (Result, error) {
 	if err != nil {
 		return Result{}, in.explain(err)
 	}
+	in.clearAlias(result)
 	return result, nil
+}
+
+// clearAlias removes the older name of a field that the patch removes or empties. The server would fill the field from it again.
+func (in Input) clearAlias(result Result) {
+	names, aliasNames := kinds.Alias(object.RefOf(in.Object).GroupKind())
+	field, alias := fields.At(names...), fields.At(aliasNames...)
+	has := func(content map[string]any, path fields.Path) bool {
+		return fields.Read(content, path, fields.Leaf, nil).Present
+	}
+	value, stays := fields.Lookup(result.Content, field)
+	if names != nil && has(in.Base, field) && (!stays || value == "") && has(result.Content, alias) && !has(result.Fields, alias) {
+		fields.Delete(result.Content, alias)
+		result.Removed[alias] = true
+	}
 }
 
 // expandDirectives evaluates a patch in kpatch's own language.

@@ -37,6 +37,16 @@ func (f *Finder) Find(path Path) Cell {
 	return f.found[path]
 }
 
+// Siblings lists the paths to the entries that the object has in the same list as this entry.
+func (f *Finder) Siblings(entry Path) []Path {
+	var paths []Path
+	keys := keyNames(entry.Last())
+	for _, sibling := range f.Find(entry.Parent()).Entries() {
+		paths = append(paths, entry.Parent().step(entryStep(sibling, keys)))
+	}
+	return paths
+}
+
 // Given returns what a manifest gives for a field, which is nothing for a null. Unlike Lookup, it finds a list entry
 // that leaves some of its key fields to their defaults, as a port does with its protocol.
 func Given(manifest map[string]any, path Path) Cell {

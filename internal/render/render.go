@@ -165,15 +165,16 @@ func (d *draft) take(step *Step) error {
 		step.Warnings = append(step.Warnings, "kpatch.io/restart needs a cluster, so render restarts nothing; after a change to this object, run kubectl rollout restart")
 	}
 	defaults := d.schema.FillKeys(result.Content)
-	next := newTakenStep(patch, result)
-	if err := errors.Join(d.checkPrecondition(next), d.checkLosses(next), d.checkEarlierSteps(next)); err != nil {
+	next := expand.Review{Patch: patch, Base: d.content, Live: d.content, After: result.Content, Intent: result.Intent}
+	step.Warnings = append(step.Warnings, next.NearMatches()...)
+	if err := d.check(next); err != nil {
 		return err
 	}
 	for _, path := range result.Set {
 		delete(d.defaults, path)
 	}
 	maps.Copy(d.defaults, defaults)
-	d.content, d.taken = result.Content, append(d.taken, next)
+	d.content, d.taken = result.Content, append(d.taken, takenStep{next, result.Texts})
 	return nil
 }
 
