@@ -53,7 +53,7 @@ func TestRegex(t *testing.T) {
 		"an atomic map":          {base: "{selector: {a: old, b: stays}}", patch: "{selector: {a: {$regex: [old, new]}}}", want: "{selector: {a: new, b: stays}}"},
 		"kept under replace":     {base: "{data: {a: x, b: z}}", patch: "{data: {$patch: replace, a: {$regex: [q, r]}}}", want: "{data: {a: x}}"},
 		"a free-form string":     {base: "{free: {a: old}}", patch: "{free: {a: {$regex: [old, new]}}}", want: "{free: {a: new}}"},
-		"free-form data":         {patch: "{free: {a: {$regex: '^x'}}}", want: "{free: {a: {$regex: '^x'}}}", warning: "spec.free.a: $regex is sent as data"},
+		"never data":             {patch: "{free: {a: {$regex: '^x'}}}", failure: "spec.free.a: $regex takes two strings"},
 		"a missing entry":        {patch: "{containers: [{name: a, image: {$regex: [a, b]}}]}", warning: "spec.containers[name=a]: the object has no such entry"},
 		"not a string":           {base: "{replicas: 1}", patch: "{replicas: {$regex: ['1', '2']}}", failure: "spec.replicas: $regex works on a string"},
 		"a bad expression":       {patch: "{replicas: 1,\nimage: {$regex: ['(', b]}}", failure: "<-p>:2: spec.image: the expression of $regex is not valid: missing closing )"},
@@ -92,8 +92,8 @@ func TestDefault(t *testing.T) {
 		"the value's own fault": {patch: "{hostname: {$default: 1}}", failure: "spec.hostname: must be a string"},
 	})
 	widget.check(t, manifest.NativePatch, map[string]example{
-		"a key that a map may have": {patch: "{data: {$default: x}}", want: "{data: {$default: x}}", warning: "sent as data"},
-		"free-form data":            {base: "{free: {a: 1}}", patch: "{free: {b: {$default: 2}}}", want: "{free: {a: 1, b: {$default: 2}}}", warning: "sent as data"},
+		"a free-form field": {base: "{free: {a: 1}}", patch: "{free: {a: {$default: 3}, b: {$default: 2}}}", want: "{free: {a: 1, b: 2}}"},
+		"a text in one":     {patch: "{free: {a: {$lines: [b]}}}", want: `{free: {a: "b\n"}}`},
 	})
 }
 
@@ -170,10 +170,11 @@ func TestVariablesAreDefinedBeforeTheirUse(t *testing.T) {
 
 func TestEmptyValuesThatRemoveNothing(t *testing.T) {
 	widget.check(t, manifest.NativePatch, map[string]example{
-		"a set":        {base: "{finalizers: [a]}", patch: "{finalizers: []}", warning: "spec.finalizers: [] removes nothing, as it is merged with what the object has; write null"},
-		"a keyed list": {base: "{containers: [{name: a, env: [{name: A}]}]}", patch: "{containers: [{name: a, env: []}]}", warning: "spec.containers[name=a].env: [] removes nothing"},
+		"a set":        {base: "{finalizers: [a]}", patch: "{finalizers: []}", failure: "spec.finalizers: [] removes nothing, as it is merged with the entries that the object has; write null"},
+		"a keyed list": {base: "{containers: [{name: a, env: [{name: A}]}]}", patch: "{containers: [{name: a,\nenv: []}]}", failure: "<-p>:2: spec.containers[name=a].env: [] removes nothing"},
 		"a map":        {base: "{data: {a: b}}", patch: "{data: {}}", warning: "spec.data: {} removes nothing"},
-		"a wildcard":   {base: "{containers: [{name: a, env: [{name: A}]}]}", patch: "{containers: [{name: '*', env: []}]}", warning: "spec.containers[name=a].env: [] removes nothing"},
+		"a wildcard":   {base: "{containers: [{name: a, env: [{name: A}]}]}", patch: "{containers: [{name: '*', env: []}]}", failure: "spec.containers[name=a].env: [] removes nothing"},
+		"no entries":   {patch: "{finalizers: []}", want: "{finalizers: []}"},
 		"nothing yet":  {patch: "{data: {}}", want: "{data: {}}"},
 	})
 	pod.check(t, manifest.StrategicPatch, map[string]example{
@@ -197,4 +198,45 @@ func TestOnlyChangedFieldsAreOwned(t *testing.T) {
 	if same.Digest != result.Digest || grown.Digest == result.Digest || !SamePatch(grown.Digest, result.Digest) {
 		t.Errorf("digests: %s, the same fields %s, one more entry %s", result.Digest, same.Digest, grown.Digest)
 	}
+}
+
+func TestTwoDollarSignsGiveOne(t *testing.T) {
+	widget.check(t, manifest.NativePatch, map[string]example{
+		"a free-form field": {patch: "{free: {a: {$$default: 1, $$$b: 2, c$$: 3}}}", want: "{free: {a: {$default: 1, $$b: 2, c$$: 3}}}"},
+		"a removal":         {base: "{free: {$regex: a, b: c}}", patch: "{free: {$$regex: null}}", want: "{free: {b: c}}"},
+		"an atomic list":    {base: "{rules: [{$regex: a}]}", patch: "{rules: [{$patch: merge}, {$$regex: a, $patch: delete}, {$$regex: b}]}", want: "{rules: [{$regex: b}]}"},
+		"inside a string":   {base: "{image: '{$regex: a}'}", patch: "{image: {$yaml: {$$regex: {$regex: [a, b]}}}}", want: "{image: '{$regex: b}'}"},
+	})
+}
+
+func TestNamesThatAreNearlyRight(t *testing.T) {
+	const app = "{containers: [{name: app}]}"
+	pod.check(t, manifest.NativePatch, map[string]example{
+		"a letter is missing": {base: app, patch: "{containers: [{name: ap}]}", failure: `adds container "ap" beside "app"`},
+		"two are swapped":     {base: app, patch: "{containers: [{name: pap}]}", failure: `adds container "pap" beside "app"`},
+		"it is meant":         {base: app, patch: "{containers: [{name: api, $patch: merge, image: x}]}", want: "{containers: [{name: app}, {name: api, image: x}]}"},
+		"a number":            {base: app, patch: "{containers: [{name: app2}]}", want: "{containers: [{name: app}, {name: app2}]}"},
+		"a new name":          {base: app, patch: "{containers: [{name: app, $patch: delete}, {name: api}]}", want: "{containers: [{name: api}]}"},
+	})
+	if in, _ := pod.input(t, manifest.NativePatch, app, "{containers: [{name: ap}]}"); IsPlain(in.Patch, in.Live) {
+		t.Error("server-side apply would add the container unchecked")
+	}
+	configMap.check(t, manifest.NativePatch, map[string]example{
+		"a key in another case": {base: "{data: {Corefile: a}}", patch: "{data: {\ncorefile: {$lines: [b]}}}", failure: `<-p>:2: data.corefile: the object has no such key, but it has "Corefile"`},
+		"a key that is near":    {base: "{data: {Corefile: a}}", patch: "{data: {Corfile: {$lines: [b]}}}", want: `{data: {Corefile: a, Corfile: "b\n"}}`, warning: `(did you mean "Corefile"?)`},
+	})
+}
+
+func TestTheRulesOfAManifestStopAtAString(t *testing.T) {
+	configMap.check(t, manifest.NativePatch, map[string]example{
+		"a null timestamp": {base: "{data: {a: 'metadata: {b: c, creationTimestamp: d}'}}", patch: "{data: {a: {$yaml: {metadata: {creationTimestamp: null}}}}}", want: "{data: {a: 'metadata: {b: c}'}}"},
+		"a numeric label": {base: "{data: {a: 'template: {metadata: {labels: {v: 1}}}'}}", patch: "{data: {a: {$yaml: {template: {metadata: {labels: {v: 2}}}}}}}",
+			want: "{data: {a: 'template: {metadata: {labels: {v: 2}}}'}}"},
+	})
+}
+
+func TestRemovingAServiceAccountRemovesItsOlderName(t *testing.T) {
+	pod.check(t, manifest.NativePatch, map[string]example{
+		"removed": {base: "{serviceAccountName: a, serviceAccount: a, hostname: b}", patch: "{serviceAccountName: null}", want: "{hostname: b}"},
+	})
 }

@@ -36,12 +36,10 @@ type place struct {
 	base   fields.Cell
 	// inAtomic is set inside an atomic map or list, where fields.Overlay makes the change.
 	inAtomic bool
-	// opened is set inside a $key entry or a string. No released patch reached there, so a directive is never data.
+	// opened is set inside an entry of an atomic list, or inside a string. The planner cannot look for lost entries there.
 	opened bool
 	// inText is set inside a string, whose text has no schema.
 	inText bool
-	// guessed is Input.SchemaGuessed.
-	guessed bool
 	// replaced is set beneath $patch: replace, where a field that the patch leaves out disappears.
 	replaced bool
 	// underWildcard is set beneath an entry that only "*" names.
@@ -53,12 +51,6 @@ type place struct {
 func (p place) key(name string) place {
 	p.field, p.schema, p.base = strings.TrimPrefix(p.field+"."+name, "."), p.schema.Field(name), p.base.Key(name)
 	return p
-}
-
-// isData reports whether a map that looks like a directive is a value. Released patches could set it wherever the schema allows it.
-func (p place) isData(d *patch.Directive) bool {
-	_, isText := p.base.Value.(string)
-	return !p.opened && !p.guessed && !isText && p.schema.Accepts(d.Data())
 }
 
 // unchanged is what a directive comes to when it has nothing to do.
@@ -144,10 +136,6 @@ func strongest[T patch.Node](layers []patch.Node) []T {
 }
 
 func (e *evaluator) directive(at place, d *patch.Directive) fields.Cell {
-	if at.isData(d) {
-		e.warn(at, "%s is sent as data, as the field takes any value and does not hold a string", d.Word)
-		return fields.Holding(d.Data())
-	}
 	switch action := d.Action.(type) {
 	case patch.Default:
 		if at.base.Value != nil {
@@ -164,19 +152,12 @@ func (e *evaluator) directive(at place, d *patch.Directive) fields.Cell {
 	return e.fail(at, "%s cannot be evaluated", d.Word)
 }
 
-// checkWords looks for misspelt directives among a map's keys. It fails, and reports false, where such a key cannot be data.
+// checkWords refuses, and reports false for, a key that starts with $ in a map which stands for a scalar.
 func (e *evaluator) checkWords(at place, m *patch.Map) bool {
-	_, isText := at.base.Value.(string)
 	for _, key := range m.Names() {
-		if !strings.HasPrefix(key, "$") {
-			continue
-		}
-		switch suggestion := problem.DidYouMean(key, patch.Words()); {
-		case at.schema.IsScalar() || isText && at.opened && suggestion != "":
+		if strings.HasPrefix(key, "$") && at.schema.IsScalar() {
 			e.fail(at, "%s", patch.ExplainStrayWord(key))
 			return false
-		case suggestion != "" && len(m.Fields) == 1 && m.Verb == "":
-			e.warn(at, "%s is sent as data%s", key, suggestion)
 		}
 	}
 	return true
@@ -186,7 +167,8 @@ func (e *evaluator) mapping(at place, layers []*patch.Map) fields.Cell {
 	verb, parts := "", map[string][]patch.Node{}
 	for _, layer := range layers {
 		for key, part := range layer.Fields {
-			parts[key] = append(parts[key], part)
+			name := patch.FieldName(key)
+			parts[name] = append(parts[name], part)
 		}
 		if verb != fields.VerbReplace && layer.Verb != fields.VerbUpdate {
 			verb = cmp.Or(layer.Verb, verb)
@@ -198,6 +180,10 @@ func (e *evaluator) mapping(at place, layers []*patch.Map) fields.Cell {
 	for _, key := range slices.Sorted(maps.Keys(parts)) {
 		below := at.key(key)
 		below.secret = below.secret || e.isSecret && below.field == secretData
+		if last := parts[key][len(parts[key])-1]; !below.base.Present && isTextEdit(last) {
+			below.line = last.At()
+			e.checkAbsentKey(below, key, mapOf(at.base.Value))
+		}
 		if cell := e.value(below, parts[key]); cell.Present {
 			result[key] = cell.Value
 		}
@@ -206,7 +192,7 @@ func (e *evaluator) mapping(at place, layers []*patch.Map) fields.Cell {
 		return fields.Cell{}
 	}
 	// A directive speaks of one key, so the others stay even where the server would set the whole map.
-	if verb == "" && startsAtomic && !at.replaced && !fields.Equal(result, layers[len(layers)-1].Data()) {
+	if verb == "" && startsAtomic && !at.replaced && !fields.Equal(result, patch.Unescaped(layers[len(layers)-1].Data())) {
 		verb = fields.VerbMerge
 	}
 	if verb != "" {
@@ -215,17 +201,17 @@ func (e *evaluator) mapping(at place, layers []*patch.Map) fields.Cell {
 	return fields.Holding(result)
 }
 
-// needsEvaluating reports whether a node reads the object, or has a key that may be a misspelt directive.
+// needsEvaluating reports whether a node is more than plain fields, or has a key that may be a misspelt directive.
 func needsEvaluating(n patch.Node) bool {
 	m, isMap := n.(*patch.Map)
-	return readsObject(n) || isMap && slices.ContainsFunc(m.Names(), func(key string) bool { return strings.HasPrefix(key, "$") && key != fields.DeletedValue })
+	return comesToOtherFields(n) || isMap && slices.ContainsFunc(m.Names(), func(key string) bool { return strings.HasPrefix(key, "$") && key != fields.DeletedValue })
 }
 
-// readsObject reports whether a node itself, rather than one beneath it, may come to other fields on another object.
-func readsObject(n patch.Node) bool {
+// comesToOtherFields reports whether a node itself, rather than one beneath it, may come to other fields than it spells.
+func comesToOtherFields(n patch.Node) bool {
 	switch n := n.(type) {
 	case *patch.Map:
-		return fields.IsWildcard(n.Data()) || n.Verb == fields.VerbUpdate
+		return fields.IsWildcard(n.Data()) || n.Verb == fields.VerbUpdate || slices.ContainsFunc(n.Names(), patch.IsEscaped)
 	case *patch.List:
 		return len(n.Keys) > 0
 	}

@@ -27,8 +27,6 @@ type Input struct {
 	// Live is its content as it is. List entries that it already has keep their order.
 	Live   map[string]any
 	Schema fields.Schema
-	// SchemaGuessed is set when Schema takes any value only because the real one is unknown. A directive is then never data.
-	SchemaGuessed bool
 	// Selected is set when a selector chose the object. One that lacks the entry of a $patch: update is then left alone.
 	Selected bool
 	// Edits take the place of the patch's own edits, once a dry run has shown how the server spells them.
@@ -105,16 +103,19 @@ func (in Input) expandDirectives() (Result, error) {
 		result.Texts, result.Open = textsIn(plain, result.Set), result.Open || e.mayChangeLater
 	}
 	outcome := in.pair(result.Fields, result.Content)
+	if err := slips(outcome, func(path fields.Path) problem.Position { return in.Patch.LocatePath(path, nil) }); err != nil {
+		return Result{}, err
+	}
 	result.Warnings = slices.Concat(e.warnings, warnOfEmptyValues(outcome), defineBeforeUse(outcome))
 	return result, nil
 }
 
 func (in Input) root() place {
-	return place{schema: in.Schema.Root(), base: fields.Holding(in.Base), guessed: in.SchemaGuessed}
+	return place{schema: in.Schema.Root(), base: fields.Holding(in.Base)}
 }
 
 func (in Input) pair(patch, after map[string]any) pairing {
-	return pairing{in.root(), patch, fields.Holding(after)}
+	return pairing{place: in.root(), patch: patch, live: fields.Holding(in.Live), after: fields.Holding(after)}
 }
 
 // IsIdempotent reports whether a patch that has led to some content leaves that content as it is.
@@ -128,7 +129,7 @@ func IsIdempotent(in Input, content map[string]any) bool {
 func IsPlain(patch *manifest.Patch, content map[string]any) bool {
 	isPlain := !DependsOnObject(patch) && !EditsText(patch) && !fields.HasDirective(patch.Body)
 	pairing{place: place{base: fields.Holding(content)}, patch: patch.Body}.each(func(p pairing) {
-		isPlain = isPlain && !p.isEmptyOverContent() && !p.mayDefineTooLate()
+		isPlain = isPlain && !p.isEmptyOverContent() && !p.mayDefineTooLate() && p.misspeltContainer() == ""
 	})
 	return isPlain
 }

@@ -26,7 +26,7 @@ func (e *evaluator) list(at place, layers []*patch.List) fields.Cell {
 		return e.anonymousEntries(at, patches)
 	case setsWholeList(patches[0]):
 		// The keys of the stronger layers refer to the entries that the weakest one sets.
-		at.base = fields.Holding(fields.Plain(patches[0].Data()))
+		at.base = fields.Holding(fields.Plain(patch.Unescaped(patches[0].Data())))
 		edited := fields.Overlay(e.entries(at, patches[1:], keys).Entries(), at.base, nil)
 		return fields.Holding(fields.ListPatch{Verb: patches[0].Verb, Entries: edited.Entries()}.List())
 	}
@@ -41,10 +41,10 @@ func setsWholeList(l *patch.List) bool {
 func (e *evaluator) anonymousEntries(at place, patches []*patch.List) fields.Cell {
 	var edits []fields.ListPatch
 	for _, layer := range patches {
-		if reachesInside(place{schema: at.schema, opened: at.opened, guessed: at.guessed}, layer) {
+		if slices.ContainsFunc(layer.Entries, reachesInside) {
 			return e.fail(at, "%s", fields.NeedsKey)
 		}
-		edits = append(edits, fields.ReadList(fields.Holding(layer.Data()).Entries()))
+		edits = append(edits, fields.ReadList(fields.Holding(patch.Unescaped(layer.Data())).Entries()))
 	}
 	joined, isWhole := edits[0], setsWholeList(patches[0])
 	for _, stronger := range edits[1:] {
@@ -66,15 +66,6 @@ func (e *evaluator) anonymousEntries(at place, patches []*patch.List) fields.Cel
 }
 
 // reachesInside reports whether part of a patch has a directive that needs to know which entry of the object it is for.
-func reachesInside(at place, n patch.Node) bool {
-	switch n := n.(type) {
-	case *patch.Directive:
-		return !at.isData(n)
-	case *patch.Map:
-		return n.Verb == fields.VerbUpdate || slices.ContainsFunc(n.Names(), func(key string) bool { return reachesInside(at.key(key), n.Fields[key]) })
-	case *patch.List:
-		at.schema = at.schema.Entry()
-		return slices.ContainsFunc(n.Entries, func(entry patch.Node) bool { return reachesInside(at, entry) })
-	}
-	return false
+func reachesInside(entry patch.Node) bool {
+	return patch.Any(entry, func(n patch.Node) bool { return isDirective(n) || patch.VerbOf(n) == fields.VerbUpdate })
 }

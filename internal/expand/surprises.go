@@ -12,8 +12,11 @@ import (
 // pairing is a map or list of a patch, beside the same field in an object before and after it.
 type pairing struct {
 	place
+	// path names an entry by its name or $key, which is enough to find its line.
+	path  fields.Path
 	patch any
-	after fields.Cell
+	// live is the field as the object has it now, with any earlier version of the patch.
+	live, after fields.Cell
 }
 
 // each visits a pairing and all beneath it. It needs no schema, and so follows only entries that have a name or a $key.
@@ -22,7 +25,7 @@ func (p pairing) each(visit func(pairing)) {
 	case map[string]any:
 		visit(p)
 		for _, key := range slices.Sorted(maps.Keys(patch)) {
-			pairing{p.key(key), patch[key], p.after.Key(key)}.each(visit)
+			pairing{p.key(key), p.path.Field(key), patch[key], p.live.Key(key), p.after.Key(key)}.each(visit)
 		}
 	case []any:
 		visit(p)
@@ -30,11 +33,14 @@ func (p pairing) each(visit func(pairing)) {
 		if len(list.keys) == 0 {
 			list.keys = []string{"name"}
 		}
-		before, after := entriesByIdentity(p.base, list.keys), entriesByIdentity(p.after, list.keys)
+		before, live, after := entriesByIdentity(p.base, list.keys), entriesByIdentity(p.live, list.keys), entriesByIdentity(p.after, list.keys)
 		for _, entry := range fields.ReadList(patch).Entries {
+			if !fields.IsCollection(entry) {
+				continue
+			}
 			at, id := list.placeOf(entry, p.line), fields.Identity(entry, list.keys)
 			at.base = before[id]
-			pairing{at, entry, after[id]}.each(visit)
+			pairing{at, p.path.Entry("k:" + id), entry, live[id], after[id]}.each(visit)
 		}
 	}
 }

@@ -15,18 +15,19 @@ import (
 // TextEditor returns the editor for the $yaml, $json and $lines that undo records hold. It speaks kpatch's language inside a string.
 func TextEditor() textedit.Editor {
 	return textedit.Editor{Evaluate: func(directive textedit.Directive, tree fields.Cell, nested textedit.Nested) (fields.Cell, error) {
-		return editorFor("", patch.Of(directive.Patch)).Evaluate(directive, tree, nested)
+		return newEvaluator().editorFor("", patch.Of(directive.Patch)).Evaluate(directive, tree, nested)
 	}}
 }
 
 // editorFor returns the editor for one directive, whose argument is at a field.
-func editorFor(field string, argument patch.Node) textedit.Editor {
+func (e *evaluator) editorFor(field string, argument patch.Node) textedit.Editor {
 	return textedit.Editor{Evaluate: func(directive textedit.Directive, tree fields.Cell, nested textedit.Nested) (fields.Cell, error) {
-		e := newEvaluator()
-		e.nested = nested
+		inner := newEvaluator()
+		inner.nested = nested
 		at := place{field: field, base: tree, inAtomic: true, opened: true, inText: true, secret: directive.Secret}
-		edit := e.value(at, []patch.Node{argument})
-		if err := e.err(); err != nil || !edit.Present {
+		edit := inner.value(at, []patch.Node{argument})
+		e.warnings = append(e.warnings, inner.warnings...)
+		if err := inner.err(); err != nil || !edit.Present {
 			return tree, err
 		}
 		return fields.Overlay(edit.Value, tree, nil), nil
@@ -58,7 +59,7 @@ type editedText struct {
 
 // editText evaluates $yaml, $json or $lines.
 func (e *evaluator) editText(at place, format textedit.Format, argument patch.Node) fields.Cell {
-	directive, editor := textedit.Directive{Format: format, Patch: argument.Data()}, editorFor(at.field+"."+string(format), argument)
+	directive, editor := textedit.Directive{Format: format, Patch: argument.Data()}, e.editorFor(at.field+"."+string(format), argument)
 	var edited fields.Cell
 	var edit *textedit.Edit
 	var err error
@@ -157,5 +158,5 @@ func isTextEdit(n patch.Node) bool {
 
 // dependsOutsideText leaves edited strings out of DependsOnObject, since their record can tell by itself whether they hold.
 func dependsOutsideText(n patch.Node) bool {
-	return !isTextEdit(n) && (readsObject(n) || slices.ContainsFunc(patch.Children(n), dependsOutsideText))
+	return !isTextEdit(n) && (comesToOtherFields(n) || slices.ContainsFunc(patch.Children(n), dependsOutsideText))
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/schema"
-	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Type is what a schema says of one field. The zero Type has no schema: its maps merge, and each of its lists is one value.
@@ -64,15 +63,6 @@ func (t Type) Keys() []string {
 // EntryPath returns the path to an entry of a list of this type, which MergesEntries.
 func (t Type) EntryPath(list Path, entry any) Path {
 	return list.step(stepInList(t.schema, t.atom.List, entry))
-}
-
-// Accepts reports whether the schema takes a value here as it stands. With no schema it reports false.
-func (t Type) Accepts(v any) bool {
-	if t.schema == nil {
-		return false
-	}
-	_, err := typed.ParseableType{Schema: t.schema, TypeRef: schema.TypeRef{Inlined: t.atom}}.FromUnstructured(v)
-	return err == nil
 }
 
 // HasAnyKeys reports whether this is a map whose keys the schema does not list, such as labels.

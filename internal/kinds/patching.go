@@ -116,6 +116,9 @@ func addedTo(list string, patch []view.Map, pod view.Map) []string {
 
 var containerLists = []string{"containers", "initContainers"}
 
+// IsContainerList reports whether a field of this name holds the containers of a pod.
+func IsContainerList(name string) bool { return slices.Contains(containerLists, name) }
+
 func containerNames(pod view.Map, list string) []string {
 	var names []string
 	for _, container := range pod.Children(list) {

@@ -10,6 +10,7 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/patch"
+	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 
@@ -22,6 +23,7 @@ func (d *document) readBody() {
 	if d.Type == NativePatch {
 		d.checkFrame(metadata)
 	}
+	d.checkNearSettings(metadata.Key("annotations"))
 	metadata.Key("annotations").RemoveIfEmpty()
 	metadata.RemoveIfEmpty()
 	switch d.Type {
@@ -83,6 +85,17 @@ func (d *document) checkFrame(metadata *yamldoc.Node) {
 	}
 	if d.root.Has("metadata") && metadata.Map() == nil && !metadata.IsBlank() {
 		refuse(metadata, "must be a map, such as metadata: {name: web}")
+	}
+}
+
+// checkNearSettings refuses an annotation that nearly starts with kpatch.io/. It would be written to the object, and steer nothing.
+func (d *document) checkNearSettings(annotations *yamldoc.Node) {
+	for _, n := range annotations.Members() {
+		for size := len(ownPrefix) - 1; size <= min(len(ownPrefix)+1, len(n.Name)); size++ {
+			if n.Value != nil && problem.IsNear(n.Name[:size], ownPrefix) {
+				d.asPatch.Fail(n, "nearly starts with %s, so it would be written to the object and steer nothing; correct its spelling", ownPrefix)
+			}
+		}
 	}
 }
 

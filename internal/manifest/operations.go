@@ -12,7 +12,7 @@ import (
 
 const (
 	// operationsKey holds the operations of a JSON patch, in a file that names its target and in every such Body.
-	operationsKey = "$jsonPatch"
+	operationsKey = patch.OperationsKey
 	// maxOperations is the API server's limit.
 	maxOperations  = 10_000
 	versionPointer = "/metadata/resourceVersion"

@@ -2,8 +2,6 @@ package patch
 
 import (
 	"errors"
-	"slices"
-	"strings"
 
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/textedit"
@@ -13,10 +11,10 @@ import (
 // To add a directive, give it a row in words, and its Action a case in package expand. Nothing else needs to know of it:
 // in a Secret, every string of its argument is masked unless its reader calls steer on it.
 
-// words lists the directives that stand for a value. read checks one, which is written at n, and returns its Action.
+// words lists the directives that stand for a value. read returns the Action of one, which is Invalid if its argument will not do.
 var words = []struct {
 	name string
-	read func(findings *yamldoc.Findings, n *yamldoc.Node, d *Directive) any
+	read func(d *Directive) any
 }{
 	{"$default", readDefault},
 	{"$regex", readRegex},
@@ -31,7 +29,7 @@ type Default struct{}
 // TextEdit changes the text inside a string as the directive's argument says.
 type TextEdit struct{ Format textedit.Format }
 
-// Invalid is the Action of a directive whose argument will not do.
+// Invalid is the Action of a directive whose argument will not do. Parse refuses it, so only a stored patch can have one.
 type Invalid struct{ Err error }
 
 // Words lists the directives that stand for a value.
@@ -43,24 +41,34 @@ func Words() []string {
 	return names
 }
 
-// ExplainStrayWord says what is wrong with a key that starts with $, in a map that stands for a scalar and is no Directive.
-func ExplainStrayWord(key string) string {
-	if slices.Contains(Words(), key) {
-		return key + " must be the only key of its map; move the others out"
-	}
-	return "unknown directive " + key + problem.DidYouMean(key, Words()) + "; a value can be " + strings.Join(Words(), ", ")
-}
-
 // orDirective returns the directive that a map spells, or else the map.
 func (p parser) orDirective(n *yamldoc.Node, m *Map) Node {
 	for _, word := range words {
 		if argument := m.Fields[word.name]; argument != nil && len(n.Map()) == 1 {
 			d := &Directive{source: m.source, Word: word.name, Argument: argument}
-			d.Action = word.read(p.Findings, n, d)
+			d.Action = word.read(d)
+			if invalid, is := d.Action.(Invalid); is {
+				p.refuse(n, d.Word, invalid.Err)
+			}
 			return d
 		}
 	}
 	return m
+}
+
+// refuse reports what is wrong with the directive at n.
+func (p parser) refuse(n *yamldoc.Node, word string, err error) {
+	for _, one := range problem.Split(err) {
+		// The evidence of a textedit.Error quotes the patch, and whether that is a Secret's may not be known yet.
+		switch fault, inText := errors.AsType[*textedit.Error](one); {
+		case !inText:
+			p.Fail(n, "%v", one)
+		case fault.Rule > 0:
+			p.Fail(n.Key(word).Entries()[fault.Rule-1], "%s", fault.Reason)
+		default:
+			p.Fail(n.Key(word), "%s", fault.Reason)
+		}
+	}
 }
 
 // steer marks the scalars of a node as ones that only say where or how to edit.
@@ -73,7 +81,7 @@ func steer(n Node) {
 	}
 }
 
-func readDefault(_ *yamldoc.Findings, _ *yamldoc.Node, d *Directive) any {
+func readDefault(d *Directive) any {
 	d.setsArgument = true
 	if d.Argument.Data() == nil {
 		return Invalid{errors.New("$default needs a value; to remove the field, write null in its place")}
@@ -81,30 +89,15 @@ func readDefault(_ *yamldoc.Findings, _ *yamldoc.Node, d *Directive) any {
 	return Default{}
 }
 
-func readTextEdit(findings *yamldoc.Findings, n *yamldoc.Node, d *Directive) any {
+func readTextEdit(d *Directive) any {
 	edit := TextEdit{textedit.Format(d.Word)}
 	for _, rule := range Children(d.Argument) {
 		if rule, isMap := rule.(*Map); isMap && edit.Format == textedit.Lines {
 			steer(rule.With("text", nil))
 		}
 	}
-	// Anywhere else it may be data in a free-form field, which only the schema can tell.
-	if !holdsStrings(n.Parent) {
-		return edit
-	}
-	for _, err := range problem.Split(textedit.Directive{Format: edit.Format, Patch: d.Argument.Data()}.Check()) {
-		if fault, ok := errors.AsType[*textedit.Error](err); ok {
-			where := n.Key(d.Word)
-			if fault.Rule > 0 {
-				where = where.Entries()[fault.Rule-1]
-			}
-			// The evidence quotes the patch, and whether that is a Secret's may not be known yet.
-			findings.Fail(where, "%s", fault.Reason)
-		}
+	if err := (textedit.Directive{Format: edit.Format, Patch: d.Argument.Data()}).Check(); err != nil {
+		return Invalid{err}
 	}
 	return edit
-}
-
-func holdsStrings(n *yamldoc.Node) bool {
-	return n != nil && (n.Name == "annotations" || slices.Contains([]string{secretData, secretStringData, "binaryData"}, n.String()))
 }

@@ -17,7 +17,7 @@ func (p parser) list(n *yamldoc.Node) *List {
 		l.Elements = append(l.Elements, element)
 		switch part := fields.ReadList([]any{written.Value}); {
 		case len(part.Deletions) > 0:
-			l.Deletions = append(l.Deletions, part.Deletions...)
+			l.Deletions = append(l.Deletions, Unescaped(part.Deletions[0]))
 			if len(p.Errors) == before {
 				p.checkDeletion(written, element)
 			}
@@ -59,11 +59,8 @@ func (p parser) checkEntry(n *yamldoc.Node) {
 	switch {
 	case n.Value == nil:
 		p.Fail(n, "a list entry cannot be empty or null; delete the line, or remove an entry with $patch: delete")
-	case !n.Has(fields.ListKey):
-	case n.Has(fields.Directive):
+	case n.Has(fields.ListKey) && n.Has(fields.Directive):
 		p.Fail(n.Key(fields.ListKey), "needs an entry of its own, with a field's name: {$patch: merge, $key: name}")
-	default:
-		p.Warn(n.Key(fields.ListKey), "is sent as data; to say what identifies the list's entries, write {$patch: merge, $key: FIELD}")
 	}
 }
 

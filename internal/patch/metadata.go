@@ -56,7 +56,7 @@ func NotText(n Node) string {
 	if m, isMap := valueOf(n).(*Map); isMap {
 		for _, key := range m.Names() {
 			if strings.HasPrefix(key, "$") {
-				return ExplainStrayWord(yamldoc.Clip(key))
+				return ExplainStrayWord(key)
 			}
 		}
 	}

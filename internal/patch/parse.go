@@ -6,6 +6,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/textedit"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 
@@ -18,6 +19,8 @@ type parser struct {
 	*yamldoc.Findings
 	// verbatim keeps the parser from changing the values that it reads.
 	verbatim bool
+	// inText is set in a patch for the text inside a string, where the rules of a manifest do not hold.
+	inText bool
 	// isSetting reports whether an annotation steers kpatch.
 	isSetting func(key string) bool
 }
@@ -56,7 +59,8 @@ func (p parser) value(n *yamldoc.Node) Node {
 }
 
 func (p parser) mapping(n *yamldoc.Node) *Map {
-	if !p.verbatim {
+	isManifest := !p.verbatim && !p.inText
+	if isManifest {
 		dropNullTimestamp(n)
 	}
 	m := &Map{source: source{n.At, n.Value}, Fields: map[string]Node{}}
@@ -69,7 +73,8 @@ func (p parser) mapping(n *yamldoc.Node) *Map {
 			m.Fields[member.Name] = p.value(member)
 		case word == deleteValues:
 			deletions = append(deletions, member)
-		case p.isField(member):
+		default:
+			p.checkKey(member)
 			m.Fields[member.Name] = p.field(member)
 			n.Map()[member.Name] = m.Fields[member.Name].Data()
 		}
@@ -77,7 +82,7 @@ func (p parser) mapping(n *yamldoc.Node) *Map {
 	for _, member := range deletions {
 		p.addValueDeletions(m, member)
 	}
-	if !p.verbatim && isObjectMetadata(n) {
+	if isManifest && isObjectMetadata(n) {
 		p.checkMetadata(n, m)
 	}
 	return m
@@ -93,27 +98,9 @@ func (p parser) verb(n *yamldoc.Node) string {
 	return ""
 }
 
-// isField refuses a key that is a directive of another language, or what is left of one.
-func (p parser) isField(n *yamldoc.Node) bool {
-	verb, _ := n.Value.(string)
-	switch word, _, _ := strings.Cut(n.Name, "/"); {
-	case word == "$setElementOrder":
-		p.Fail(n, "kpatch does not take this directive without --type strategic; pass that, or set the whole list in order with $patch: replace")
-	case n.Name == "$retainKeys":
-		p.Fail(n, "kpatch does not take this directive without --type strategic; pass that, set the keys to remove to null, or use $patch: replace")
-	case n.Name == "" && slices.Contains(verbs, verb):
-		p.Fail(n.Parent, "has an empty key; %s", yamldoc.LostDirective)
-	default:
-		if strings.HasPrefix(n.Name, "$") && slices.Contains(verbs, verb) && problem.DidYouMean(n.Name, []string{fields.Directive}) != "" {
-			p.Warn(n, "is sent as data (did you mean %q?)", fields.Directive)
-		}
-		return true
-	}
-	return false
-}
-
 // field reads the value of a map's key.
 func (p parser) field(n *yamldoc.Node) Node {
+	p.inText = p.inText || slices.Contains(textedit.Formats, textedit.Format(n.Name))
 	switch verb := n.Map()[fields.Directive]; {
 	case n.IsBlank() && n.IsInBraces():
 		// The key is not shown, since it may be the tail of a secret value.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // groupReference matches what package regexp expands in a replacement: $$, $name and ${name}.
@@ -21,17 +20,13 @@ type Regex struct {
 	Replacement string
 }
 
-func readRegex(findings *yamldoc.Findings, n *yamldoc.Node, d *Directive) any {
+func readRegex(d *Directive) any {
 	regex, err := compileRegex(fields.Holding(d.Argument.Data()).Entries())
-	if err == nil {
-		steer(Children(d.Argument)[0])
-		return regex
+	if err != nil {
+		return Invalid{err}
 	}
-	// With any other argument than a list it may be data, which only the schema can tell.
-	if _, isList := d.Argument.(*List); isList {
-		findings.Fail(n, "%v", err)
-	}
-	return Invalid{err}
+	steer(Children(d.Argument)[0])
+	return regex
 }
 
 // compileRegex repeats none of its argument in an error, since the string may be a Secret's.

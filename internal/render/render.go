@@ -154,7 +154,7 @@ func (d *draft) take(step *Step) error {
 	}
 	result, err := expand.Expand(expand.Input{
 		Patch: patch, Object: d.Unstructured, Base: d.content, Live: d.content, Schema: d.schema.Schema,
-		SchemaGuessed: d.schema.guessed, Selected: step.Selected,
+		Selected: step.Selected,
 	})
 	if err != nil {
 		return err

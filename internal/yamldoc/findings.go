@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"kpatch.io/kpatch/internal/problem"
@@ -29,8 +30,13 @@ func (f *Findings) Fail(n *Node, format string, args ...any) {
 
 // FailAt adds an error about a line. The path may be empty.
 func (f *Findings) FailAt(at problem.Position, path, format string, args ...any) {
-	if len(f.Errors) < MaxErrors {
-		f.Errors = append(f.Errors, invalid(at, "%s", about(path, format, args...)))
+	if len(f.Errors) >= MaxErrors {
+		return
+	}
+	// Two checks may find the same fault.
+	err := invalid(at, "%s", about(path, format, args...))
+	if !slices.ContainsFunc(f.Errors, func(other error) bool { return other.Error() == err.Error() }) {
+		f.Errors = append(f.Errors, err)
 	}
 }
 
