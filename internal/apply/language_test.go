@@ -192,3 +192,24 @@ func TestKeyedEditsShareAList(t *testing.T) {
 			turn{do: revert("b"), spec: "args: [--port=3, --level=warn]", owners: "helm: args"}),
 	})
 }
+
+func TestFlagsInTwoWords(t *testing.T) {
+	const level, taken = "a --force: args: [{$patch: merge, $key: '='}, --level=debug]", "args from helm"
+	play(t, map[string][]turn{
+		"a value that another flag has too": {
+			{do: helm("args: [--level, info, --b, debug]"), spec: "args: [--level, info, --b, debug]", owners: "helm: args"},
+			{do: patch(level), spec: "args: [--level, debug, --b, debug]", owners: "a: args", conflicts: taken},
+			{do: patch(level), requests: "none"},
+			{do: patch("b: args: [{$patch: merge}, --c, debug]"), spec: "args: [--level, debug, --b, debug, --c, debug]", owners: "b: args"},
+			{do: status(level, "in place")},
+			{do: revert("a"), spec: "args: [--level, info, --b, debug, --c, debug]"},
+			{do: revert("b"), spec: "args: [--level, info, --b, debug]", owners: "helm: args"},
+		},
+		"a controller adds the same value": {
+			{do: helm("args: [--x]"), spec: "args: [--x]", owners: "helm: args"},
+			{do: patch("a --force: args: [{$patch: merge}, --c, v]"), spec: "args: [--x, --c, v]", owners: "a: args", conflicts: taken},
+			{do: edit("/spec/args", []any{"--x", "--c", "v", "--d", "v"}), spec: "args: [--x, --c, v, --d, v]", owners: "controller: args"},
+			{do: revert("a"), spec: "args: [--x, --d, v]"},
+		},
+	})
+}

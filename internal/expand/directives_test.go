@@ -126,7 +126,7 @@ func TestKeys(t *testing.T) {
 		"nested keys": {base: "{rules: [{id: 1, to: [{host: a, weight: 1}, {host: b}]}]}", patch: "{rules: [{$patch: merge, $key: id}, {id: 1, to: [{$patch: merge, $key: host}, {host: a, weight: 2}]}]}",
 			want: "{rules: [{id: 1, to: [{host: a, weight: 2}, {host: b}]}]}"},
 		"two fields":                           {base: "{rules: [{a: 1, b: 1}, {a: 1}]}", patch: "{rules: [{$patch: merge, $key: [b, a]}, {a: 1, b: null, x: 1}]}", want: "{rules: [{a: 1, b: 1}, {a: 1, x: 1}]}"},
-		"flags":                                {base: "{args: [--v=1, --quiet, x]}", patch: "{args: [{$patch: merge, $key: '='}, --quiet=false, --v=2=3, --new]}", want: "{args: [--v=2=3, --quiet=false, x, --new]}"},
+		"flags":                                {base: "{args: [--v=1, x, --quiet]}", patch: "{args: [{$patch: merge, $key: '='}, --quiet=false, --v=2=3, --new]}", want: "{args: [--v=2=3, x, --quiet=false, --new]}"},
 		"a flag is deleted by its name":        {base: "{args: [--v=1, --vv]}", patch: "{args: [{$patch: merge, $key: '='}], $deleteFromPrimitiveList/args: [--v]}", want: "{args: [--vv]}"},
 		"repeated flags are replaced together": {base: "{args: [--v=1, x, --v=2]}", patch: "{args: [{$patch: merge, $key: '='}, --v=3], $deleteFromPrimitiveList/args: [--v]}", want: "{args: [x, --v=3]}"},
 		"a set":                                {base: "{finalizers: [a=1, b]}", patch: "{finalizers: [{$patch: merge, $key: '='}, a=2]}", want: "{finalizers: [b, a=2]}"},

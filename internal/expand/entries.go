@@ -129,14 +129,14 @@ func (l *keyedList) describe(entry any) string {
 	case l.at.secret:
 		return "..."
 	case len(pairs) == 0:
-		return fmt.Sprintf("=%v", entry)
+		return "=" + strings.Trim(fmt.Sprint(fields.UnpairFlags([]any{entry})), "[]")
 	}
 	return strings.Join(pairs, ",")
 }
 
 func (l *keyedList) placeOf(entry any, line problem.Position) place {
 	at := l.at
-	at.line = line
+	at.line = cmp.Or(line, at.line)
 	at.field, at.schema, at.base = at.field+"["+l.describe(entry)+"]", at.schema.Entry(), fields.Cell{}
 	at.inAtomic, at.opened = l.isAtomic(), at.opened || l.isAtomic()
 	return at

@@ -29,7 +29,8 @@ func (f *Fault) Unwrap() error { return f.Err }
 
 // place is one field of the object, with what a patch has to know of it.
 type place struct {
-	field string
+	// field is spelt for messages, and name is the last key in it.
+	field, name string
 	// line is where the patch speaks of the field.
 	line   problem.Position
 	schema fields.Type
@@ -49,6 +50,7 @@ type place struct {
 }
 
 func (p place) key(name string) place {
+	p.name = name
 	p.field, p.schema, p.base = strings.TrimPrefix(p.field+"."+name, "."), p.schema.Field(name), p.base.Key(name)
 	return p
 }
@@ -102,7 +104,7 @@ func (e *evaluator) value(at place, layers []patch.Node) (cell fields.Cell) {
 	if at.schema.IsUndeclared() || len(layers) == 1 && !at.opened && !patch.Any(last, needsEvaluating) {
 		return fields.Holding(last.Data())
 	}
-	at.line = last.At()
+	at.line = cmp.Or(last.At(), at.line)
 	switch n := last.(type) {
 	case *patch.Directive:
 		return e.directive(at, n)

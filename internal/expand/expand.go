@@ -103,10 +103,11 @@ func (in Input) expandDirectives() (Result, error) {
 		result.Texts, result.Open = textsIn(plain, result.Set), result.Open || e.mayChangeLater
 	}
 	outcome := in.pair(result.Fields, result.Content)
-	if err := slips(outcome, func(path fields.Path) problem.Position { return in.Patch.LocatePath(path, nil) }); err != nil {
+	locate := func(path fields.Path) problem.Position { return in.Patch.LocatePath(path, nil) }
+	if err := slips(outcome, locate, pairing.clearsNothing, pairing.misspeltContainer, pairing.unclearSwitch); err != nil {
 		return Result{}, err
 	}
-	result.Warnings = slices.Concat(e.warnings, warnOfEmptyValues(outcome), defineBeforeUse(outcome))
+	result.Warnings = slices.Concat(e.warnings, warnOfEmptyValues(outcome), warnOfFlags(outcome), defineBeforeUse(outcome))
 	return result, nil
 }
 

@@ -19,6 +19,10 @@ func (e *evaluator) list(at place, layers []*patch.List) fields.Cell {
 		}
 		patches = append(patches, layer)
 	}
+	entries := e.entries
+	if fields.HasFlags(keys) {
+		entries = e.flagEntries
+	}
 	switch {
 	case at.schema.MergesEntries():
 		return e.entries(at, patches, keys)
@@ -27,10 +31,15 @@ func (e *evaluator) list(at place, layers []*patch.List) fields.Cell {
 	case setsWholeList(patches[0]):
 		// The keys of the stronger layers refer to the entries that the weakest one sets.
 		at.base = fields.Holding(fields.Plain(patch.Unescaped(patches[0].Data())))
-		edited := fields.Overlay(e.entries(at, patches[1:], keys).Entries(), at.base, nil)
+		edited := fields.Overlay(entries(at, patches[1:], keys).Entries(), at.base, nil)
 		return fields.Holding(fields.ListPatch{Verb: patches[0].Verb, Entries: edited.Entries()}.List())
 	}
-	return e.entries(at, patches, keys)
+	return entries(at, patches, keys)
+}
+
+// editOf returns a list of the patch for when its entries are taken whole.
+func editOf(l *patch.List) fields.ListPatch {
+	return fields.ReadList(fields.Holding(patch.Unescaped(l.Data())).Entries())
 }
 
 func setsWholeList(l *patch.List) bool {
@@ -44,12 +53,16 @@ func (e *evaluator) anonymousEntries(at place, patches []*patch.List) fields.Cel
 		if slices.ContainsFunc(layer.Entries, reachesInside) {
 			return e.fail(at, "%s", fields.NeedsKey)
 		}
-		edits = append(edits, fields.ReadList(fields.Holding(patch.Unescaped(layer.Data())).Entries()))
+		edits = append(edits, editOf(layer))
 	}
 	joined, isWhole := edits[0], setsWholeList(patches[0])
 	for _, stronger := range edits[1:] {
-		kept := slices.DeleteFunc(slices.Clone(joined.Entries), stronger.Deletes)
-		joined.Entries = slices.Concat(kept, fields.Subtract(stronger.Entries, kept))
+		if keys := fields.CommandLineKeys(at.name); keys != nil {
+			joined.Entries = fields.Overlay(stronger.List(), fields.Holding(joined.Entries), keys).Entries()
+		} else {
+			kept := slices.DeleteFunc(slices.Clone(joined.Entries), stronger.Deletes)
+			joined.Entries = slices.Concat(kept, fields.Subtract(stronger.Entries, kept))
+		}
 		if !isWhole {
 			joined.Verb, joined.Deletions = fields.VerbMerge, slices.Concat(joined.Deletions, stronger.Deletions)
 		}

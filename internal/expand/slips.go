@@ -14,12 +14,12 @@ import (
 
 // This file refuses patches that would succeed with another meaning than they plainly have.
 
-// slips lists what is wrong with a pairing and those beneath it. locate gives the line of a field.
-func slips(root pairing, locate func(fields.Path) problem.Position) error {
+// slips makes some checks of a pairing and those beneath it. Each returns a reason, or "". locate gives the line of a field.
+func slips(root pairing, locate func(fields.Path) problem.Position, checks ...func(pairing) string) error {
 	var errs []error
 	root.each(func(p pairing) {
-		for _, reason := range []string{p.clearsNothing(), p.misspeltContainer()} {
-			if reason != "" {
+		for _, check := range checks {
+			if reason := check(p); reason != "" {
 				errs = append(errs, &Fault{p.field, locate(p.path), problem.Invalid, errors.New(reason)})
 			}
 		}

@@ -30,7 +30,9 @@ func (e *evaluator) editorFor(field string, argument patch.Node) textedit.Editor
 		if err := inner.err(); err != nil || !edit.Present {
 			return tree, err
 		}
-		return fields.Overlay(edit.Value, tree, nil), nil
+		edited := pairing{place: at, patch: edit.Value, after: fields.Overlay(edit.Value, tree, nil)}
+		e.warnings = append(e.warnings, warnOfFlags(edited)...)
+		return edited.after, slips(edited, func(path fields.Path) problem.Position { return patch.Locate(argument, path, nil) }, pairing.unclearSwitch)
 	}}
 }
 

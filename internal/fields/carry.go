@@ -17,7 +17,14 @@ func CarryEdit(edit Edit, old, changed, onto Cell) Cell {
 	case old.Equal(onto):
 		return changed
 	case AllAre[[]any](old, changed, onto):
-		return collection(carryEntries(edit, old.Entries(), changed.Entries(), onto.Entries()), changed, onto)
+		if keys := ReadList(Holding(edit.Patch).Entries()).Keys; len(keys) > 0 {
+			edit.Keys = keys
+		}
+		carry := carryEntries
+		if HasFlags(edit.Keys) {
+			carry = carryFlags
+		}
+		return collection(carry(edit, old.Entries(), changed.Entries(), onto.Entries()), changed, onto)
 	case AllAre[map[string]any](old, changed, onto):
 		return collection(carryKeys(edit, old, changed, onto), changed, onto)
 	}
@@ -41,7 +48,7 @@ func carryKeys(edit Edit, old, changed, onto Cell) map[string]any {
 	for _, version := range []Cell{changed, onto} {
 		content, _ := version.Value.(map[string]any)
 		for key := range content {
-			inside := Edit{Patch: Holding(edit.Patch).Key(key).Value}
+			inside := Edit{Patch: Holding(edit.Patch).Key(key).Value, Keys: CommandLineKeys(key)}
 			if carried := CarryEdit(inside, old.Key(key), changed.Key(key), onto.Key(key)); carried.Present {
 				result[key] = carried.Value
 			}
@@ -53,7 +60,6 @@ func carryKeys(edit Edit, old, changed, onto Cell) map[string]any {
 func carryEntries(edit Edit, old, changed, onto []any) []any {
 	keys := edit.Keys
 	if patch := ReadList(Holding(edit.Patch).Entries()); len(patch.Keys) > 0 {
-		keys = patch.Keys
 		old, onto = carryInsideEntries(patch, old, changed, onto)
 	}
 	result := Subtract(onto, Subtract(old, changed))

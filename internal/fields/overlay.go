@@ -19,7 +19,11 @@ func Overlay(patch any, onto Cell, keys []string) Cell {
 	case map[string]any:
 		result = overlayKeys(patch, onto)
 	case []any:
-		result = overlayEntries(ReadList(patch), onto.Entries(), keys)
+		if list := ReadList(patch); HasFlags(list.Keys) || len(list.Keys) == 0 && HasFlags(keys) {
+			result = overlayFlags(list, onto.Entries())
+		} else {
+			result = overlayEntries(list, onto.Entries(), keys)
+		}
 	default:
 		return Holding(patch)
 	}
@@ -38,7 +42,7 @@ func overlayKeys(patch map[string]any, onto Cell) map[string]any {
 		if key == Directive {
 			continue
 		}
-		if cell := Overlay(part, onto.Key(key), nil); cell.Present {
+		if cell := Overlay(part, onto.Key(key), CommandLineKeys(key)); cell.Present {
 			result[key] = cell.Value
 		} else {
 			delete(result, key)
@@ -103,6 +107,8 @@ func Normalise(patch, sent, stored any) any {
 		for i, entry := range patch {
 			switch j := indexByKeys(from, Plain(entry), keys); {
 			case j < 0 || len(from) > len(to) || len(ReadList([]any{entry}).Entries) == 0:
+			case !IsCollection(entry) && Equal(from[j], to[j]):
+				// The server has respelt nothing, and the object may spell a flag otherwise than the patch.
 			case len(keys) > 0:
 				normal[i] = Normalise(entry, from[j], to[j])
 			case VerbOf(entry) == "":

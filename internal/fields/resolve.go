@@ -199,7 +199,7 @@ func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 	if !known {
 		edit = Edit{Patch: patch, Keys: ReadList(list).Keys}
 		if len(edit.Keys) == 0 {
-			edit.Keys = r.keysOf(path)
+			edit.Keys = slices.Concat(r.keysOf(path), CommandLineKeys(path.Name()))
 		}
 	}
 	result := Overlay(edit.Patch, base, edit.Keys)

@@ -25,13 +25,17 @@ func (s Schema) Merge(patch, base, live map[string]any, known map[Path]Edit) (ma
 		return nil, Intent{}, r.err
 	}
 	config = runtime.DeepCopyJSON(config)
-	for path := range r.intent.Edits {
+	for path, edit := range r.intent.Edits {
 		edited, _ := Lookup(config, path)
 		current, _ := Lookup(live, path)
 		if list, ok := edited.([]any); ok {
 			original, _ := Lookup(base, path)
 			for _, model := range []any{current, original} {
-				copy(list, OrderLike(list, fingerprints(list), fingerprints(Holding(model).Entries())))
+				entries, order := list, Holding(model).Entries()
+				if HasFlags(edit.Keys) {
+					entries, order = pairWords(entries, anyFlag), pairWords(order, anyFlag)
+				}
+				copy(list, UnpairFlags(OrderLike(entries, fingerprints(entries), fingerprints(order))))
 			}
 		}
 	}

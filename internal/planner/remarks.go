@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
@@ -27,23 +26,12 @@ func surpriseWarnings(p proposal) []string {
 	return warnings
 }
 
-// listWarnings names two changes to a list that the patch asks for, but that its author seldom means.
+// listWarnings names a change to a list that the patch asks for, but that its author seldom means.
 func listWarnings(f *undo.Field, current map[string]any) []string {
 	var warnings []string
 	if f.Form == fields.List && fields.Reordered(f.In(current).Entries(), f.After.Entries()) {
 		warnings = append(warnings, fmt.Sprintf("reorders %s to %s, since the patch lists its entries in that order; list them as they are now to keep the order",
 			f.Path, show(order(f.After))))
-	}
-	merged := fields.ReadList(fields.Holding(f.Edit).Entries()).Entries
-	isThere := func(v any) bool {
-		return slices.ContainsFunc(f.Before.Entries(), func(entry any) bool { return fields.Equal(entry, v) })
-	}
-	for i := 1; i < len(merged); i++ {
-		flag, _ := merged[i-1].(string)
-		word, _ := merged[i].(string)
-		if strings.HasPrefix(flag, "-") && !isThere(flag) && !strings.HasPrefix(word, "-") && isThere(word) {
-			warnings = append(warnings, fmt.Sprintf("%s gets %s but not its value, which the list has elsewhere; merge them as one entry, %s=%s", f.Path, flag, flag, word))
-		}
 	}
 	return warnings
 }
