@@ -194,3 +194,41 @@ func TestEditedStringsWhileOthersWrite(t *testing.T) {
 		},
 	})
 }
+
+func TestARegexSharesAStringOfSeveralLines(t *testing.T) {
+	const regex, taken = "a --force: image: {$regex: ['(?m)^cache', 'no cache']}", "image from helm"
+	start := func(turns ...turn) []turn {
+		return append([]turn{
+			{do: helm(`image: "errors\ncache 30\nloop\n"`), spec: `image: "errors\ncache 30\nloop\n"`, owners: "helm: image"},
+			{do: patch(regex), spec: `image: "errors\nno cache 30\nloop\n"`, owners: "a: image", conflicts: taken},
+			{do: patch(regex), requests: "none"},
+		}, turns...)
+	}
+	play(t, map[string][]turn{
+		"alone": start(turn{do: revert("a"), spec: `image: "errors\ncache 30\nloop\n"`, owners: "helm: image"}),
+		"somebody edits another line": start(
+			turn{do: edit("/spec/image", "log\nno cache 30\nloop\n"), spec: `image: "log\nno cache 30\nloop\n"`, owners: "controller: image"},
+			turn{do: status(regex, "in place")},
+			turn{do: patch(regex), requests: "none"},
+			turn{do: revert("a"), spec: `image: "log\ncache 30\nloop\n"`}),
+		"somebody puts the line back": start(
+			turn{do: edit("/spec/image", "log\ncache 30\nloop\n"), spec: `image: "log\ncache 30\nloop\n"`, owners: "controller: image"},
+			turn{do: status(regex, "drifted image")}),
+		"another patch edits the string": start(
+			turn{do: patch("b: image: {$lines: [ready]}"), spec: `image: "errors\nno cache 30\nloop\nready\n"`, owners: "b: image"},
+			turn{do: revert("a"), spec: `image: "errors\ncache 30\nloop\nready\n"`},
+			turn{do: revert("b"), spec: `image: "errors\ncache 30\nloop\n"`, owners: "helm: image"}),
+	})
+}
+
+func TestANumberInAStringHoldsAndRevertsAsItIsSpelt(t *testing.T) {
+	const large, larger = "a --force: image: {$yaml: {id: 18446744073709551614, v: 1.0}}", "a --force: image: {$yaml: {id: 18446744073709551615, v: 1.0}}"
+	play(t, map[string][]turn{"edited by one digit": {
+		{do: helm(`image: "id: 010"`), spec: `image: "id: 010"`, owners: "helm: image"},
+		{do: patch(large), spec: `image: "id: 18446744073709551614\nv: 1.0"`, owners: "a: image", conflicts: "image from helm"},
+		{do: patch(large), requests: "none"},
+		{do: patch(larger), spec: `image: "id: 18446744073709551615\nv: 1.0"`},
+		{do: status(larger, "in place")},
+		{do: revert("a"), spec: `image: "id: 010"`, owners: "helm: image"},
+	}})
+}

@@ -240,3 +240,22 @@ func TestRemovingAServiceAccountRemovesItsOlderName(t *testing.T) {
 		"removed": {base: "{serviceAccountName: a, serviceAccount: a, hostname: b}", patch: "{serviceAccountName: null}", want: "{hostname: b}"},
 	})
 }
+
+func TestScalarsGoIntoAStringAsTheyAreSpelt(t *testing.T) {
+	edit := func(text, directive, want string) example {
+		return example{base: "{data: {a: '" + text + "'}}", patch: "{data: {a: " + directive + "}}", want: "{data: {a: '" + want + "'}}"}
+	}
+	configMap.check(t, manifest.NativePatch, map[string]example{
+		"numbers":                  edit("{z: 0}", "{$yaml: {a: 18446744073709551615, b: 1.0, c: 012345670123, d: 1, e: [1.10, 0x1F]}}", "{z: 0, a: 18446744073709551615, b: 1.0, c: 012345670123, d: 1, e: [1.10, 0x1F]}"),
+		"keys and words":           edit("{z: 0}", "{$yaml: {500: on, '600': 'on', d: {$default: 2024-01-02}}}", `{z: 0, 500: on, "600": "on", d: 2024-01-02}`),
+		"the last digit":           edit("a: 18446744073709551614", "{$yaml: {a: 18446744073709551615}}", "a: 18446744073709551615"),
+		"a version":                edit("a: 1.1", "{$yaml: {a: 1.10}}", "a: 1.10"),
+		"in the place of a string": edit(`a: "x"`, "{$yaml: {a: 1.10}}", "a: 1.10"),
+		"the same meaning":         edit("{a: true, b: 420}", "{$yaml: {a: yes, b: 0644}}", "{a: true, b: 420}"),
+		"JSON":                     edit(`{"z":0}`, "{$json: {a: 18446744073709551615, b: 1.0, c: yes, 500: 1}}", `{"z":0,"500":1,"a":18446744073709551615,"b":1.0,"c":true}`),
+		"a nested text":            edit(`a: "b: 0"`, "{$yaml: {a: {$yaml: {b: 1.0}}}}", `a: "b: 1.0"`),
+		"a replacement":            edit("v1", "{$regex: [1, 1.10]}", "v1.10"),
+		"a line":                   edit("a", "{$lines: [{text: 010, replaces: a}]}", "010"),
+		"no JSON number":           {patch: "{data: {a: {$json: {b: 012345670123}}}}", failure: "is JSON, which cannot spell a number of the patch"},
+	})
+}

@@ -76,6 +76,8 @@ type evaluator struct {
 	updates map[string]error
 	// nested is set inside a string, and edits the strings that stand in its text.
 	nested textedit.Nested
+	// hasTexts is set once the result holds an editedText.
+	hasTexts bool
 	// mayChangeLater is set when an edit of a string found nothing to do, and so leaves no record that could show drift.
 	mayChangeLater bool
 }
@@ -145,9 +147,9 @@ func (e *evaluator) directive(at place, d *patch.Directive) fields.Cell {
 		}
 		return e.value(at, []patch.Node{d.Argument})
 	case patch.Regex:
-		return e.replaceMatches(at, action)
+		return e.replaceMatches(at, action, d.Argument)
 	case patch.TextEdit:
-		return e.editText(at, action.Format, d.Argument)
+		return e.editText(at, action.Directive, d.Argument)
 	case patch.Invalid:
 		return e.fail(at, "%w", action.Err)
 	}

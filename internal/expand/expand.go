@@ -99,8 +99,9 @@ func (in Input) expandDirectives() (Result, error) {
 	if result.Content, result.Intent, err = in.Schema.Merge(result.Fields, in.Base, in.Live, in.Edits); err != nil {
 		return Result{}, err
 	}
-	if EditsText(in.Patch) {
-		result.Texts, result.Open = textsIn(plain, result.Set), result.Open || e.mayChangeLater
+	result.Open = result.Open || e.mayChangeLater
+	if e.hasTexts {
+		result.Texts = textsIn(plain, result.Set)
 	}
 	outcome := in.pair(result.Fields, result.Content)
 	locate := func(path fields.Path) problem.Position { return in.Patch.LocatePath(path, nil) }

@@ -2,11 +2,12 @@ package expand
 
 import (
 	"encoding/base64"
-	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/patch"
+	"kpatch.io/kpatch/internal/textedit"
 )
 
 const (
@@ -21,7 +22,7 @@ func (p place) isBase64() bool {
 }
 
 // replaceMatches evaluates $regex.
-func (e *evaluator) replaceMatches(at place, regex patch.Regex) fields.Cell {
+func (e *evaluator) replaceMatches(at place, regex patch.Regex, argument patch.Node) fields.Cell {
 	text, isText := at.base.Value.(string)
 	if !isText && at.base.Value != nil {
 		return e.fail(at, "$regex works on a string, and the object has something else here; give the value itself")
@@ -34,28 +35,17 @@ func (e *evaluator) replaceMatches(at place, regex patch.Regex) fields.Cell {
 		}
 		text = string(decoded)
 	}
-	edited, err := rewrite(text, regex)
+	edited, err := regex.Replace(text)
 	switch {
 	case err != nil:
 		return e.fail(at, "%w", err)
 	case !isText || edited == text:
 		return at.unchanged()
+	case strings.Contains(strings.TrimRight(text, "\r\n"), "\n") && utf8.ValidString(text):
+		// Others may edit the other lines.
+		return e.editText(at, textedit.Directive{Format: textedit.Regex, Patch: argument.Data()}, argument)
 	case at.isBase64():
 		edited = base64.StdEncoding.EncodeToString([]byte(edited))
 	}
 	return fields.Holding(edited)
-}
-
-// rewrite is regexp's ReplaceAllString, but stops before a short patch makes a huge string.
-func rewrite(text string, rule patch.Regex) (string, error) {
-	var edited []byte
-	done, references := 0, strings.Count(rule.Replacement, "$")
-	for _, match := range rule.Expression.FindAllStringSubmatchIndex(text, -1) {
-		if len(edited) > maxObjectBytes || references*(match[1]-match[0]) > maxObjectBytes {
-			return "", errors.New("$regex makes a string of more than 3 MiB; anchor the expression, so that it matches less often")
-		}
-		edited = rule.Expression.ExpandString(append(edited, text[done:match[0]]...), rule.Replacement, text, match)
-		done = match[1]
-	}
-	return string(edited) + text[done:], nil
 }

@@ -59,9 +59,9 @@ type editedText struct {
 	edit *textedit.Edit
 }
 
-// editText evaluates $yaml, $json or $lines.
-func (e *evaluator) editText(at place, format textedit.Format, argument patch.Node) fields.Cell {
-	directive, editor := textedit.Directive{Format: format, Patch: argument.Data()}, e.editorFor(at.field+"."+string(format), argument)
+// editText evaluates $yaml, $json, $lines, or $regex on several lines.
+func (e *evaluator) editText(at place, directive textedit.Directive, argument patch.Node) fields.Cell {
+	editor := e.editorFor(at.field+"."+string(directive.Format), argument)
 	var edited fields.Cell
 	var edit *textedit.Edit
 	var err error
@@ -74,7 +74,7 @@ func (e *evaluator) editText(at place, format textedit.Format, argument patch.No
 	text, isText := edited.Value.(string)
 	switch {
 	case err != nil:
-		e.faults = append(e.faults, faultsInText(at, format, argument, err)...)
+		e.faults = append(e.faults, faultsInText(at, directive.Format, argument, err)...)
 		return fields.Cell{}
 	case !isText, edited.Equal(at.base) && onlyTakesAway(directive):
 		e.mayChangeLater = true
@@ -83,6 +83,7 @@ func (e *evaluator) editText(at place, format textedit.Format, argument patch.No
 		// The string is no field of its own, so it is recorded as a value of the list or map around it.
 		return edited
 	}
+	e.hasTexts = true
 	return fields.Holding(editedText{text, edit})
 }
 

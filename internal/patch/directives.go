@@ -13,21 +13,34 @@ import (
 
 // words lists the directives that stand for a value. read returns the Action of one, which is Invalid if its argument will not do.
 var words = []struct {
-	name string
-	read func(d *Directive) any
+	name     string
+	argument content
+	read     func(d *Directive) any
 }{
-	{"$default", readDefault},
-	{"$regex", readRegex},
-	{string(textedit.YAML), readTextEdit},
-	{string(textedit.JSON), readTextEdit},
-	{string(textedit.Lines), readTextEdit},
+	{"$default", sameAsAround, readDefault},
+	{string(textedit.Regex), plainText, readRegex},
+	{string(textedit.YAML), treeInText, readTextEdit},
+	{string(textedit.JSON), treeInText, readTextEdit},
+	{string(textedit.Lines), plainText, readTextEdit},
 }
+
+// content says what part of a patch describes, and so how its scalars are read.
+type content int
+
+const (
+	// sameAsAround is a manifest, unless it stands inside one of the others.
+	sameAsAround content = iota
+	// treeInText is YAML or JSON inside a string, where the rules of a manifest do not hold.
+	treeInText
+	// plainText takes every scalar for the text that it is spelt with.
+	plainText
+)
 
 // Default gives the directive's argument to a field that has no value.
 type Default struct{}
 
-// TextEdit changes the text inside a string as the directive's argument says.
-type TextEdit struct{ Format textedit.Format }
+// Regex replaces every match in a string.
+type Regex struct{ textedit.Replacer }
 
 // Invalid is the Action of a directive whose argument will not do. Parse refuses it, so only a stored patch can have one.
 type Invalid struct{ Err error }
@@ -89,15 +102,11 @@ func readDefault(d *Directive) any {
 	return Default{}
 }
 
-func readTextEdit(d *Directive) any {
-	edit := TextEdit{textedit.Format(d.Word)}
-	for _, rule := range Children(d.Argument) {
-		if rule, isMap := rule.(*Map); isMap && edit.Format == textedit.Lines {
-			steer(rule.With("text", nil))
-		}
-	}
-	if err := (textedit.Directive{Format: edit.Format, Patch: d.Argument.Data()}).Check(); err != nil {
+func readRegex(d *Directive) any {
+	replacer, err := textedit.ReadReplacer(d.Argument.Data())
+	if err != nil {
 		return Invalid{err}
 	}
-	return edit
+	steer(Children(d.Argument)[0])
+	return Regex{replacer}
 }

@@ -11,10 +11,13 @@ import (
 func (p parser) list(n *yamldoc.Node) *List {
 	l := &List{source: source{n.At, n.Value}}
 	var entries []*yamldoc.Node
-	for _, written := range n.Entries() {
+	for i, written := range n.Entries() {
 		before := len(p.Errors)
 		element := p.value(written)
 		l.Elements = append(l.Elements, element)
+		if !p.verbatim {
+			fields.Holding(l.data).Entries()[i] = element.Data()
+		}
 		switch part := fields.ReadList([]any{written.Value}); {
 		case len(part.Deletions) > 0:
 			l.Deletions = append(l.Deletions, Unescaped(part.Deletions[0]))
@@ -111,7 +114,7 @@ func (p parser) addValueDeletions(m *Map, n *yamldoc.Node) {
 	}
 	for _, value := range n.Entries() {
 		deletion := newMap(value.At, fields.VerbDelete, map[string]Node{fields.DeletedValue: p.value(value)})
-		l.Elements, l.Deletions = append(l.Elements, deletion), append(l.Deletions, value.Value)
+		l.Elements, l.Deletions = append(l.Elements, deletion), append(l.Deletions, deletion.Fields[fields.DeletedValue].Data())
 		l.data = append(fields.Holding(l.data).Entries(), deletion.data)
 		m.Fields[name], n.Parent.Map()[name] = l, l.data
 	}

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,8 +20,7 @@ type parser struct {
 	*yamldoc.Findings
 	// verbatim keeps the parser from changing the values that it reads.
 	verbatim bool
-	// inText is set in a patch for the text inside a string, where the rules of a manifest do not hold.
-	inText bool
+	content  content
 	// isSetting reports whether an annotation steers kpatch.
 	isSetting func(key string) bool
 }
@@ -54,12 +54,21 @@ func (p parser) value(n *yamldoc.Node) Node {
 	case map[string]any:
 		return p.orDirective(n, p.mapping(n))
 	}
-	spelling, _ := n.Text()
-	return &Scalar{source: source{n.At, n.Value}, Spelling: spelling}
+	scalar := &Scalar{source: source{n.At, n.Value}}
+	if !n.IsPlain() {
+		return scalar
+	}
+	switch scalar.Spelling, _ = n.Text(); p.content {
+	case treeInText:
+		scalar.data = textedit.Exact(n.Value, scalar.Spelling)
+	case plainText:
+		scalar.data = scalar.Spelling
+	}
+	return scalar
 }
 
 func (p parser) mapping(n *yamldoc.Node) *Map {
-	isManifest := !p.verbatim && !p.inText
+	isManifest := !p.verbatim && p.content == sameAsAround
 	if isManifest {
 		dropNullTimestamp(n)
 	}
@@ -77,6 +86,9 @@ func (p parser) mapping(n *yamldoc.Node) *Map {
 			p.checkKey(member)
 			m.Fields[member.Name] = p.field(member)
 			n.Map()[member.Name] = m.Fields[member.Name].Data()
+			if p.content == treeInText && member.HasPlainKey() && textedit.NeedsSpelling(member.Name, member.Name) {
+				m.plainKeys = append(m.plainKeys, member.Name)
+			}
 		}
 	}
 	for _, member := range deletions {
@@ -100,7 +112,11 @@ func (p parser) verb(n *yamldoc.Node) string {
 
 // field reads the value of a map's key.
 func (p parser) field(n *yamldoc.Node) Node {
-	p.inText = p.inText || slices.Contains(textedit.Formats, textedit.Format(n.Name))
+	for _, word := range words {
+		if word.name == n.Name {
+			p.content = cmp.Or(word.argument, p.content)
+		}
+	}
 	switch verb := n.Map()[fields.Directive]; {
 	case n.IsBlank() && n.IsInBraces():
 		// The key is not shown, since it may be the tail of a secret value.

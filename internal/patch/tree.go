@@ -30,7 +30,7 @@ func (s source) Data() any            { return s.data }
 // Scalar is a string, a number or a boolean.
 type Scalar struct {
 	source
-	// Spelling is the scalar as it was typed, without quotes. It is empty in a patch that has no text.
+	// Spelling is the scalar as it was typed. It is empty for one in quotes, and in a patch that has no text.
 	Spelling string
 	// steers is set for one that only says where or how to edit, and never reaches the object.
 	steers bool
@@ -45,6 +45,8 @@ type Map struct {
 	// Verb is the value of $patch, or empty.
 	Verb   string
 	Fields map[string]Node
+	// plainKeys lists the keys inside a text that have no quotes, and would get them.
+	plainKeys []string
 }
 
 // Names lists the map's fields, sorted.
@@ -68,7 +70,7 @@ func newMap(at problem.Position, verb string, parts map[string]Node) *Map {
 	if verb != "" {
 		data[fields.Directive] = verb
 	}
-	return &Map{source{at, data}, verb, parts}
+	return &Map{source: source{at, data}, Verb: verb, Fields: parts}
 }
 
 // List is a list, with the elements that speak of the whole list, or that delete, set apart from its entries.

@@ -8,15 +8,18 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 )
 
-// guide is what a patch says about the identity of list entries, at one place in a tree and beneath it.
+// guide is what a patch says about the identity of list entries and the spelling of values, at one place in a tree and beneath it.
 // A list and its entries share one guide. A nil guide says nothing.
 type guide struct {
 	keys  []string
 	below map[string]*guide
+	// spellings has the text of a Spelling by its value as JSON. hasPlainKey is set by one for the key that leads here.
+	spellings   map[string]string
+	hasPlainKey bool
 }
 
 func guideOf(patch any) *guide {
-	g := &guide{below: map[string]*guide{}}
+	g := &guide{below: map[string]*guide{}, spellings: map[string]string{}}
 	g.learn(patch)
 	return g
 }
@@ -37,12 +40,17 @@ func (g *guide) learn(patch any) {
 			if len(patch) == 1 && strings.HasPrefix(key, "$") {
 				g.learn(part)
 			}
-			if g.below[key] == nil {
-				g.below[key] = guideOf(nil)
-			}
-			g.below[key].learn(part)
+			g.open(key).learn(part)
 		}
 	}
+}
+
+// open is at, and makes the guide if there is none.
+func (g *guide) open(key string) *guide {
+	if g.below[key] == nil {
+		g.below[key] = guideOf(nil)
+	}
+	return g.below[key]
 }
 
 func (g *guide) at(key string) *guide {

@@ -39,7 +39,9 @@ func (k kind) empty() any { return [...]any{nil, map[string]any{}, []any{}}[k] }
 
 // document is YAML or JSON, with the place of each value.
 type document struct {
-	format Format
+	// directive is what the text is read for, and exact has its exactNumbers.
+	directive Directive
+	exact     map[string]bool
 	// original is the text as it was given. In YAML, text is that with its last line ended.
 	original, text string
 	isJSON         bool
@@ -88,11 +90,11 @@ func (n *node) isBlockScalar() bool { return n.style&(yaml.LiteralStyle|yaml.Fol
 func (n *node) isBlock() bool { return len(n.entries) > 0 && !n.isFlow() }
 
 // parse reads a text. JSON stays JSON, even where the directive says YAML.
-func parse(format Format, text string) (*document, error) {
-	doc := &document{format: format, original: text, text: text}
+func parse(directive Directive, text string) (*document, error) {
+	doc := &document{directive: directive, exact: directive.exactNumbers(), original: text, text: text}
 	visible := strings.TrimSpace(text)
 	looksLikeJSON := strings.HasPrefix(visible, "{") || strings.HasPrefix(visible, "[")
-	doc.isJSON = format == JSON || looksLikeJSON && json.Valid([]byte(text))
+	doc.isJSON = directive.Format == JSON || looksLikeJSON && json.Valid([]byte(text))
 	if doc.isJSON {
 		return doc, doc.readJSON()
 	}

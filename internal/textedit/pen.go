@@ -134,12 +134,15 @@ func itemsOf(v any, model *node, g *guide) []item {
 }
 
 // key spells the key of a new entry as its siblings have theirs.
-func (p pen) key(name string, siblings *node, inFlow bool) string {
+func (p pen) key(it item, siblings *node, inFlow bool) string {
+	if it.guide != nil && it.guide.hasPlainKey && !p.doc.isJSON {
+		return it.key
+	}
 	var model *node
 	if siblings != nil && siblings.kind() == mapping && len(siblings.entries) > 0 {
 		model = siblings.entries[len(siblings.entries)-1].key
 	}
-	return p.quotedOrPlain(name, model, inFlow)
+	return p.quotedOrPlain(it.key, model, inFlow)
 }
 
 // block spells a whole value as lines that start at a column.
@@ -160,7 +163,7 @@ func (p pen) blockEntry(parent kind, it item, siblings *node, column int) string
 	head, body := p.blockValue(it.value, model, it.guide, column, parent == sequence)
 	mark := "-"
 	if parent == mapping {
-		mark = p.key(it.key, siblings, false) + ":"
+		mark = p.key(it, siblings, false) + ":"
 	}
 	if head == "" && parent == sequence {
 		return strings.Repeat(" ", column) + mark + body[column+len(mark):]
@@ -175,7 +178,7 @@ func (p pen) blockValue(v any, model *node, g *guide, column int, inList bool) (
 	case p.prefersBlock(text, model):
 		return p.literal(text, column+max(p.mapIndent, 2))
 	case kindOf(v) == scalar:
-		return p.scalar(v, model, false), ""
+		return p.scalar(v, model, g, false), ""
 	case fields.IsEmpty(v), model != nil && model.isFlow() && holdsNoMoreThan(v, model):
 		return p.flow(v, model, g), ""
 	case inList:
@@ -236,7 +239,7 @@ func bracketsOf(v any) (opening, closing string) {
 // flow spells a value on one line.
 func (p pen) flow(v any, model *node, g *guide) string {
 	if kindOf(v) == scalar {
-		return p.scalar(v, model, true)
+		return p.scalar(v, model, g, true)
 	}
 	var parts []string
 	for _, it := range itemsOf(v, model, g) {
@@ -268,7 +271,7 @@ func (p pen) flowKey(parent kind, it item, siblings *node) string {
 	if parent == sequence {
 		return ""
 	}
-	return p.key(it.key, siblings, true) + p.colon
+	return p.key(it, siblings, true) + p.colon
 }
 
 // flowEntry spells a new entry of a map or list between brackets. margin is empty unless the entry starts a line.

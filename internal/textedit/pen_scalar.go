@@ -12,20 +12,32 @@ import (
 	"kpatch.io/kpatch/internal/fields"
 )
 
-// scalar spells a single value so that readers of YAML 1.1 and 1.2 agree on it.
-func (p pen) scalar(v any, model *node, inFlow bool) string {
+// scalar spells a single value as its patch does, or else so that readers of YAML 1.1 and 1.2 agree on it.
+func (p pen) scalar(v any, model *node, g *guide, inFlow bool) string {
+	if text, isExact := exactText(v); isExact && p.doc.exact[text] {
+		return text
+	}
+	if g != nil {
+		if text, found := g.spellings[fields.JSON(v)]; found && (!p.doc.isJSON || json.Valid([]byte(text))) {
+			return text
+		}
+	}
 	switch v := v.(type) {
 	case string:
 		return p.quotedOrPlain(v, model, inFlow)
 	case float64:
-		// YAML 1.1 takes a number with an exponent and no point for a string.
-		digits := strconv.FormatFloat(v, 'f', -1, 64)
-		if !strings.Contains(digits, ".") {
-			digits += ".0"
-		}
-		return digits
+		return floatText(v)
 	}
 	return fields.JSON(v)
+}
+
+// floatText always has a point, since YAML 1.1 takes a number with an exponent and no point for a string.
+func floatText(number float64) string {
+	digits := strconv.FormatFloat(number, 'f', -1, 64)
+	if !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	return digits
 }
 
 // quotedOrPlain spells a string on one line, in the quotes that its model has by choice.

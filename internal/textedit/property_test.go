@@ -240,7 +240,7 @@ func TestRandomEditsOfLines(t *testing.T) {
 }
 
 func TestStackedEditsRevertInAnyOrder(t *testing.T) {
-	for _, format := range textedit.Formats {
+	for _, format := range []textedit.Format{textedit.YAML, textedit.JSON, textedit.Lines} {
 		t.Run(string(format[1:]), func(t *testing.T) {
 			forSeeds(t, *edits/3, func(d dice) error {
 				var original string

@@ -37,7 +37,7 @@ func (d *document) jsonNode(v hujson.Value, depth int) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			key := jsonScalar(member.Name)
+			key := d.jsonScalar(member.Name)
 			n.entries = append(n.entries, entry{key: key, value: value, start: key.start, open: value.start})
 		}
 		return n, d.collect(n, mapping)
@@ -51,10 +51,10 @@ func (d *document) jsonNode(v hujson.Value, depth int) (*node, error) {
 		}
 		return n, d.collect(n, sequence)
 	}
-	return jsonScalar(v), nil
+	return d.jsonScalar(v), nil
 }
 
-func jsonScalar(v hujson.Value) *node {
+func (d *document) jsonScalar(v hujson.Value) *node {
 	n := &node{start: v.StartOffset, end: v.EndOffset, size: 1}
 	switch literal, _ := v.Value.(hujson.Literal); literal.Kind() {
 	case '"':
@@ -63,6 +63,9 @@ func jsonScalar(v hujson.Value) *node {
 		n.value = literal.Bool()
 	case '0':
 		n.value = jsonNumber(string(literal))
+		if d.exact[string(literal)] {
+			n.value = exactMark + string(literal)
+		}
 	}
 	return n
 }

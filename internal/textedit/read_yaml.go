@@ -128,6 +128,9 @@ func (r *yamlReader) readScalar(y *yaml.Node, n *node, at int) {
 		// A value with a tag of the program's own, or .inf, is only carried along.
 		n.value = y.Value
 	}
+	if y.Style == 0 && r.exact[y.Value] {
+		n.value = exactMark + y.Value
+	}
 	switch {
 	case n.isBlockScalar():
 		r.placeBlockScalar(y.Value, n, at)

@@ -99,7 +99,7 @@ func (e Editor) undo(edit *Edit, live fields.Cell, overwrite bool) (fields.Cell,
 	var kept []Part
 	switch {
 	case err != nil:
-	case edit.Format == Lines:
+	case edit.Format.isByLine():
 		undone, kept = undoLines(edit, text, overwrite)
 	default:
 		undone, kept, err = e.undoTree(edit, text, overwrite)
@@ -119,11 +119,11 @@ func (e Editor) undo(edit *Edit, live fields.Cell, overwrite bool) (fields.Cell,
 func (d Directive) meansTheSame(a, b fields.Cell) bool {
 	first, _ := d.open(a)
 	second, _ := d.open(b)
-	if first == second || d.Format == Lines {
+	if first == second || d.Format.isByLine() {
 		return sameLines(first, second)
 	}
-	one, err := parse(d.Format, first)
-	return err == nil && reads(d.Format, second, one.tree())
+	one, err := parse(d, first)
+	return err == nil && reads(d, second, one.tree())
 }
 
 // Between returns this edit's directive with an inverse that leads from after to before.
@@ -132,15 +132,15 @@ func (edit *Edit) Between(before, after fields.Cell) *Edit {
 	to, _ := edit.open(after)
 	splices := differences(from, to)
 	made := &Edit{Directive: edit.Directive, Created: !before.Present && after.Present, Originals: originalsOf(from, to, splices)}
-	if edit.Format == Lines {
+	if edit.Format.isByLine() {
 		made.Hunks = hunksBetween(from, to, edit.Hunks)
 		return made
 	}
-	old, oldErr := parse(edit.Format, from)
-	changed, changedErr := parse(edit.Format, to)
+	old, oldErr := parse(edit.Directive, from)
+	changed, changedErr := parse(edit.Directive, to)
 	if oldErr != nil || changedErr != nil {
 		return edit
 	}
-	made.Change = differ{}.compare(old.tree(), changed.tree(), guideOf(edit.Patch))
+	made.Change = differ{}.compare(old.tree(), changed.tree(), edit.guide())
 	return made
 }

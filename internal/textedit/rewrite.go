@@ -11,7 +11,7 @@ import (
 // Rewrite returns a document of YAML or JSON with another meaning, and with every byte that this leaves alone.
 // It refuses a text that an edit would refuse.
 func Rewrite(text string, wanted any) (string, error) {
-	doc, err := parse(YAML, text)
+	doc, err := parse(Directive{Format: YAML}, text)
 	if err != nil {
 		return "", err
 	}
@@ -39,7 +39,7 @@ func (d *document) rewrite(wanted fields.Cell, g *guide) ([]splice, error) {
 		}
 		w.splices = inOrder(w.splices)
 		for _, splices := range w.endings() {
-			if reads(d.format, spliced(d.original, splices), wanted) {
+			if reads(d.directive, spliced(d.original, splices), wanted) {
 				return splices, nil
 			}
 		}

@@ -13,8 +13,9 @@ import (
 func (w *rewriter) editString(old *node, wanted any) bool {
 	from, wasString := old.value.(string)
 	to, isString := wanted.(string)
+	_, isNumber := exactText(wanted)
 	switch {
-	case !wasString || !isString || w.plainStyle:
+	case !wasString || !isString || isNumber || w.plainStyle:
 		return false
 	case old.style == yaml.LiteralStyle:
 		return w.editLiteral(old, from, to)

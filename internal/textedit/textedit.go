@@ -18,16 +18,22 @@ const (
 	YAML  Format = "$yaml"
 	JSON  Format = "$json"
 	Lines Format = "$lines"
+	// Regex is an edit only in a string of several lines. Any other is replaced whole.
+	Regex Format = "$regex"
 )
 
 // Formats lists them all.
-var Formats = []Format{YAML, JSON, Lines}
+var Formats = []Format{YAML, JSON, Lines, Regex}
+
+// isByLine reports whether an edit of this format is described by hunks.
+func (f Format) isByLine() bool { return f == Lines || f == Regex }
 
 // Directive is what a patch asks of one string.
 type Directive struct {
 	Format Format `json:"format"`
-	// Patch is a patch in kpatch's language or, for Lines, a list of rules.
-	Patch any `json:"patch"`
+	// Patch is a patch in kpatch's language or, for Lines, a list of rules, and for Regex its two strings.
+	Patch     any        `json:"patch"`
+	Spellings []Spelling `json:"spellings,omitempty"`
 	// Base64 is set when the object stores the string encoded.
 	Base64 bool `json:"base64,omitempty"`
 	// Secret keeps the string's values and lines out of errors and paths.
@@ -52,7 +58,7 @@ type Edit struct {
 	Directive
 	// Created is set when there was no string before.
 	Created bool `json:"created,omitempty"`
-	// Change is what YAML or JSON came to mean, and Hunks is the same for Lines. They find the edit again in a text
+	// Change is what YAML or JSON came to mean, and Hunks is the same for the others. They find the edit again in a text
 	// that somebody has written anew.
 	Change *change `json:"change,omitempty"`
 	Hunks  []hunk  `json:"hunks,omitempty"`
@@ -80,9 +86,12 @@ func (e Editor) Apply(directive Directive, live fields.Cell) (fields.Cell, *Edit
 	}
 	edit := &Edit{Directive: directive}
 	var splices []splice
-	if directive.Format == Lines {
+	switch directive.Format {
+	case Lines:
 		splices, edit.Hunks, err = editLines(directive, before)
-	} else {
+	case Regex:
+		splices, edit.Hunks, err = editMatches(directive, before)
+	default:
 		splices, edit.Change, err = e.editTree(directive, before)
 	}
 	if err != nil {
@@ -104,6 +113,8 @@ func (e Editor) Holds(edit *Edit, live fields.Cell) bool {
 		return false
 	case edit.Format == Lines:
 		return linesHold(edit, text)
+	case edit.Format == Regex:
+		return matchesHold(edit, text)
 	}
 	return e.treeHolds(edit, text)
 }

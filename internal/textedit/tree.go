@@ -9,7 +9,10 @@ func (e Editor) editTree(directive Directive, text string) ([]splice, *change, e
 	if err := directive.Check(); err != nil {
 		return nil, nil, err
 	}
-	doc, err := parse(directive.Format, text)
+	doc, err := parse(directive, text)
+	if err == nil && doc.isJSON {
+		err = directive.checkJSONNumbers()
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -27,13 +30,13 @@ func (e Editor) editTree(directive Directive, text string) ([]splice, *change, e
 	if err != nil || wanted.Equal(tree) || !tree.Present && fields.IsEmpty(wanted.Value) {
 		return nil, nil, err
 	}
-	g := guideOf(directive.Patch)
+	g := directive.guide()
 	splices, err := doc.rewrite(wanted, g)
 	return splices, d.compare(tree, wanted, g), err
 }
 
 func (e Editor) treeHolds(edit *Edit, text string) bool {
-	doc, err := parse(edit.Format, text)
+	doc, err := parse(edit.Directive, text)
 	if err != nil {
 		return false
 	}
@@ -55,23 +58,23 @@ func (e Editor) treeHolds(edit *Edit, text string) bool {
 		return false
 	}
 	// Some patches, such as a $regex that adds a prefix, would act twice. What counts is the text as it would be without them.
-	base := (&treeUndo{Editor: e}).undo(edit.Change, live, guideOf(edit.Patch), "")
+	base := (&treeUndo{Editor: e}).undo(edit.Change, live, edit.guide(), "")
 	wanted, err := e.Evaluate(edit.Directive, base, nested)
 	return err == nil && !base.Equal(live) && likeness(wanted.Value) == likeness(live.Value)
 }
 
 // undoTree takes the change of an edit out of a text.
 func (e Editor) undoTree(edit *Edit, text string, overwrite bool) (string, []Part, error) {
-	doc, err := parse(edit.Format, text)
+	doc, err := parse(edit.Directive, text)
 	if err != nil {
 		return "", nil, err
 	}
-	g, u := guideOf(edit.Patch), treeUndo{Editor: e, overwrite: overwrite, secret: edit.Secret}
+	g, u := edit.guide(), treeUndo{Editor: e, overwrite: overwrite, secret: edit.Secret}
 	wanted := u.undo(edit.Change, doc.tree(), g, "")
 	if wanted.Equal(doc.tree()) {
 		return text, u.kept, nil
 	}
-	if exact, found := restored(text, edit.Originals); found && reads(edit.Format, exact, wanted) {
+	if exact, found := restored(text, edit.Originals); found && reads(edit.Directive, exact, wanted) {
 		return exact, u.kept, nil
 	}
 	splices, err := doc.rewrite(wanted, g)
@@ -79,7 +82,7 @@ func (e Editor) undoTree(edit *Edit, text string, overwrite bool) (string, []Par
 }
 
 // reads reports whether a text parses, and means this tree.
-func reads(format Format, text string, tree fields.Cell) bool {
-	doc, err := parse(format, text)
+func reads(directive Directive, text string, tree fields.Cell) bool {
+	doc, err := parse(directive, text)
 	return err == nil && doc.tree().Equal(tree)
 }

@@ -24,7 +24,8 @@ type Node struct {
 	Name   string
 
 	document *Document
-	written  *yaml.Node
+	// key is the Name as it is written.
+	written, key *yaml.Node
 	// index is the value's place in a list, or -1 in a map.
 	index int
 	// members is filled on the first look at a key.
@@ -55,6 +56,10 @@ func (n *Node) Text() (string, bool) {
 	return n.written.Value, true
 }
 
+// IsPlain reports whether the value is written with no quotes, tag or block mark. HasPlainKey reports the same of its key.
+func (n *Node) IsPlain() bool     { return n.IsWritten() && n.written.Style == 0 }
+func (n *Node) HasPlainKey() bool { return n.key != nil && n.key.Style == 0 }
+
 // Map returns the value if it is a map, and otherwise nil.
 func (n *Node) Map() map[string]any {
 	content, _ := n.Value.(map[string]any)
@@ -74,7 +79,7 @@ func (n *Node) Key(name string) *Node {
 	}
 	below := &Node{Value: n.Map()[name], At: n.At, Parent: n, Name: name, document: n.document, index: -1}
 	if m, found := n.members[name]; found {
-		below.written, below.At = resolved(m.value), n.document.at(m.key.Line)
+		below.written, below.key, below.At = resolved(m.value), resolved(m.key), n.document.at(m.key.Line)
 	}
 	return below
 }
