@@ -254,8 +254,6 @@ func TestScalarsGoIntoAStringAsTheyAreSpelt(t *testing.T) {
 		"the same meaning":         edit("{a: true, b: 420}", "{$yaml: {a: yes, b: 0644}}", "{a: true, b: 420}"),
 		"JSON":                     edit(`{"z":0}`, "{$json: {a: 18446744073709551615, b: 1.0, c: yes, 500: 1}}", `{"z":0,"500":1,"a":18446744073709551615,"b":1.0,"c":true}`),
 		"a nested text":            edit(`a: "b: 0"`, "{$yaml: {a: {$yaml: {b: 1.0}}}}", `a: "b: 1.0"`),
-		"a replacement":            edit("v1", "{$regex: [1, 1.10]}", "v1.10"),
-		"a line":                   edit("a", "{$lines: [{text: 010, replaces: a}]}", "010"),
 		"no JSON number":           {patch: "{data: {a: {$json: {b: 012345670123}}}}", failure: "is JSON, which cannot spell a number of the patch"},
 	})
 }

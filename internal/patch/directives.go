@@ -32,7 +32,7 @@ const (
 	sameAsAround content = iota
 	// treeInText is YAML or JSON inside a string, where the rules of a manifest do not hold.
 	treeInText
-	// plainText takes every scalar for the text that it is spelt with.
+	// plainText is lines or expressions, which are all strings.
 	plainText
 )
 

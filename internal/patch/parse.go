@@ -55,14 +55,11 @@ func (p parser) value(n *yamldoc.Node) Node {
 		return p.orDirective(n, p.mapping(n))
 	}
 	scalar := &Scalar{source: source{n.At, n.Value}}
-	if !n.IsPlain() {
-		return scalar
+	if n.IsPlain() {
+		scalar.Spelling, _ = n.Text()
 	}
-	switch scalar.Spelling, _ = n.Text(); p.content {
-	case treeInText:
+	if n.IsPlain() && p.content == treeInText {
 		scalar.data = textedit.Exact(n.Value, scalar.Spelling)
-	case plainText:
-		scalar.data = scalar.Spelling
 	}
 	return scalar
 }
