@@ -28,12 +28,15 @@ func twinSubjects() map[string]*twinKind {
 	subjects := map[string]*twinKind{
 		"containers": containerTwins(), "pod-lists": podListTwins(), "deployment": deploymentTwins(), "service": serviceTwins(),
 		"binding": bindingTwins(), "configmap": configMapTwins(), "secret": secretTwins(), "custom": customTwins(),
+		"selector": selectorTwins(), "shapes": shapeTwins(), "ignored": ignoredTwins(),
 	}
 	for _, add := range twinAdditions {
 		add(subjects)
 	}
 	return subjects
 }
+
+func inFree(pieces ...string) []string { return twins.Wrap("spec: {free: {", "}}", pieces...) }
 
 func inTemplate(pieces ...string) []string { return twins.Wrap("template: {spec: {", "}}", pieces...) }
 
@@ -176,4 +179,42 @@ func customTwins() *twinKind {
 			inSpec("free: {f#: #}", "free: {f#: null}", "free: {deep: {f#: #}}", "free: null"),
 		},
 	}, schema.GroupVersionResource{Group: "history.test", Version: "v1", Resource: "gadgets"}, "Gadget", nil}
+}
+
+// selectorTwins has all patches meet in one map that the server treats as one value.
+func selectorTwins() *twinKind {
+	return &twinKind{twins.Subject{
+		Base: "spec: {clusterIP: None}", OneValueMaps: []string{"selector"},
+		Options: [][]string{inSpec("selector: {k#: v#}", "selector: {k1: v#, k2: v1}")}, Edits: []string{"set spec/selector/c# v#"},
+		Pieces: [][]string{inSpec("selector: null", "selector: {$patch: merge, k#: v#}", "selector: {k#: null}", "selector: {$patch: replace, k#: v#}")},
+	}, corev1.SchemeGroupVersion.WithResource("services"), "Service", corev1.Service{}}
+}
+
+// shapeTwins has all patches meet in one free-form field, whose type they and the owner keep changing.
+func shapeTwins() *twinKind {
+	kind := customTwins()
+	kind.Subject = twins.Subject{
+		Base: "spec: {free: {kept: 1}}", Linked: []string{"spec/free/shape"}, Edits: []string{"set spec/free/kept #"},
+		Options: [][]string{inFree("shape: {c#: v#}", "shape: {c1: {d#: v#}}", "shape: v#", "shape: [v#]")},
+		Pieces: [][]string{inFree(
+			"shape: null", "shape: v#", "shape: [v#]", "shape: {c#: v#}", "shape: {c1: {d#: v#}}", "shape: {c1: null}", "shape: {$patch: replace, c#: v#}",
+		)},
+	}
+	return kind
+}
+
+// ignoredTwins has Flux ignore a field with a default, a required one and a list, while their values in the source go on changing.
+func ignoredTwins() *twinKind {
+	const app = "/template/spec/containers/0"
+	kind := podTemplate(twins.Subject{
+		Options: [][]string{inContainer("app", `image: "web:#"`), inTemplate("terminationGracePeriodSeconds: #"), inContainer("app", "env: [{name: E1, value: v#}]")},
+		Edits:   []string{"set template/spec/terminationGracePeriodSeconds 2#", `set template/spec/containers/[app]/image "web:2#"`},
+		Pieces: [][]string{
+			inContainer("app", `image: "web:1#"`), inTemplate("terminationGracePeriodSeconds: 1#"),
+			inContainer("app", "args: [{$patch: merge}, -a#]"), inContainer("app", "env: [{name: E#, value: v#}]"),
+		},
+	})
+	kind.Base = `template: {spec: {terminationGracePeriodSeconds: 5, containers: [{name: app, image: "web:1", args: [-z]}]}}`
+	kind.Ignored = []string{"/template/spec/terminationGracePeriodSeconds", app + "/image", app + "/args"}
+	return kind
 }

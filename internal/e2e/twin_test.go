@@ -29,20 +29,36 @@ import (
 )
 
 var (
-	twinCount   = flag.Int("twins", 48, "how many twin histories to run, from -first-seed on")
+	twinCount   = flag.Int("twins", 54, "how many twin histories to run, from -first-seed on")
 	twinSubject = flag.String("twin-subject", "", "run only the twin histories of these subjects, separated by commas")
 )
 
 // twinsInNamespace keeps a long run linear, since some reverts list their namespace.
 const twinsInNamespace = 250
 
-var twinsThatOnceFailed = []int{97, 2522, 3208, 4647, 8930}
+// A twinHistory is named by its subject, its seed and its mix.
+type twinHistory struct {
+	subject string
+	seed    int
+	mix     twins.Mix
+}
+
+// rareTwins each reach a case that few seeds do.
+var rareTwins = []twinHistory{
+	{subject: "configmap", seed: 97}, {subject: "containers", seed: 2522}, {subject: "deployment", seed: 3208},
+	{subject: "custom", seed: 4647}, {subject: "containers", seed: 8930},
+}
+
+// defineTwinKinds makes the custom resources that the subjects need.
+func (s *sandbox) defineTwinKinds() {
+	s.t.Helper()
+	s.create("test", gadgetDefinition)
+	s.eventually(`"Gadget"`, "get", "--raw", "/openapi/v3/apis/history.test/v1")
+}
 
 func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	t.Parallel()
-	setup := newSandbox(t)
-	setup.create("test", gadgetDefinition)
-	setup.eventually(`"Gadget"`, "get", "--raw", "/openapi/v3/apis/history.test/v1")
+	newSandbox(t).defineTwinKinds()
 	client, err := cluster.New(shared.Config)
 	check(t, err)
 	client.Concurrency = 4
@@ -53,14 +69,14 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	}
 	var total twins.Tally
 	var counting sync.Mutex
-	play := func(s, elsewhere *sandbox, seed int) {
-		subject, name := subjects[names[seed%len(names)]], fmt.Sprint("twin-", seed)
+	play := func(s, elsewhere *sandbox, h twinHistory) {
+		subject, name := subjects[h.subject], fmt.Sprint("twin-", h.seed)
 		tally, err := twins.Play(&subject.Subject, twins.World{
-			Object: subject.in(s, name), Twin: subject.in(elsewhere, name),
+			Object: subject.in(s, name), Twin: subject.in(elsewhere, name), Mix: h.mix,
 			Patcher: inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}},
-		}, seed)
+		}, h.seed)
 		if err != nil {
-			t.Errorf("seed %d: %v", seed, err)
+			t.Errorf("%s, seed %d: %v", h.subject, h.seed, err)
 		}
 		counting.Lock()
 		defer counting.Unlock()
@@ -68,13 +84,16 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	}
 	for done := 0; done < *twinCount; done += twinsInNamespace {
 		s, elsewhere := newSandbox(t), newSandbox(t)
-		client.Each(min(twinsInNamespace, *twinCount-done), func(i int) { play(s, elsewhere, *firstSeed+done+i) })
+		client.Each(min(twinsInNamespace, *twinCount-done), func(i int) {
+			seed := *firstSeed + done + i
+			play(s, elsewhere, twinHistory{names[seed%len(names)], seed, twins.MixOf(seed)})
+		})
 		s.expectNoCompanions()
 	}
 	t.Logf("%d histories: %+v", *twinCount, total)
 	s, elsewhere := newSandbox(t), newSandbox(t)
-	for _, seed := range twinsThatOnceFailed {
-		play(s, elsewhere, seed)
+	for _, h := range rareTwins {
+		play(s, elsewhere, h)
 	}
 	if total.Patched < 2*total.Refused || total.Applied < 2*total.Blocked {
 		t.Error("so many writes were refused that the histories prove little")
@@ -106,8 +125,16 @@ func (k inProcess) Apply(name string, patch twins.Patch, force bool) error {
 }
 
 func (k inProcess) Revert(name string) error {
-	_, err := k.run(run.Revert, run.Request{Flags: manifest.Settings{Name: name}})
-	return err
+	request := run.Request{Flags: manifest.Settings{Name: name}}
+	_, err := k.run(run.Revert, request)
+	if problem.ClassOf(err) != problem.Failed || !strings.Contains(err.Error(), "was lost") {
+		return err
+	}
+	request.KeepValues = true
+	if _, err := k.run(run.Revert, request); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", twins.ErrLost, err)
 }
 
 func (k inProcess) run(command func(context.Context, run.Env, run.Request) run.Outcome, request run.Request) (*run.Result, error) {
@@ -131,15 +158,15 @@ type twinKind struct {
 }
 
 func (k *twinKind) in(s *sandbox, name string) served {
-	return served{k, s.t.Context(), s.dynamic.Resource(k.resource).Namespace(s.namespace), name}
+	return served{k, s.t.Context(), s.dynamic.Resource(k.resource).Namespace(s.namespace), s.namespace, name}
 }
 
 // served is one object on the real server.
 type served struct {
 	*twinKind
-	ctx     context.Context
-	objects dynamic.ResourceInterface
-	name    string
+	ctx             context.Context
+	objects         dynamic.ResourceInterface
+	namespace, name string
 }
 
 func (o served) Get() (*unstructured.Unstructured, error) {
@@ -147,6 +174,14 @@ func (o served) Get() (*unstructured.Unstructured, error) {
 }
 
 func (o served) Apply(manager string, config map[string]any, force bool) (*unstructured.Unstructured, error) {
+	if manager == twins.FluxManager {
+		source := o.named(config)
+		source.SetNamespace(o.namespace)
+		if err := fluxReconciles(o.ctx, source, o.Ignored); err != nil {
+			return refusable(nil, err)
+		}
+		return o.Get()
+	}
 	return refusable(o.objects.Apply(o.ctx, o.name, o.named(config), metav1.ApplyOptions{FieldManager: manager, Force: force}))
 }
 
@@ -167,6 +202,18 @@ func (o served) ClientApply(manager string, live *unstructured.Unstructured, con
 		patchType = types.MergePatchType
 	}
 	return refusable(o.objects.Patch(o.ctx, o.name, patchType, patch, metav1.PatchOptions{FieldManager: manager}))
+}
+
+func (o served) Replace(manager string, live *unstructured.Unstructured, config map[string]any) (*unstructured.Unstructured, error) {
+	whole := o.named(config)
+	if live == nil {
+		return o.objects.Create(o.ctx, whole, metav1.CreateOptions{FieldManager: manager})
+	}
+	// Only a custom resource needs the version, and no controller writes to those here.
+	if o.goType == nil {
+		whole.SetResourceVersion(live.GetResourceVersion())
+	}
+	return refusable(o.objects.Update(o.ctx, whole, metav1.UpdateOptions{FieldManager: manager}))
 }
 
 func (o served) Edit(manager string, live, edited *unstructured.Unstructured) (*unstructured.Unstructured, error) {

@@ -12,8 +12,9 @@ import (
 type Shape map[Path]branch
 
 type branch struct {
-	hasChildren bool
-	keys        []string
+	// A field with no fixed type can have the children of a map in one version of an object, and be a list in another.
+	hasChildren, hasEntries bool
+	keys                    []string
 }
 
 // Learn adds the members of a field set.
@@ -27,6 +28,7 @@ func (s Shape) Learn(paths ...Path) Shape {
 			parent, known := s[path.Parent()]
 			parent.hasChildren = true
 			if path.IsEntry() {
+				parent.hasEntries = true
 				parent.keys = slices.Compact(slices.Sorted(slices.Values(append(keyNames(path.Last()), parent.keys...))))
 			}
 			s[path.Parent()] = parent
@@ -68,7 +70,7 @@ func (s Shape) formOf(path Path, before, after side) Form {
 		}
 	case branch.hasChildren && before.value != nil && after.value != nil && (isA[map[string]any](before) || isA[map[string]any](after)):
 		return Map
-	case isA[[]any](before) && isA[[]any](after) && branch.hasChildren:
+	case isA[[]any](before) && isA[[]any](after) && branch.hasEntries:
 		return List
 	}
 	return Leaf
@@ -188,6 +190,9 @@ func (d *differ) split(path Path, v any) map[Path][]any {
 			children[path.Field(name)] = []any{content}
 		}
 	case []any:
+		if !d.shape[path].hasEntries {
+			break
+		}
 		for _, entry := range v {
 			below := path.step(entryStep(entry, d.shape[path].keys))
 			children[below] = append(children[below], entry)

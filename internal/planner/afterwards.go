@@ -23,7 +23,7 @@ func Rollback(server Server, snapshot Snapshot, written Plan, landed bool) Plan 
 	case snapshot.Live.GetUID() != written.Live.GetUID():
 		plan.Err = problem.New(problem.Failed, "was deleted and created again")
 	case landed || snapshot.Before.ShowsWrite(written.Before, written.After):
-		reverted := snapshot.Before.RollBack(written.Before, written.After)
+		reverted := snapshot.Before.RollBack(written.Before, written.After, contentDryRun(server))
 		return confirm(server, withReverted(plan, step, reverted, write{content: reverted.Content}))
 	}
 	return plan.with(step)

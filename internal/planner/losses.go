@@ -57,10 +57,12 @@ func vanishes(p proposal, f *undo.Field) bool {
 
 // checkDroppedEntries looks inside a value that the server treats as one. Entries that the patch itself added may go.
 func checkDroppedEntries(p proposal, f *undo.Field) error {
+	// The record's earlier value leaves out what was added by hand, and that must not be lost either.
+	unpatched := f.In(p.unpatched.Content).Value
 	live := fields.Dropped(f.In(p.current.Content).Value, f.After.Value)
-	dropped := slices.DeleteFunc(fields.Dropped(f.Before.Value, f.After.Value), func(entry string) bool { return !slices.Contains(live, entry) })
+	dropped := slices.DeleteFunc(fields.Dropped(unpatched, f.After.Value), func(entry string) bool { return !slices.Contains(live, entry) })
 	if len(dropped) == 0 {
 		return nil
 	}
-	return p.errorAt(f.Path.String(), problem.Invalid, "%s", fields.ExplainDropped(f.Path, f.Before.Value, dropped))
+	return p.errorAt(f.Path.String(), problem.Invalid, "%s", fields.ExplainDropped(f.Path, unpatched, dropped))
 }

@@ -165,7 +165,8 @@ func (t task) dropsEarlierValues() bool {
 }
 
 func propose(t trial) (proposal, error) {
-	next, err := t.current.Apply(t.unpatched, t.header, t.effect)
+	base, effect := t.current.WithoutHandEdits(t.unpatched, t.header, t.effect, t.handEdits)
+	next, err := t.current.Apply(base, t.header, effect)
 	if err != nil {
 		return proposal{}, t.errorAt("", problem.Invalid, "%w", err)
 	}

@@ -26,7 +26,7 @@ func planReverts(server Server, plan Plan, request Request, successors successio
 	revertAll := func(revert reverter) Plan {
 		reverted := plan
 		for _, step := range slices.Backward(steps) {
-			reverted = planRevert(revert, reverted, step, request)
+			reverted = planRevert(server, revert, reverted, step, request)
 		}
 		slices.Reverse(reverted.Steps)
 		return reverted
@@ -78,7 +78,7 @@ func recordedSteps(state undo.State, patches []*Patch) []Step {
 	return steps
 }
 
-func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
+func planRevert(server Server, revert reverter, plan Plan, step Step, request Request) Plan {
 	manager := step.Identity.Manager
 	step.Reverts = true
 	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkRevertible(plan, step), checkVersion(plan, step))
@@ -86,7 +86,7 @@ func planRevert(revert reverter, plan Plan, step Step, request Request) Plan {
 		return plan.with(step)
 	}
 	reverted, w := undo.Reverted{State: plan.After}, plan.write
-	options := undo.RevertOptions{KeepValues: request.KeepValues, Overwrite: request.Overwrite}
+	options := undo.RevertOptions{KeepValues: request.KeepValues, Overwrite: request.Overwrite, DryRun: contentDryRun(server)}
 	switch record := plan.After.Recover(manager, plan.Ref.APIVersion); {
 	case record == nil && plan.After.Copy(manager) != nil && !request.KeepValues:
 		reverted.State = plan.After.RevertCopy(manager, plan.Ref.APIVersion)

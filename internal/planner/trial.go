@@ -26,6 +26,8 @@ type trial struct {
 	unpatched undo.State
 	// kept lists the fields of the earlier version that others have changed since, and that unpatched therefore still has.
 	kept []undo.KeptField
+	// handEdits is for leaving hand edits out of the record.
+	handEdits undo.HandEditChecks
 	// sent is the content with the patch in it, before the server's defaults and webhooks.
 	sent   map[string]any
 	effect undo.Effect
@@ -47,7 +49,7 @@ type tryOptions struct {
 func try(server Server, t task, options tryOptions) (trial, error) {
 	isPlain := expand.IsPlain(t.patch.Patch, t.current.Content) && !emptiesAliasedField(t) && t.patch.Subresource != manifest.Resize
 	if isPlain && mayApplyServerSide(t, options) {
-		tried, usable, err := tryServerSide(server, newTrial(t))
+		tried, usable, err := tryServerSide(server, newTrial(server, t))
 		if usable || err != nil {
 			return tried, err
 		}
@@ -60,9 +62,9 @@ func mayApplyServerSide(t task, options tryOptions) bool {
 	return tracksOwners && !t.Before.Home.SendsManagedFields() && options.onlyChange && !options.skipDryRun
 }
 
-func newTrial(t task) trial {
-	rewound := t.current.Rewind(t.header.Manager, t.header.APIVersion)
-	return trial{task: t, unpatched: rewound.State, kept: rewound.Kept}
+func newTrial(server Server, t task) trial {
+	rewound := t.current.RewindWith(t.header.Manager, t.header.APIVersion, undo.RevertOptions{DryRun: contentDryRun(server)})
+	return trial{task: t, unpatched: rewound.State, kept: rewound.Kept, handEdits: undo.HandEditChecks{DryRun: contentDryRun(server)}}
 }
 
 // configuration returns the patch as server-side apply takes it. The uid keeps it from creating the object.
@@ -127,7 +129,7 @@ func tryExpanded(server Server, t task, options tryOptions) (trial, error) {
 		}
 		t.current = t.current.WithFirstOwner(paths, t.Ref.APIVersion)
 	}
-	return expandAndTry(server, newTrial(t), options)
+	return expandAndTry(server, newTrial(server, t), options)
 }
 
 // expandAndTry expands a patch, and has the server try the outcome. Where the server respells a merged entry, it does so
@@ -172,6 +174,7 @@ func expandPatch(t trial, schema fields.Schema, edits map[fields.Path]fields.Edi
 	t.asked, t.header.Digest, t.notes, t.warnings = expanded.Fields, expanded.Digest, expanded.Notes, expanded.Warnings
 	t.sent = t.contentOf(&unstructured.Unstructured{Object: expanded.Content})
 	t.effect.Intent, t.effect.Content, t.effect.Texts = expanded.Intent, t.sent, expanded.Texts
+	t.handEdits.MeansTheSameOn = meansTheSameOn(in, expanded.Digest)
 	keepTextsInPlace(t)
 	return withoutAlias(t), cmp.Or(checkRepeatable(t, in), checkResize(t))
 }
@@ -182,7 +185,7 @@ func expandAgain(server Server, t task) (trial, error) {
 	if err != nil {
 		return trial{task: t}, err
 	}
-	return expandPatch(newTrial(t), schema, nil)
+	return expandPatch(newTrial(server, t), schema, nil)
 }
 
 // dryRun completes the effect of an expanded patch with the server's defaults and webhooks.

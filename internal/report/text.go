@@ -22,7 +22,7 @@ func (r *Reporter) writeText(out io.Writer, results []*run.Result) error {
 			return err
 		}
 		fmt.Fprint(out, colours.diff(diff))
-		if r.Layout == Diffs && diff == "" && result.Action == run.Patched {
+		if r.Layout == Diffs && diff == "" && (result.Action == run.Patched || result.Action == run.Reverted) {
 			fmt.Fprintf(out, "%s (%s): no value changes, only who owns the fields, or the undo record\n", r.label(result.Context, result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch)))
 		}
 		if r.Layout <= Verdicts && result.Kind != "" {

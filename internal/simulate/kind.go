@@ -99,10 +99,19 @@ func NewKind(name schema.GroupVersionKind, properties string) *Kind {
 	}
 }
 
+var jsonOfYAML sync.Map
+
 // Parse decodes a test's YAML, with whole numbers as an object has them. It panics if that is not valid.
 func Parse(text string) map[string]any {
 	var content map[string]any
-	must(utiljson.Unmarshal(valueOf(yaml.YAMLToJSON([]byte(text))), &content))
+	// Long runs of histories parse the same few texts over and over.
+	converted, known := jsonOfYAML.Load(text)
+	if !known {
+		converted = valueOf(yaml.YAMLToJSON([]byte(text)))
+		jsonOfYAML.Store(text, converted)
+	}
+	encoded, _ := converted.([]byte)
+	must(utiljson.Unmarshal(encoded, &content))
 	return content
 }
 

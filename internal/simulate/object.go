@@ -143,13 +143,15 @@ func (o *Object) store(result runtime.Object) error {
 
 // restamp moves the times that the field manager has just taken from the real clock to the simulated one.
 func (o *Object) restamp(obj *unstructured.Unstructured) {
-	entries := obj.GetManagedFields()
-	for i, entry := range entries {
-		if entry.Time != nil && time.Since(entry.Time.Time).Abs() < time.Hour {
-			entries[i].Time = &metav1.Time{Time: o.Now}
+	found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+	entries, _ := found.([]any)
+	for _, entry := range entries {
+		content, _ := entry.(map[string]any)
+		text, _ := content["time"].(string)
+		if stamped, err := time.Parse(time.RFC3339, text); err == nil && time.Since(stamped).Abs() < time.Hour {
+			content["time"] = o.Now.UTC().Format(time.RFC3339)
 		}
 	}
-	obj.SetManagedFields(entries)
 }
 
 func dropEmptyMetadata(obj *unstructured.Unstructured) {

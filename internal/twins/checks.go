@@ -92,10 +92,10 @@ func (h *history) checkReverted(before *unstructured.Unstructured) error {
 }
 
 // checkTwins compares all content, except in the fields that are excused.
-func (h *history) checkTwins(excused map[string]bool) error {
+func (h *history) checkTwins(isExcused func(path string) bool) error {
 	twin, object := h.leavesOf(h.twin.Object), h.leavesOf(h.object.Object)
 	paths := slices.DeleteFunc(differing(twin, object), func(path string) bool {
-		return h.isUnsettledOrder(path, twin, object) || h.isLeftEmptyByController(path, twin, object) || excused[h.unitOf(path)]
+		return h.isUnsettledOrder(path, twin, object) || h.isLeftEmptyByController(path, twin, object) || isExcused(path)
 	})
 	if len(paths) > 0 {
 		return fmt.Errorf("the object differs from its twin:%s", describe(paths, besideTwins, twin, object))

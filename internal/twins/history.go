@@ -18,12 +18,15 @@ type Object interface {
 	Apply(manager string, config map[string]any, force bool) (*unstructured.Unstructured, error)
 	// ClientApply creates the object if live is nil.
 	ClientApply(manager string, live *unstructured.Unstructured, config map[string]any) (*unstructured.Unstructured, error)
+	// Replace creates the object if live is nil.
+	Replace(manager string, live *unstructured.Unstructured, config map[string]any) (*unstructured.Unstructured, error)
 	Edit(manager string, live, edited *unstructured.Unstructured) (*unstructured.Unstructured, error)
 }
 
 // A Patcher is what a history judges. A patch that it turns down returns an error that wraps ErrRefused.
 type Patcher interface {
 	Apply(name string, patch Patch, force bool) error
+	// Revert takes the patch off even if it returns an error that wraps ErrLost.
 	Revert(name string) error
 }
 
@@ -34,6 +37,7 @@ var ErrRefused = errors.New("refused")
 type World struct {
 	Object, Twin Object
 	Patcher      Patcher
+	Mix          Mix
 	// Tick, if set, lets some seconds pass.
 	Tick func()
 }
@@ -43,6 +47,8 @@ type Tally struct {
 	Patched, Refused, Reverted int
 	// Applied counts the owner's applies while a patch was on the object, and Blocked those of them that the patch made fail.
 	Applied, Blocked, Edited int
+	// Corrected counts the hand edits, and Lost the reverts that could not know an earlier value.
+	Corrected, Lost int
 }
 
 // Add counts other's steps too.
@@ -50,14 +56,20 @@ func (t *Tally) Add(other Tally) {
 	*t = Tally{
 		t.Patched + other.Patched, t.Refused + other.Refused, t.Reverted + other.Reverted,
 		t.Applied + other.Applied, t.Blocked + other.Blocked, t.Edited + other.Edited,
+		t.Corrected + other.Corrected, t.Lost + other.Lost,
 	}
 }
 
-// The field managers.
+// FluxManager is the field manager of Flux as an owner.
+const FluxManager = "kustomize-controller"
+
+// The other field managers.
 const (
 	serverSideOwner = "helm"
 	clientSideOwner = "kubectl-client-side-apply"
-	coOwner         = "flux"
+	replacingOwner  = "kubectl-replace"
+	coOwner         = "operator"
+	handEditor      = "kubectl-edit"
 	controller      = "controller"
 )
 
@@ -71,6 +83,8 @@ type history struct {
 	// object and twin are as the server last showed them.
 	object, twin *unstructured.Unstructured
 	clientSide   bool
+	// commit counts the owner's turns.
+	commit int
 	// options holds the owner's piece of each group.
 	options []string
 	// patches holds the patches on the object, by name.
@@ -79,16 +93,22 @@ type history struct {
 }
 
 type livePatch struct {
+	Patch
 	reach []string
 	// ownerHad is what the owner had applied last when the patch was written.
 	ownerHad string
+	// hasNoRecord is set once a replace has deleted it.
+	hasNoRecord bool
 }
 
 // Play runs the history of one seed. The error says what went wrong, after which steps.
 func Play(subject *Subject, world World, seed int) (Tally, error) {
 	h := &history{Subject: subject, World: world, random: rand.New(rand.NewPCG(uint64(seed), 1)), patches: map[string]livePatch{}, memory: newMemory()}
-	if err := h.play(); err != nil {
-		return h.tally, fmt.Errorf("%w\nafter:\n  %s", err, strings.Join(h.log, "\n  "))
+	if len(subject.Ignored) > 0 {
+		h.Mix.Owner = Flux
+	}
+	if err := h.play(); err != nil && !errors.Is(err, errCutShort) {
+		return h.tally, fmt.Errorf("%w\nafter, with %+v:\n  %s", err, h.Mix, strings.Join(h.log, "\n  "))
 	}
 	return h.tally, nil
 }
@@ -119,6 +139,8 @@ func (h *history) takeTurn() error {
 	name := pick(h.random, []string{"a", "b", "c"})
 	_, isOn := h.patches[name]
 	switch turn := h.random.IntN(20); {
+	case turn >= 12 && turn < 18 && isOn && h.Mix.HandEdits && !h.patches[name].hasNoRecord:
+		return h.slipsByHand(name)
 	case turn < 3:
 		return h.controllerEdits()
 	case turn < 9 && len(h.patches) > 0:
@@ -134,7 +156,7 @@ func (h *history) say(format string, args ...any) {
 }
 
 func (h *history) create() (err error) {
-	h.clientSide = h.random.IntN(3) == 0
+	h.clientSide = h.random.IntN(3) == 0 && h.Mix.Owner == Applies
 	h.options = make([]string, len(h.Options))
 	for i := range h.options {
 		h.chooseOption(i)
@@ -169,8 +191,13 @@ func (h *history) chooseOption(group int) {
 func (h *history) config() map[string]any { return join(append([]string{h.Base}, h.options...)...) }
 
 func (h *history) ownerApplies(to Object, live *unstructured.Unstructured, config map[string]any, force bool) (*unstructured.Unstructured, error) {
-	if h.clientSide {
+	switch {
+	case h.clientSide:
 		return to.ClientApply(clientSideOwner, live, config)
+	case h.Mix.Owner == Flux:
+		return to.Apply(FluxManager, h.withCommit(config), true)
+	case h.Mix.Owner == Replaces:
+		return to.Replace(replacingOwner, live, config)
 	}
 	return to.Apply(serverSideOwner, config, force)
 }
@@ -178,6 +205,7 @@ func (h *history) ownerApplies(to Object, live *unstructured.Unstructured, confi
 // ownerCarriesOn adds, changes or drops about half of the owner's options. An apply that fails has not happened, for the twin either.
 func (h *history) ownerCarriesOn() error {
 	earlier := slices.Clone(h.options)
+	h.commit++
 	for i := range h.options {
 		if h.random.IntN(2) == 0 {
 			h.chooseOption(i)
@@ -202,7 +230,11 @@ func (h *history) ownerCarriesOn() error {
 	if err != nil {
 		return fmt.Errorf("the twin: %w", err)
 	}
-	h.noteApply(config, object, twin)
+	if h.Mix.Owner == Replaces {
+		h.noteReplace(config, h.leavesOf(h.object.Object), h.leavesOf(object.Object))
+	} else {
+		h.noteApply(config, object, twin)
+	}
 	h.object, h.twin = object, twin
 	return nil
 }
@@ -232,7 +264,11 @@ func (h *history) controllerEdits() (err error) {
 }
 
 func (h *history) patch(name string) error {
-	patch, force, before := h.randomPatch(h.random), h.random.IntN(6) > 0, h.object
+	return h.applyPatch(name, h.randomPatch(h.random), h.random.IntN(6) > 0)
+}
+
+func (h *history) applyPatch(name string, patch Patch, force bool) error {
+	before := h.object
 	outcome := h.Patcher.Apply(name, patch, force)
 	h.say("patch %s: %s %s, force: %t, error: %v", name, patch.Type, patch.Text, force, outcome)
 	if outcome != nil && !errors.Is(outcome, ErrRefused) {
@@ -257,7 +293,9 @@ func (h *history) patch(name string) error {
 func (h *history) revert(name string) (err error) {
 	before := h.object
 	h.say("revert %s", name)
-	if err := h.Patcher.Revert(name); err != nil {
+	if err := h.Patcher.Revert(name); errors.Is(err, ErrLost) && len(h.lost) > 0 {
+		h.tally.Lost++
+	} else if err != nil {
 		return err
 	}
 	if h.object, err = h.Object.Get(); err != nil {
@@ -271,21 +309,26 @@ func (h *history) revert(name string) (err error) {
 // conclude lets the owner apply again, which is when the twin rule must hold. The owner then drops all its options,
 // which shows whether it has all its fields back.
 func (h *history) conclude() error {
+	if h.Mix.Owner == Replaces {
+		// A replace would make any two objects alike, so they must be alike without one.
+		return h.checkTwins(h.isLost)
+	}
 	if err := h.applyToBoth(h.config()); err != nil {
 		return err
 	}
-	if err := h.checkTwins(nil); err != nil {
+	if err := h.checkTwins(func(string) bool { return false }); err != nil {
 		return err
 	}
 	if err := h.applyToBoth(join(h.Base)); err != nil {
 		return err
 	}
-	return h.checkTwins(h.takenOver)
+	return h.checkTwins(func(path string) bool { return h.takenOver[h.unitOf(path)] })
 }
 
 // applyToBoth uses force only if the twin needs it too.
 func (h *history) applyToBoth(config map[string]any) error {
 	force := false
+	h.commit++
 	twin, err := h.ownerApplies(h.Twin, h.twin, config, force)
 	if errors.Is(err, ErrRefused) {
 		force = true

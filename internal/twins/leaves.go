@@ -1,7 +1,6 @@
 package twins
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -119,12 +118,12 @@ func ownersOf(obj *unstructured.Unstructured) leaves {
 			}
 		}
 	}
-	for _, entry := range obj.GetManagedFields() {
-		if entry.Subresource != "status" && entry.FieldsV1 != nil {
-			var set map[string]any
-			// The server has stored it, so it is JSON.
-			_ = json.Unmarshal(entry.FieldsV1.GetRawBytes(), &set)
-			walk(entry.Manager+" "+string(entry.Operation), set)
+	found, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+	entries, _ := found.([]any)
+	for _, entry := range entries {
+		content, _ := entry.(map[string]any)
+		if set, hasFields := content["fieldsV1"].(map[string]any); hasFields && content["subresource"] != "status" {
+			walk(fmt.Sprint(content["manager"], " ", content["operation"]), set)
 		}
 	}
 	return owners

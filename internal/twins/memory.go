@@ -31,6 +31,8 @@ type memory struct {
 	appliedOverPatch []string
 	// takenOver holds the patched fields that both the owner and the controller have written.
 	takenOver map[string]bool
+	// lost holds, by the patch's name, the fields that it still had when a replace deleted its record.
+	lost map[string][]string
 	// othersWrote is set once somebody has written while a patch was on the object.
 	othersWrote bool
 }
@@ -39,6 +41,7 @@ func newMemory() memory {
 	return memory{
 		addedByPatch: map[string]bool{}, removedByPatch: map[string]bool{}, resetByPatch: leaves{}, decided: map[string]bool{},
 		wholeLists: map[string]bool{}, unseen: map[string]bool{}, takenOver: map[string]bool{}, dropped: map[string]bool{},
+		lost: map[string][]string{},
 	}
 }
 
@@ -63,7 +66,7 @@ func (h *history) notePatch(name string, patch Patch, before *unstructured.Unstr
 		}
 	}
 	reach := h.reach(patch)
-	h.patches[name] = livePatch{reach: reach, ownerHad: jsonOf(h.applied)}
+	h.patches[name] = livePatch{Patch: patch, reach: reach, ownerHad: jsonOf(h.applied)}
 	h.touched = append(h.touched, reach...)
 	h.forget(reach...)
 }

@@ -40,6 +40,8 @@ type Subject struct {
 	Texts []string
 	// Linked holds the paths beneath which a change to one field may change others.
 	Linked []string
+	// Ignored holds the JSON pointers that Flux is told to ignore. With any, Flux is the owner in all of the subject's histories.
+	Ignored []string
 }
 
 // A Patch is one version of a patch.

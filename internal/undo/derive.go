@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/object"
 	"kpatch.io/kpatch/internal/textedit"
 )
 
@@ -83,6 +82,10 @@ func (s State) transfer(f *Field, owners fields.Owners, patch fields.Owner) {
 	if f.Intent == Set && f.Form == fields.Leaf && f.Changed() {
 		kept = nil
 	}
+	// An entry that the patch's earlier version removed comes back with its owners, who also get back their fields in it.
+	if !now.Present && f.After.Present && !f.Changed() && (f.Path.IsKey() || f.Path.IsEntry() && f.Form == fields.Map) {
+		kept = owners[f.Path].Without(patch)
+	}
 	f.Owners = owners[f.Path].Without(kept...)
 	if f.owned() {
 		kept = kept.With(patch)
@@ -157,35 +160,6 @@ func (r *Record) hasResets(removed map[fields.Path]bool) bool {
 		}
 	}
 	return false
-}
-
-// Recover returns a manager's record, completed by the fields that a generated manager owns with no record of them.
-// It is nil if the patch is not on the object.
-func (s State) Recover(manager, apiVersion string) *Record {
-	record := &Record{Name: manager, Manager: manager, APIVersion: apiVersion, Lost: true}
-	if stored := s.Record(manager); stored != nil {
-		record = stored.clone()
-	}
-	if unrecorded := s.unrecorded(record); len(unrecorded) > 0 {
-		// Comparing the object with itself cannot fail: a duplicate key is an error only where the two sides differ.
-		differences, _ := fields.Diff(s.Content, s.Content, fields.Shape{}.Learn(s.Owners.Paths()...), unrecorded)
-		for _, difference := range differences {
-			record.insert(Field{Difference: difference, Intent: Set, Unknown: true})
-		}
-	}
-	if record.Lost && len(record.Fields) == 0 {
-		return nil
-	}
-	return record
-}
-
-// unrecorded lists the fields that a patch owns with no record of them. A manager that was named with --field-manager
-// has none, since it may be somebody else's and own fields that the patch never touched.
-func (s State) unrecorded(record *Record) []fields.Path {
-	if !object.IsGenerated(record.Manager) {
-		return nil
-	}
-	return slices.DeleteFunc(s.Owners.HeldBy(record.Owner()), func(path fields.Path) bool { return record.Field(path) != nil })
 }
 
 // Amend returns the state with a record's patched values replaced by those that the object really has, and whether any differed.

@@ -1,8 +1,12 @@
 package undo_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,42 +19,67 @@ import (
 )
 
 var (
-	historyCount = flag.Int("histories", 90, "how many twin histories to run")
+	historyCount = flag.Int("histories", 150, "how many twin histories to run")
 	firstSeed    = flag.Int("first-seed", 1, "the seed of the first history")
+	onlySubjects = flag.String("twin-subject", "", "run only the twin histories of these subjects, separated by commas")
 )
+
+// A history is named by its subject, its seed and its mix.
+type history struct {
+	subject string
+	seed    int
+	mix     twins.Mix
+}
+
+// rareHistories each reach a case that the first thousands of seeds do not.
+var rareHistories = []history{
+	{subject: "maps", seed: 5325}, {subject: "maps", seed: 5403}, {subject: "maps", seed: 19587},
+	{subject: "one-value", seed: 19615}, {subject: "one-value", seed: 19738},
+	{subject: "containers", seed: 14297}, {subject: "containers", seed: 15791}, {subject: "containers", seed: 4333},
+	{"containers", 6811, twins.Mix{HandEdits: true}}, {"one-nest", 3236, twins.Mix{HandEdits: true}}, {"maps", 1793, twins.Mix{Owner: twins.Flux}},
+	{subject: "one-shape", seed: 113}, {"one-shape", 901, twins.Mix{Owner: twins.Flux}}, {"one-map", 814, twins.Mix{HandEdits: true}},
+	{"containers", 12838, twins.Mix{Owner: twins.Flux}}, {subject: "one-shape", seed: 13452}, {"one-shape", 12850, twins.Mix{Owner: twins.Replaces}},
+	{"containers", 19659, twins.Mix{Owner: twins.Flux}}, {"containers", 21962, twins.Mix{Owner: twins.Flux}}, {subject: "one-map", seed: 21242},
+	{"one-map", 33987, twins.Mix{Owner: twins.Flux}},
+}
 
 func TestSimulatedHistoriesEndLikeTheirTwins(t *testing.T) {
 	subjects := widgetSubjects()
-	var total twins.Tally
-	// These have each shown a fault that the first thousands do not.
-	seeds := []int{5325, 5403, 14297, 15791, 19587, 19615, 19738}
-	for i := range *historyCount {
-		seeds = append(seeds, *firstSeed+i)
+	names := slices.Sorted(maps.Keys(subjects))
+	if *onlySubjects != "" {
+		names = strings.Split(*onlySubjects, ",")
 	}
-	for _, seed := range seeds {
+	var total twins.Tally
+	histories := slices.Clone(rareHistories)
+	for seed := *firstSeed; seed < *firstSeed+*historyCount; seed++ {
+		histories = append(histories, history{names[seed%len(names)], seed, twins.MixOf(seed)})
+	}
+	for _, h := range histories {
 		p, twin := newPatcher(), newPatcher()
-		tally, err := twins.Play(&subjects[seed%len(subjects)], twins.World{
-			Object: simulated{p.Object}, Twin: simulated{twin.Object}, Patcher: forcing{p},
+		tally, err := twins.Play(subjects[h.subject], twins.World{
+			Object: simulated{p.Object}, Twin: simulated{twin.Object}, Patcher: forcing{p}, Mix: h.mix,
 			Tick: func() { p.Now = p.Now.Add(time.Minute) },
-		}, seed)
+		}, h.seed)
 		if err != nil {
-			t.Errorf("seed %d: %v", seed, err)
+			t.Errorf("%s, seed %d: %v", h.subject, h.seed, err)
 		}
 		total.Add(tally)
 	}
-	t.Logf("%+v", total)
+	t.Logf("%d histories: %+v", *historyCount, total)
 }
 
 func inSpec(pieces ...string) []string { return twins.Wrap("spec: {", "}", pieces...) }
 
+func inFree(pieces ...string) []string { return twins.Wrap("spec: {free: {", "}}", pieces...) }
+
 // widgetSubjects are small, so that the writers often meet.
-func widgetSubjects() []twins.Subject {
+func widgetSubjects() map[string]*twins.Subject {
 	keys := map[string]string{"containers": "name", "env": "name", "finalizers": ""}
 	inApp := func(pieces ...string) []string {
 		return inSpec(twins.Wrap("containers: [{name: app, ", "}]", pieces...)...)
 	}
-	return []twins.Subject{
-		{
+	return map[string]*twins.Subject{
+		"maps": {
 			Keys: keys, Base: "spec: {image: v1}", CoOwned: "spec: {image: v1}",
 			Options: [][]string{inSpec("replicas: #"), inSpec("data: {k1: v#}"), inSpec("data: {k2: v#}"), inSpec("probe: {port: #}", "probe: {port: 1, period: #}")},
 			Edits:   []string{"set spec/replicas #", "set spec/data/k# v#", "remove spec/data/k#", "set spec/probe/period #"},
@@ -60,7 +89,7 @@ func widgetSubjects() []twins.Subject {
 				inSpec("probe: {period: #}", "probe: {port: #}", "probe: null"),
 			},
 		},
-		{
+		"one-value": {
 			Keys: keys, Base: "spec: {image: v1}", OneValueMaps: []string{"selector"},
 			Options: [][]string{inSpec("args: [a#, z]", "args: [a1, a2]"), inSpec("selector: {k#: v#}", "selector: {k1: v#, k2: v1}"), inSpec("finalizers: [f#, z]")},
 			Edits:   []string{"add spec/args c#", "remove spec/args/[c#]", "remove spec/args/[z]", "set spec/selector/c# v#", "add spec/finalizers c#", "remove spec/finalizers/[c#]"},
@@ -70,7 +99,7 @@ func widgetSubjects() []twins.Subject {
 				inSpec("finalizers: [f#]", "finalizers: [{$patch: delete, $value: f#}]", "finalizers: [{$patch: replace}, f#]"),
 			},
 		},
-		{
+		"containers": {
 			Keys: keys, Base: "spec: {containers: [{name: app, image: v1}]}", CoOwned: "spec: {containers: [{name: app}]}",
 			Options: [][]string{
 				inApp("env: [{name: E1, value: v#}]"), inApp("env: [{name: E2, value: v#}]"),
@@ -86,6 +115,26 @@ func widgetSubjects() []twins.Subject {
 					"containers: [{name: side1, $patch: delete}]", "containers: [{name: side1, env: [{name: E#, value: v#}]}]"),
 			},
 		},
+		// In the subjects from here on, all patches meet in one field.
+		"one-scalar": {
+			Base: "spec: {image: v1}", Options: [][]string{inSpec("replicas: #")}, Edits: []string{"set spec/replicas #"},
+			Pieces: [][]string{inSpec("replicas: #", "replicas: 1#", "replicas: null")},
+		},
+		"one-map": {
+			Base: "spec: {image: v1}", OneValueMaps: []string{"selector"},
+			Options: [][]string{inSpec("selector: {k#: v#}", "selector: {k1: v#, k2: v1}")}, Edits: []string{"set spec/selector/c# v#"},
+			Pieces: [][]string{inSpec("selector: null", "selector: {$patch: merge, k#: v#}", "selector: {k#: null}", "selector: {$patch: replace, k#: v#}")},
+		},
+		"one-nest": {
+			Base: "spec: {free: {kept: 1}}", Options: [][]string{inFree("deep: {opts: {o#: #}}", "deep: {opts: {o1: #}, other: #}", "deep: {other: #}")},
+			Edits:  []string{"set spec/free/kept #"},
+			Pieces: [][]string{inFree("deep: null", "deep: {opts: null}", "deep: {opts: {o#: #}}", "deep: {opts: {o#: null}}")},
+		},
+		"one-shape": {
+			Base: "spec: {free: {kept: 1}}", Linked: []string{"spec/free/shape"}, Edits: []string{"set spec/free/kept #"},
+			Options: [][]string{inFree("shape: {c#: v#}", "shape: {c1: {d#: v#}}", "shape: v#", "shape: [v#]")},
+			Pieces:  [][]string{inFree("shape: null", "shape: v#", "shape: [v#]", "shape: {c#: v#}", "shape: {c1: {d#: v#}}", "shape: {c1: [v#]}", "shape: {$patch: replace, c#: v#}")},
+		},
 	}
 }
 
@@ -96,7 +145,15 @@ func (p forcing) Apply(name string, patch twins.Patch, _ bool) error {
 }
 
 func (p forcing) Revert(name string) error {
-	_, err := p.revert(name, undo.RevertOptions{})
+	now, err := undo.Load(p.Get())
+	if err != nil {
+		return err
+	}
+	if record := now.Recover(managerOf(name), p.Get().GetAPIVersion()); record != nil && len(record.Irreversible()) > 0 {
+		known := now.RevertKnown(record, undo.RevertOptions{}).State
+		return cmp.Or(p.write(now, known.Revert(known.Recover(record.Manager, record.APIVersion), undo.RevertOptions{KeepValues: true}).State), twins.ErrLost)
+	}
+	_, err = p.revert(name, undo.RevertOptions{})
 	return err
 }
 
@@ -110,6 +167,10 @@ func (s simulated) Apply(manager string, config map[string]any, force bool) (*un
 
 func (s simulated) ClientApply(manager string, _ *unstructured.Unstructured, config map[string]any) (*unstructured.Unstructured, error) {
 	return s.answer(s.object.ClientApply(manager, config))
+}
+
+func (s simulated) Replace(manager string, _ *unstructured.Unstructured, config map[string]any) (*unstructured.Unstructured, error) {
+	return s.answer(s.object.Update(manager, config))
 }
 
 func (s simulated) Edit(manager string, _, edited *unstructured.Unstructured) (*unstructured.Unstructured, error) {

@@ -53,7 +53,7 @@ func (r *reversal) pruneAbandonedParents() {
 func (r *reversal) handParentsOn() {
 	for _, later := range r.later {
 		for parent, appliers := range r.parents {
-			if f := later.Field(parent); f != nil && f.Removed() || slices.ContainsFunc(later.beneath(parent), Field.Added) {
+			if f := later.Field(parent); f != nil && (f.Removed() || f.IsValue()) || slices.ContainsFunc(later.beneath(parent), Field.Added) {
 				*later = *later.withParent(parent, appliers)
 			}
 		}
@@ -62,7 +62,7 @@ func (r *reversal) handParentsOn() {
 
 // shareRestoredParents tells the later patches of the appliers that this revert has brought back into their parents.
 func (r *reversal) shareRestoredParents() {
-	if !slices.ContainsFunc(r.toRestore.Fields, func(f Field) bool { return f.Intent == Remove && len(r.found.foreignAppliers(f.Owners)) > 0 }) {
+	if !slices.ContainsFunc(r.toRestore.Fields, func(f Field) bool { return len(r.found.foreignAppliers(f.Owners)) > 0 }) {
 		return
 	}
 	for _, later := range r.later {
@@ -113,4 +113,27 @@ func (r *Record) withParent(parent fields.Path, appliers fields.Group) *Record {
 	maps.Copy(changed.Parents, r.Parents)
 	changed.Parents.Set(parent, r.Parents[parent].With(appliers...))
 	return &changed
+}
+
+// giveBackParents makes the appliers that get a field back the owners of the maps around it, in case they have dropped those
+// unnoticed. An applier owns each free-form map around its fields. Otherwise its next apply would leave a null in the map's place.
+func (r *reversal) giveBackParents(f *Field, appliers fields.Group) {
+	if len(appliers) == 0 || f.Intent == Displace {
+		return
+	}
+	for parent := f.Path.Parent(); isPrunable(parent); parent = parent.Parent() {
+		_, wasThere := fields.Lookup(r.found.Content, parent)
+		missing, isRecorded := appliers.Without(r.state.Owners[parent]...), false
+		isFreeForm := slices.ContainsFunc(r.found.Owners[parent], fields.Owner.Applies)
+		for _, record := range append(slices.Clip(r.state.Records), r.record) {
+			if recorded := record.Field(parent); recorded != nil {
+				// A patch that has taken the map from an applier gives it back with its own revert.
+				missing, isRecorded, isFreeForm = missing.Without(recorded.Owners...), true, isFreeForm || recorded.owned()
+			}
+		}
+		// The server would remove an editor's fields with the map.
+		if len(missing) > 0 && (isFreeForm || !wasThere && !isRecorded) && !slices.ContainsFunc(r.ownersWithin(parent), isEditor) {
+			r.state.Owners.Set(parent, r.state.Owners[parent].With(missing...))
+		}
+	}
 }

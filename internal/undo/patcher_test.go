@@ -32,8 +32,8 @@ func (p *patcher) apply(name string, body map[string]any, noUndo bool) error {
 	if err != nil {
 		return err
 	}
-	header := undo.Record{Name: name, Manager: managerOf(name), APIVersion: live.GetAPIVersion(), Time: p.Now, NoUndo: noUndo}
-	base := now.Rewind(header.Manager, header.APIVersion).State
+	header := undo.Record{Name: name, Manager: managerOf(name), APIVersion: live.GetAPIVersion(), Time: p.Now, Digest: fields.JSON(body), NoUndo: noUndo}
+	base := now.RewindWith(header.Manager, header.APIVersion, undo.RevertOptions{DryRun: p.dryRun}).State
 	schema := fields.Schema{ParseableType: simulate.Widget().Schema, KeysOf: func(fields.Path) []string { return nil }}
 	merged, intent, err := schema.Merge(body, base.Content, now.Content, nil)
 	if err != nil {
@@ -47,11 +47,18 @@ func (p *patcher) apply(name string, body map[string]any, noUndo bool) error {
 		}
 		effect.Shape.Learn(paths...)
 	}
+	base, effect = now.WithoutHandEdits(base, header, effect, undo.HandEditChecks{DryRun: p.dryRun})
 	next, err := now.Apply(base, header, effect)
 	if err != nil {
 		return err
 	}
 	return p.write(now, next)
+}
+
+func (p *patcher) dryRun(content map[string]any) (map[string]any, error) {
+	tried := p.DryRun()
+	err := tried.Update(undo.PendingManager, content)
+	return tried.Get().Object, err
 }
 
 func (p *patcher) revert(name string, options undo.RevertOptions) ([]undo.KeptField, error) {
@@ -64,6 +71,7 @@ func (p *patcher) revert(name string, options undo.RevertOptions) ([]undo.KeptFi
 	if record == nil {
 		return nil, p.finish()
 	}
+	options.DryRun = p.dryRun
 	reverted := now.Revert(record, options)
 	return reverted.Kept, p.write(now, reverted.State)
 }
@@ -73,7 +81,7 @@ func (p *patcher) rollBack() ([]undo.KeptField, error) {
 	if err != nil {
 		return nil, err
 	}
-	reverted := now.RollBack(p.before, p.after)
+	reverted := now.RollBack(p.before, p.after, p.dryRun)
 	return reverted.Kept, p.write(now, reverted.State)
 }
 

@@ -28,6 +28,15 @@ func (index pathIndex) within(root fields.Path) []fields.Path {
 	return index[start:end]
 }
 
+// ownersWithin returns everybody who owns root or a field beneath it.
+func (index pathIndex) ownersWithin(owners fields.Owners, root fields.Path) fields.Group {
+	var all fields.Group
+	for _, path := range index.within(root) {
+		all = all.With(owners[path]...)
+	}
+	return all
+}
+
 // enclosingEntry returns the nearest list entry above a path, or "" if there is none.
 func enclosingEntry(path fields.Path) fields.Path {
 	for above := range path.Ancestors() {

@@ -183,9 +183,10 @@ func (r *Record) StillSet(content map[string]any) []fields.Path {
 
 // Irreversible lists the fields whose earlier values are not known.
 func (r *Record) Irreversible() []fields.Path {
+	isValue := func(f Field) bool { return f.Form == fields.Leaf && !f.Path.IsKey() }
 	var paths []fields.Path
 	for _, f := range r.Fields {
-		if f.Unknown && f.Asked() && f.Form == fields.Leaf && !f.Path.IsKey() {
+		if f.Unknown && f.Asked() && (isValue(f) || f.Intent == Remove && f.Path.IsEntry() && !slices.ContainsFunc(r.beneath(f.Path), isValue)) {
 			paths = append(paths, f.Path)
 		}
 	}

@@ -41,11 +41,12 @@ func (r *reversal) replayLater(f *Field) outcome {
 		if out.nextPatch == nil {
 			out.nextPatch = later
 		}
+		tookMergedValue := f.Intent == Merge && len(link.Owners.Among(r.writers(f.Path))) > 0
 		link.Owners = link.Owners.Without(r.writers(f.Path)...)
-		if out.passesOwnersTo(link, f) {
+		if tookMergedValue || out.passesOwnersTo(link, f) {
 			link.Owners = link.Owners.With(out.ownersToRestore...)
 		}
-		if r.droppedEntries[f.Path] {
+		if r.droppedEntries[f.Path] && out.nextPatch == later {
 			link.Shared = link.Shared.With(f.Shared...)
 		}
 		out.ownersToRestore = nil
@@ -177,7 +178,8 @@ func (r *Record) inherit(f *Field, out outcome, reverted *Record, whole fields.P
 		mine, theirs := r.Field(above), reverted.Field(above)
 		switch {
 		case mine == nil:
-		case mine.Intent == Remove && !mine.After.Present:
+		case mine.Intent == Remove && !mine.After.Present, mine.IsValue() && mine.After.Value != nil && mine.Intent != Displace:
+			// This patch has removed a map around the field, or put a value in its place.
 			link.After = fields.Cell{}
 			return r.insert(link)
 		case out.isMergedLater:

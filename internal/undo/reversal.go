@@ -40,9 +40,10 @@ func (s State) reverse(w write, options RevertOptions) Reverted {
 			r.later = append(r.later, r.state.Records[i])
 		}
 	}
-	r.decisions = review{write: w, RevertOptions: options, state: s, later: r.later}.run()
+	r.record = agreeOnForms(w.record, r.later)
+	r.decisions = review{write: r.write, RevertOptions: options, state: s, later: r.later}.run()
 	for _, f := range r.toRestore.Fields {
-		r.state.Owners.Set(f.Path, r.state.Owners[f.Path].Without(r.writers(f.Path)...))
+		r.state.Owners.Set(f.Path, r.state.Owners[f.Path].Without(r.writers(f.Path)...).Without(r.copied[f.Path]...))
 	}
 	r.ownedPaths = indexPaths(s.Owners, w.record)
 	outcomes := make([]outcome, len(r.toRestore.Fields))
@@ -233,17 +234,14 @@ func (r *reversal) others(f *Field) fields.Group {
 }
 
 func (r *reversal) ownersWithin(root fields.Path) fields.Group {
-	var all fields.Group
-	for _, path := range r.ownedPaths.within(root) {
-		all = all.With(r.state.Owners[path]...)
-	}
-	return all
+	return r.ownedPaths.ownersWithin(r.state.Owners, root)
 }
 
 // giveBack returns a field to its earlier owners, unless the list entry that held it is gone.
 func (r *reversal) giveBack(f *Field, out outcome) {
 	if len(out.ownersToRestore) > 0 && (f.Intent == Displace || isHeldIn(r.state.Content, f.Path)) {
 		r.state.Owners.Set(f.Path, r.state.Owners[f.Path].With(out.ownersToRestore...))
+		r.giveBackParents(f, r.found.foreignAppliers(out.ownersToRestore))
 	}
 }
 

@@ -15,6 +15,11 @@ type RevertOptions struct {
 	KeepWhole []fields.Path
 	// Overwrite also restores the fields that would be kept, whoever has them now.
 	Overwrite bool
+	// DryRun tells which fields the server would not leave absent. It is called only if an owner has stopped sending a patched value.
+	DryRun DryRun
+
+	// editedByHand holds the fields in which a hand edit has wiped out the trace of what their owners did since the patch.
+	editedByHand map[fields.Path]bool
 }
 
 // KeptField is a field that does not get back the value that it had before the patch.
@@ -78,9 +83,14 @@ func (s State) RevertKnown(record *Record, options RevertOptions) Reverted {
 
 // Rewind returns the object as it would be without any version of a patch, which is what its next version is applied to.
 func (s State) Rewind(manager, apiVersion string) Reverted {
+	return s.RewindWith(manager, apiVersion, RevertOptions{})
+}
+
+// RewindWith is Rewind for a caller that can give a DryRun, as one must that records the outcome.
+func (s State) RewindWith(manager, apiVersion string, options RevertOptions) Reverted {
 	rewound := Reverted{State: s}
 	if earlier := s.Recover(manager, apiVersion); earlier != nil {
-		rewound = s.Revert(earlier, RevertOptions{})
+		rewound = s.Revert(earlier, options)
 	}
 	rewound.State = rewound.RevertCopy(manager, apiVersion).Forget(manager)
 	return rewound

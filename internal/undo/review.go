@@ -20,6 +20,10 @@ type decisions struct {
 	clientKeys map[fields.Path][]string
 	// parents holds the maps and lists that their appliers may have dropped.
 	parents fields.Owners
+	// unsent holds the dropped values that their appliers may only be leaving alone.
+	unsent fields.Owners
+	// copied holds the owners that have only repeated what the patch left, and so are no reason to leave it.
+	copied fields.Owners
 }
 
 // A review carries out the twin rule: a revert leads to the object that everybody's writes but the patch's would have made.
@@ -37,10 +41,19 @@ type review struct {
 }
 
 func (v review) run() decisions {
+	decided := v.decide(nil)
+	if leftAlone := v.findLeftAlone(decided.unsent); len(leftAlone) > 0 {
+		return v.decide(leftAlone)
+	}
+	return decided
+}
+
+// decide judges each field. Those in leftAlone go back to their appliers, although these have stopped sending them.
+func (v review) decide(leftAlone map[fields.Path]bool) decisions {
 	v.client = v.state.clientApplier(v.record.APIVersion)
 	v.decisions = decisions{
 		toRestore: v.record.clone(), droppedEntries: map[fields.Path]bool{}, untouchable: map[fields.Path]bool{},
-		clientKeys: map[fields.Path][]string{}, parents: fields.Owners{},
+		clientKeys: map[fields.Path][]string{}, parents: fields.Owners{}, unsent: fields.Owners{}, copied: fields.Owners{},
 	}
 	for parent, owners := range v.record.Parents {
 		v.parents.Set(parent, v.state.foreignAppliers(owners))
@@ -62,6 +75,8 @@ func (v review) run() decisions {
 		case v.KeepValues || f.Unknown || v.wholeAround(f.Path) != "":
 		case isGone && v.droppedEntries[goneWith]:
 			f.Before, f.Owners = fields.Cell{}, nil
+		case !isGone && v.isRemovalCopiedByFlux(f, seen):
+			f.Owners, v.copied[f.Path] = f.Owners.With(seen.strangers...), seen.strangers
 		case v.isTheirs(f, seen):
 			v.leaveToThem(f, seen)
 		case isGone:
@@ -69,7 +84,13 @@ func (v review) run() decisions {
 		case v.isDroppedByClient(f, seen):
 			v.giveUp(f, v.client.owners)
 			goneWith = f.Path
+		case f.Path.WithinAny(leftAlone):
+			f.Owners = f.Owners.With(leavers...)
+			v.reviewPastLaterPatches(f, seen)
 		case len(leavers) > 0 && v.isUnwanted(f, leavers):
+			if v.mayBeLeftAlone(f, seen, leavers) {
+				v.unsent[f.Path] = leavers
+			}
 			if v.dropForAppliers(f, leavers) {
 				goneWith = f.Path
 			}
@@ -87,6 +108,9 @@ func (v *review) reviewPastLaterPatches(f *Field, seen sighting) {
 	case f.Form != fields.Leaf:
 	case v.isTheirs(f, now):
 		v.untouchable[f.Path] = true
+		if seen.clientReapplied && seen.declared {
+			v.leaveKeysToClient(f)
+		}
 		if !alike(now.value, f.Before) {
 			v.keep(f.Path, SetByOthers, now.strangers.Managers())
 		}
@@ -98,14 +122,16 @@ func (v *review) reviewPastLaterPatches(f *Field, seen sighting) {
 // isTheirs reports whether somebody has decided a value or a list entry since the patch, so that it must stay whole.
 // A list or map that others have only edited is not theirs: it is reverted entry by entry.
 func (v *review) isTheirs(f *Field, seen sighting) bool {
-	if !f.Changed() || f.Form != fields.Leaf && !f.Path.IsEntry() {
+	// A field with no fixed type may hold a value where the patch found or left a map.
+	isValue := f.Form == fields.Leaf || f.Form == fields.Map && seen.value.Value != nil
+	if !f.Changed() || !f.IsValue() && !isValue && !f.Path.IsEntry() {
 		return false
 	}
 	if slices.ContainsFunc(seen.strangers, fields.Owner.Applies) {
 		return true
 	}
 	byClient := seen.clientReapplied && seen.declared || len(seen.strangers.Among(v.client.owners)) > 0
-	if f.Form != fields.Leaf {
+	if !isValue {
 		return byClient
 	}
 	// Client-side apply merges every map key by key, even one that the server treats as one value.
@@ -176,8 +202,13 @@ func (v *review) isUnwanted(f *Field, leavers fields.Group) bool {
 // dropForAppliers does what the server would have done when the appliers dropped a field, had the patch not been there.
 // It reports whether all that is beneath the field goes too.
 func (v *review) dropForAppliers(f *Field, leavers fields.Group) bool {
-	if f.Form != fields.Leaf && !f.Path.IsEntry() && f.Before.Value == nil {
+	if !f.IsValue() && !f.Path.IsEntry() {
 		v.parents[f.Path] = leavers
+		// Another patch's revert may put a field of theirs back in there, and then their next apply must remove the map too.
+		isInUse := slices.ContainsFunc(v.state.Records, func(other *Record) bool { return len(other.beneath(f.Path)) > 0 && other.Field(f.Path) == nil })
+		if isInUse && f.Form == fields.Map && !slices.ContainsFunc(v.state.Owners.Within(f.Path), isEditor) {
+			f.Owners = f.Owners.With(leavers...)
+		}
 		return false
 	}
 	v.giveUp(f, leavers)

@@ -8,12 +8,12 @@ import (
 
 // RollBack takes back one write, which led from before to after, on an object that is now in state s.
 // Unlike a revert it brings back a patch's earlier version, and it needs no stored values.
-func (s State) RollBack(before, after State) Reverted {
+func (s State) RollBack(before, after State, dryRun DryRun) Reverted {
 	gained, records := after.Owners.Minus(before.Owners), slices.Concat(before.Records, after.Records)
 	reverted := s.reverse(write{
 		record: recordOfWrite(before, after), time: before.timeOfLastWrite(), coOwners: after.Owners,
 		writers: func(path fields.Path) fields.Group { return gained[path] },
-	}, RevertOptions{})
+	}, RevertOptions{DryRun: dryRun})
 	for _, record := range records {
 		if s.Record(record.Manager).SameRun(after.Record(record.Manager)) && !before.HasSameRecord(after, record.Manager) {
 			reverted.State = reverted.With(record.Manager, before.Record(record.Manager))

@@ -115,8 +115,10 @@ func kubectl(text string) action {
 	return writing(func(p *patcher) error { return p.ClientApply("kubectl", spec(text)) })
 }
 
-// controller sets top-level fields of the spec by an update, and removes those that are null.
-func controller(text string) action {
+func controller(text string) action { return editor("controller", text) }
+
+// editor sets top-level fields of the spec by an update, and removes those that are null.
+func editor(manager, text string) action {
 	return writing(func(p *patcher) error {
 		live := p.Get()
 		changed, _ := spec(text)["spec"].(map[string]any)
@@ -127,7 +129,7 @@ func controller(text string) action {
 				fields.Put(live.Object, fields.At("spec", key), v)
 			}
 		}
-		return p.Update("controller", live.Object)
+		return p.Update(manager, live.Object)
 	})
 }
 

@@ -68,6 +68,8 @@ func (s State) isPatch(owner fields.Owner) bool {
 	return owner.Applies() && (object.IsGenerated(owner.Manager) || s.Record(owner.Manager) != nil)
 }
 
+func isEditor(owner fields.Owner) bool { return !owner.Applies() }
+
 // foreignAppliers returns those of a group that apply on the server, and are no patches.
 func (s State) foreignAppliers(group fields.Group) fields.Group {
 	var appliers fields.Group
