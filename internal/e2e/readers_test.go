@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"kpatch.io/kpatch/internal/testcluster/proxy"
 )
@@ -19,7 +20,7 @@ func notPrinted(t *testing.T, got outcome, text string) {
 func TestReadersWithNoRestartAreUnverified(t *testing.T) {
 	t.Parallel()
 	s := newReaderSandbox(t)
-	before := readerSnapshot(s)
+	podsExist, before := time.Now(), readerSnapshot(s)
 	change := func(verb, value string, flags ...string) outcome {
 		return s.kpatch(append([]string{verb, "cm/a", "--name=mode", "-p", "data: {mode: " + value + "}"}, flags...)...)
 	}
@@ -36,7 +37,8 @@ func TestReadersWithNoRestartAreUnverified(t *testing.T) {
 	allow(s, "list", "pods")
 	change("apply", "five", "--as=ci").expect(t, 0).printed(t, named)
 
-	// A retry does not pass what --strict has refused, until the pods are new.
+	// A retry does not pass what --strict has refused, until the pods are new. Their ages are in whole seconds.
+	time.Sleep(time.Until(podsExist.Add(time.Second)))
 	change("apply", "six", "--strict").expect(t, 5)
 	change("apply", "six", "--strict").expect(t, 5).printed(t, "configmap/a unchanged").printed(t, named)
 	s.kubectl("rollout", "restart", "deploy/web")

@@ -54,7 +54,7 @@ func TestKustomizationAnswersForItsInventory(t *testing.T) {
 		running := flux.start("", "kpatch", "apply", name, "--grace=1s", "--name=image", "-p", "spec: {patches: [{patch: '"+c.image+"'}]}")
 		check(t, running.await("progressing"))
 		reconcile(2+i, c.image)
-		running.wait().expect(t, 5).printed(t, "but its deployment web").printed(t, c.cause)
+		running.wait().expect(t, 5).printed(t, "pod web-").printed(t, c.cause)
 	}
 }
 
