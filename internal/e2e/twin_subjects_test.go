@@ -28,7 +28,7 @@ func twinSubjects() map[string]*twinKind {
 	subjects := map[string]*twinKind{
 		"containers": containerTwins(), "pod-lists": podListTwins(), "deployment": deploymentTwins(), "service": serviceTwins(),
 		"binding": bindingTwins(), "configmap": configMapTwins(), "secret": secretTwins(), "custom": customTwins(),
-		"selector": selectorTwins(), "shapes": shapeTwins(), "ignored": ignoredTwins(),
+		"selector": selectorTwins(), "shapes": shapeTwins(), "ignored": ignoredTwins(), "beside": besideTwins(),
 	}
 	for _, add := range twinAdditions {
 		add(subjects)
@@ -216,5 +216,13 @@ func ignoredTwins() *twinKind {
 	})
 	kind.Base = `template: {spec: {terminationGracePeriodSeconds: 5, containers: [{name: app, image: "web:1", args: [-z]}]}}`
 	kind.Ignored = []string{"/template/spec/terminationGracePeriodSeconds", app + "/image", app + "/args"}
+	return kind
+}
+
+// besideTwins is the custom resource under the name of a kind whose records live beside it.
+func besideTwins() *twinKind {
+	kind := customTwins()
+	kind.Beside, kind.kind = true, "PushSecret"
+	kind.resource = schema.GroupVersionResource{Group: "external-secrets.io", Version: "v1", Resource: "pushsecrets"}
 	return kind
 }

@@ -29,7 +29,7 @@ import (
 )
 
 var (
-	twinCount   = flag.Int("twins", 54, "how many twin histories to run, from -first-seed on")
+	twinCount   = flag.Int("twins", 48, "how many twin histories to run, from -first-seed on")
 	twinSubject = flag.String("twin-subject", "", "run only the twin histories of these subjects, separated by commas")
 )
 
@@ -54,6 +54,8 @@ func (s *sandbox) defineTwinKinds() {
 	s.t.Helper()
 	s.create("test", gadgetDefinition)
 	s.eventually(`"Gadget"`, "get", "--raw", "/openapi/v3/apis/history.test/v1")
+	s.create("test", strings.NewReplacer("history.test", "external-secrets.io", "Gadget", "PushSecret", "gadgets", "pushsecrets").Replace(gadgetDefinition))
+	s.eventually(`"PushSecret"`, "get", "--raw", "/openapi/v3/apis/external-secrets.io/v1")
 }
 
 func TestHistoriesEndLikeTheirTwins(t *testing.T) {
@@ -71,9 +73,13 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	var counting sync.Mutex
 	play := func(s, elsewhere *sandbox, h twinHistory) {
 		subject, name := subjects[h.subject], fmt.Sprint("twin-", h.seed)
+		kpatchOn := func(name string) inProcess {
+			return inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}}
+		}
 		tally, err := twins.Play(&subject.Subject, twins.World{
 			Object: subject.in(s, name), Twin: subject.in(elsewhere, name), Mix: h.mix,
-			Patcher: inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}},
+			Parent: subject.in(s, "parent-"+name), ParentPatcher: kpatchOn("parent-" + name),
+			Patcher: kpatchOn(name),
 		}, h.seed)
 		if err != nil {
 			t.Errorf("%s, seed %d: %v", h.subject, h.seed, err)

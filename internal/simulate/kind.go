@@ -37,7 +37,12 @@ type Kind struct {
 func Widget() *Kind { return widget() }
 
 var widget = sync.OnceValue(func() *Kind {
-	return NewKind(schema.GroupVersionKind{Group: "simulate.test", Version: "v1", Kind: "Widget"}, `
+	return WidgetCalled(schema.GroupVersionKind{Group: "simulate.test", Version: "v1", Kind: "Widget"})
+})
+
+// WidgetCalled returns a kind with the schema of Widget, and another name.
+func WidgetCalled(name schema.GroupVersionKind) *Kind {
+	return NewKind(name, `
 spec:
   type: object
   properties:
@@ -66,7 +71,7 @@ spec:
             x-kubernetes-list-map-keys: [name]
             items: {type: object, properties: {name: {type: string}, value: {type: string}}}
 `)
-})
+}
 
 const commonProperties = `
 apiVersion: {type: string}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -23,6 +24,8 @@ import (
 type Object struct {
 	// Now is the server's clock. It stands still unless a test moves it.
 	Now time.Time
+	// UID is the same for all objects, unless a test sets it before the first write.
+	UID types.UID
 	// Admit, if set, may change or refuse the outcome of each write, as defaults and webhooks do.
 	Admit func(*unstructured.Unstructured) error
 
@@ -39,7 +42,7 @@ func New(kind *Kind, name string) *Object {
 	live.SetGroupVersionKind(kind.GroupVersionKind)
 	live.SetNamespace(metav1.NamespaceDefault)
 	live.SetName(name)
-	return &Object{Now: began, kind: kind, live: live}
+	return &Object{Now: began, UID: "00000000-0000-0000-0000-000000000001", kind: kind, live: live}
 }
 
 // Get returns a copy of the object.
@@ -135,7 +138,7 @@ func (o *Object) store(result runtime.Object) error {
 	o.restamp(obj)
 	version, _ := strconv.Atoi(o.live.GetResourceVersion())
 	obj.SetResourceVersion(strconv.Itoa(version + 1))
-	obj.SetUID("00000000-0000-0000-0000-000000000001")
+	obj.SetUID(o.UID)
 	obj.SetCreationTimestamp(metav1.NewTime(began))
 	o.live = obj
 	return nil

@@ -33,6 +33,11 @@ func (h *history) checkPatched(name string, patch Patch, before *unstructured.Un
 			return fmt.Errorf("%s is %q, and the patch sets %q", path, is[path], value)
 		}
 	}
+	if h.Beside {
+		if err := h.checkNoRecordAnnotations(); err != nil {
+			return err
+		}
+	}
 	reach := h.reach(patch)
 	// What appears in a map or entry that the patch makes is a default.
 	isDefault := func(path string) bool {
@@ -71,22 +76,33 @@ func (h *history) checkReverted(before *unstructured.Unstructured) error {
 	if len(h.patches) > 0 {
 		return nil
 	}
-	owners := ownersOf(h.object)
+	owners, twinOwners := ownersOf(h.object), ownersOf(h.twin)
 	for path := range owners {
-		if strings.Contains(path, "kpatch") {
+		if strings.Contains(path, "kpatch") && twinOwners[path] == "" {
 			return fmt.Errorf("managedFields has a trace of kpatch: %s", path)
 		}
 		if entry := parentOf(path); strings.Contains(path, " Apply/") && strings.HasPrefix(lastStep(entry), "k:") && owners[entry] == "" {
 			return fmt.Errorf("an applier has a field without the entry that holds it: %s", path)
 		}
 	}
-	for key := range h.object.GetAnnotations() {
-		if strings.Contains(key, "kpatch") {
-			return fmt.Errorf("the annotation %s stays", key)
-		}
+	if err := h.checkNoRecordAnnotations(); err != nil {
+		return err
 	}
 	if !h.othersWrote {
 		return h.checkSame("nobody else has written, and yet the object is not as it was", h.twin, h.object)
+	}
+	return nil
+}
+
+// checkNoRecordAnnotations allows only the copies of the parent's records, and wants those untouched.
+func (h *history) checkNoRecordAnnotations() error {
+	twin, object := leaves(h.twin.GetAnnotations()), leaves(h.object.GetAnnotations())
+	for _, annotations := range []leaves{twin, object} {
+		for key := range annotations {
+			if strings.Contains(key, "kpatch") && twin[key] != object[key] {
+				return fmt.Errorf("the annotation %s is %q, want %q", key, object[key], twin[key])
+			}
+		}
 	}
 	return nil
 }

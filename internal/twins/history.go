@@ -38,6 +38,9 @@ type World struct {
 	Object, Twin Object
 	Patcher      Patcher
 	Mix          Mix
+	// Parent, which does not exist yet either, and its patcher are for Mix.Copies.
+	Parent        Object
+	ParentPatcher Patcher
 	// Tick, if set, lets some seconds pass.
 	Tick func()
 }
@@ -47,8 +50,8 @@ type Tally struct {
 	Patched, Refused, Reverted int
 	// Applied counts the owner's applies while a patch was on the object, and Blocked those of them that the patch made fail.
 	Applied, Blocked, Edited int
-	// Corrected counts the hand edits, and Lost the reverts that could not know an earlier value.
-	Corrected, Lost int
+	// Corrected counts the hand edits, Copied the copies of annotations, and Lost the reverts that could not know an earlier value.
+	Corrected, Copied, Lost int
 }
 
 // Add counts other's steps too.
@@ -56,7 +59,7 @@ func (t *Tally) Add(other Tally) {
 	*t = Tally{
 		t.Patched + other.Patched, t.Refused + other.Refused, t.Reverted + other.Reverted,
 		t.Applied + other.Applied, t.Blocked + other.Blocked, t.Edited + other.Edited,
-		t.Corrected + other.Corrected, t.Lost + other.Lost,
+		t.Corrected + other.Corrected, t.Copied + other.Copied, t.Lost + other.Lost,
 	}
 }
 
@@ -70,6 +73,7 @@ const (
 	replacingOwner  = "kubectl-replace"
 	coOwner         = "operator"
 	handEditor      = "kubectl-edit"
+	copier          = "copier"
 	controller      = "controller"
 )
 
@@ -85,6 +89,8 @@ type history struct {
 	clientSide   bool
 	// commit counts the owner's turns.
 	commit int
+	// parentPatches holds the names of the patches on the parent. It is nil until the parent exists.
+	parentPatches map[string]bool
 	// options holds the owner's piece of each group.
 	options []string
 	// patches holds the patches on the object, by name.
@@ -107,6 +113,10 @@ func Play(subject *Subject, world World, seed int) (Tally, error) {
 	if len(subject.Ignored) > 0 {
 		h.Mix.Owner = Flux
 	}
+	// Such a record outlives a replace, which is then an edit that may change only one of the twins.
+	if subject.Beside && h.Mix.Owner == Replaces {
+		h.Mix.Owner = Applies
+	}
 	if err := h.play(); err != nil && !errors.Is(err, errCutShort) {
 		return h.tally, fmt.Errorf("%w\nafter, with %+v:\n  %s", err, h.Mix, strings.Join(h.log, "\n  "))
 	}
@@ -128,6 +138,9 @@ func (h *history) play() error {
 			return err
 		}
 	}
+	if err := h.revertParent(); err != nil {
+		return err
+	}
 	return h.conclude()
 }
 
@@ -141,6 +154,8 @@ func (h *history) takeTurn() error {
 	switch turn := h.random.IntN(20); {
 	case turn >= 12 && turn < 18 && isOn && h.Mix.HandEdits && !h.patches[name].hasNoRecord:
 		return h.slipsByHand(name)
+	case (turn == 2 || turn == 3 || turn == 8) && h.Mix.Copies:
+		return h.copiesAnnotations(name)
 	case turn < 3:
 		return h.controllerEdits()
 	case turn < 9 && len(h.patches) > 0:

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // A Mix says who takes part in a history. The zero value is an owner that applies, on the server or the client side, and a controller.
@@ -14,6 +16,8 @@ type Mix struct {
 	Owner Owner
 	// HandEdits lets somebody change a patched value by hand, which the patch's next apply corrects. The twin never gets such an edit.
 	HandEdits bool
+	// Copies lets a controller copy the annotations of World.Parent, which has patches of the same names, to both twins.
+	Copies bool
 }
 
 // Owner says how the object's owner writes.
@@ -32,7 +36,7 @@ const (
 // MixOf returns the mix of a seed.
 func MixOf(seed int) Mix {
 	random := rand.New(rand.NewPCG(uint64(seed), 2))
-	return Mix{Owner: pick(random, []Owner{Applies, Applies, Applies, Applies, Flux, Replaces}), HandEdits: random.IntN(3) == 0}
+	return Mix{Owner: pick(random, []Owner{Applies, Applies, Applies, Applies, Flux, Replaces}), HandEdits: random.IntN(3) == 0, Copies: random.IntN(5) == 0}
 }
 
 // ErrLost marks a revert which has said that it does not know some earlier values, and has left those as they are.
@@ -70,6 +74,54 @@ func (h *history) slipsByHand(name string) (err error) {
 		// The patch no longer fits the object, so the hand edit is never corrected, and the history cannot be judged.
 		h.tally.Corrected--
 		return errCutShort
+	}
+	return nil
+}
+
+// copiesAnnotations patches the parent, and hands its annotations down, as an operator does from its resource to a workload.
+func (h *history) copiesAnnotations(name string) error {
+	if h.parentPatches == nil {
+		if _, err := h.Parent.Apply(serverSideOwner, h.config(), true); err != nil {
+			return fmt.Errorf("the parent: %w", err)
+		}
+		h.parentPatches = map[string]bool{}
+	}
+	patch := h.randomPatch(h.random)
+	h.parentPatches[name] = true
+	if err := h.ParentPatcher.Apply(name, patch, true); err != nil && !errors.Is(err, ErrRefused) {
+		return fmt.Errorf("the parent: %w", err)
+	}
+	parent, err := h.Parent.Get()
+	if err != nil {
+		return err
+	}
+	h.say("the parent gets patch %s: %s, and a controller copies its records", name, patch.Text)
+	copyTo := func(to Object, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		edited := live.DeepCopy()
+		for key, text := range parent.GetAnnotations() {
+			if strings.Contains(key, "kpatch.io/") {
+				if err := unstructured.SetNestedField(edited.Object, text, "metadata", "annotations", key); err != nil {
+					return nil, err
+				}
+			}
+		}
+		return to.Edit(copier, live, edited)
+	}
+	if h.object, err = copyTo(h.Object, h.object); err != nil {
+		return err
+	}
+	h.tally.Copied++
+	h.othersWrote = h.othersWrote || len(h.patches) > 0
+	h.twin, err = copyTo(h.Twin, h.twin)
+	return err
+}
+
+// revertParent leaves nothing of the parent's patches but their copies.
+func (h *history) revertParent() error {
+	for _, name := range slices.Sorted(maps.Keys(h.parentPatches)) {
+		if err := h.ParentPatcher.Revert(name); err != nil {
+			return fmt.Errorf("the parent: %w", err)
+		}
 	}
 	return nil
 }

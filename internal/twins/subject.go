@@ -40,6 +40,8 @@ type Subject struct {
 	Texts []string
 	// Linked holds the paths beneath which a change to one field may change others.
 	Linked []string
+	// Beside is set for a kind whose records live beside the object, so that no patch may add an annotation to it.
+	Beside bool
 	// Ignored holds the JSON pointers that Flux is told to ignore. With any, Flux is the owner in all of the subject's histories.
 	Ignored []string
 }

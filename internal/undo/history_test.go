@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/simulate"
 	"kpatch.io/kpatch/internal/twins"
@@ -49,15 +50,21 @@ func TestSimulatedHistoriesEndLikeTheirTwins(t *testing.T) {
 	if *onlySubjects != "" {
 		names = strings.Split(*onlySubjects, ",")
 	}
+	gateway := simulate.WidgetCalled(schema.GroupVersionKind{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "Gateway"})
 	var total twins.Tally
 	histories := slices.Clone(rareHistories)
 	for seed := *firstSeed; seed < *firstSeed+*historyCount; seed++ {
 		histories = append(histories, history{names[seed%len(names)], seed, twins.MixOf(seed)})
 	}
 	for _, h := range histories {
-		p, twin := newPatcher(), newPatcher()
+		kind := simulate.Widget()
+		if subjects[h.subject].Beside {
+			kind = gateway
+		}
+		p, twin, parent := &patcher{Object: simulate.New(kind, "subject")}, simulate.New(kind, "subject"), &patcher{Object: simulate.New(kind, "parent")}
+		parent.UID = "00000000-0000-0000-0000-000000000002"
 		tally, err := twins.Play(subjects[h.subject], twins.World{
-			Object: simulated{p.Object}, Twin: simulated{twin.Object}, Patcher: forcing{p}, Mix: h.mix,
+			Object: simulated{p.Object}, Twin: simulated{twin}, Patcher: forcing{p}, Mix: h.mix, Parent: simulated{parent.Object}, ParentPatcher: forcing{parent},
 			Tick: func() { p.Now = p.Now.Add(time.Minute) },
 		}, h.seed)
 		if err != nil {
@@ -78,7 +85,7 @@ func widgetSubjects() map[string]*twins.Subject {
 	inApp := func(pieces ...string) []string {
 		return inSpec(twins.Wrap("containers: [{name: app, ", "}]", pieces...)...)
 	}
-	return map[string]*twins.Subject{
+	subjects := map[string]*twins.Subject{
 		"maps": {
 			Keys: keys, Base: "spec: {image: v1}", CoOwned: "spec: {image: v1}",
 			Options: [][]string{inSpec("replicas: #"), inSpec("data: {k1: v#}"), inSpec("data: {k2: v#}"), inSpec("probe: {port: #}", "probe: {port: 1, period: #}")},
@@ -136,6 +143,12 @@ func widgetSubjects() map[string]*twins.Subject {
 			Pieces:  [][]string{inFree("shape: null", "shape: v#", "shape: [v#]", "shape: {c#: v#}", "shape: {c1: {d#: v#}}", "shape: {c1: [v#]}", "shape: {$patch: replace, c#: v#}")},
 		},
 	}
+	beside, large := *subjects["maps"], *subjects["one-value"]
+	beside.Beside = true
+	// A record has only the change to a list of this size.
+	large.Base = "spec: {image: v1, args: [" + strings.Repeat("x", 2100) + "]}"
+	subjects["beside"], subjects["large"] = &beside, &large
+	return subjects
 }
 
 type forcing struct{ *patcher }

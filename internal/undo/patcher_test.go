@@ -96,8 +96,12 @@ func (p *patcher) write(now, next undo.State) error {
 		return err
 	}
 	written := (&unstructured.Unstructured{Object: content}).DeepCopy()
-	if _, err := now.Home.Note(live, written.Object, note); err != nil {
+	entries, err := now.Home.Note(live, written.Object, note)
+	if err != nil {
 		return err
+	}
+	if entries != nil {
+		written.SetManagedFields(entries)
 	}
 	if err := p.Update(undo.PendingManager, written.Object); err != nil {
 		return err
