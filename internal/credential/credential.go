@@ -4,6 +4,7 @@ package credential
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -72,6 +73,11 @@ func (f *finder) named(name string, kind naming, v any) {
 	case string:
 		if isCredential(name, kind, v) {
 			*f = append(*f, v)
+		}
+	case int64:
+		// A setting takes only strings, and the error for a PIN that lacks its quotes would repeat it.
+		if kind == setting {
+			f.named(name, kind, strconv.FormatInt(v, 10))
 		}
 	case map[string]any:
 		for key, part := range v {
