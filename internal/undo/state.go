@@ -176,7 +176,8 @@ func (s State) WithCompanions() []*Record {
 
 // Fill puts the whole record from a companion in the place of one from WithCompanions.
 func (s State) Fill(record, whole *Record) State {
-	whole.Companion = record.Companion
+	// The ports of Services may have been noted after the companion was made.
+	whole.Companion, whole.Endpoints = record.Companion, record.Endpoints
 	if i := slices.IndexFunc(s.copies, func(c copied) bool { return c.record == record }); i >= 0 {
 		s.copies = slices.Clone(s.copies)
 		s.copies[i].record = whole
