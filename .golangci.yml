@@ -54,6 +54,8 @@ linters:
             - {pkg: kpatch.io/kpatch/internal/testcluster, desc: only for tests}
             - {pkg: kpatch.io/kpatch/internal/simulate, desc: only for tests}
             - {pkg: kpatch.io/kpatch/internal/twins, desc: only for tests}
+            - {pkg: github.com/fluxcd, desc: only for tests}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: only for tests}
         problem:
           list-mode: lax
           files: ["**/internal/problem/**"]

@@ -181,3 +181,19 @@ func TestFluxDecidesWhatItDoesNotIgnore(t *testing.T) {
 		r.expectOfWeb("{.spec.replicas} {.metadata.labels.commit}", "4 c2")
 	})
 }
+
+// No controller runs here, so this shows only that the manual's patch adds its entry, and that the revert takes it out.
+func TestManualsPatchOfAKustomizationKeepsItsOtherPatches(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	// Under its own name, the kind would be ambiguous for the other tests on this cluster.
+	s.define("manual.test", "Fluxlike", "Namespaced", "", "v1")
+	s.create("bootstrap", `{apiVersion: manual.test/v1, kind: Fluxlike, metadata: {name: apps}, spec: {patches: [{patch: theirs}]}}`)
+	const target = "fluxlikes.manual.test/apps"
+	before := s.snapshot(target)
+	patch := s.write("patch.yaml", strings.NewReplacer(fluxGroup, "manual.test", "Kustomization", "Fluxlike", "flux-system", s.namespace).Replace(blocks(t, "docs/other-tools.md", "yaml")[0]))
+	s.kpatch("apply", "-f", patch, "--force", "--wait=false").expect(t, 0)
+	expectSame(t, `theirs [{"op": "replace", "path": "/spec/replicas", "value": 6}]`, s.kubectl("get", target, "-o", "jsonpath={.spec.patches[*].patch}"))
+	s.kpatch("revert", "-f", patch, "--wait=false").expect(t, 0)
+	expectSame(t, before, s.snapshot(target))
+}
