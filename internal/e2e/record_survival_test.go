@@ -165,3 +165,15 @@ func TestRecordGrowsWithTheChangeAndNotWithTheList(t *testing.T) {
 		})
 	}
 }
+
+func TestRevertThatRestoresOnlyAPartIsNotCalledReverted(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("helm", settingsMap)
+	s.kpatch("apply", "cm/settings", "--name=mine", "--force", "--no-undo", "-p", `data: {a: "2"}`).expect(t, 0)
+	s.kpatch("apply", "cm/settings", "--name=mine", "--force", "-p", `data: {a: "2", b: "2"}`).expect(t, 0)
+	if got := s.kpatch("revert", "cm/settings", "--name=mine").expect(t, 5).printed(t, "cannot restore data.a"); got.stdout != "configmap/settings error\n" {
+		t.Errorf("got %s", got)
+	}
+	s.expectData("cm/settings", `{"a":"2","b":"1"}`)
+}

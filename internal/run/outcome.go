@@ -146,12 +146,13 @@ func asPlanned(r *Result, e *entry, step *planner.Step) {
 	}
 	r.Notes, r.Err = slices.Clone(step.Notes), step.Shortfall
 	switch {
+	case step.Shortfall != nil:
+		// Some values may be restored, but the patch is not reverted.
+		r.Action = Errored
 	case step.Changed && e.target.plan.Replaces:
 		r.Action = Replaced
 	case step.Changed:
 		r.Action = e.action
-	case step.Shortfall != nil:
-		r.Action = Errored
 	default:
 		r.Action = Unchanged
 	}
