@@ -28,19 +28,19 @@ func (r Review) Values() []fields.Path {
 	return slices.DeleteFunc(slices.Clone(r.Set), func(path fields.Path) bool { return !shape.IsLeaf(path) })
 }
 
-// CheckVersion refuses a patch whose resourceVersion is not that of its object, which holder has.
-// One that changes no value passes, so that the rerun of a patch that has landed is unchanged.
-func (r Review) CheckVersion(holder, version string) error {
-	if wanted := r.Patch.ResourceVersion; wanted == "" || version == "" || wanted == version || fields.Equal(r.Live, r.After) {
-		return nil
-	}
-	return StaleVersion(r.Patch, holder, version)
+// IsStale reports whether a resourceVersion that the patch names is not the one found, and the patch would change a value.
+// One that changes none passes, so that the rerun of a patch that has landed is unchanged.
+func (r Review) IsStale(named, found string) bool {
+	return named != "" && found != "" && named != found && !fields.Equal(r.Live, r.After)
 }
 
-// StaleVersion is the error of CheckVersion.
-func StaleVersion(p *manifest.Patch, holder, version string) error {
-	return problem.At(p.LocateHeader("resourceVersion"), problem.Conflict,
-		"conflict: the patch is for resourceVersion %s, but %s has %s; check that it still fits, and update or remove that line", p.ResourceVersion, holder, version)
+// CheckVersion refuses a patch whose precondition IsStale. holder says where the version was found.
+func (r Review) CheckVersion(holder, version string) error {
+	if !r.IsStale(r.Patch.ResourceVersion, version) {
+		return nil
+	}
+	return problem.At(r.Patch.LocateHeader("resourceVersion"), problem.Conflict,
+		"conflict: the patch is for resourceVersion %s, but %s has %s; check that it still fits, and update or remove that line", r.Patch.ResourceVersion, holder, version)
 }
 
 // CheckAtomicValues refuses a patch that sets a whole list or map, and so drops entries that it does not name.

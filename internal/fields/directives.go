@@ -23,7 +23,6 @@ const (
 	FlagKey = "="
 	// Wildcard is the name of a list entry that stands for every entry.
 	Wildcard = "*"
-	Lines    = "$lines"
 )
 
 // HasDirective reports whether there is a null or a directive anywhere in part of a patch.

@@ -1,15 +1,14 @@
 package manifest
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/patch"
 )
 
 // Clusters store identities, so nothing in this file may ever give another result for the same patch.
@@ -69,20 +68,20 @@ func isDescriptor(path string) bool {
 func (p *Patch) identify() {
 	p.Identity = p.from.identity
 	if p.Identity.Manager == "" {
-		var paths any = p.Body
+		var paths patch.Node = p.Tree()
 		switch p.Type {
 		case JSONPatch:
-			paths = operationPaths(p.Operations())
+			paths = patch.Of(operationPaths(p.Operations()))
 		case StrategicPatch:
-			paths = withEntriesNamed(p.Body)
+			paths = patch.Of(withEntriesNamed(p.Body))
 		}
-		digest := digestOf(paths)
+		digest := patch.Fingerprint(paths)
 		name := "inline-" + hex.EncodeToString(digest[:6])
 		p.Identity = object.Derived(name, name)
 	}
 }
 
-// operationPaths describes a JSON patch as digestOf needs it. As under $patch: merge, an entry that is inserted counts by its whole content.
+// operationPaths describes a JSON patch as patch.Fingerprint needs it. As under $patch: merge, an entry that is inserted counts by its whole content.
 func operationPaths(operations []Operation) map[string]any {
 	paths := map[string]any{}
 	for _, o := range operations {
@@ -98,7 +97,7 @@ func operationPaths(operations []Operation) map[string]any {
 	return paths
 }
 
-// withEntriesNamed describes a strategic merge patch as digestOf needs it. Scripts add one port or finalizer with each
+// withEntriesNamed describes a strategic merge patch as patch.Fingerprint needs it. Scripts add one port or finalizer with each
 // kubectl patch, so entries that a list would keep apart must not count as versions of one patch.
 func withEntriesNamed(v any) any {
 	switch v := v.(type) {
@@ -128,51 +127,4 @@ func namedEntry(entry any) map[string]any {
 	// These are the merge keys of the lists whose entries have a name that is not their key.
 	described["name"] = fields.JSON([]any{name, content["mountPath"], content["devicePath"], content["uid"]})
 	return described
-}
-
-// digestOf hashes the tree of paths beneath a value. A scalar, a null and an empty map all have none.
-func digestOf(v any) [sha256.Size]byte {
-	return sha256.Sum256([]byte(strings.Join(slices.Compact(slices.Sorted(slices.Values(branchesOf(v)))), "\n")))
-}
-
-func branchesOf(v any) []string {
-	var branches []string
-	switch v := v.(type) {
-	case map[string]any:
-		for key, part := range v {
-			if key == fields.Lines && len(v) == 1 {
-				branches = lineBranches(fields.Holding(part).Entries())
-			} else if key != fields.Directive {
-				branches = append(branches, branch("field", key, part))
-			}
-		}
-	case []any:
-		list := fields.ReadList(v)
-		for _, given := range list.Deletions {
-			branches = append(branches, branch("delete", given, nil))
-		}
-		for _, entry := range list.Entries {
-			branches = append(branches, entryBranches(entry, list)...)
-		}
-	}
-	return branches
-}
-
-func entryBranches(entry any, list fields.ListPatch) []string {
-	content, _ := entry.(map[string]any)
-	if len(list.Keys) > 0 {
-		return []string{branch("key", fields.Identity(entry, list.Keys), entry)}
-	}
-	if list.Verb == fields.VerbMerge {
-		return []string{branch("merge", fields.Plain(entry), nil)}
-	}
-	if name, named := content["name"].(string); named {
-		return []string{branch("entry", name, entry)}
-	}
-	return branchesOf(entry)
-}
-
-func branch(sort string, label, below any) string {
-	digest := digestOf(below)
-	return sort + " " + fields.JSON(label) + " " + hex.EncodeToString(digest[:])
 }

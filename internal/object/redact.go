@@ -31,7 +31,7 @@ type Redactor struct {
 	lengths map[string][]int
 }
 
-// Learn remembers the values of a Secret, or of a patch for one.
+// Learn remembers the values of a Secret.
 func (r *Redactor) Learn(secret map[string]any) {
 	if r == nil {
 		return
@@ -40,15 +40,9 @@ func (r *Redactor) Learn(secret map[string]any) {
 	defer r.mutex.Unlock()
 	data, _ := secret["data"].(map[string]any)
 	for _, v := range data {
-		// A default for a whole value is in base64, as the value would be.
-		if directive, _ := v.(map[string]any); directive["$default"] != nil {
-			v = directive["$default"]
-		}
 		if encoded, ok := v.(string); ok {
 			plain, _ := base64.StdEncoding.DecodeString(encoded)
 			r.add(spellings(encoded, string(plain)))
-		} else {
-			r.learnDirective(v)
 		}
 	}
 }
@@ -74,31 +68,6 @@ func (r *Redactor) Add(credentials ...string) {
 	for _, plain := range credentials {
 		if !r.values[plain] {
 			r.add(spellings(base64.StdEncoding.EncodeToString([]byte(plain)), plain))
-		}
-	}
-}
-
-// steeringKeys hold the strings of a directive that say where or how to edit, and never become part of the Secret.
-var steeringKeys = []string{"$patch", "$key", "after", "before", "replaces"}
-
-// learnDirective remembers the strings that a patch puts inside one of a Secret's values.
-func (r *Redactor) learnDirective(part any) {
-	switch part := part.(type) {
-	case string:
-		r.add(spellings(base64.StdEncoding.EncodeToString([]byte(part)), part))
-	case []any:
-		for _, entry := range part {
-			r.learnDirective(entry)
-		}
-	case map[string]any:
-		for key, v := range part {
-			if rewrite, _ := v.([]any); key == "$regex" && len(rewrite) > 0 {
-				// The expression only steers, and the replacement goes in.
-				v = rewrite[1:]
-			}
-			if !slices.Contains(steeringKeys, key) {
-				r.learnDirective(v)
-			}
 		}
 	}
 }

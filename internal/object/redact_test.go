@@ -28,19 +28,3 @@ func TestRedactAmongManyValues(t *testing.T) {
 		}
 	}
 }
-
-func TestRedactWhatADirectivePutsInASecret(t *testing.T) {
-	var r Redactor
-	r.Learn(map[string]any{"data": map[string]any{
-		"whole": map[string]any{"$default": base64.StdEncoding.EncodeToString([]byte("first-value"))},
-		"inside": map[string]any{"$yaml": map[string]any{
-			"user":     map[string]any{"$default": "second-value"},
-			"password": map[string]any{"$regex": []any{"expression", "third-value"}},
-		}},
-		"lines": map[string]any{"$lines": []any{map[string]any{"text": "fourth-value", "after": "anchor"}}},
-	}})
-	const text, want = "first-value second-value third-value fourth-value expression anchor", "*** *** *** *** expression anchor"
-	if got := r.Redact(text); got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}

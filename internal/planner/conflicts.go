@@ -47,7 +47,7 @@ func (c conflicts) check(p proposal) error {
 	var errs []error
 	for _, conflict := range c.fields {
 		if !mayTake(p, conflict.Manager) {
-			errs = append(errs, p.errorAt(conflict.Path, problem.Conflict, "%s", describeConflict(p.current, conflict)))
+			errs = append(errs, problem.At(p.patch.Locate(conflict.Path, p.sent), problem.Conflict, "%s", describeConflict(p.current, conflict)))
 		}
 	}
 	return errors.Join(errs...)
@@ -127,9 +127,7 @@ func checkEarlierSteps(p proposal, earlier []*Step) error {
 			return f.Asked() && f.HoldsIn(p.current.Content) && !f.HoldsIn(p.next.Content)
 		})
 		if i >= 0 {
-			path := other.Record.Fields[i].Path.String()
-			errs = append(errs, p.errorAt(path, problem.Conflict, "conflict: %s is also changed by the patch at %s, in the same run; keep it in one of the two",
-				path, other.Patch.Locate(path, nil)))
+			errs = append(errs, p.review().Undoes(other.Patch.Patch, other.Record.Fields[i].Path))
 		}
 	}
 	return errors.Join(errs...)

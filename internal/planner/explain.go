@@ -43,7 +43,7 @@ func explainRefusal(server Server, t trial, err error) error {
 	}
 	var errs []error
 	for _, cause := range causesOf(status) {
-		errs = append(errs, t.errorAt(cause.Field, problem.Invalid, "%s%s", describeCause(cause), remedyFor(t, cause)))
+		errs = append(errs, problem.At(t.patch.Locate(cause.Field, t.sent), problem.Invalid, "%s%s", describeCause(cause), remedyFor(t, cause)))
 	}
 	return cmp.Or(errors.Join(errs...), explainConversion(t.task, status),
 		t.errorAt("", problem.Invalid, "the server refuses the patch: %s", describeStatus(status)))

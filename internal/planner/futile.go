@@ -14,7 +14,7 @@ import (
 func checkFutile(p proposal) error {
 	var errs []error
 	refuse := func(path fields.Path, fault string) {
-		errs = append(errs, p.errorAt(path.String(), problem.Invalid, "%s: %s", path, fault))
+		errs = append(errs, p.errorAt(path, problem.Invalid, "%s: %s", path, fault))
 	}
 	sent := p.sent
 	if p.applied != nil {

@@ -23,7 +23,7 @@ func checkLaterPatches(p proposal) error {
 			continue
 		}
 		if paths := undoneFields(p, later); len(paths) > 0 {
-			errs = append(errs, p.errorAt(paths[0].String(), problem.Conflict,
+			errs = append(errs, p.errorAt(paths[0], problem.Conflict,
 				"conflict: the later patch %s has changed %s, and this one, which has not been edited since, would undo that; "+
 					"revert that patch (kpatch revert %s --name %q), or edit this one to agree with it, or pass --take-over",
 				withReason(later), listPaths(paths), p.Ref, nameToContinue(p.current, later.Manager)))

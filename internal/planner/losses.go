@@ -2,7 +2,6 @@ package planner
 
 import (
 	"errors"
-	"slices"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/problem"
@@ -22,17 +21,12 @@ func checkLosses(server Server, p proposal) error {
 		}
 		for _, path := range vanished {
 			if !valueAt(p.sent, path).Present || !valueAt(untouched.Object, path).Present {
-				errs = append(errs, p.errorAt(path.String(), problem.Invalid,
+				errs = append(errs, p.errorAt(path, problem.Invalid,
 					"the server would remove %s, which the patch does not name; if that is meant, remove it in the patch with null or $patch: delete", path))
 			}
 		}
 	}
-	for _, f := range p.record.Fields {
-		if f.Intent == undo.Set && f.Form == fields.Leaf && !f.Path.WithinAny(p.effect.Replaced) {
-			errs = append(errs, checkDroppedEntries(p, &f))
-		}
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, p.review().CheckAtomicValues(""))...)
 }
 
 // vanishedFields lists what the object has and would lose although the patch does not name it, without the fields beneath.
@@ -53,16 +47,4 @@ func vanishes(p proposal, f *undo.Field) bool {
 	}
 	now, found := fields.Lookup(p.current.Content, f.Path)
 	return found && !fields.IsEmpty(now)
-}
-
-// checkDroppedEntries looks inside a value that the server treats as one. Entries that the patch itself added may go.
-func checkDroppedEntries(p proposal, f *undo.Field) error {
-	// The record's earlier value leaves out what was added by hand, and that must not be lost either.
-	unpatched := f.In(p.unpatched.Content).Value
-	live := fields.Dropped(f.In(p.current.Content).Value, f.After.Value)
-	dropped := slices.DeleteFunc(fields.Dropped(unpatched, f.After.Value), func(entry string) bool { return !slices.Contains(live, entry) })
-	if len(dropped) == 0 {
-		return nil
-	}
-	return p.errorAt(f.Path.String(), problem.Invalid, "%s", fields.ExplainDropped(f.Path, unpatched, dropped))
 }

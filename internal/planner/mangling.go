@@ -29,7 +29,7 @@ func checkMangling(p proposal) error {
 	var errs []error
 	for _, f := range p.record.Fields {
 		if fault := manglingOf(p, &f); fault != "" {
-			errs = append(errs, p.errorAt(f.Path.String(), problem.Invalid, "%s: %s", f.Path, fault))
+			errs = append(errs, p.errorAt(f.Path, problem.Invalid, "%s: %s", f.Path, fault))
 		}
 	}
 	return errors.Join(errs...)

@@ -107,7 +107,7 @@ func judge(server Server, step Step, p proposal, earlierSteps []*Step) Step {
 		return step
 	}
 	step.Notes = slices.Concat(step.Notes, editNotes(p), consequenceNotes(p))
-	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), nearMatchWarnings(p), editWarnings(p), exportWarnings(p))
+	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(p), p.review().NearMatches(), editWarnings(p), exportWarnings(p))
 	step.Consequences = slices.Concat(overwriteWarnings(p), conflicts.warnings(p), sharedManagerWarnings(p))
 	step.Err = errors.Join(checkPrecondition(p), checkLosses(server, p), checkMangling(p), conflicts.check(p), checkEarlierSteps(p, earlierSteps))
 	return step
@@ -137,7 +137,7 @@ func newTask(plan Plan, patch *Patch) (task, error) {
 	}
 	t.earlier = t.current.Recover(identity.Manager, version)
 	if t.earlier != nil && t.earlier.APIVersion != version && len(t.current.Drifted(t.earlier)) > 0 {
-		return t, problem.At(patch.Locate("", nil), problem.Invalid,
+		return t, problem.At(patch.At, problem.Invalid,
 			"the patch was applied as %s, whose fields cannot be found in %s; revert it first", t.earlier.APIVersion, version)
 	}
 	t.header = labelled(t)
@@ -171,6 +171,11 @@ func propose(t trial) (proposal, error) {
 		return proposal{}, t.errorAt("", problem.Invalid, "%w", err)
 	}
 	return withoutOneShots(proposal{trial: t, next: next, record: cmp.Or(next.Record(t.header.Manager), &t.header)}), nil
+}
+
+// review is for the checks that render makes too.
+func (p proposal) review() expand.Review {
+	return expand.Review{Patch: p.patch.Patch, Base: p.unpatched.Content, Live: p.current.Content, After: p.next.Content, Intent: p.effect.Intent}
 }
 
 // changesNothing reports whether the patch is in place after all. A webhook's side effects are no reason to write again.

@@ -3,32 +3,14 @@ package planner
 import (
 	"fmt"
 	"slices"
-
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/problem"
 )
 
-// isStale reports whether a version that a patch names is not the object's, and the patch would change a value.
-// A patch that changes none passes, so that the rerun of one that has landed is unchanged.
-func isStale(p proposal, version string) bool {
-	return version != "" && version != p.Live.GetResourceVersion() && !fields.Equal(p.current.Content, p.next.Content)
-}
-
 func checkPrecondition(p proposal) error {
-	if !isStale(p, p.patch.ResourceVersion) {
-		return nil
-	}
-	return errStale(p.patch, p.Snapshot)
-}
-
-func errStale(patch *Patch, snapshot Snapshot) error {
-	return problem.At(patch.LocateHeader("resourceVersion"), problem.Conflict,
-		"conflict: the patch is for resourceVersion %s, and the object has changed to %s; read it again and update the patch, or leave the version out",
-		patch.ResourceVersion, snapshot.Live.GetResourceVersion())
+	return p.review().CheckVersion("the object", p.Live.GetResourceVersion())
 }
 
 func exportWarnings(p proposal) []string {
-	if !isStale(p, p.patch.ExportedVersion) {
+	if !p.review().IsStale(p.patch.ExportedVersion, p.Live.GetResourceVersion()) {
 		return nil
 	}
 	return []string{fmt.Sprintf("has changed since the patch was exported at resourceVersion %s, and the patch may undo that; "+

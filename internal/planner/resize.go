@@ -26,7 +26,7 @@ func checkResize(t trial) error {
 			"check their names, and put the rest in a patch of its own")
 	}
 	if !isResize && kinds.Resizes(t.unpatched.Content, t.sent) {
-		return t.errorAt("spec.containers", problem.Invalid, "a Pod's resources change only through its resize subresource; pass --subresource resize")
+		return t.errorAt(fields.At("spec", "containers"), problem.Invalid, "a Pod's resources change only through its resize subresource; pass --subresource resize")
 	}
 	return nil
 }

@@ -176,7 +176,7 @@ func expandPatch(t trial, schema fields.Schema, edits map[fields.Path]fields.Edi
 	t.effect.Intent, t.effect.Content, t.effect.Texts = expanded.Intent, t.sent, expanded.Texts
 	t.handEdits.MeansTheSameOn = meansTheSameOn(in, expanded.Digest)
 	keepTextsInPlace(t)
-	return withoutAlias(t), cmp.Or(checkRepeatable(t, in), checkResize(t))
+	return t, cmp.Or(checkRepeatable(t, in), checkResize(t))
 }
 
 // expandAgain expands a patch that is on the object already. It asks the server for nothing but the schema.
@@ -238,6 +238,6 @@ func schemaOf(server Server, ref object.Ref) (fields.Schema, error) {
 }
 
 // errorAt points at a field of the patch, or with none at its start.
-func (t trial) errorAt(field string, class problem.Class, format string, args ...any) error {
-	return problem.At(t.patch.Locate(field, t.sent), class, format, args...)
+func (t trial) errorAt(field fields.Path, class problem.Class, format string, args ...any) error {
+	return problem.At(t.patch.LocatePath(field, t.sent), class, format, args...)
 }

@@ -33,7 +33,7 @@ func checkUnnamed(p proposal) error {
 	if len(lists) == 0 {
 		return nil
 	}
-	return p.errorAt(lists[0].String(), problem.Invalid,
+	return p.errorAt(lists[0], problem.Invalid,
 		"this patch has no name and sets the same fields as the patch %s, so it would take that one's place, and drop the entries that it added to %s; "+
 			`add the entry "{$patch: merge}" to keep them, or "{$patch: replace}" to set the whole list; `+
 			"or pass --name, with a new name for a second patch, or with %[1]s to edit that one", p.identity.Name, listPaths(lists))

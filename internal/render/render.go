@@ -145,7 +145,9 @@ func (d *draft) take(step *Step) error {
 		step.Warnings = []string{"is left alone, as its status subresource needs a cluster"}
 		return nil
 	}
-	d.learn(patch.Tree().SecretValues())
+	if d.learn(patch.Body); object.RefOf(d.Unstructured).IsSecret() {
+		d.learn(patch.Tree().SecretValues())
+	}
 	if err := d.checkTarget(patch); err != nil {
 		return err
 	}
