@@ -27,6 +27,8 @@ type Input struct {
 	// Live is its content as it is. List entries that it already has keep their order.
 	Live   map[string]any
 	Schema fields.Schema
+	// InStream is set for a manifest that no cluster holds yet.
+	InStream bool
 	// Selected is set when a selector chose the object. One that lacks the entry of a $patch: update is then left alone.
 	Selected bool
 	// Edits take the place of the patch's own edits, once a dry run has shown how the server spells them.
@@ -43,6 +45,8 @@ type Result struct {
 	// Digest identifies the patch and, if it depends on the object, what it came to.
 	Digest          string
 	Notes, Warnings []string
+	// Renames holds the name, namespace or apiVersion that a patch has changed in a stream. Content has none of them.
+	Renames map[fields.Path]fields.Cell
 	// Texts holds the edits of the strings that the patch changes from inside.
 	Texts map[fields.Path]*textedit.Edit
 }

@@ -34,6 +34,9 @@ func (in Input) expandAsKubectl() (Result, error) {
 		named = namedByOperations(in.Patch.Operations(), in.Schema.Root(), patched)
 	}
 	result := Result{Warnings: warnings}
+	if result.Renames, err = in.renames(whole, patched); err != nil {
+		return Result{}, err
+	}
 	if result.Content, err = in.contentOf(whole, patched); err != nil {
 		return Result{}, err
 	}
@@ -140,7 +143,7 @@ func (in Input) contentOf(whole, patched map[string]any) (map[string]any, error)
 	for _, path := range slices.Sorted(slices.Values(in.frame(patched))) {
 		before, after := fields.Read(whole, path, fields.Leaf, nil), fields.Read(patched, path, fields.Leaf, nil)
 		switch {
-		case after.Value == nil || after.Equal(before):
+		case after.Value == nil || after.Equal(before) || in.mayRename(path):
 		case path == fields.At("status"):
 			return nil, &fields.PathError{Path: path, Reason: "the server ignores this change; pass --subresource status to patch it"}
 		default:

@@ -32,7 +32,11 @@ func (in Input) mergeStrategically(whole map[string]any) (map[string]any, error)
 	switch {
 	case err == nil:
 		strategies = strategicpatch.PatchMetaFromStruct{T: strategicpatch.GetTagStructTypeOrDie(goType)}
-	case !slices.Contains(groupsWithoutTypes, kind.Group):
+	case slices.Contains(groupsWithoutTypes, kind.Group):
+	case in.InStream:
+		merged, err := mergeAsKustomize("", whole, in.Patch.Tree())
+		return mapOf(merged), err
+	default:
 		return nil, fmt.Errorf("a strategic merge patch works only on built-in kinds, as in kubectl, and %s is none; "+
 			"pass --type merge, which replaces lists as kustomize does here, or leave --type out", kind.GroupKind())
 	}

@@ -19,6 +19,7 @@ import (
 const (
 	ownPrefix            = "kpatch.io/"
 	pulumiPrefix         = "pulumi.com/"
+	typeKey              = ownPrefix + "type"
 	selectorKey          = ownPrefix + "selector"
 	namespaceSelectorKey = ownPrefix + "namespace-selector"
 )
@@ -40,6 +41,7 @@ var setters = map[string]setter{
 	ownPrefix + "undo":            setUndo,
 	restartKey:                    setRestart,
 	ownPrefix + "subresource":     setSubresource,
+	typeKey:                       checkType,
 	selectorKey:                   setSelector,
 	namespaceSelectorKey:          setNamespaceSelector,
 	ownPrefix + "optional":        setOptional,

@@ -16,6 +16,11 @@ import (
 
 // readBody reads what is left of a document once its header and settings are gone.
 func (d *document) readBody() {
+	if d.in.ForStream && d.root.Map()[fields.Directive] == fields.VerbDelete {
+		// As in kustomize, whatever else the patch says goes with the object.
+		d.Drops, d.Body = true, map[string]any{fields.Directive: fields.VerbDelete}
+		return
+	}
 	d.Subresource = cmp.Or(d.in.Subresource, d.Subresource)
 	status, metadata := d.root.Key("status"), d.root.Key("metadata")
 	hadStatus := d.Subresource != Status && !fields.IsEmpty(status.Value)

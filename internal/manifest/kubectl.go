@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -34,7 +35,15 @@ func (in Input) typeOf(root *yamldoc.Node) Type {
 	if root.Key(operationsKey).IsWritten() || root.IsList() {
 		return JSONPatch
 	}
-	return in.Type
+	text, _ := root.Key("metadata").Key("annotations").Key(typeKey).Text()
+	annotated, _ := ParseType(text)
+	return cmp.Or(in.Type, annotated)
+}
+
+// checkType only checks the annotation. typeOf has read it already, since the type says how all else is read.
+func checkType(_ *Patch, text string) error {
+	_, err := ParseType(text)
+	return err
 }
 
 // isLenient reports whether a key may be written twice, or with nothing after it, as kubectl allows.

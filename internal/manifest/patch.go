@@ -31,6 +31,8 @@ type Input struct {
 	Fragments bool
 	// Whole takes documents as manifests that are only looked at, so their content need not be a valid patch.
 	Whole bool
+	// ForStream is set when the patches are for manifests in a stream, which they may drop.
+	ForStream bool
 	// AsksAboutStatus is set by a caller that will learn which kinds have a status subresource: see Patch.WithStatusAsField.
 	AsksAboutStatus bool
 }
@@ -52,6 +54,8 @@ type Patch struct {
 	Body map[string]any
 	// Type says how Body is read. For any but NativePatch it is as written, and only package expand can tell what it means.
 	Type Type
+	// Drops is set for $patch: delete on the object itself, which only Input.ForStream allows.
+	Drops bool
 	// Subresource is the part of the object that the patch is for, from the flag or else from its annotation.
 	Subresource Subresource
 	// ResourceVersion is a precondition that the patch's author wrote. ExportedVersion is the one that kubectl get left in it.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"kpatch.io/kpatch/internal/expand"
@@ -45,7 +46,7 @@ func (s *Stream) Render(steps []*Step, secrets *object.Redactor) string {
 				changed = obj
 			}
 		}
-		if changed != nil {
+		if s.documents[i].removeDropped(); changed != nil && len(s.documents[i].roots) > 0 {
 			texts[i], r.steps[changed.Unstructured][0].Err = s.rewrite(s.documents[i])
 		}
 	})
@@ -68,6 +69,10 @@ func (r renderer) patchObject(obj *item, unreadable error) bool {
 		steps[0].Err = unreadable
 		return false
 	}
+	if slices.ContainsFunc(steps, func(step *Step) bool { return step.Patch.Drops }) {
+		obj.drop()
+		return true
+	}
 	d, err := r.newDraft(obj)
 	if err != nil {
 		steps[0].Err = err
@@ -79,7 +84,7 @@ func (r renderer) patchObject(obj *item, unreadable error) bool {
 	if slices.ContainsFunc(steps, func(step *Step) bool { return step.Err != nil }) {
 		return false
 	}
-	patched := manifestWith(obj, d.withoutDefaults())
+	patched := d.renamed(manifestWith(obj, d.withoutDefaults()))
 	if fields.Equal(patched, obj.written) {
 		return false
 	}
@@ -96,7 +101,9 @@ type draft struct {
 	content map[string]any
 	// defaults holds the keys of list entries that neither the manifest nor a patch gives, and that content has all the same.
 	defaults map[fields.Path]any
-	taken    []takenStep
+	// renames is as in expand.Result, for all the patches so far.
+	renames map[fields.Path]fields.Cell
+	taken   []takenStep
 }
 
 func (r renderer) newDraft(obj *item) (*draft, error) {
@@ -104,7 +111,7 @@ func (r renderer) newDraft(obj *item) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{item: obj, schema: schema, secrets: r.secrets, content: contentOf(obj.Unstructured)}
+	d := &draft{item: obj, schema: schema, secrets: r.secrets, content: contentOf(obj.Unstructured), renames: map[fields.Path]fields.Cell{}}
 	d.learn(d.content)
 	if d.validate() != nil {
 		// The manifest may be for a later Kubernetes than this build knows.
@@ -155,8 +162,8 @@ func (d *draft) take(step *Step) error {
 		patch = patch.ScalingAt(d.schema.replicasPath)
 	}
 	result, err := expand.Expand(expand.Input{
-		Patch: patch, Object: d.Unstructured, Base: d.content, Live: d.content, Schema: d.schema.Schema,
-		Selected: step.Selected,
+		Patch: patch, Object: &unstructured.Unstructured{Object: d.renamed(d.Object)}, Base: d.content, Live: d.content, Schema: d.schema.Schema,
+		InStream: true, Selected: step.Selected,
 	})
 	if err != nil {
 		return err
@@ -176,8 +183,24 @@ func (d *draft) take(step *Step) error {
 		delete(d.defaults, path)
 	}
 	maps.Copy(d.defaults, defaults)
+	maps.Copy(d.renames, result.Renames)
 	d.content, d.taken = result.Content, append(d.taken, takenStep{next, result.Texts})
 	return nil
+}
+
+// renamed returns a manifest with the name, namespace and apiVersion that the patches have given it.
+func (d *draft) renamed(written map[string]any) map[string]any {
+	if len(d.renames) > 0 {
+		written = runtime.DeepCopyJSON(written)
+	}
+	for path, value := range d.renames {
+		if value.Present {
+			fields.Put(written, path, value.Value)
+		} else {
+			fields.Delete(written, path)
+		}
+	}
+	return written
 }
 
 // withoutDefaults ends the draft, and returns its content.

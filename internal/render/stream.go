@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -33,6 +34,8 @@ type document struct {
 	// roots are its values, which the objects share.
 	roots   []any
 	objects []*item
+	// isGone is set once all its roots are dropped.
+	isGone bool
 	// err says why its values are not all known. That matters only once a patch is for one of its objects.
 	err error
 }
@@ -43,7 +46,27 @@ type item struct {
 	*unstructured.Unstructured
 	// written is the object's map among the document's roots. Patching changes it.
 	written map[string]any
-	at      problem.Position
+	// list is the map of the List that has the object among its items, or nil.
+	list map[string]any
+	at   problem.Position
+}
+
+// drop marks the object by leaving nothing in it, not even a kind.
+func (obj *item) drop() { clear(obj.written) }
+
+// removeDropped takes the objects that are dropped out of the document's roots.
+func (d *document) removeDropped() {
+	isDropped := func(v any) bool { content, isMap := v.(map[string]any); return isMap && len(content) == 0 }
+	for _, obj := range d.objects {
+		switch {
+		case !isDropped(obj.written):
+		case obj.list != nil:
+			obj.list["items"] = slices.DeleteFunc(fields.Holding(obj.list["items"]).Entries(), isDropped)
+		default:
+			d.roots = slices.DeleteFunc(d.roots, isDropped)
+			d.isGone = len(d.roots) == 0
+		}
+	}
 }
 
 // Read reads a stream to its end. A document that is no Kubernetes object is no error, but one that is not YAML or JSON is.
@@ -100,7 +123,11 @@ func (d *document) addObjects(node *yamldoc.Node, apiVersion, kind string) {
 	case written != nil && apiVersion != "" && kind != "":
 		obj := &unstructured.Unstructured{Object: maps.Clone(written)}
 		obj.Object["apiVersion"], obj.Object["kind"] = apiVersion, kind
-		d.objects = append(d.objects, &item{Unstructured: obj, written: written, at: node.At})
+		found := &item{Unstructured: obj, written: written, at: node.At}
+		if node.Parent != nil {
+			found.list = node.Parent.Parent.Map()
+		}
+		d.objects = append(d.objects, found)
 	}
 }
 
@@ -121,11 +148,18 @@ func (s *Stream) join(texts []string) string {
 	joined.Grow(len(s.text))
 	done := 0
 	for i, d := range s.documents {
-		if start, end := d.Span(); texts[i] != "" {
-			joined.WriteString(s.text[done:start])
-			joined.WriteString(texts[i])
-			done = end
+		start, end := d.Span()
+		before, text := s.text[done:start], cmp.Or(texts[i], s.text[start:end])
+		if d.isGone {
+			text = ""
+			// Its --- and the comments after that go too, unless the next document relies on them.
+			if marker := strings.LastIndex("\n"+before, "\n---"); marker >= 0 && (end == len(s.text) || strings.HasPrefix(s.text[end:], "---")) {
+				before = before[:marker]
+			}
 		}
+		joined.WriteString(before)
+		joined.WriteString(text)
+		done = end
 	}
 	joined.WriteString(s.text[done:])
 	return joined.String()

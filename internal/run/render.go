@@ -33,6 +33,7 @@ func Render(ctx context.Context, env Env, request Request) Outcome {
 }
 
 func renderStream(ctx context.Context, env Env, request Request) Outcome {
+	request.Input.ForStream = true
 	var j job
 	var stream *render.Stream
 	var patchErr, streamErr error

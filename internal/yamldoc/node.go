@@ -50,7 +50,7 @@ func (n *Node) IsInBraces() bool { return n.Parent.written.Style&yaml.FlowStyle 
 
 // Text returns a scalar as it was typed, without its quotes. It reports false for null, a map and a list.
 func (n *Node) Text() (string, bool) {
-	if !n.IsWritten() || n.written.Kind != yaml.ScalarNode || n.Value == nil {
+	if !n.IsWritten() || n.written.Kind != yaml.ScalarNode || n.written.Tag == yamlscalar.TagNull {
 		return "", false
 	}
 	return n.written.Value, true
