@@ -60,6 +60,9 @@ func lineBranches(rules []any) []string {
 	var branches []string
 	for _, rule := range rules {
 		if replaces := fields.Holding(rule).Key("replaces"); replaces.Present {
+			if within := fields.Holding(rule).Key("within"); within.Present {
+				replaces.Value = []any{replaces.Value, within.Value}
+			}
 			branches = append(branches, branch("replaces", replaces.Value, nil))
 			continue
 		}

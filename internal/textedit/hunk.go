@@ -143,7 +143,8 @@ func brokenRule(rules []rule, hunks []hunk, p page) int {
 			continue
 		}
 		own := slices.DeleteFunc(slices.Clone(hunks), func(h hunk) bool { return h.Rule != i+1 })
-		if r.replaces != nil || len(own) == 0 || slices.ContainsFunc(own, func(h hunk) bool { return !p.hasBetweenNeighbours(h) }) {
+		scope, fault := p.scope(r)
+		if fault != nil || r.replaces != nil || len(own) == 0 || slices.ContainsFunc(own, func(h hunk) bool { return !p[scope.start:scope.end].hasBetweenNeighbours(h) }) {
 			return i + 1
 		}
 	}

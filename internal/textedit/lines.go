@@ -147,7 +147,25 @@ func (s lineStep) on(p page, rule int) page {
 	return slices.Insert(p, s.at, newLines(s.add, rule)...)
 }
 
+func (s lineStep) shifted(by int) lineStep {
+	for i := range s.remove {
+		s.remove[i] += by
+	}
+	s.at += by
+	return s
+}
+
 func (p page) plan(rules []rule, index int) (lineStep, *Error) {
+	scope, fault := p.scope(rules[index])
+	if fault != nil {
+		return lineStep{}, fault
+	}
+	step, fault := p[scope.start:scope.end].planInScope(rules, index, scope.hasCloser)
+	return step.shifted(scope.start), fault
+}
+
+// planInScope is plan for a page that has only the lines which the rule is limited to.
+func (p page) planInScope(rules []rule, index int, hasCloser bool) (lineStep, *Error) {
 	r := rules[index]
 	copies := p.find(r.block)
 	if r.deletes {
@@ -160,14 +178,12 @@ func (p page) plan(rules []rule, index int) (lineStep, *Error) {
 		return step, nil
 	}
 	if r.replaces != nil {
-		matches := p.matching(r.replaces)
-		switch others := p.outside(matches, r); {
-		case len(others) > 0 && len(matches) > 1:
-			return lineStep{}, p.ambiguity(keyReplaces, r.replaces, matches)
-		case len(others) > 0:
-			return lineStep{remove: others, at: others[0], add: r.indented(marginOf(p[others[0]].text))}, nil
-		case len(copies) > 0:
-			return lineStep{at: copies[0]}, nil
+		searched, fault := p.searched(rules, index)
+		if fault != nil {
+			return lineStep{}, fault
+		}
+		if step, found, fault := p[searched.start:searched.end].replace(r); found {
+			return step.shifted(searched.start), fault
 		}
 	}
 	switch {
@@ -175,30 +191,52 @@ func (p page) plan(rules []rule, index int) (lineStep, *Error) {
 		return p.place(rules, index)
 	case len(copies) > 0:
 		return lineStep{at: copies[0]}, nil
+	case r.within != nil:
+		return p.addLast(r, hasCloser), nil
 	}
 	return lineStep{at: len(p), add: r.lines}, nil
+}
+
+// replace reports false if the page has neither a line to replace nor the rule's text.
+func (p page) replace(r rule) (step lineStep, found bool, fault *Error) {
+	matches := p.matching(r.replaces)
+	switch others, copies := p.outside(matches, r), p.find(r.block); {
+	case len(others) > 0 && len(matches) > 1:
+		return step, true, p.ambiguity(keyReplaces, r.replaces, matches)
+	case len(others) > 0:
+		return lineStep{remove: others, at: others[0], add: r.indented(marginOf(p[others[0]].text))}, true, p.checkReplacement(others[0], r.block)
+	case len(copies) > 0:
+		return lineStep{at: copies[0]}, true, nil
+	}
+	return step, false, nil
+}
+
+// anchorOf returns the line that a rule's after or before matches.
+func (p page) anchorOf(rules []rule, index int) (int, *Error) {
+	r := rules[index]
+	matches := p.matching(r.anchor)
+	if len(matches) > 1 {
+		// An anchor may match the very text that it places.
+		if others := p.outside(matches, r.siblingsAmong(rules)...); len(others) == 1 {
+			matches = others
+		}
+	}
+	if len(matches) != 1 {
+		return 0, p.ambiguity(r.side, r.anchor, matches)
+	}
+	return matches[0], nil
 }
 
 // place puts a rule's text beside its anchor. Rules with the same anchor stand there in their own order.
 func (p page) place(rules []rule, index int) (lineStep, *Error) {
 	r := rules[index]
-	siblings := func(some []rule) []rule {
-		return slices.DeleteFunc(slices.Clone(some), func(other rule) bool { return !r.sharesPlaceWith(other) })
+	anchor, fault := p.anchorOf(rules, index)
+	if fault != nil {
+		return lineStep{}, fault
 	}
-	matches := p.matching(r.anchor)
-	if len(matches) > 1 {
-		// An anchor may match the very text that it places.
-		if others := p.outside(matches, siblings(rules)...); len(others) == 1 {
-			matches = others
-		}
-	}
-	if len(matches) != 1 {
-		return lineStep{}, p.ambiguity(r.side, r.anchor, matches)
-	}
-	anchor := matches[0]
 	if r.side == keyAfter {
 		at := anchor + 1
-		for _, earlier := range siblings(rules[:index]) {
+		for _, earlier := range r.siblingsAmong(rules[:index]) {
 			if start := p.skipBlank(at, 1); p.has(earlier.block, start) && !slices.Equal(earlier.block, r.block) {
 				at = start + len(earlier.block)
 			}
@@ -209,7 +247,7 @@ func (p page) place(rules []rule, index int) (lineStep, *Error) {
 		return lineStep{at: at, add: r.indented(p.marginAfter(anchor))}, nil
 	}
 	at := anchor
-	for _, later := range slices.Backward(siblings(rules[index+1:])) {
+	for _, later := range slices.Backward(r.siblingsAmong(rules[index+1:])) {
 		if start := p.skipBlank(at-1, -1) + 1 - len(later.block); p.has(later.block, start) && !slices.Equal(later.block, r.block) {
 			at = start
 		}
@@ -268,7 +306,7 @@ func (p page) ambiguity(key string, expression *regexp.Regexp, matches []int) *E
 	if len(matches) > quotedLines {
 		numbers = append(numbers, "…")
 	}
-	fault := errorf("%s matches %d lines of the string: %s; make it match one", key, len(matches), strings.Join(numbers, ", "))
+	fault := errorf("%s matches %d lines of the string: %s; make it match one, or limit the entry to a block with within", key, len(matches), strings.Join(numbers, ", "))
 	fault.Evidence = p.quote(matches)
 	return fault
 }

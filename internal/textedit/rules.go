@@ -2,6 +2,7 @@ package textedit
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -17,9 +18,10 @@ const (
 	keyAfter    = "after"
 	keyBefore   = "before"
 	keyReplaces = "replaces"
+	keyWithin   = "within"
 )
 
-var ruleKeys = []string{keyText, keyAfter, keyBefore, keyReplaces, fields.Directive}
+var ruleKeys = []string{keyText, keyAfter, keyBefore, keyReplaces, keyWithin, fields.Directive}
 
 // rule is one entry of $lines.
 type rule struct {
@@ -27,8 +29,8 @@ type rule struct {
 	lines, block []string
 	deletes      bool
 	// side is keyAfter, keyBefore or empty.
-	side             string
-	anchor, replaces *regexp.Regexp
+	side                     string
+	anchor, replaces, within *regexp.Regexp
 }
 
 func readRules(patch any) ([]rule, error) {
@@ -61,7 +63,7 @@ func (r *rule) read(entry any) *Error {
 		}
 	}
 	if r.deletes && (r.anchor != nil || r.replaces != nil) {
-		return errorf("deletes its text wherever that is, so it takes no after, before or replaces")
+		return errorf("deletes its text wherever that is, so it takes no after, before or replaces; to limit it, use within")
 	}
 	return nil
 }
@@ -72,6 +74,8 @@ func (r *rule) readKey(key string, v any) (fault *Error) {
 		return r.readText(v)
 	case keyReplaces:
 		r.replaces, fault = expression(key, v)
+	case keyWithin:
+		r.within, fault = expression(key, v)
 	case keyAfter, keyBefore:
 		if r.side != "" {
 			return errorf("has both after and before; keep one")
@@ -85,7 +89,7 @@ func (r *rule) readKey(key string, v any) (fault *Error) {
 		}
 	default:
 		// The key is not quoted, since after a comma it is the rest of the text, which may be secret.
-		return errorf("has a key other than text, after, before, replaces and $patch%s; put text that holds a comma in quotes", problem.DidYouMean(key, ruleKeys))
+		return errorf("has a key other than text, after, before, replaces, within and $patch%s; put text that holds a comma in quotes", problem.DidYouMean(key, ruleKeys))
 	}
 	return fault
 }
@@ -134,9 +138,10 @@ func blockOf(lines []string) []string {
 	return block
 }
 
-// sharesPlaceWith reports whether two rules put their text on the same side of the same line.
-func (r rule) sharesPlaceWith(other rule) bool {
-	return r.anchor != nil && r.side == other.side && r.anchor.String() == other.anchor.String()
+// siblingsAmong returns the rules that put their text on the same side of the same line as this one, which has an anchor.
+func (r rule) siblingsAmong(rules []rule) []rule {
+	place := func(r rule) string { return fmt.Sprintf("%s %q %v", r.side, r.anchor, r.within) }
+	return slices.DeleteFunc(slices.Clone(rules), func(other rule) bool { return other.side != r.side || place(other) != place(r) })
 }
 
 // indented returns the rule's lines with their own margin exchanged for another.

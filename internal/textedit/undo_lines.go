@@ -10,7 +10,7 @@ import (
 func undoLines(edit *Edit, text string, overwrite bool) (string, []Part) {
 	live := pageOf(text)
 	u := lineUndo{page: live, gone: map[int]bool{}, back: map[int][]string{}, copies: map[string][]int{}}
-	rules, _ := readRules(edit.Patch)
+	u.rules, _ = readRules(edit.Patch)
 	var kept []Part
 	for _, h := range edit.Hunks {
 		switch {
@@ -19,7 +19,7 @@ func undoLines(edit *Edit, text string, overwrite bool) (string, []Part) {
 			u.putBack(h)
 		case u.takeOut(h):
 		case overwrite:
-			u.overwrite(h, rules)
+			u.overwrite(h)
 		case len(u.find(blockOf(h.Removed))) == 0:
 			kept = append(kept, h.part())
 		}
@@ -42,7 +42,8 @@ func sameLines(a, b string) bool {
 // lineUndo gathers what has to change in a page, by the indexes that the page has now.
 type lineUndo struct {
 	page
-	gone map[int]bool
+	rules []rule
+	gone  map[int]bool
 	// back holds the lines that return, before the line with that index.
 	back map[int][]string
 	// shift is how far the last hunk had moved, which is where to look for the next.
@@ -77,6 +78,15 @@ func (u *lineUndo) nearest(h hunk, places []int, size int) int {
 	return best
 }
 
+// inScope drops the places outside the block that a hunk's rule is limited to, as long as the text still has that block.
+func (u *lineUndo) inScope(h hunk, places []int) []int {
+	if h.Rule < 1 || h.Rule > len(u.rules) {
+		return places
+	}
+	scope, fault := u.scope(u.rules[h.Rule-1])
+	return slices.DeleteFunc(places, func(at int) bool { return fault == nil && (at < scope.start || at >= scope.end) })
+}
+
 // takeOut removes the lines that a hunk added, or reports false if they are not there.
 func (u *lineUndo) takeOut(h hunk) bool {
 	block := blockOf(h.Added)
@@ -89,7 +99,7 @@ func (u *lineUndo) takeOut(h hunk) bool {
 		// Copies of a block can overlap, and then the search passes over some.
 		places = append(places, expected)
 	}
-	if len(places) == 0 {
+	if places = u.inScope(h, places); len(places) == 0 {
 		return false
 	}
 	start := u.nearest(h, places, len(block))
@@ -124,10 +134,10 @@ func (u *lineUndo) putBack(h hunk) {
 }
 
 // overwrite undoes a hunk whose lines somebody has changed. What they became is known only if the rule says what it replaces.
-func (u *lineUndo) overwrite(h hunk, rules []rule) {
+func (u *lineUndo) overwrite(h hunk) {
 	var matches []int
-	if h.Rule > 0 && h.Rule <= len(rules) && rules[h.Rule-1].replaces != nil {
-		matches = u.matching(rules[h.Rule-1].replaces)
+	if h.Rule > 0 && h.Rule <= len(u.rules) && u.rules[h.Rule-1].replaces != nil {
+		matches = u.inScope(h, u.matching(u.rules[h.Rule-1].replaces))
 	}
 	if len(matches) == 1 {
 		u.gone[matches[0]], u.back[matches[0]] = true, h.Removed
