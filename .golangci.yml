@@ -89,6 +89,7 @@ linters:
           files: ["**/internal/readiness/**"]
           deny: *upward
           allow:
+            - kpatch.io/kpatch/internal/yamlscalar
             - kpatch.io/kpatch/internal/problem
             - kpatch.io/kpatch/internal/credential
             - kpatch.io/kpatch/internal/object

@@ -33,19 +33,20 @@ func newChange(named []fields.Path, keysOf func(fields.Path) []string) *change {
 }
 
 // namedByFields lists the fields to which a merge patch or a strategic merge patch gives a value.
-func namedByFields(patchType manifest.Type, t fields.Type, path fields.Path, patch any) []fields.Path {
+// replaced is set in the entries of a list that the patch replaces, which keep nothing that they had.
+func namedByFields(patchType manifest.Type, t fields.Type, path fields.Path, patch any, replaced bool) []fields.Path {
 	isStrategic := patchType == manifest.StrategicPatch
 	var named []fields.Path
 	switch patch := patch.(type) {
 	case nil:
 		return nil
 	case map[string]any:
-		if isStrategic && fields.VerbOf(patch) == fields.VerbReplace && path != "" {
+		if isStrategic && fields.VerbOf(patch) == fields.VerbReplace && path != "" || replaced && !t.MergesKeys() {
 			break
 		}
 		for key, part := range patch {
 			if isDirective := isStrategic && strings.HasPrefix(key, "$"); t.MergesKeys() && !isDirective {
-				named = append(named, namedByFields(patchType, t.Field(key), path.Field(key), part)...)
+				named = append(named, namedByFields(patchType, t.Field(key), path.Field(key), part, replaced)...)
 			}
 		}
 		return named
@@ -53,8 +54,9 @@ func namedByFields(patchType manifest.Type, t fields.Type, path fields.Path, pat
 		if !isStrategic || !t.MergesEntries() {
 			break
 		}
-		for _, entry := range fields.ReadList(patch).Entries {
-			named = append(named, namedByFields(patchType, t.Entry(), t.EntryPath(path, entry), entry)...)
+		list := fields.ReadList(patch)
+		for _, entry := range list.Entries {
+			named = append(named, namedByFields(patchType, t.Entry(), t.EntryPath(path, entry), entry, replaced || list.Verb == fields.VerbReplace)...)
 		}
 		return named
 	}

@@ -1,10 +1,12 @@
 package expand
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -48,10 +50,10 @@ func TestRegex(t *testing.T) {
 	widget.check(t, manifest.NativePatch, map[string]example{
 		"every match":            {base: "{image: a-a}", patch: "{image: {$regex: [a, b]}}", want: "{image: b-b}"},
 		"groups":                 {base: "{image: 'web:1'}", patch: `{image: {$regex: ['^(\w+):(?P<tag>.*)', 'r/${1}_x:$tag$$']}}`, want: "{image: 'r/web_x:1$'}"},
-		"no match":               {base: "{image: a}", patch: "{image: {$regex: [z, b]}}"},
-		"no value":               {patch: "{data: {a: {$regex: ['^', b]}}}"},
+		"no match":               {base: "{image: a}", patch: "{image: {$regex: [z, b]}}", warning: `spec.image: $regex matches nothing, so it changes nothing; the nearest is line 1: "a"`},
+		"no value":               {patch: "{data: {a: {$regex: ['^', b]}}}", warning: "$regex matches nothing"},
 		"an atomic map":          {base: "{selector: {a: old, b: stays}}", patch: "{selector: {a: {$regex: [old, new]}}}", want: "{selector: {a: new, b: stays}}"},
-		"kept under replace":     {base: "{data: {a: x, b: z}}", patch: "{data: {$patch: replace, a: {$regex: [q, r]}}}", want: "{data: {a: x}}"},
+		"kept under replace":     {base: "{data: {a: x, b: z}}", patch: "{data: {$patch: replace, a: {$regex: [q, r]}}}", want: "{data: {a: x}}", warning: "$regex matches nothing"},
 		"a free-form string":     {base: "{free: {a: old}}", patch: "{free: {a: {$regex: [old, new]}}}", want: "{free: {a: new}}"},
 		"never data":             {patch: "{free: {a: {$regex: '^x'}}}", failure: "spec.free.a: $regex takes two strings"},
 		"a missing entry":        {patch: "{containers: [{name: a, image: {$regex: [a, b]}}]}", warning: "spec.containers[name=a]: the object has no such entry"},
@@ -72,7 +74,7 @@ func TestRegex(t *testing.T) {
 	})
 	configMap.check(t, manifest.NativePatch, map[string]example{
 		"plain text under binaryData": {base: "{binaryData: {a: b2xk}}", patch: "{binaryData: {a: {$regex: [old, new]}}}", want: "{binaryData: {a: bmV3}}"},
-		"never the encoding":          {base: "{binaryData: {a: b2xk}}", patch: "{binaryData: {a: {$regex: ['2', '3']}}}"},
+		"never the encoding":          {base: "{binaryData: {a: b2xk}}", patch: "{binaryData: {a: {$regex: ['2', '3']}}}", warning: "$regex matches nothing"},
 		"a key of that name in a text": {base: "{data: {a: 'binaryData: {b: old}'}}", patch: "{data: {a: {$yaml: {binaryData: {b: {$regex: [old, new]}}}}}}",
 			want: "{data: {a: 'binaryData: {b: new}'}}"},
 	})
@@ -256,4 +258,66 @@ func TestScalarsGoIntoAStringAsTheyAreSpelt(t *testing.T) {
 		"a nested text":            edit(`a: "b: 0"`, "{$yaml: {a: {$yaml: {b: 1.0}}}}", `a: "b: 1.0"`),
 		"no JSON number":           {patch: "{data: {a: {$json: {b: 012345670123}}}}", failure: "is JSON, which cannot spell a number of the patch"},
 	})
+}
+
+func TestWhatMatchesNothingGetsAWarning(t *testing.T) {
+	const env, text = "{containers: [{name: a, env: [{name: DB_PASSWORD}]}]}", `{image: "cache 30\nloop\n"}`
+	widget.check(t, manifest.NativePatch, map[string]example{
+		"an entry": {base: env, patch: "{containers: [{name: a, env: [{name: DB_PASSWD, $patch: delete}]}]}", warning: `DB_PASSWD is not there, so it is not removed (did you mean "DB_PASSWORD"?)`},
+		"a key":    {base: "{data: {colour: a}}", patch: "{data: {color: null}}", warning: `spec.data: color is not there, so it is not removed (did you mean "colour"?)`},
+		"a flag":   {base: "{args: [--verbose]}", patch: "{$deleteFromPrimitiveList/args: [--verbos]}", warning: `(did you mean "--verbose"?)`},
+		"in YAML":  {base: "{image: 'debug: 1'}", patch: "{image: {$yaml: {debgu: null}}}", warning: `spec.image.$yaml: debgu is not there`},
+		"a line":   {base: text, patch: "{image: {$lines: [{text: lop, $patch: delete}]}}", warning: "entry 1 of $lines finds no such text to delete"},
+		"replaces": {base: text, patch: "{image: {$lines: [{text: cache 5, replaces: ^cachee}]}}", want: `{image: "cache 30\nloop\ncache 5\n"}`, warning: `the nearest is line 1: "cache 30"`},
+	})
+	in, _ := secret.input(t, manifest.NativePatch, "{data: {a: aHVudGVyMg==}}", "{data: {a: {$regex: [hunter3, x]}}}")
+	if result, _ := Expand(in); len(result.Warnings) != 1 || strings.Contains(result.Warnings[0], "hunter") {
+		t.Errorf("a Secret gets the warnings %q", result.Warnings)
+	}
+}
+
+func TestAKeyInsideAMap(t *testing.T) {
+	const base, header = "{rules: [{metadata: {name: a}, size: 1}, {metadata: {name: b}}]}", "{rules: [{$patch: merge, $key: metadata.name}, "
+	widget.check(t, manifest.NativePatch, map[string]example{
+		"one entry":        {base: base, patch: header + "{metadata: {name: a}, size: 2}]}", want: "{rules: [{metadata: {name: a}, size: 2}, {metadata: {name: b}}]}"},
+		"a wildcard":       {base: base, patch: header + "{name: '*', metadata: {x: 1}}]}", want: "{rules: [{metadata: {name: a, x: 1}, size: 1}, {metadata: {name: b, x: 1}}]}"},
+		"a deletion":       {base: base, patch: header + "{metadata: {name: a}, $patch: delete}]}", want: "{rules: [{metadata: {name: b}}]}"},
+		"a key with a dot": {base: "{rules: [{a.b: 1}]}", patch: "{rules: [{$patch: merge, $key: a.b}, {a.b: 1, c: 2}]}", want: "{rules: [{a.b: 1, c: 2}]}"},
+	})
+}
+
+func TestAStringOfYAML12(t *testing.T) {
+	configMap.check(t, manifest.NativePatch, map[string]example{
+		"the directive": {base: `{data: {a: "%YAML 1.2\n---\nb: 1\n"}}`, patch: "{data: {a: {$yaml: {b: 2}}}}", want: `{data: {a: "%YAML 1.2\n---\nb: 2\n"}}`},
+		"an escaped slash": {base: `{data: {a: '{b: "x\/y", c: p\/q, d: "\\/", e: 1}'}}`, patch: `{data: {a: {$yaml: {b: "x\/y", c: 'p\/q', d: '\/', e: 2}}}}`,
+			want: `{data: {a: '{b: "x\/y", c: p\/q, d: "\\/", e: 2}'}}`},
+	})
+}
+
+func TestAWildcardCannotBlowUpAString(t *testing.T) {
+	var entries []string
+	for i := range 5000 {
+		entries = append(entries, fmt.Sprintf("{name: n%d}", i))
+	}
+	configMap.check(t, manifest.NativePatch, map[string]example{"5,000 entries": {base: "{data: {a: '[" + strings.Join(entries, ",") + "]'}}",
+		patch: "{data: {a: {$yaml: [{$patch: merge, $key: name}, {name: '*', v: " + strings.Repeat("x", 100_000) + "}]}}}", failure: "larger than 3 MiB"}})
+}
+
+func TestMessagesNameTheCause(t *testing.T) {
+	subject{"batch/v1", "CronJob", nil}.check(t, manifest.NativePatch, map[string]example{
+		"a CronJob's template": {patch: "{spec: {template: {spec: {hostname: a}}}}", failure: "is at spec.jobTemplate.spec.template"},
+		"no-break spaces":      {patch: "spec:\n\u00a0\u00a0suspend: true", failure: "<-p>:2: the line is indented with no-break spaces"},
+	})
+	configMap.check(t, manifest.JSONPatch, map[string]example{
+		"a path into a string": {base: "{data: {a: 'b: 1'}}", patch: "[{op: replace, path: /data/a/b, value: 2}]", failure: "edit it with $yaml"},
+	})
+}
+
+func TestAReplacedListSetsItsAtomicMapsWhole(t *testing.T) {
+	env := func(entries string) string { return "{containers: [{name: a, env: [" + entries + "]}]}" }
+	result, err := pod.expand(t, manifest.StrategicPatch, env("{name: A, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: p}}}"), env("{$patch: replace}, {name: A, valueFrom: {fieldRef: {fieldPath: p}}}"))
+	// As an edit it would remove the apiVersion, which the server puts back.
+	if err != nil || len(result.Edits) > 0 || !strings.Contains(fields.JSON(result.Fields), `"fieldRef":{"fieldPath":"p"}`) {
+		t.Errorf("got %s with the edits %v, and %v", fields.JSON(result.Fields), result.Edits, err)
+	}
 }

@@ -103,15 +103,15 @@ func (l *keyedList) isWildcard(entry any) bool {
 	if !fields.IsWildcard(entry) || len(l.places[l.identity(entry)]) > 0 {
 		return false
 	}
-	return !slices.ContainsFunc(l.ownKeys(), func(key string) bool { return key != "name" && fields.Holding(entry).Key(key).Present })
+	return !slices.ContainsFunc(l.ownKeys(), func(key string) bool { return key != "name" && fields.KeyField(entry, key).Present })
 }
 
 // keysOf returns the fields of an entry that identify it, to the patch and to the server.
 func (l *keyedList) keysOf(entry any) map[string]any {
 	identifying := map[string]any{}
 	for _, key := range slices.Concat(l.keys, l.at.schema.Keys()) {
-		if v := fields.Holding(entry).Key(key).Value; v != nil {
-			identifying[key] = v
+		if v := fields.KeyField(entry, key).Value; v != nil {
+			fields.Put(identifying, fields.At(fields.KeyNames(entry, key)...), v)
 		}
 	}
 	return identifying
@@ -121,7 +121,7 @@ func (l *keyedList) keysOf(entry any) map[string]any {
 func (l *keyedList) describe(entry any) string {
 	var pairs []string
 	for _, key := range l.ownKeys() {
-		if v := fields.Holding(entry).Key(key).Value; v != nil {
+		if v := fields.KeyField(entry, key).Value; v != nil {
 			pairs = append(pairs, fmt.Sprintf("%s=%v", key, v))
 		}
 	}
@@ -232,7 +232,12 @@ func (e *evaluator) entry(l *keyedList, wanted *wantedEntry) fields.Cell {
 	case !wanted.mayAdd && !e.mayUpdate(l, wanted, at):
 		return fields.Cell{}
 	}
+	unmatched := e.unmatched
 	cell := e.value(at, wanted.layers)
+	if !at.base.Present {
+		// Nothing can match in an entry that is not there.
+		e.unmatched = unmatched
+	}
 	content, isMap := cell.Value.(map[string]any)
 	if isMap || !cell.Present {
 		cell = e.withKeys(l, wanted, at, content)
@@ -254,6 +259,12 @@ func (l *keyedList) hasDirectiveInKey(entry patch.Node) bool {
 func (e *evaluator) withKeys(l *keyedList, wanted *wantedEntry, at place, content map[string]any) fields.Cell {
 	entry := l.keysOf(at.base.Value)
 	maps.Copy(entry, content)
+	for _, key := range l.keys {
+		// The content may have replaced the map that holds a key such as metadata.name.
+		if names := fields.KeyNames(at.base.Value, key); len(names) > 1 && at.base.Present && !fields.KeyField(entry, key).Present {
+			fields.Put(entry, fields.At(names...), fields.KeyField(at.base.Value, key).Value)
+		}
+	}
 	asksMore := func(part any) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(mapOf(part))), func(key string) bool {
 			return key != fields.Directive && !slices.Contains(l.ownKeys(), key)

@@ -72,6 +72,8 @@ type evaluator struct {
 	isSecret bool
 	faults   []error
 	warnings []string
+	// unmatched holds the warnings that matter only on a first run.
+	unmatched []string
 	// updates holds the outcome of each $patch: update beneath a wildcard. It is nil once any entry has matched.
 	updates map[string]error
 	// nested is set inside a string, and edits the strings that stand in its text.

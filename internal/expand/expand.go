@@ -113,6 +113,9 @@ func (in Input) expandDirectives() (Result, error) {
 		return Result{}, err
 	}
 	result.Warnings = slices.Concat(e.warnings, warnOfEmptyValues(outcome), warnOfFlags(outcome), defineBeforeUse(outcome))
+	if in.isFirstRun() {
+		result.Warnings = slices.Concat(result.Warnings, e.unmatched, unmatchedRemovals(outcome))
+	}
 	return result, nil
 }
 

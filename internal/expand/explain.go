@@ -62,6 +62,9 @@ func reword(schema fields.Schema, path, message string) string {
 		if last := len(names) - 1; slices.Contains(schema.FieldNames(names[:last]), names[last]) {
 			return fmt.Sprintf("unknown field; nest it, as in %s: {%s: ...}, since a key cannot be a path", names[max(last-1, 0)], names[last])
 		}
+		if path == "spec.template" && slices.Contains(schema.FieldNames(names[:1]), "jobTemplate") {
+			return "unknown field; the pod template of this kind is at spec.jobTemplate.spec.template"
+		}
 		suggestion := problem.DidYouMean(names[len(names)-1], schema.FieldNames(names[:len(names)-1]))
 		return "unknown field" + cmp.Or(suggestion, "; check its spelling and indentation (kubectl explain lists the fields)")
 	case "expected string":

@@ -29,7 +29,7 @@ func (in Input) expandAsKubectl() (Result, error) {
 		return Result{}, errTooLarge
 	}
 	dropNullKeys(in.Schema.Root(), patched)
-	named := namedByFields(in.Patch.Type, in.Schema.Root(), "", in.Patch.Body)
+	named := namedByFields(in.Patch.Type, in.Schema.Root(), "", in.Patch.Body, false)
 	if in.Patch.Type == manifest.JSONPatch {
 		named = namedByOperations(in.Patch.Operations(), in.Schema.Root(), patched)
 	}

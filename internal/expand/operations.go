@@ -155,6 +155,8 @@ func (end pointerEnd) explain() string {
 			return fmt.Sprintf("%s is a list, so the next step is an index, counted from 0; to find an entry by its name, write the patch as fields", where)
 		}
 		return fmt.Sprintf("the index is past the end of %s, whose length is %d; count from 0, or use add with - to append", where, len(v))
+	case string:
+		return fmt.Sprintf("%s is a string, and a path cannot lead into its text; edit it with $yaml, $json or $lines, or write ~1 for a / inside a key", where)
 	case map[string]any:
 		switch {
 		case isMapOfScalars(end.schema) && len(end.missing) > 1:

@@ -40,6 +40,9 @@ func (e *evaluator) replaceMatches(at place, regex patch.Regex, argument patch.N
 	case err != nil:
 		return e.fail(at, "%w", err)
 	case !isText || edited == text:
+		if !isText || !regex.Expression.MatchString(text) {
+			e.noMatch(at, "$regex matches nothing, so it changes nothing"+textedit.Nearest(regex.Expression, text, at.secret))
+		}
 		return at.unchanged()
 	case strings.Contains(strings.TrimRight(text, "\r\n"), "\n") && utf8.ValidString(text):
 		// Others may edit the other lines.

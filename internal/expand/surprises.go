@@ -17,6 +17,8 @@ type pairing struct {
 	patch any
 	// live is the field as the object has it now, with any earlier version of the patch.
 	live, after fields.Cell
+	// isAdrift is set in and beneath an entry for which none of the object's was found.
+	isAdrift bool
 }
 
 // each visits a pairing and all beneath it. It needs no schema, and so follows only entries that have a name or a $key.
@@ -25,7 +27,7 @@ func (p pairing) each(visit func(pairing)) {
 	case map[string]any:
 		visit(p)
 		for _, key := range slices.Sorted(maps.Keys(patch)) {
-			pairing{p.key(key), p.path.Field(key), patch[key], p.live.Key(key), p.after.Key(key)}.each(visit)
+			pairing{p.key(key), p.path.Field(key), patch[key], p.live.Key(key), p.after.Key(key), p.isAdrift}.each(visit)
 		}
 	case []any:
 		visit(p)
@@ -40,7 +42,7 @@ func (p pairing) each(visit func(pairing)) {
 			}
 			at, id := list.placeOf(entry, p.line), fields.Identity(entry, list.keys)
 			at.base = before[id]
-			pairing{at, p.path.Entry("k:" + id), entry, live[id], after[id]}.each(visit)
+			pairing{at, p.path.Entry("k:" + id), entry, live[id], after[id], !at.base.Present}.each(visit)
 		}
 	}
 }

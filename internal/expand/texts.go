@@ -26,12 +26,15 @@ func (e *evaluator) editorFor(field string, argument patch.Node) textedit.Editor
 		inner.nested = nested
 		at := place{field: field, base: tree, inAtomic: true, opened: true, inText: true, secret: directive.Secret}
 		edit := inner.value(at, []patch.Node{argument})
-		e.warnings = append(e.warnings, inner.warnings...)
+		e.warnings, e.unmatched = append(e.warnings, inner.warnings...), append(e.unmatched, inner.unmatched...)
+		if isTooLarge(edit.Value) {
+			return tree, errTooLarge
+		}
 		if err := inner.err(); err != nil || !edit.Present {
 			return tree, err
 		}
 		edited := pairing{place: at, patch: edit.Value, after: fields.Overlay(edit.Value, tree, nil)}
-		e.warnings = append(e.warnings, warnOfFlags(edited)...)
+		e.warnings, e.unmatched = append(e.warnings, warnOfFlags(edited)...), append(e.unmatched, unmatchedRemovals(edited)...)
 		return edited.after, slips(edited, func(path fields.Path) problem.Position { return patch.Locate(argument, path, nil) }, pairing.unclearSwitch)
 	}}
 }
@@ -62,14 +65,17 @@ type editedText struct {
 // editText evaluates $yaml, $json, $lines, or $regex on several lines.
 func (e *evaluator) editText(at place, directive textedit.Directive, argument patch.Node) fields.Cell {
 	editor := e.editorFor(at.field+"."+string(directive.Format), argument)
+	directive.Secret, directive.Base64 = at.secret, at.isBase64()
 	var edited fields.Cell
 	var edit *textedit.Edit
 	var err error
 	if e.nested != nil {
 		edited, err = e.nested(editor, directive, at.base)
 	} else {
-		directive.Secret, directive.Base64 = at.secret, at.isBase64()
 		edited, edit, err = editor.Apply(directive, at.base)
+	}
+	for _, remark := range directive.Unmatched(at.base) {
+		e.noMatch(at, remark)
 	}
 	text, isText := edited.Value.(string)
 	switch {

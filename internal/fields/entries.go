@@ -15,7 +15,7 @@ func Identity(entry any, keys []string) string {
 	}
 	identifying := map[string]any{}
 	for _, key := range keys {
-		if v := Holding(entry).Key(key).Value; v != nil {
+		if v := KeyField(entry, key).Value; v != nil {
 			identifying[key] = v
 		}
 	}
@@ -23,6 +23,24 @@ func Identity(entry any, keys []string) string {
 		return JSON(entry)
 	}
 	return JSON(identifying)
+}
+
+// KeyNames returns the steps to the field that a ListKey names in an entry. Dots lead into maps, as in metadata.name,
+// unless the entry has a key with those very dots.
+func KeyNames(entry any, key string) []string {
+	if Holding(entry).Key(key).Present {
+		return []string{key}
+	}
+	return strings.Split(key, ".")
+}
+
+// KeyField returns what an entry has at the KeyNames.
+func KeyField(entry any, key string) Cell {
+	cell := Holding(entry)
+	for _, name := range KeyNames(entry, key) {
+		cell = cell.Key(name)
+	}
+	return cell
 }
 
 func flagOf(entry any, keys []string) (flag string, isFlag bool) {

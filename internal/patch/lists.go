@@ -70,7 +70,7 @@ func (p parser) checkEntry(n *yamldoc.Node) {
 // checkKeys refuses an entry that a list's $key cannot identify.
 func (p parser) checkKeys(n *yamldoc.Node, keys []string) {
 	_, isText := n.Value.(string)
-	missing := slices.IndexFunc(keys, func(key string) bool { return !n.Has(key) })
+	missing := slices.IndexFunc(keys, func(key string) bool { return !fields.KeyField(n.Value, key).Present })
 	switch {
 	case len(keys) == 0 || n.Value == nil:
 	case slices.Contains(keys, fields.FlagKey) && !isText:

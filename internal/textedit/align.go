@@ -75,11 +75,10 @@ func (g *guide) identity(entry any) string {
 		key, _, _ := strings.Cut(text, fields.FlagKey)
 		return key
 	}
-	content, _ := entry.(map[string]any)
 	var parts []string
 	for _, name := range names {
-		if v, found := content[name]; found {
-			parts = append(parts, name+"="+fields.JSON(v))
+		if v := fields.KeyField(entry, name); v.Present {
+			parts = append(parts, name+"="+fields.JSON(v.Value))
 		}
 	}
 	return strings.Join(parts, ",")

@@ -22,7 +22,7 @@ type yamlReader struct {
 
 func (d *document) readYAML() error {
 	// The parser gets the text as it is, since a block scalar at its end has a last line break only if the text does.
-	decoder := yaml.NewDecoder(strings.NewReader(d.original))
+	decoder := yamlscalar.NewDecoder(d.original)
 	r := yamlReader{document: d, line: 1, column: 1, anchored: map[*yaml.Node]*node{}}
 	for {
 		var parsed yaml.Node

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
 // maxSearchedBytes bounds the documents in which the line of a syntax error is worth parsing them a dozen times.
@@ -38,7 +40,7 @@ func (d *Document) parse() (roots []*yaml.Node, copied extent, err error) {
 
 func parseYAML(text string) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+	for decoder := yamlscalar.NewDecoder(text); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
@@ -85,6 +87,9 @@ func faultyLine(text string) int {
 const LostDirective = "if a shell or envsubst has swallowed a word such as $patch, put the patch in single quotes, " +
 	"or give envsubst the variables to replace: envsubst '$REGION'"
 
+// NoBreakIndentation explains a key that starts with a no-break space.
+const NoBreakIndentation = "the line is indented with no-break spaces (U+00A0), as in text copied from a web page; type plain spaces there"
+
 var keylessValue = regexp.MustCompile(`(?m)(^|[{,]|^\s*-)[ \t]*:( |$)`)
 
 func syntaxRemedy(reason, text string) string {
@@ -93,6 +98,8 @@ func syntaxRemedy(reason, text string) string {
 		return "remove the Markdown fence around the patch"
 	case strings.Contains(text, ":\u00a0"):
 		return "a colon is followed by a no-break space, as in text copied from a web page; type a plain space there"
+	case strings.Contains(text, "\n\u00a0"):
+		return NoBreakIndentation
 	case keylessValue.MatchString(text):
 		return "a value has no key; " + LostDirective
 	case has("alias"):

@@ -1,7 +1,6 @@
 package custom
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"maps"
@@ -19,6 +18,7 @@ import (
 
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/yamlscalar"
 )
 
 const ruleShape = "write a list of rules, each with apiVersion, kind and current"
@@ -85,7 +85,11 @@ func (f rulesFile) read(data []byte) (*Rules, error) {
 
 // entries returns the items of the lists in all the documents.
 func (f rulesFile) entries(data []byte) ([]*yaml.Node, error) {
-	decoder := yaml.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, f.yamlError(err)
+	}
+	decoder := yamlscalar.NewDecoder(string(text))
 	var entries []*yaml.Node
 	for {
 		var document yaml.Node
