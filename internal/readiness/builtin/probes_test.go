@@ -74,3 +74,11 @@ func TestRunsThatTheKubeletHasRemoved(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestRestartWithNoLastState(t *testing.T) {
+	pod := `metadata: {creationTimestamp: ` + noon + `}, spec: {containers: [{name: app}]},
+		status: {conditions: [Ready=True], containerStatuses: [{name: app, ready: true, restartCount: 2, state: {running: {startedAt: ` + later + `}}}]}`
+	if run := readiness.Judge(sample.SubjectOf(t, "v1 Pod", pod), nil).Running.Runs[0]; run.Crash == nil || run.Previous != 15*time.Second {
+		t.Errorf("want a crash, and a run of 15s to outlast: got %+v", run)
+	}
+}

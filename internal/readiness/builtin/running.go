@@ -79,7 +79,7 @@ func runsOf(pod view.Map) []verdict.Run {
 			// The node's clock may be behind the API server's, but no container is older than its pod.
 			Started: later(timeAt(status, "state", "running", "startedAt"), created),
 		}
-		if previous := status.Child("lastState", "terminated"); previous != nil {
+		if previous := status.Child("lastState", "terminated"); previous != nil || run.Restarts > 0 {
 			run.Crash, run.Previous = new(inContainer(pod, status, restartProblem(status))), lengthOf(previous, run)
 		}
 		runs = append(runs, withProbes(run, pod, container, status))
@@ -88,7 +88,7 @@ func runsOf(pod view.Map) []verdict.Run {
 }
 
 // lengthOf is how long the run before this one lasted. The kubelet gives no times for a container that it has removed,
-// as under RestartAllContainers, so then the average of all the earlier runs has to do.
+// under RestartAllContainers or as garbage, so then the average time between its starts has to do.
 func lengthOf(previous view.Map, run verdict.Run) time.Duration {
 	if began := timeAt(previous, "startedAt"); !began.IsZero() {
 		return max(timeAt(previous, "finishedAt").Sub(began), 0)
