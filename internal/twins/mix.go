@@ -150,5 +150,8 @@ func (h *history) noteReplace(config map[string]any, was, is leaves) {
 
 // isLost reports whether a replace has deleted the earlier value of a field, or of one inside it.
 func (h *history) isLost(path string) bool {
+	if lastStep(path) == orderStep {
+		path = parentOf(path)
+	}
 	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(h.lost))...), func(lost string) bool { return within(path, lost) || within(lost, path) })
 }

@@ -50,13 +50,36 @@ func (r *reversal) replayLater(f *Field) outcome {
 			link.Shared = link.Shared.With(f.Shared...)
 		}
 		out.ownersToRestore = nil
+		wasChanged := link.Changed()
 		out.passThrough(link, later, f)
+		if link.Intent == Set && link.Form == fields.Leaf && !wasChanged && link.Changed() {
+			r.takeFromEarlierPatches(link, later)
+		}
 	}
 	out.keptWhole = whole != "" && out.nextPatch == nil
 	if out.keptWhole {
 		out.wouldBe = out.is
 	}
 	return out
+}
+
+// takeFromEarlierPatches is for a patch that only shared a value, and without the reverted one would have changed it.
+// It would then have taken the value from the patches in between, which must not keep its revert from restoring it.
+func (r *reversal) takeFromEarlierPatches(link *Field, taker *Record) {
+	var earlier fields.Group
+	for _, other := range r.later {
+		switch theirs := other.Field(link.Path); {
+		case theirs == nil || other == taker:
+		case other.Sequence < taker.Sequence:
+			earlier = earlier.With(other.Owner())
+		case theirs.Owners.Has(taker.Owner()):
+			link.Owners, theirs.Owners = link.Owners.With(theirs.Owners.Among(earlier)...), theirs.Owners.Without(earlier...)
+		}
+	}
+	if owners := r.state.Owners[link.Path]; owners.Has(taker.Owner()) {
+		link.Owners = link.Owners.With(owners.Among(earlier)...)
+		r.state.Owners.Set(link.Path, owners.Without(earlier...))
+	}
 }
 
 // wholeAround returns the map in KeepWhole that a path lies in, or "".

@@ -141,7 +141,9 @@ func (v *review) isTheirs(f *Field, seen sighting) bool {
 	if f.Intent != Merge && !areCollections(f.Before, f.After, seen.value) {
 		return len(seen.strangers) > 0
 	}
-	return v.wasAppliedBeforeEdit(f, seen)
+	// An editor finds no list where the patch has removed it. So if earlier entries are back, their owner has applied them.
+	isBack := len(fields.Subtract(f.Before.Entries(), seen.value.Entries())) < len(f.Before.Entries())
+	return f.Removed() && isBack && len(seen.strangers) > 0 || v.wasAppliedBeforeEdit(f, seen)
 }
 
 func (v *review) leaveToThem(f *Field, seen sighting) {

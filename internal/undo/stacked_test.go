@@ -86,3 +86,8 @@ func TestMapThatTheOwnerDroppedUnnoticedGoesWithItsNextApply(t *testing.T) {
 		"a changed value": {[]action{created, patch("p", `free: {deep: {opts: {o: 2}}}`), without, revert("p"), without}, `free: {kept: 1}`, "helm: free.kept"},
 	})
 }
+
+func TestListComesBackFromUnderAMergeAndAPatchThatSharesIt(t *testing.T) {
+	stacked := []action{args.action, patch("a", `args: null`), patch("p", `args: [{$patch: merge}, c]`), patch("q", `args: [{$patch: replace}, c]`), revert("a")}
+	playToTheEnd(t, inBothOrders(stacked, args.spec, args.owners))
+}
