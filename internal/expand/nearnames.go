@@ -19,28 +19,37 @@ var (
 // Of two names this long, one slip of the keyboard apart, one is likely a mistake.
 const distinctiveName = 6
 
+// longestName is Kubernetes' limit for most names. A slip further into a key is not looked for.
+const longestName = 253
+
 // NearMatches warns of each entry that the patch adds to a list which has one with nearly the same key.
 func (r Review) NearMatches() []string {
 	var warnings []string
 	base, after, named := fields.NewFinder(r.Base), fields.NewFinder(r.After), fields.Shape{}.Learn(r.Set...)
-	others := map[fields.Path][]entryKey{}
+	others := map[fields.Path]map[string][]entryKey{}
 	for _, path := range slices.Sorted(maps.Keys(named)) {
 		if !path.IsEntry() || base.Find(path).Present {
 			continue
 		}
 		list := path.Parent()
 		if _, listed := others[list]; !listed {
-			others[list] = nil
+			others[list] = map[string][]entryKey{}
 			for _, sibling := range base.Siblings(path) {
 				// Entries that the patch removes or names itself are no mistake.
 				if _, isNamed := named[sibling]; !isNamed && after.Find(sibling).Present {
-					others[list] = append(others[list], keyOf(sibling))
+					key := keyOf(sibling)
+					for _, shorter := range key.shortened() {
+						others[list][shorter] = append(others[list][shorter], key)
+					}
 				}
 			}
 		}
 		added := keyOf(path)
-		if i := slices.IndexFunc(others[list], added.nearlyMatches); i >= 0 {
-			warnings = append(warnings, fmt.Sprintf("adds the entry %s to %s, beside %s; if that one is meant, write its key exactly", added.text, list, others[list][i].text))
+		for _, shorter := range added.shortened() {
+			if i := slices.IndexFunc(others[list][shorter], added.nearlyMatches); i >= 0 {
+				warnings = append(warnings, fmt.Sprintf("adds the entry %s to %s, beside %s; if that one is meant, write its key exactly", added.text, list, others[list][shorter][i].text))
+				break
+			}
 		}
 	}
 	return warnings
@@ -58,6 +67,15 @@ func keyOf(entry fields.Path) entryKey {
 	first, _, isCompound := strings.Cut(strings.ToLower(text), ",")
 	_, value, _ := strings.Cut(first, "=")
 	return entryKey{text, notAlphanumeric.ReplaceAllString(value, ""), isCompound}
+}
+
+// shortened lists the key's letters, whole and without each one. Two keys that are near have one of these in common.
+func (k entryKey) shortened() []string {
+	all := []string{k.letters}
+	for i := range min(len(k.letters), longestName) {
+		all = append(all, k.letters[:i]+k.letters[i+1:])
+	}
+	return all
 }
 
 // nearlyMatches also holds for a port with no protocol, which is the TCP port even where the list has that number for UDP.

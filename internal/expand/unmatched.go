@@ -29,6 +29,10 @@ func (e *evaluator) noMatch(at place, text string) {
 func unmatchedRemovals(root pairing) []string {
 	var warnings []string
 	report := func(p pairing, name string, candidates []string) {
+		// Finding the nearest of many candidates is slow, and nobody reads more of these.
+		if len(warnings) >= listedEntries {
+			return
+		}
 		if p.secret {
 			name, candidates = "an entry", nil
 		}
@@ -50,11 +54,17 @@ func unmatchedRemovals(root pairing) []string {
 			return
 		}
 		var names []string
+		near, matched := list.DeletionsNear(), map[string]bool{}
 		for _, entry := range entries {
 			names = append(names, labelOf(entry))
+			for _, given := range near(entry).Deletions {
+				if (fields.ListPatch{Keys: list.Keys, Deletions: []any{given}}).Deletes(entry) {
+					matched[fields.JSON(given)] = true
+				}
+			}
 		}
 		for _, given := range list.Deletions {
-			if !slices.ContainsFunc(entries, fields.ListPatch{Keys: list.Keys, Deletions: []any{given}}.Deletes) {
+			if !matched[fields.JSON(given)] {
 				report(p, labelOf(given), names)
 			}
 		}

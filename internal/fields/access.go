@@ -123,6 +123,10 @@ func matches(entry any, element fieldpath.PathElement) bool {
 	}
 	content, isMap := entry.(map[string]any)
 	return isMap && element.Key != nil && !slices.ContainsFunc(*element.Key, func(key value.Field) bool {
+		// Most keys are strings, which compare without the allocation that a Value costs.
+		if text, isText := content[key.Name].(string); isText {
+			return !key.Value.IsString() || key.Value.AsString() != text
+		}
 		return !value.Equals(value.NewValueInterface(content[key.Name]), key.Value)
 	})
 }

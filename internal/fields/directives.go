@@ -1,8 +1,10 @@
 package fields
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // The directives, besides null, of a patch that has been evaluated. Undo records store edits in this form.
@@ -134,6 +136,26 @@ func (l ListPatch) List() []any {
 func (l ListPatch) Deletes(entry any) bool {
 	flag, isFlag := flagOf(entry, l.Keys)
 	return slices.ContainsFunc(l.Deletions, func(given any) bool { return holds(entry, given) || isFlag && given == flag })
+}
+
+// DeletionsNear returns a function that narrows the patch to the deletions which could match an entry, in any spelling of its name.
+// With it, many deletions from a long list take linear time.
+func (l ListPatch) DeletionsNear() func(entry any) ListPatch {
+	label := func(v any) string {
+		if IsCollection(v) {
+			v = Holding(v).Key("name").Value
+		}
+		// Without the value of a flag, which a deletion may leave out.
+		text, _, _ := strings.Cut(fmt.Sprint(v), FlagKey)
+		return text
+	}
+	byLabel := map[string][]any{}
+	for _, given := range l.Deletions {
+		byLabel[label(given)] = append(byLabel[label(given)], given)
+	}
+	return func(entry any) ListPatch {
+		return ListPatch{Keys: l.Keys, Deletions: slices.Concat(byLabel[label(entry)], byLabel[label(nil)])}
+	}
 }
 
 // IsWildcard reports whether an entry of a patch is named "*".

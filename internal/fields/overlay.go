@@ -53,14 +53,19 @@ func overlayKeys(patch map[string]any, onto Cell) map[string]any {
 
 func overlayEntries(patch ListPatch, list []any, keys []string) []any {
 	ensured, _ := Plain(patch.Entries).([]any)
+	near := patch.DeletionsNear()
 	result := slices.DeleteFunc(append([]any{}, list...), func(entry any) bool {
-		return patch.Deletes(entry) && indexOf(ensured, entry) < 0
+		return len(patch.Deletions) > 0 && near(entry).Deletes(entry) && indexOf(ensured, entry) < 0
 	})
 	if len(patch.Keys) > 0 {
 		return overlayByKey(patch, result)
 	}
 	for _, entry := range Subtract(ensured, result) {
-		if i := indexByKeys(result, entry, keys); len(keys) > 0 && i >= 0 {
+		i := -1
+		if len(keys) > 0 {
+			i = indexByKeys(result, entry, keys)
+		}
+		if i >= 0 {
 			result[i] = entry
 		} else {
 			result = append(result, entry)
@@ -104,8 +109,9 @@ func Normalise(patch, sent, stored any) any {
 	case []any:
 		from, to, normal := Holding(sent).Entries(), Holding(stored).Entries(), slices.Clone(patch)
 		keys := ReadList(patch).Keys
+		places := PlacesByIdentity(from, keys)
 		for i, entry := range patch {
-			switch j := indexByKeys(from, Plain(entry), keys); {
+			switch j := append(places[Identity(Plain(entry), keys)], -1)[0]; {
 			case j < 0 || len(from) > len(to) || len(ReadList([]any{entry}).Entries) == 0:
 			case !IsCollection(entry) && Equal(from[j], to[j]):
 				// The server has respelt nothing, and the object may spell a flag otherwise than the patch.

@@ -111,9 +111,9 @@ func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, mapTyp
 
 func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, listType *schema.List) Cell {
 	r.checkNearMisses(path, patch, base)
-	existing := map[Path]Cell{}
+	existing, near := map[Path]Cell{}, patch.DeletionsNear()
 	for _, entry := range base.Entries() {
-		if below := path.step(stepInList(r.schema, listType, entry)); patch.Deletes(entry) {
+		if below := path.step(stepInList(r.schema, listType, entry)); near(entry).Deletes(entry) {
 			r.remove(below)
 		} else {
 			existing[below] = Holding(entry)
@@ -155,12 +155,17 @@ func (r *resolver) checkDeletion(path Path, given any, listType *schema.List) {
 
 // checkNearMisses refuses a deletion that matches nothing only because it has the wrong type.
 func (r *resolver) checkNearMisses(path Path, patch ListPatch, base Cell) {
-	for _, given := range patch.Deletions {
-		for _, entry := range base.Entries() {
-			_, givenMap := given.(map[string]any)
-			if _, entryMap := entry.(map[string]any); entryMap && !givenMap {
-				r.err = &PathError{path, "its entries are maps, so delete one by its fields, as in {name: NAME, $patch: delete}"}
-			} else if !holds(entry, given) && holds(asText(entry), asText(given)) {
+	if len(patch.Deletions) == 0 {
+		return
+	}
+	isMap := func(v any) bool { _, is := v.(map[string]any); return is }
+	if slices.ContainsFunc(base.Entries(), isMap) && slices.ContainsFunc(patch.Deletions, func(given any) bool { return !isMap(given) }) {
+		r.err = &PathError{path, "its entries are maps, so delete one by its fields, as in {name: NAME, $patch: delete}"}
+	}
+	near := patch.DeletionsNear()
+	for _, entry := range base.Entries() {
+		for _, given := range near(entry).Deletions {
+			if !holds(entry, given) && holds(asText(entry), asText(given)) {
 				r.err = &PathError{path, "an entry to delete differs from the live one only in its quotes; write it as the object has it"}
 			}
 		}
