@@ -115,26 +115,13 @@ func faultsInText(at place, format textedit.Format, argument patch.Node, err err
 }
 
 // withTexts returns a copy of an evaluated patch, with a plain value for each edited string.
-func withTexts[T any](patch T, plain func(editedText) any) T {
-	var copied any = patch
-	switch patch := copied.(type) {
-	case editedText:
-		copied = plain(patch)
-	case map[string]any:
-		content := make(map[string]any, len(patch))
-		for key, part := range patch {
-			content[key] = withTexts(part, plain)
+func withTexts(evaluated map[string]any, plain func(editedText) any) map[string]any {
+	return mapOf(fields.Rewritten(evaluated, nil, func(v any) any {
+		if edited, isEdited := v.(editedText); isEdited {
+			return plain(edited)
 		}
-		copied = content
-	case []any:
-		list := make([]any, len(patch))
-		for i, entry := range patch {
-			list[i] = withTexts(entry, plain)
-		}
-		copied = list
-	}
-	result, _ := copied.(T)
-	return result
+		return v
+	}))
 }
 
 func (t editedText) value() any { return t.text }

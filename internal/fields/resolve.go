@@ -14,7 +14,7 @@ type Intent struct {
 	Set []Path
 	// Removed and Replaced hold the fields at or beneath which the patch lets values disappear.
 	Removed, Replaced map[Path]bool
-	// Edits holds the changes inside values that the server treats as one.
+	// Edits holds the changes inside atomic maps and lists.
 	Edits map[Path]Edit
 	// Open is set when the patch would also remove things that the object does not have now.
 	Open bool

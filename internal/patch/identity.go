@@ -81,5 +81,5 @@ func branch(sort string, label any, below Node) string {
 
 // byValue leaves out how numbers are spelt, which is no part of an identity.
 func byValue(data any) any {
-	return rewritten(data, func(key string) string { return key }, textedit.Inexact)
+	return fields.Rewritten(data, nil, textedit.Inexact)
 }

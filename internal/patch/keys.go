@@ -32,26 +32,7 @@ func FieldName(key string) string {
 }
 
 // Unescaped returns the Data of a node with a FieldName for each key, for a part of a patch that is taken whole.
-func Unescaped(data any) any { return rewritten(data, FieldName, func(v any) any { return v }) }
-
-// rewritten returns a copy of some Data with other keys and scalars.
-func rewritten(data any, key func(string) string, scalar func(any) any) any {
-	switch data := data.(type) {
-	case map[string]any:
-		content := make(map[string]any, len(data))
-		for name, part := range data {
-			content[key(name)] = rewritten(part, key, scalar)
-		}
-		return content
-	case []any:
-		list := make([]any, len(data))
-		for i, entry := range data {
-			list[i] = rewritten(entry, key, scalar)
-		}
-		return list
-	}
-	return scalar(data)
-}
+func Unescaped(data any) any { return fields.Rewritten(data, FieldName, nil) }
 
 // checkKey refuses a key that is a directive out of its place, or that nearly spells one.
 func (p parser) checkKey(n *yamldoc.Node) {

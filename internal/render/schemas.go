@@ -27,7 +27,7 @@ const objectMeta = "#/definitions/io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMet
 // kindSchema is the structure of one kind.
 type kindSchema struct {
 	fields.Schema
-	// guessed is set when neither client-go nor the stream knows the kind. Its maps then merge, and each of its lists is one value.
+	// guessed is set when neither client-go nor the stream knows the kind. Its maps then merge, and each of its lists is atomic.
 	guessed bool
 	// replicasPath is the field behind the scale subresource, or nil.
 	replicasPath []string
