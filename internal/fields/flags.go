@@ -119,6 +119,11 @@ func (l ListPatch) Paired() ListPatch {
 	return l
 }
 
+func (l ListPatch) givesAFlagAValue() bool {
+	l = l.Paired()
+	return slices.ContainsFunc(slices.Concat(l.Entries, l.Deletions), func(entry any) bool { return ReadFlag(entry).HasValue })
+}
+
 // PairIn pairs an object's list for a Paired patch. Only a flag to which the patch gives a value is known to take one,
 // and a switch takes none but true and false.
 func (l ListPatch) PairIn(words []any) []any {

@@ -204,7 +204,11 @@ func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 	if !known {
 		edit = Edit{Patch: patch, Keys: ReadList(list).Keys}
 		if len(edit.Keys) == 0 {
-			edit.Keys = slices.Concat(r.keysOf(path), CommandLineKeys(path.Name()))
+			edit.Keys = r.keysOf(path)
+		}
+		// An edit with no value pairs nothing, and keeps the stored form that such edits have always had.
+		if len(edit.Keys) == 0 && ReadList(list).givesAFlagAValue() {
+			edit.Keys = CommandLineKeys(path.Name())
 		}
 	}
 	result := Overlay(edit.Patch, base, edit.Keys)
