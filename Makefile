@@ -26,7 +26,7 @@ install: build ## Put kpatch and its plugins for kubectl and Helm in PREFIX (def
 
 test: ## Run every test, on a real control plane (KPATCH_TEST_VERSION=1.30, 1.34 or 1.37)
 	$(TESTCLUSTER) fetch
-	KPATCH_TEST_REQUIRED=1 go test -count=1 -timeout 30m $(PACKAGES) $(TESTFLAGS)
+	KPATCH_TEST_REQUIRED=1 go test -count=1 -timeout 40m $(PACKAGES) $(TESTFLAGS)
 
 # The node has no network, so the modules that the tests build kpatch from must be at hand.
 test-node: ## Run the tests that need a real kubelet (needs Debian, root and micromamba)

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/simulate"
@@ -63,6 +64,9 @@ func TestObjectsOfEarlierReleasesAreUnchangedAndRevertExactly(t *testing.T) {
 		t.Run(filepath.Base(filepath.Dir(folder))+"/"+filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
 			s, input := newSandbox(t), []string{"-f", filepath.Join(folder, "patches.yaml")}
+			if strings.HasPrefix(filepath.Base(folder), "resize") && !shared.Version.AtLeast(version.MajorMinor(1, 33)) {
+				t.Skip("resizing in place needs Kubernetes 1.33")
+			}
 			targets := s.restore(filepath.Join(folder, "original.yaml"))
 			original := s.snapshot(targets...)
 			s.kubectl(append([]string{"delete", "--force"}, targets...)...)
