@@ -65,6 +65,19 @@ func TestRecordBesideItsObjectChangesNoAnnotation(t *testing.T) {
 	s.expectNoCompanions()
 }
 
+func TestRecordBesideItsObjectShowsAReplaceAsDrift(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	c := s.besideChange()
+	s.create("helm", c.original)
+	s.kpatch(c.apply()...).expect(t, 0)
+	s.kubectl("replace", "-f", s.write("new.yaml", "---\n"+strings.Replace(c.original, `a: "1"`, `a: "3"`, 1)))
+	s.kpatch("status", c.target).expect(t, 1).printed(t, "drifted")
+	s.kpatch(c.revert()...).expect(t, 0)
+	s.expectData(c.target, `{"a":"3","b":"1"}`)
+	s.expectNoCompanions()
+}
+
 func TestRecordBesideItsObjectOutlivesAKillAfterEachRequest(t *testing.T) {
 	t.Parallel()
 	for name := range jobsFor(change{}) {
