@@ -41,6 +41,7 @@ var rareHistories = []history{
 	{subject: "one-shape", seed: 113}, {"one-shape", 901, twins.Mix{Owner: twins.Flux}}, {"one-map", 814, twins.Mix{HandEdits: true}},
 	{"containers", 12838, twins.Mix{Owner: twins.Flux}}, {subject: "one-shape", seed: 13452}, {"one-shape", 12850, twins.Mix{Owner: twins.Replaces}},
 	{"containers", 19659, twins.Mix{Owner: twins.Flux}}, {"containers", 21962, twins.Mix{Owner: twins.Flux}}, {subject: "one-map", seed: 21242},
+	{"maps", 28992, twins.Mix{Owner: twins.Replaces, HandEdits: true}},
 	{"one-map", 33987, twins.Mix{Owner: twins.Flux}}, {subject: "large", seed: 1037},
 }
 

@@ -37,7 +37,8 @@ func (v *review) mayBeLeftAlone(f *Field, seen sighting, leavers fields.Group) b
 	if !f.owned() || !f.IsValue() || f.Path.IsEntry() || f.Path.IsKey() || !f.Before.Present {
 		return false
 	}
-	isWriters := slices.ContainsFunc(v.writers(f.Path), func(writer fields.Owner) bool { return v.claims(writer, f.Path) })
+	// A hand edit has taken the field from the patch, and from any later one that shared it.
+	isWriters := v.editedByHand[f.Path] || slices.ContainsFunc(v.writers(f.Path), func(writer fields.Owner) bool { return v.claims(writer, f.Path) })
 	hasLeftEntry := slices.ContainsFunc(leavers, func(owner fields.Owner) bool { return v.hasLeftEntry(owner, enclosingEntry(f.Path)) })
 	return isWriters && !hasLeftEntry && (f.Intent == Merge || alike(seen.value, f.After))
 }

@@ -204,6 +204,10 @@ func (r *Record) inherit(f *Field, out outcome, reverted *Record, whole fields.P
 		case mine.Intent == Remove && !mine.After.Present, mine.IsValue() && mine.After.Value != nil && mine.Intent != Displace:
 			// This patch has removed a map around the field, or put a value in its place.
 			link.After = fields.Cell{}
+			if !r.ValuesMissing && !mine.Unknown && (mine.Form != fields.Leaf || !mine.Before.Present) {
+				// It has recorded all that it found in there, so somebody else had removed the field by then.
+				link.Before = fields.Cell{}
+			}
 			return r.insert(link)
 		case out.isMergedLater:
 			// The patch that merged into the value owns it and accounts for it, so this patch's revert could not change it.
