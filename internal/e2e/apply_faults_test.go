@@ -19,22 +19,27 @@ const (
 )
 
 // A change is a patch, and the data that it leaves.
-type change struct{ original, target, patch, data string }
+type change struct {
+	original, target, patch, data string
+	flags                         []string
+}
 
 // changes has one of each way to write: a server-side apply, two JSON patches, and those with a companion.
 func changes() map[string]change {
 	return map[string]change{
-		"set":    {settingsMap, "configmap/settings", `data: {a: "2"}`, `{"a":"2","b":"1"}`},
-		"remove": {settingsMap, "configmap/settings", `data: {a: "2", b: null}`, `{"a":"2"}`},
-		"secret": {loginSecret, "secret/settings", `data: {a: AAA2, b: null}`, `{"a":"AAA2"}`},
+		"set":    {settingsMap, "configmap/settings", `data: {a: "2"}`, `{"a":"2","b":"1"}`, nil},
+		"remove": {settingsMap, "configmap/settings", `data: {a: "2", b: null}`, `{"a":"2"}`, nil},
+		"secret": {loginSecret, "secret/settings", `data: {a: AAA2, b: null}`, `{"a":"AAA2"}`, nil},
 	}
 }
 
 func (c change) apply(flags ...string) []string {
-	return append([]string{"apply", c.target, "-p", c.patch, "--force", "--name=mine"}, flags...)
+	return append([]string{"apply", c.target, "-p", c.patch, "--force", "--name=mine"}, slices.Concat(c.flags, flags)...)
 }
 
-func (c change) revert() []string { return []string{"revert", c.target, "--name=mine"} }
+func (c change) revert() []string {
+	return append([]string{"revert", c.target, "--name=mine"}, c.flags...)
+}
 
 func (s *sandbox) expectData(target, want string) {
 	s.t.Helper()

@@ -81,9 +81,9 @@ func (r *repository) reconcile() {
 	check(r.t, fluxReconciles(r.t.Context(), &unstructured.Unstructured{Object: simulate.Parse(source)}, r.ignored))
 }
 
-func (s *sandbox) patchWeb(text string) outcome {
+func (s *sandbox) patchWeb(text string) {
 	s.t.Helper()
-	return s.kpatch("apply", "deploy/web", "--name=mine", "--force", "--wait=false", "-p", text).expect(s.t, 0)
+	s.kpatch("apply", "deploy/web", "--name=mine", "--force", "--wait=false", "-p", text).expect(s.t, 0)
 }
 
 func (s *sandbox) revertWeb(flags ...string) outcome {

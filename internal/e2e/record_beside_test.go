@@ -32,6 +32,8 @@ func (s *sandbox) besideChange() change {
 	return change{
 		original: `{apiVersion: opentelemetry.io/v1alpha1, kind: TargetAllocator, metadata: {name: main, annotations: {team: shop}}, data: {a: "1", b: "1"}}`,
 		target:   "targetallocators.opentelemetry.io/main", patch: `data: {a: "2", b: null}`, data: `{"a":"2"}`,
+		// A kind with no status would be given five seconds for a Warning event each time.
+		flags: []string{"--wait=false"},
 	}
 }
 
@@ -50,9 +52,9 @@ func TestRecordBesideItsObjectChangesNoAnnotation(t *testing.T) {
 	s.kpatch(c.apply("--patch-set=platform", "--reason=the winter sale")...).expect(t, 0).printed(t, " patched\n")
 	s.expectData(c.target, c.data)
 	// A patch that only removes owns no field, and is found all the same.
-	s.kpatch("apply", c.target, "--name=second", "--force", "-p", "data: {a: null}").expect(t, 0)
+	s.kpatch("apply", c.target, "--name=second", "--force", "--wait=false", "-p", "data: {a: null}").expect(t, 0)
 	s.kpatch("status", "targetallocators.opentelemetry.io", "--name=second", "--fields").expect(t, 0).printed(t, `earlier: "2"`)
-	s.kpatch("revert", "targetallocators.opentelemetry.io", "--name=second").expect(t, 0).printed(t, " reverted\n")
+	s.kpatch("revert", "targetallocators.opentelemetry.io", "--name=second", "--wait=false").expect(t, 0).printed(t, " reverted\n")
 	counted, p := s.proxied(nil)
 	counted.kpatch(c.apply()...).expect(t, 0).printed(t, " unchanged\n")
 	if countRequests(p, proxy.Request.IsWrite) > 0 {

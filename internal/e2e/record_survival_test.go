@@ -121,6 +121,17 @@ func TestRevertThatAdmissionOverridesFailsAndKeepsTheRecord(t *testing.T) {
 	}
 }
 
+func TestRevertFailsWhereAdmissionAddsThePatchedFieldAgain(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.create("helm", deploymentsRunning("web:1", 1))
+	s.kpatch("apply", "deploy/web-0", "--name=mine", "--wait=false", "-p", "metadata: {labels: {a: b}}").expect(t, 0)
+	s.webhook(webhook.Options{Resources: []string{"deployments"}, Mutating: true, Review: func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse {
+		return webhook.Mutate(`[{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}}]`)
+	}})
+	s.kpatch("revert", "deploy/web-0", "--name=mine", "--wait=false").expect(t, 5).printed(t, "cannot restore metadata.labels.a")
+}
+
 func TestRecordGrowsWithTheChangeAndNotWithTheList(t *testing.T) {
 	t.Parallel()
 	var versions []string

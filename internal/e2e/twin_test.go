@@ -47,6 +47,7 @@ type twinHistory struct {
 var rareTwins = []twinHistory{
 	{subject: "configmap", seed: 97}, {subject: "containers", seed: 2522}, {subject: "deployment", seed: 3208},
 	{subject: "custom", seed: 4647}, {subject: "containers", seed: 8930},
+	{"beside", 2544, twins.Mix{HandEdits: true, Copies: true}}, {"ignored", 2247, twins.Mix{Owner: twins.Flux, HandEdits: true}},
 }
 
 // defineTwinKinds makes the custom resources that the subjects need.

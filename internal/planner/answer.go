@@ -20,7 +20,7 @@ func (p Plan) CheckRestored(answer *unstructured.Unstructured) error {
 			continue
 		}
 		for _, f := range record.Fields {
-			if f.Asked() && f.Changed() && !f.Path.IsKey() && !p.asksFor(f.Path) && isNotRestored(f, p.Before.Content, p.write.content, answer.Object) {
+			if f.Asked() && f.Changed() && !f.Path.IsKey() && !p.asksFor(f.Path) && isNotRestored(f, p.Before.Content, p.write.content, answer) {
 				held = append(held, f.Path)
 			}
 		}
@@ -40,18 +40,24 @@ func (p Plan) asksFor(path fields.Path) bool {
 	})
 }
 
-func isNotRestored(f undo.Field, before, sent, stored map[string]any) bool {
-	wanted, got := f.In(sent), f.In(stored)
+func isNotRestored(f undo.Field, before, sent map[string]any, answer *unstructured.Unstructured) bool {
+	wanted, got := f.In(sent), f.In(answer.Object)
 	switch {
 	case wanted.Equal(f.In(before)) || wanted.Equal(got):
 		return false
-	case !wanted.Present && f.Before.Present:
-		// Its owner has dropped the field, and the server's default may well be the patched value.
+	case !wanted.Present && isDefault(answer, f.Path):
 		return false
-	case f.HoldsIn(stored):
+	case f.HoldsIn(answer.Object):
 		return !f.HoldsIn(sent)
 	}
 	return f.Form == fields.Leaf && wanted.Present && !isRespelling(wanted.Value, got.Value)
+}
+
+// isDefault reports whether a field that a write has removed may be back only as its default, which can well be the patched value.
+// The server fills defaults in before it notes the owners, and runs admission afterwards, so only a default has an owner.
+func isDefault(answer *unstructured.Unstructured, path fields.Path) bool {
+	owners, _ := fields.OwnersIn(answer)
+	return len(owners) == 0 || len(owners.Within(path)) > 0
 }
 
 // CheckKept returns an error if the answer to the plan's write lacks the owners or a record that it was sent with.
