@@ -20,7 +20,7 @@ func (p Plan) CheckRestored(answer *unstructured.Unstructured) error {
 			continue
 		}
 		for _, f := range record.Fields {
-			if f.Asked() && f.Changed() && !f.Path.IsKey() && !p.asksFor(f.Path) && isNotRestored(f, p.Before.Content, p.write.content, answer) {
+			if f.Asked() && f.Changed() && !f.Path.IsKey() && !p.asksFor(f.Path) && isNotRestored(f, p.Before, p.write.content, answer) {
 				held = append(held, f.Path)
 			}
 		}
@@ -40,10 +40,13 @@ func (p Plan) asksFor(path fields.Path) bool {
 	})
 }
 
-func isNotRestored(f undo.Field, before, sent map[string]any, answer *unstructured.Unstructured) bool {
+func isNotRestored(f undo.Field, before undo.State, sent map[string]any, answer *unstructured.Unstructured) bool {
 	wanted, got := f.In(sent), f.In(answer.Object)
 	switch {
-	case wanted.Equal(f.In(before)) || wanted.Equal(got):
+	case wanted.Equal(f.In(before.Content)) || wanted.Equal(got):
+		return false
+	case !wanted.Present && (f.Before.Present || len(before.Owners[f.Path]) == 0):
+		// Somebody else has dropped the field, so its removal restores nothing of the patch's.
 		return false
 	case !wanted.Present && isDefault(answer, f.Path):
 		return false

@@ -110,11 +110,13 @@ func (w firstWrite) leftToTake(current, wanted fields.Owners) fields.Owners {
 }
 
 // Note adds a pending note to the content of a first write. It returns the managedFields that the write has to carry, if any:
-// they hold a note that is beside the object, make the server track an object that has no owners yet, and leave out versions that are gone.
+// they hold a note that is beside the object, make the server track an object that has no owners yet, leave out versions that are gone,
+// and keep the note's writer from being merged with others.
 func (h Home) Note(live *unstructured.Unstructured, content map[string]any, text string) ([]metav1.ManagedFieldsEntry, error) {
-	note := h.named(noteName, text)
+	note, crowded := h.named(noteName, text), isCrowded(fields.Writers(live))
 	if !h.Beside {
-		if err := unstructured.SetNestedField(content, text, "metadata", "annotations", note.key); err != nil || fields.TracksOwners(live) && !h.SendsManagedFields() {
+		err := unstructured.SetNestedField(content, text, "metadata", "annotations", note.key)
+		if err != nil || fields.TracksOwners(live) && !h.SendsManagedFields() && !crowded {
 			return nil, err
 		}
 	}
@@ -123,7 +125,11 @@ func (h Home) Note(live *unstructured.Unstructured, content map[string]any, text
 		return nil, err
 	}
 	owners[annotationPath(note.key)] = fields.Group{{Manager: PendingManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: live.GetAPIVersion()}}
-	return h.entries(live, owners, nil)
+	entries, err := h.entries(live, owners, nil)
+	if crowded {
+		backdateOldest(entries)
+	}
+	return entries, err
 }
 
 // Keeps reports whether the answer to a write that had the EmptyNote still has its text, and an owner for it.
