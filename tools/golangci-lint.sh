@@ -13,4 +13,8 @@ if [ ! -x "$prefix/bin/golangci-lint" ]; then
 		GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
 	fi
 fi
+
+# The linter's cache is keyed by content but holds absolute paths, so findings from another checkout would escape their nolint comments.
+GOLANGCI_LINT_CACHE=${GOLANGCI_LINT_CACHE:-$prefix/cache/$(pwd -P | cksum | cut -d ' ' -f 1)}
+export GOLANGCI_LINT_CACHE
 exec "$prefix/bin/golangci-lint" "$@"
