@@ -1,6 +1,6 @@
 # This tag leaves out kustomize's plugin loader, which cli-runtime would link and kpatch never calls.
 TAGS := kustomize_disable_go_plugin_support
-TESTCLUSTER := go run ./internal/testcluster/cmd/testcluster
+TESTCLUSTER := go run ./internal/testing/testcluster/cmd/testcluster
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
@@ -31,7 +31,7 @@ test: ## Run every test, on a real control plane (KPATCH_TEST_VERSION=1.30, 1.34
 # The node has no network, so the modules that the tests build kpatch from must be at hand.
 test-node: ## Run the tests that need a real kubelet (needs Debian, root and micromamba)
 	go mod download
-	go test -count=1 -timeout 30m ./internal/e2e -node $(TESTFLAGS)
+	go test -count=1 -timeout 30m ./internal/testing/e2e -node $(TESTFLAGS)
 
 lint: ## Run golangci-lint on the code and its tests
 	sh tools/golangci-lint.sh run --allow-serial-runners

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"time"
 
-	"kpatch.io/kpatch/internal/testcluster"
-	"kpatch.io/kpatch/internal/testcluster/proxy"
+	"kpatch.io/kpatch/internal/testing/testcluster"
+	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
 )
 
 // A fanOut is one workload in a number of contexts, which form one stage. Each context is a namespace behind a relay of its own.

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"kpatch.io/kpatch/internal/testcluster/proxy"
+	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
 )
 
 // A patchForm is a patch that depends on the object, beside a plain one that does the same to the same objects.

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"syscall"
 
-	"kpatch.io/kpatch/internal/testcluster"
+	"kpatch.io/kpatch/internal/testing/testcluster"
 )
 
 func main() {

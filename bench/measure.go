@@ -14,8 +14,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"kpatch.io/kpatch/internal/testcluster"
-	"kpatch.io/kpatch/internal/testcluster/proxy"
+	"kpatch.io/kpatch/internal/testing/testcluster"
+	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
 )
 
 // settleTime lets the controllers and the server's garbage collector finish with the setup.

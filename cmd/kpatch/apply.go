@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/run"
 )
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/transport"
 
-	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/run"
 )

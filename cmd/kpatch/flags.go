@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/patchset"
-	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/command/report"
+	"kpatch.io/kpatch/internal/fleet/patchset"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/run"
 )
 

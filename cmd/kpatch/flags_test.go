@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
 
 func TestOnlyGivenFlagsOverrideAnnotations(t *testing.T) {

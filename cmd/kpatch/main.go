@@ -11,8 +11,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/klog/v2"
 
+	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/report"
 	"kpatch.io/kpatch/internal/run"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/run"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/custom"
+	"kpatch.io/kpatch/internal/wait/readiness/custom"
 )
 
 const maxRulesSize = 3 << 20

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/readiness/predicate"
-	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/command/report"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
 
 // value is a flag that touches its destination only when it is given.

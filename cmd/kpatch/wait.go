@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"kpatch.io/kpatch/internal/report"
+	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/run"
 )
 

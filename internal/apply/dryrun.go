@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/planner"
-	"kpatch.io/kpatch/internal/undo"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
 )
 
 // dryRunner is the planner's Server while one plan is made.

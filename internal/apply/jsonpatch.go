@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/planner"
-	"kpatch.io/kpatch/internal/undo"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // sections splits an object's content at the top, and inside metadata, into the parts that a JSON patch replaces whole.

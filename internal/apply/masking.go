@@ -3,9 +3,9 @@ package apply
 import (
 	"slices"
 
-	"kpatch.io/kpatch/internal/credential"
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/kube/credential"
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // learnFromPlan has the earlier values masked too, and those that only the change shows to be credentials.

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 

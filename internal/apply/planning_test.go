@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
 )
 

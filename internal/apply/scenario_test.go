@@ -14,13 +14,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/simulate"
+	"kpatch.io/kpatch/internal/testing/simulate"
 )
 
 // A turn is one writer's action on a Widget, and what must be so afterwards.

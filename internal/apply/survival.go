@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/undo"
 )
 
 // The server answers 200 to a write whose record or owners it has thrown away. This file finds that out in the dry run.

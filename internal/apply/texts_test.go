@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/problem"
 )
 

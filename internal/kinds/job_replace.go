@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // IsJob reports whether a kind is the one that --replace-unready replaces.

@@ -3,7 +3,7 @@ package kinds
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // Managed returns the path to a field of an object that no patch can change, although the server takes the write without complaint,

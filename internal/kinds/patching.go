@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // IsConfiguration reports whether a kind is written first in a run, because workloads may read it.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // Sizes holds all of a Pod that only its resize subresource can change, by a name for each field.

@@ -3,8 +3,8 @@ package patch
 import (
 	"errors"
 
+	"kpatch.io/kpatch/internal/patch/textedit"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/textedit"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/textedit"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/patch/textedit"
 )
 
 // Clusters store identities, so nothing in this file may ever give another result for the same patch.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/patch/textedit"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/textedit"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 

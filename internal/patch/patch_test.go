@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 

@@ -3,7 +3,7 @@ package patch
 import (
 	"slices"
 
-	"kpatch.io/kpatch/internal/textedit"
+	"kpatch.io/kpatch/internal/patch/textedit"
 )
 
 // TextEdit changes the text inside a string as the directive's argument says.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // Touches reports whether a patch may set or remove the field at a path. It needs no schema, and errs towards yes.

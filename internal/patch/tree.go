@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
 )
 

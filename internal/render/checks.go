@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"kpatch.io/kpatch/internal/expand"
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/patch/expand"
+	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/patch/textedit"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/textedit"
 )
 
 // takenStep is what a patch has come to. It stands in for the record that apply would keep.

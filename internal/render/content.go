@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"kpatch.io/kpatch/internal/expand"
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/undo"
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/expand"
 )
 
 // helmFilename is how Helm 4 finds a manifest's template again. Helm removes it before the cluster sees it.

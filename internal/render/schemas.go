@@ -16,10 +16,10 @@ import (
 	mergeschema "sigs.k8s.io/structured-merge-diff/v6/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
-	"kpatch.io/kpatch/internal/fields"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/view"
 )
 
 const objectMeta = "#/definitions/io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
 
-	"kpatch.io/kpatch/internal/fields"
+	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/patch/textedit"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/textedit"
-	"kpatch.io/kpatch/internal/view"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 

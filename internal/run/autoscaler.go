@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
 )
 
 // warnOfAutoscalers names the HorizontalPodAutoscaler that would undo a change of replicas within seconds, after the wait has ended.

@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/predicate"
-	"kpatch.io/kpatch/internal/readiness/verdict"
-	"kpatch.io/kpatch/internal/undo"
 	"kpatch.io/kpatch/internal/wait"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 func (e *entry) wantsWait() bool { return e.settings.Wait == nil || *e.settings.Wait }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/find"
-	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/kube/object"
 )
 
 // A clusterRun is the part of a run that happens in one cluster.

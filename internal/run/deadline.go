@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/patch/manifest"
 )
 
 const (

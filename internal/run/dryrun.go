@@ -3,8 +3,8 @@ package run
 import (
 	"context"
 
-	"kpatch.io/kpatch/internal/find"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/fleet/find"
 )
 
 // preview is the outcome of plans that are not carried out. It shows the batch that each would have.

@@ -9,13 +9,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/planner"
-	"kpatch.io/kpatch/internal/readiness/endpoints"
-	"kpatch.io/kpatch/internal/readiness/verdict"
-	"kpatch.io/kpatch/internal/undo"
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait"
+	"kpatch.io/kpatch/internal/wait/readiness/endpoints"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // allServices is the Services of one namespace.

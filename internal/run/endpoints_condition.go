@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/predicate"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
 
 // conditionsOn returns the conditions that hold for a target. In a run of several kinds, endpoints is about the Services alone.

@@ -1,9 +1,9 @@
 package run
 
 import (
-	"kpatch.io/kpatch/internal/readiness/builtin"
-	"kpatch.io/kpatch/internal/readiness/endpoints"
-	"kpatch.io/kpatch/internal/undo"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/wait/readiness/builtin"
+	"kpatch.io/kpatch/internal/wait/readiness/endpoints"
 )
 
 // assignEndpoints hands the ports that some targets have put at risk to the waits that answer for them, which may come in a later batch.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"kpatch.io/kpatch/internal/find"
-	"kpatch.io/kpatch/internal/manifest"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 

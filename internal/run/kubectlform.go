@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"kpatch.io/kpatch/internal/find"
+	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/problem"
 )
 

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"kpatch.io/kpatch/internal/find"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // findObjects reads the objects of the job's queries in every cluster. It waits for those that are absent, where awaits says so.

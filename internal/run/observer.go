@@ -1,9 +1,9 @@
 package run
 
 import (
-	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // Observer follows a run as it goes. Its methods may be called concurrently.

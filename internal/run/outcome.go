@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
 )
 

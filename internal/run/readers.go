@@ -8,12 +8,12 @@ import (
 	"sync"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/fields"
-	"kpatch.io/kpatch/internal/find"
-	"kpatch.io/kpatch/internal/planner"
-	"kpatch.io/kpatch/internal/restart"
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/restart"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // namedReaders is the most readers that one note lists.

@@ -9,11 +9,11 @@ import (
 	"context"
 	"time"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/find"
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/custom"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/wait/readiness/custom"
 )
 
 // The defaults of --timeout, --grace and --stable-for.

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/restart"
 	"kpatch.io/kpatch/internal/kinds"
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/planner"
-	"kpatch.io/kpatch/internal/restart"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/manifest"
 )
 
 // This file is about restarts for a change that leaves no record on its ConfigMap or Secret: a revert, or a patch that says kpatch.io/once.

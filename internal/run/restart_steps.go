@@ -8,11 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/planner"
-	"kpatch.io/kpatch/internal/restart"
-	"kpatch.io/kpatch/internal/undo"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/restart"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
 )
 
 // addRestartsToWrite serves apply, diff and revert. The targets have to be planned again afterwards.

@@ -3,11 +3,11 @@ package run
 import (
 	"time"
 
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/verdict"
 	"kpatch.io/kpatch/internal/wait"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // Action is what a run did to an object, or under a dry run would do.

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
 )

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"kpatch.io/kpatch/internal/undo"
+	"kpatch.io/kpatch/internal/apply/undo"
 )
 
 // linkSameObjects finds the targets whose change an earlier context makes already, since both contexts lead to one cluster.

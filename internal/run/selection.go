@@ -3,7 +3,7 @@ package run
 import (
 	"slices"
 
-	"kpatch.io/kpatch/internal/find"
+	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/wait"
 )
 

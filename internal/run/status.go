@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/restart"
 	"kpatch.io/kpatch/internal/kinds"
-	"kpatch.io/kpatch/internal/planner"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/restart"
 )
 
 // Status says which patches are on some objects, and whether each is still in place.

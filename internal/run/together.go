@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // A clusterWait is one cluster's part of a wait that the user sees as one.

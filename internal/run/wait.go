@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply"
-	"kpatch.io/kpatch/internal/find"
-	"kpatch.io/kpatch/internal/manifest"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/planner"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness/predicate"
 	"kpatch.io/kpatch/internal/wait"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
 
 // Wait waits for objects, and writes nothing.

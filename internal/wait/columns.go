@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // printedRow is the printer columns of one version of a target. get waits until they are read, and gives none if that has failed.

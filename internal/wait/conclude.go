@@ -8,8 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/custom"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/wait/readiness/custom"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // withCustomRelated gives a custom resource the workloads that it answers for, and the events about it if they can matter.

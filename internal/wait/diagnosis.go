@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"kpatch.io/kpatch/internal/kinds"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 const (

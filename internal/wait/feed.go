@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"kpatch.io/kpatch/internal/cluster"
+	"kpatch.io/kpatch/internal/kube/cluster"
 )
 
 const (

@@ -3,7 +3,7 @@ package wait
 import (
 	"time"
 
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // lagTime is how long a controller may take to publish what the pods already show.

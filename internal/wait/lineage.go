@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kube/cluster"
 )
 
 // longestLineage bounds a chain of custom resources, which could also be a circle.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/verdict"
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 const logLines = 15

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"kpatch.io/kpatch/internal/kinds"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // denialTime is how long a refusal must last to be believed. A server that is starting refuses until it has read the roles.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // shortestMemory is how long, at least, a pod's problem must stay away before its timer starts afresh.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 func TestPatience(t *testing.T) {

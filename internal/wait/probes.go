@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // probeCap is how long the default margin waits for a liveness probe that the patch has left alone.

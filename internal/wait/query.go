@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/builtin"
-	"kpatch.io/kpatch/internal/view"
+	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/wait/readiness/builtin"
 )
 
 // index says by what the readers of a set look objects up.

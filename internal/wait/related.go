@@ -7,10 +7,10 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/object"
-	"kpatch.io/kpatch/internal/readiness/builtin"
-	"kpatch.io/kpatch/internal/readiness/endpoints"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/wait/readiness/builtin"
+	"kpatch.io/kpatch/internal/wait/readiness/endpoints"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // reader answers a rule's needs for related objects, in order.

@@ -9,11 +9,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // lastLooks bounds how often all targets are judged again. In a large fleet some workload is always being scaled.

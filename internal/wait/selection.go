@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"kpatch.io/kpatch/internal/cluster"
 	"kpatch.io/kpatch/internal/kinds"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // successorTime is how long an object that has left a selection may take to be replaced.

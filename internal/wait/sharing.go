@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // fewTargets is the most targets of one resource and namespace that each get a watch by name, and lists by their own selector.

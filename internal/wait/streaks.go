@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // streaks finds the problems that are never there for long, but keep coming back: pods that their node turns away,

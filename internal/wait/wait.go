@@ -9,14 +9,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/cluster"
-	"kpatch.io/kpatch/internal/object"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness"
-	"kpatch.io/kpatch/internal/readiness/custom"
-	"kpatch.io/kpatch/internal/readiness/endpoints"
-	"kpatch.io/kpatch/internal/readiness/predicate"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness"
+	"kpatch.io/kpatch/internal/wait/readiness/custom"
+	"kpatch.io/kpatch/internal/wait/readiness/endpoints"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // Target is one object to wait for.

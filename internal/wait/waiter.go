@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/readiness"
-	"kpatch.io/kpatch/internal/readiness/builtin"
-	"kpatch.io/kpatch/internal/readiness/verdict"
+	"kpatch.io/kpatch/internal/wait/readiness"
+	"kpatch.io/kpatch/internal/wait/readiness/builtin"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // recheckPause spaces the attempts to confirm a failure.

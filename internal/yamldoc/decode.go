@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"kpatch.io/kpatch/internal/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
 // Decode gives a root its value. With lenient set, the last of two equal keys wins, as in kubectl.

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"kpatch.io/kpatch/internal/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
 // jsonParser builds YAML nodes from JSON. The YAML parser refuses some JSON, such as an escaped emoji.

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
 // Node is a value, with how and where it is written. An alias counts as what it stands for.

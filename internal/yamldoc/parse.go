@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"kpatch.io/kpatch/internal/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
 // maxSearchedBytes bounds the documents in which the line of a syntax error is worth parsing them a dozen times.

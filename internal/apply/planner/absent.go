@@ -1,0 +1,99 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// checkAbsentPatches looks at the reverts that find no such patch. That is no error, so that a second revert succeeds,
+// unless the object keeps a patch that was very likely meant.
+func checkAbsentPatches(plan Plan) Plan {
+	isQuiet := plan.Blocked() || plan.Changes()
+	for i, step := range plan.Steps {
+		if !findsNoPatch(plan, step) {
+			continue
+		}
+		carried := namesOfPatches(plan.Before)
+		if meant, likeness := likelyMeant(plan.After, step); meant != nil {
+			plan = plan.editStep(i, func(step *Step) {
+				step.Err = problem.At(step.Patch.At, problem.NotFound, "has no patch called %s, but has %s, %s; to revert that one, pass --name %q",
+					step.Identity.Name, meant.Name, likeness, nameToRevert(plan.After, meant, step))
+			})
+		} else if !isQuiet && (carried != "" || step.Patch.Body == nil) {
+			// With a file, and no patch on the object, this is only a second revert.
+			plan = plan.withWarning(i, fmt.Sprintf("has no patch called %s (its patches: %s)", describeAbsent(plan.Before, step), cmp.Or(carried, "none")))
+		}
+	}
+	return plan
+}
+
+// findsNoPatch is false for a revert that finishes an earlier one, which was cut short.
+func findsNoPatch(plan Plan, step *Step) bool {
+	isMeant := func(carried object.Identity) bool { return standsFor(step.Identity, carried.Name, carried.Manager) }
+	return step.Reverts && !step.Changed && step.Err == nil && step.Shortfall == nil && !step.Patch.All && !isUnrecorded(plan.Snapshot, step) &&
+		!hasPatch(plan.Before, step.Identity.Manager) && (plan.Before.Pending == nil || !slices.ContainsFunc(plan.Before.Pending.Removes, isMeant))
+}
+
+// likelyMeant returns the record that a revert probably means, and words what it has in common with the patch that was asked for.
+func likelyMeant(state undo.State, step *Step) (*undo.Record, string) {
+	patch, name := step.Patch, step.Identity.Name
+	for _, record := range slices.Backward(state.Records) {
+		// Outside git a file goes by its base name, which files for quite different purposes may share.
+		isLoose := !step.Identity.Explicit && (patch.Source().PathHash != "" || sourceIn(record).PathHash != "")
+		switch {
+		case hasSameText(patch, record):
+			return record, "which has the same content"
+		case isLoose && path.Base(name) == path.Base(record.Name):
+			if record.IsTouchedBy(patch.Touches) {
+				return record, "which was applied from another folder and sets the same fields"
+			}
+		case object.NameResembles(name, record.Name), patch.Body == nil && object.NameResembles(name, identityIn(record).Unnumbered()):
+			return record, "whose name is nearly the same"
+		}
+	}
+	return nil, ""
+}
+
+// nameToRevert returns what --name takes for a record. A name that reads the same as the absent one would only confuse.
+func nameToRevert(state undo.State, record *undo.Record, step *Step) string {
+	if record.Name == step.Identity.Name {
+		return record.Manager
+	}
+	return nameToContinue(state, record.Manager)
+}
+
+// describeAbsent tells the absent patch from one that has the same name.
+func describeAbsent(state undo.State, step *Step) string {
+	if len(managersNamed(state, step.Identity.Name)) > 0 {
+		return step.Identity.Name + " from this folder"
+	}
+	return step.Identity.Name
+}
+
+func namesOfPatches(state undo.State) string {
+	var names []string
+	for _, patch := range state.Patches() {
+		names = append(names, patch.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// CarriesNearName reports whether an object's metadata shows a patch whose name differs from a wanted one only by case or extension.
+func CarriesNearName(metadata *unstructured.Unstructured, wanted []object.Identity) bool {
+	if len(wanted) == 0 || !mentionsPatch(metadata) {
+		return false
+	}
+	state, err := undo.Load(metadata)
+	return err == nil && slices.ContainsFunc(state.Patches(), func(carried object.Identity) bool {
+		return slices.ContainsFunc(wanted, func(patch object.Identity) bool { return object.NameResembles(patch.Name, carried.Unnumbered()) })
+	})
+}

@@ -1,0 +1,138 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
+)
+
+// succession says, by a record's manager, which of a run's patches continues it.
+type succession map[string]object.Identity
+
+// findSuccessors pairs a run's patches with the records on the object. Content counts before the name, since a file may be
+// renamed, and deleting a document renumbers those after it. With prunes, the members of the set that are left over are reverted.
+func findSuccessors(snapshot Snapshot, patches []*Patch, prunes bool) succession {
+	state := snapshot.Before
+	left := where(patches, func(patch *Patch) bool { return len(patch.Body) > 0 })
+	managers := map[*Patch]string{}
+	for _, patch := range left {
+		identity, _ := identify(state, patch.Identity)
+		managers[patch] = identity.Manager
+	}
+	isOwn := func(patch *Patch, record *undo.Record) bool { return managers[patch] == record.Manager }
+	// A manager that the user chose may own more than the patch's fields.
+	mayMove := func(patch *Patch, record *undo.Record) bool {
+		own := state.Record(patch.Identity.Manager)
+		isFree := own != nil && inOneSet(patch, own) || !hasPatch(state, patch.Identity.Manager)
+		return isFree && record.APIVersion == snapshot.Ref.APIVersion && object.IsGenerated(record.Manager)
+	}
+	successors := succession{}
+	for _, continues := range []func(*Patch, *undo.Record) bool{
+		func(p *Patch, r *undo.Record) bool { return isOwn(p, r) && (p.PatchSet == "" || hasSameText(p, r)) },
+		func(p *Patch, r *undo.Record) bool {
+			return inOneSet(p, r) && hasSameText(p, r) && mayMove(p, r) && isLeftBehind(r, p)
+		},
+		isOwn,
+		func(p *Patch, r *undo.Record) bool { return isRenamed(r, p) && mayMove(p, r) },
+		func(p *Patch, r *undo.Record) bool {
+			return prunes && inOneSet(p, r) && mayMove(p, r) && r.IsTouchedBy(p.Touches) && isLeftBehind(r, p)
+		},
+	} {
+		left = slices.DeleteFunc(left, func(patch *Patch) bool {
+			for _, record := range state.Records {
+				if _, taken := successors[record.Manager]; !taken && continues(patch, record) {
+					successors[record.Manager] = patch.Identity
+					if isOwn(patch, record) {
+						successors[record.Manager] = identityIn(record)
+					}
+					return true
+				}
+			}
+			return false
+		})
+	}
+	return successors
+}
+
+func inOneSet(patch *Patch, record *undo.Record) bool {
+	return patch.PatchSet != "" && patch.PatchSet == record.PatchSet
+}
+
+// isLeftBehind reports whether a member's record is free for another patch of the set: no other repository and no unread file still gives it.
+func isLeftBehind(record *undo.Record, patch *Patch) bool {
+	files, source := patch.Files(), sourceIn(record)
+	return patch.TakeOver || files == nil || !files.ForeignTo(source) && !files.LeftUnread(source)
+}
+
+// isRenamed reports whether a record is that of a patch's file under an earlier name: the content is the same, and the old file
+// is gone, or was read and no longer gives the patch.
+func isRenamed(record *undo.Record, patch *Patch) bool {
+	old, now := sourceIn(record), patch.Source()
+	namedByFiles := !patch.Identity.Explicit && now.File != "" && old.File == identityIn(record).Unnumbered()
+	// From outside git, there is no telling whether a repository still has the file.
+	canSeeOld := !old.IsForeignTo(now) && (old.PathHash != "" || now.PathHash == "")
+	inOtherSet := patch.PatchSet != "" && record.PatchSet != "" && !inOneSet(patch, record)
+	return namedByFiles && canSeeOld && !inOtherSet && hasSameText(patch, record) && !patch.Files().LeftUnread(old)
+}
+
+// moveRecords gives each record, and its fields, to the patch that continues it. A record keeps its earlier values and its place
+// among the others. All move at once, since one may take the name that another leaves. If a name is not free, none does.
+func moveRecords(plan Plan, successors succession) Plan {
+	state, moved := plan.After, map[string]string{}
+	for old, successor := range successors {
+		if successor.Manager == old {
+			continue
+		}
+		if next, leaves := successors[successor.Manager]; hasPatch(state, successor.Manager) && (!leaves || next.Manager == successor.Manager) {
+			return plan
+		}
+		moved[successor.Manager] = old
+	}
+	if len(moved) == 0 {
+		return plan
+	}
+	rename := func(group fields.Group) fields.Group {
+		var renamed fields.Group
+		for _, owner := range group {
+			if successor, ok := successors[owner.Manager]; ok && owner.Applies() {
+				owner.Manager = successor.Manager
+			}
+			renamed = renamed.With(owner)
+		}
+		return renamed
+	}
+	next := state
+	next.Owners, next.Records = renameOwners(state.Owners, rename), nil
+	for _, record := range state.Records {
+		updated := *record
+		if successor, ok := successors[record.Manager]; ok {
+			updated.Name, updated.Manager = successor.Name, successor.Manager
+		}
+		if updated.Manager != record.Manager {
+			// The step of the patch that continues the record gives it its own source.
+			updated.Source = object.Source{}
+		}
+		// A later patch that took a field from the old manager has to give it back to the new one.
+		updated.Parents, updated.Fields = renameOwners(record.Parents, rename), slices.Clone(record.Fields)
+		for i, f := range updated.Fields {
+			updated.Fields[i].Owners, updated.Fields[i].Shared = rename(f.Owners), rename(f.Shared)
+		}
+		next = next.With(updated.Manager, &updated)
+	}
+	plan.formerManagers = moved
+	return plan.withRecordsOf(next)
+}
+
+func renameOwners(owners fields.Owners, rename func(fields.Group) fields.Group) fields.Owners {
+	renamed := fields.Owners{}
+	for path, group := range owners {
+		renamed[path] = rename(group)
+	}
+	return renamed
+}
+
+// formerManager returns the manager under which a patch has its record in the plan's snapshot.
+func (p Plan) formerManager(manager string) string { return cmp.Or(p.formerManagers[manager], manager) }

@@ -1,0 +1,87 @@
+package planner
+
+import (
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// This file keeps one repository's patch from undoing another's that has the same name.
+
+// These start the refusals of a patch that has only its name in common with the one on the object.
+const (
+	foreignNamesake  = "the object carries a patch called %s from another repository, %s, and this one is from %s; "
+	unlikelyNamesake = "the object carries a patch called %s that shares no field with this one, and may be somebody else's; "
+)
+
+// checkOrigin refuses to continue a record that belongs, or may belong, to somebody else.
+func checkOrigin(p proposal) error {
+	const remedy = "give this one another name with --name or kpatch.io/name to keep both, or pass --take-over to replace that one and restore its fields"
+	if p.earlier == nil || p.patch.TakeOver || hasSameText(p.patch, p.earlier) {
+		return nil
+	}
+	// Without its values, a record that names the same fields may still have had other content.
+	asksTheSame := p.record.AsksTheSameAs(p.earlier)
+	switch theirs, ours := p.earlier.Source, p.patch.Source(); {
+	case theirs.IsForeignTo(ours) && (!asksTheSame || p.earlier.ValuesMissing):
+		return p.errorAt("", problem.Conflict, foreignNamesake+remedy, p.identity.Name, theirs.Origin, ours.Origin)
+	case theirs.SharesOriginWith(ours), p.identity.Explicit, isUnnamed(p.patch), inOneSet(p.patch, p.earlier), asksTheSame, p.record.SharesFieldWith(p.earlier):
+		return nil
+	}
+	return p.errorAt("", problem.Conflict, unlikelyNamesake+remedy, p.identity.Name)
+}
+
+// checkRevertible does the same for a revert, which has only the patch's text to go by, and for a member that is pruned.
+// A revert that gives only a name, a manager or a set means whatever has it.
+func checkRevertible(plan Plan, step Step) error {
+	const remedy = "to revert that one, pass --name %s, or --take-over"
+	patch, record := step.Patch, plan.After.Record(step.Identity.Manager)
+	switch {
+	case record == nil || patch.TakeOver:
+		return nil
+	case patch.Pruning != nil:
+		return patch.Pruning.check(record)
+	case len(patch.Body) == 0 || object.IsGenerated(patch.Identity.Name) || hasSameText(patch, record):
+		return nil
+	}
+	switch theirs, ours := record.Source, patch.Source(); {
+	case theirs.IsForeignTo(ours):
+		return problem.At(patch.At, problem.Conflict, foreignNamesake+remedy, record.Name, theirs.Origin, ours.Origin, record.Manager)
+	case theirs.SharesOriginWith(ours), step.Identity.Explicit, record.IsTouchedBy(patch.Touches):
+		return nil
+	}
+	return problem.At(patch.At, problem.Conflict, unlikelyNamesake+remedy, record.Name, record.Manager)
+}
+
+// sourceIn returns where a record's patch is kept. A record of the first two releases tells that only by its name.
+func sourceIn(record *undo.Record) object.Source {
+	if record.Source.File != "" {
+		return record.Source
+	}
+	return object.SourceOfName(identityIn(record))
+}
+
+// sourceToRecord returns the source for a patch's new record. Continuing a patch inline, or from outside its repository, leaves it whose it was.
+func sourceToRecord(t task) object.Source {
+	given := t.patch.Source()
+	if t.earlier == nil {
+		return given
+	}
+	kept := t.earlier.Source
+	if given.File == "" || kept.Origin != "" && !kept.SharesOriginWith(given) && !t.patch.TakeOver {
+		return kept
+	}
+	return given
+}
+
+// newSourceNote says why a patch that is in place needs a write for its source alone, or is empty.
+// Pruning goes by a member's file, so a member that has a name of its own is followed to its new file.
+func newSourceNote(t task, stored object.Source) string {
+	switch wanted := t.header.Source; {
+	case stored.IsForeignTo(wanted):
+		return "takes the patch over from " + stored.Origin + "; no field changes"
+	case t.patch.PatchSet != "" && stored.File != "" && stored.File != wanted.File && !t.patch.Files().LeftUnread(stored):
+		return "records its new file, " + wanted.File + "; no field changes"
+	}
+	return ""
+}

@@ -1,0 +1,109 @@
+package undo
+
+import (
+	"slices"
+	"strings"
+
+	"kpatch.io/kpatch/internal/kube/credential"
+	"kpatch.io/kpatch/internal/kube/fields"
+)
+
+// Credentials lists the credentials among the values of a record, whether or not it would store them.
+func (r *Record) Credentials() []string {
+	var found []string
+	for _, f := range r.Fields {
+		if f.Form == fields.List {
+			continue
+		}
+		for _, v := range []any{f.Before.Value, f.After.Value, f.Edit} {
+			if v != nil {
+				found = append(found, credential.In(inPlace(f.Path, v))...)
+			}
+		}
+		found = append(found, credential.Moved(f.Before.Value, f.After.Value)...)
+		if r.movesToSecret(f.Path) {
+			found = append(found, f.texts()...)
+		}
+		if f.Text != nil {
+			for _, part := range f.Text.Parts() {
+				name := part.Path[strings.LastIndex(part.Path, ".")+1:]
+				found = append(found, credential.In([]any{map[string]any{name: part.Before.Value}, map[string]any{name: part.After.Value}})...)
+			}
+		}
+	}
+	return found
+}
+
+func (f *Field) texts() []string {
+	var texts []string
+	for _, cell := range []fields.Cell{f.Before, f.After} {
+		if text, _ := cell.Value.(string); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+// inPlace returns a value with as much of the object around it as tells whether it is a credential.
+func inPlace(path fields.Path, v any) any {
+	for ; path != ""; path = path.Parent() {
+		if !path.IsEntry() {
+			v = map[string]any{path.Name(): v}
+			continue
+		}
+		entry, _ := v.(map[string]any)
+		if _, hasValue := entry["value"]; hasValue {
+			entry["name"] = strings.TrimPrefix(fields.DescribeEntry(path.Last()), "name=")
+		}
+		v = []any{v}
+	}
+	return v
+}
+
+// movesToSecret reports whether a path leads to the value of an env entry that the patch takes from a Secret.
+func (r *Record) movesToSecret(path fields.Path) bool {
+	if !path.Parent().IsEntry() || path.Name() != "value" {
+		return false
+	}
+	source := path.Parent().Field("valueFrom")
+	whole := r.Field(source)
+	return r.Field(source.Field("secretKeyRef")) != nil || len(r.beneath(source.Field("secretKeyRef"))) > 0 ||
+		whole != nil && whole.After.Key("secretKeyRef").Present
+}
+
+// StoresCredential reports whether a record of this state would hold a credential. earlier is the object before the write.
+func (s State) StoresCredential(record *Record, earlier State) bool {
+	candidates := record.Credentials()
+	for _, f := range record.Fields {
+		if f.Text != nil {
+			// An edit keeps some of the text around it.
+			around := []any{inPlace(f.Path, f.In(earlier.Content).Value), inPlace(f.Path, f.In(s.Content).Value)}
+			text := encode(f.Text)
+			if slices.ContainsFunc(credential.In(around), func(found string) bool { return credential.AppearsIn(text, inJSON(found)) }) {
+				return true
+			}
+		}
+	}
+	if record.Patch != nil {
+		candidates = append(candidates, credential.In(string(record.Patch))...)
+	}
+	if len(candidates) == 0 {
+		return false
+	}
+	text := record.WithValues()
+	return slices.ContainsFunc(candidates, func(found string) bool {
+		firstLine, _, _ := strings.Cut(found, "\n")
+		return strings.Contains(text, inJSON(firstLine))
+	})
+}
+
+// HasMovedValueOf reports whether a record holds a value that another patch has replaced by a reference to a Secret.
+func (r *Record) HasMovedValueOf(other *Record) bool {
+	return slices.ContainsFunc(r.Fields, func(f Field) bool { return len(f.texts()) > 0 && other.movesToSecret(f.Path) })
+}
+
+// inJSON spells a text as it stands inside a stored record.
+func inJSON(text string) string {
+	quoted := encode(text)
+	return quoted[1 : len(quoted)-1]
+}

@@ -1,0 +1,113 @@
+package undo
+
+import (
+	"cmp"
+	"slices"
+
+	"kpatch.io/kpatch/internal/kube/fields"
+)
+
+func (d *decisions) keep(path fields.Path, why KeptReason, managers []string) {
+	d.kept = append(d.kept, KeptField{Path: path, Why: why, Managers: managers})
+}
+
+// outermost sorts kept fields, and drops those that lie beneath another.
+func outermost(kept []KeptField) []KeptField {
+	slices.SortStableFunc(kept, func(a, b KeptField) int { return cmp.Compare(a.Path, b.Path) })
+	var outer []KeptField
+	for _, field := range kept {
+		if len(outer) == 0 || !field.Path.Within(outer[len(outer)-1].Path) {
+			outer = append(outer, field)
+		}
+	}
+	return outer
+}
+
+// report lists the kept fields that the patch names. Its side effects are not worth a note.
+func (r *reversal) report() []KeptField {
+	kept := outermost(slices.DeleteFunc(r.kept, func(field KeptField) bool { return !r.record.Field(field.Path).Asked() }))
+	for i, field := range kept {
+		kept[i].Before, _ = r.record.ValueBefore(field.Path)
+		if text := r.record.Field(field.Path).Text; text != nil && field.Parts == nil {
+			kept[i].Parts = text.Parts()
+		}
+	}
+	return kept
+}
+
+// overwriteKept gives the kept fields their earlier values after all. Those that it cannot restore remain kept.
+func (r *reversal) overwriteKept() {
+	r.kept = slices.DeleteFunc(outermost(r.kept), func(field KeptField) bool { return r.overwrite(field.Path) })
+}
+
+func (r *reversal) overwrite(path fields.Path) bool {
+	before, known := r.record.ValueBefore(path)
+	if f := r.record.Field(path); f.Text != nil {
+		before, known = f.textBefore(r.state.Content)
+	}
+	if !known || r.wholeAround(path) != "" {
+		return false
+	}
+	if !before.Present {
+		r.remove(path)
+		return true
+	}
+	if !fields.Put(r.state.Content, path, before.Value) {
+		return false
+	}
+	for _, beneath := range r.ownedPaths.within(path) {
+		r.state.Owners.Set(beneath, r.ownersOfOverwritten(beneath))
+	}
+	return true
+}
+
+// ownersOfOverwritten leaves a field with those who apply it now, so that their next apply meets no conflict.
+// If nobody does, it goes back to its owners from before the patch.
+func (r *reversal) ownersOfOverwritten(path fields.Path) fields.Group {
+	f := r.record.Field(path)
+	if f == nil || !f.Before.Present {
+		return nil
+	}
+	if appliers := r.found.foreignAppliers(r.state.Owners[path]); len(appliers) > 0 {
+		return appliers
+	}
+	entry := enclosingEntry(path)
+	return slices.DeleteFunc(f.Owners.With(f.Shared...), func(owner fields.Owner) bool {
+		return owner.Applies() && entry != "" && !r.state.Owners[entry].Has(owner)
+	})
+}
+
+// ValueBefore returns a field as it was before the patch. A map or list entry is put together from the fields beneath it,
+// which the record has only if the patch removed it.
+func (r *Record) ValueBefore(path fields.Path) (value fields.Cell, known bool) {
+	f := r.Field(path)
+	switch {
+	case !f.Before.Present || f.Form == fields.Leaf || f.Form == fields.Map && f.Before.Value != nil:
+		return f.Before, f.Before.Sum == ""
+	case f.After.Present && f.After.Value == nil:
+		return fields.Cell{}, false
+	}
+	scratch, parts := map[string]any{}, slices.Concat([]Field{*f}, r.beneath(path))
+	for _, above := range slices.Backward(slices.Collect(path.Ancestors())) {
+		if above.IsEntry() {
+			fields.PutNode(scratch, above)
+		}
+	}
+	for _, part := range parts {
+		switch {
+		case !part.Before.Present:
+		case part.Form == fields.List:
+			fields.Put(scratch, part.Path, []any{})
+		case part.Form == fields.Map && part.Before.Value == nil:
+			fields.PutNode(scratch, part.Path)
+		default:
+			fields.Put(scratch, part.Path, part.Before.Value)
+		}
+	}
+	for _, part := range parts {
+		if part.Form == fields.List {
+			fields.Reorder(scratch, part.Path, part.Keys, part.Before.Entries())
+		}
+	}
+	return fields.Read(scratch, path, fields.Leaf, nil), true
+}

@@ -1,0 +1,152 @@
+package report
+
+import (
+	"io"
+	"strings"
+	"time"
+
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/wait"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
+)
+
+// document is what -o json and -o yaml print. Scripts depend on its keys.
+type document struct {
+	ExitCode problem.Class `json:"exitCode"`
+	Error    string        `json:"error,omitempty"`
+	Results  []entry       `json:"results"`
+}
+
+type entry struct {
+	object.Ref
+	Context      string         `json:"context,omitempty"`
+	Stage        int            `json:"stage,omitempty"`
+	Batch        int            `json:"batch,omitempty"`
+	Patch        string         `json:"patch,omitempty"`
+	FieldManager string         `json:"fieldManager,omitempty"`
+	Action       run.Action     `json:"action,omitempty"`
+	State        verdict.State  `json:"state,omitempty"`
+	Message      string         `json:"message,omitempty"`
+	Notes        []string       `json:"notes,omitempty"`
+	Changes      []change       `json:"changes,omitempty"`
+	Conflicts    []change       `json:"conflicts,omitempty"`
+	Standing     run.Standing   `json:"standing,omitempty"`
+	AppliedAt    time.Time      `json:"appliedAt,omitzero"`
+	Drifted      []change       `json:"drifted,omitempty"`
+	PatchSet     string         `json:"patchSet,omitempty"`
+	Origin       string         `json:"origin,omitempty"`
+	File         string         `json:"file,omitempty"`
+	Reason       string         `json:"reason,omitempty"`
+	Fields       []patchedField `json:"fields,omitempty"`
+	Error        string         `json:"error,omitempty"`
+	Diagnosis    []wait.Finding `json:"diagnosis,omitempty"`
+}
+
+// change is a changed, conflicting or drifted field. From and To are nil where the field is absent.
+type change struct {
+	Path    string `json:"path"`
+	Manager string `json:"manager,omitempty"`
+	Patch   string `json:"patch,omitempty"`
+	From    *any   `json:"from,omitempty"`
+	To      *any   `json:"to,omitempty"`
+}
+
+// Document returns what -o json prints for an outcome.
+func (r *Reporter) Document(outcome run.Outcome) (string, error) {
+	s := r.newScrubber()
+	return toJSON(document{ExitCode: outcome.Class(), Error: s.error(outcome.Err), Results: mapped(outcome.Results, s.entry)}, "  ")
+}
+
+func (r *Reporter) writeDocument(out io.Writer, outcome run.Outcome) error {
+	text, err := r.Document(outcome)
+	if err == nil && r.Format == YAML {
+		text, err = jsonToYAML(text)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, text)
+	return err
+}
+
+// scrubber redacts the free text of results. Thousands of them mostly repeat a few texts, so it remembers.
+type scrubber struct {
+	secrets *object.Redactor
+	known   map[string]string
+}
+
+func (r *Reporter) newScrubber() scrubber { return scrubber{r.Secrets, map[string]string{}} }
+
+func (s scrubber) text(text string) string {
+	if _, ok := s.known[text]; !ok {
+		s.known[text] = s.secrets.Redact(text)
+	}
+	return s.known[text]
+}
+
+func (s scrubber) error(err error) string {
+	if err == nil {
+		return ""
+	}
+	return s.text(err.Error())
+}
+
+func (s scrubber) entry(result *run.Result) entry {
+	return entry{
+		Ref: result.Ref, Context: result.Context, Stage: result.Stage, Batch: result.Batch,
+		Patch: result.Patch, FieldManager: result.FieldManager,
+		Action: result.Action, State: result.State, Message: s.text(result.Message), Notes: mapped(result.Notes, s.text),
+		Changes: mapped(result.Changes, s.change), Conflicts: mapped(result.Conflicts, s.conflict),
+		Origin: s.text(result.Source.Origin), File: s.text(result.Source.File),
+		PatchSet: result.PatchSet, Reason: s.text(result.Reason), Fields: mapped(result.Fields, s.patchedField),
+		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second),
+		Drifted: mapped(result.Drifted, func(drift run.Drift) change {
+			return change{Path: drift.Path, Manager: drift.Manager, Patch: drift.Patch}
+		}),
+		Error: s.error(result.Err), Diagnosis: mapped(result.Diagnosis, s.finding),
+	}
+}
+
+func (s scrubber) change(c run.Change) change {
+	return change{Path: c.Path, From: s.cell(c.From), To: s.cell(c.To)}
+}
+
+func (s scrubber) conflict(c run.Conflict) change {
+	conflict := s.change(c.Change)
+	conflict.Manager = c.Manager
+	return conflict
+}
+
+func (s scrubber) cell(cell fields.Cell) *any {
+	switch {
+	case !cell.Present:
+		return nil
+	case cell.Sum != "":
+		return new(any("sha256:" + cell.Sum))
+	}
+	return new(mapStrings(cell.Value, s.text))
+}
+
+func (s scrubber) finding(finding wait.Finding) wait.Finding {
+	finding.Message = s.text(finding.Message)
+	finding.Events = mapped(finding.Events, func(event wait.Event) wait.Event {
+		return wait.Event{Reason: event.Reason, Message: s.text(event.Message)}
+	})
+	if len(finding.Logs) > 0 {
+		// Together, since a value may span lines.
+		finding.Logs = strings.Split(s.text(strings.Join(finding.Logs, "\n")), "\n")
+	}
+	return finding
+}
+
+// mapped never returns nil, so an empty list is not printed as null.
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

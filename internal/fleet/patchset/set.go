@@ -1,0 +1,145 @@
+package patchset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
+)
+
+// Set is one run's hold on a patch set in one cluster. The run calls Claim before its first write, and Settle after its last.
+type Set struct {
+	store store
+	// opened is the inventory as the run first saw it.
+	opened inventory
+	// began tells this run's claims from those of others.
+	began time.Time
+}
+
+// Open reads the inventory of a set, which is empty for a new one.
+func Open(ctx context.Context, client *cluster.Client, namespace, name string) (*Set, error) {
+	s := store{client: client, namespace: namespace, name: name}
+	read, err := s.read(ctx)
+	return &Set{store: s, opened: read.objects, began: client.Now().UTC()}, err
+}
+
+// ID is what the records of the set's members hold. It has the namespace, so that two teams may use one name.
+func (s *Set) ID() string { return s.store.namespace + "/" + s.store.name }
+
+// IsClaimed reports whether a run that has not ended has said that it would write to an object.
+func (s *Set) IsClaimed(ref object.Ref) bool { return !s.opened[keyOf(ref)].claimed.IsZero() }
+
+// Lists reports whether the inventory has an object.
+func (s *Set) Lists(ref object.Ref) bool {
+	_, listed := s.opened[keyOf(ref)]
+	return listed
+}
+
+// Listed is an object of the inventory, as the cluster has it.
+type Listed struct {
+	Ref      object.Ref
+	Resource cluster.Resource
+	// Live is nil if the object is gone, or its kind is.
+	Live *unstructured.Unstructured
+	Err  error
+}
+
+// Read returns the listed objects, but for those that the run has read already.
+func (s *Set) Read(ctx context.Context, known func(object.Ref) bool) []Listed {
+	return s.readAll(ctx, slices.DeleteFunc(s.opened.sorted(), func(l listing) bool { return known(l.ref) }))
+}
+
+func (s *Set) readAll(ctx context.Context, listings []listing) []Listed {
+	type resolved struct {
+		resource cluster.Resource
+		err      error
+	}
+	kinds := map[schema.GroupVersionKind]resolved{}
+	listed, reads := make([]Listed, len(listings)), map[int]*cluster.Read{}
+	for i, l := range listings {
+		kind := schema.FromAPIVersionAndKind(l.ref.APIVersion, l.ref.Kind)
+		r, known := kinds[kind]
+		if !known {
+			r.resource, r.err = resolve(ctx, s.store.client, kind)
+			kinds[kind] = r
+		}
+		listed[i] = Listed{Ref: l.ref, Resource: r.resource}
+		if r.err == nil {
+			listed[i].Ref = r.resource.Ref(l.ref.Namespace, l.ref.Name)
+			reads[i] = &cluster.Read{Resource: r.resource, Namespace: l.ref.Namespace, Name: l.ref.Name}
+		} else if !errors.Is(r.err, cluster.ErrNotServed) {
+			listed[i].Err = r.err
+		}
+	}
+	s.store.client.ReadAll(ctx, slices.Collect(maps.Values(reads)))
+	for i, read := range reads {
+		if !apierrors.IsNotFound(read.Err) {
+			listed[i].Live, listed[i].Err = read.Object, read.Err
+		}
+	}
+	return listed
+}
+
+// resolve takes another version of the kind, if the one that was listed is no longer served.
+func resolve(ctx context.Context, client *cluster.Client, kind schema.GroupVersionKind) (cluster.Resource, error) {
+	resource, err := client.Resolve(ctx, kind)
+	if errors.Is(err, cluster.ErrNotServed) {
+		return client.ResolveKind(ctx, kind.GroupKind())
+	}
+	return resource, err
+}
+
+// Claim lists the objects to which the run is about to write members, so that none is lost if the run is killed.
+func (s *Set) Claim(ctx context.Context, refs []object.Ref, dryRun bool) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	return s.store.update(ctx, dryRun, func(objects inventory) error {
+		objects.claim(refs, s.began)
+		return nil
+	})
+}
+
+// Settle lists the objects that have members, and drops those of the emptied ones that still have none.
+// The emptied ones are read after the inventory, so a run that adds a member meanwhile either is seen or makes the write fail.
+func (s *Set) Settle(ctx context.Context, withMembers, emptied []object.Ref) error {
+	return s.store.update(ctx, false, func(objects inventory) error {
+		for _, ref := range withMembers {
+			objects[keyOf(ref)] = listing{ref: ref}
+		}
+		var leaving []listing
+		for _, ref := range emptied {
+			if l, listed := objects[keyOf(ref)]; listed && !l.isClaimed(s.began, s.store.client.Now()) {
+				leaving = append(leaving, l)
+			}
+		}
+		for _, listed := range s.readAll(ctx, leaving) {
+			switch {
+			case listed.Err != nil:
+				return fmt.Errorf("read %s: %w", listed.Ref, listed.Err)
+			case listed.Live == nil || !s.MayHaveMember(listed.Live):
+				delete(objects, keyOf(listed.Ref))
+			}
+		}
+		return nil
+	})
+}
+
+// MayHaveMember reports whether an object has a member of the set, or something that may be one: an unfinished write or a damaged record.
+func (s *Set) MayHaveMember(live *unstructured.Unstructured) bool {
+	state, err := undo.Load(live)
+	return err != nil || state.Pending != nil || slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool {
+		record := state.Record(patch.Manager)
+		return record != nil && record.PatchSet == s.ID() || state.Damage(patch.Manager) != nil
+	})
+}

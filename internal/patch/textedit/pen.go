@@ -1,0 +1,294 @@
+package textedit
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"kpatch.io/kpatch/internal/kube/fields"
+)
+
+// pen writes new values in the style of a document. Where it is given a model, which is a neighbour of the new value
+// and may be nil, the model's style wins.
+type pen struct {
+	doc *document
+	eol string
+	// plainStyle rules out block scalars, into which the text around them can run.
+	plainStyle bool
+	// mapIndent and listIndent are how far a block map and a block list stand in from their key.
+	mapIndent, listIndent int
+	// indentation is one level of JSON that is spread over lines, and otherwise empty.
+	indentation string
+	// colon and comma are spelt with the spaces that go with them between brackets.
+	colon, comma string
+}
+
+func penFor(d *document, plainStyle bool) pen {
+	p := pen{doc: d, eol: lineBreak(d.text), plainStyle: plainStyle, mapIndent: 2, colon: ": ", comma: ", "}
+	if d.isJSON {
+		p.learnJSON()
+		return p
+	}
+	if e, found := d.root.first(func(e entry) bool { return e.key != nil && e.value.isBlock() && e.value.kind() == mapping }); found {
+		p.mapIndent = max(d.column(e.value.start)-d.column(e.start), 1)
+	}
+	p.listIndent = p.mapIndent
+	if e, found := d.root.first(func(e entry) bool { return e.key != nil && e.value.isBlock() && e.value.kind() == sequence }); found {
+		p.listIndent = max(d.column(e.value.start)-d.column(e.start), 0)
+	}
+	return p
+}
+
+func (p *pen) learnJSON() {
+	d := p.doc
+	p.colon, p.comma = ":", ","
+	if e, found := d.root.first(func(e entry) bool { return e.key != nil }); found {
+		if gap := d.text[e.key.end:e.value.start]; strings.Trim(gap, " ") == ":" {
+			p.colon = gap
+		}
+	}
+	if d.root != nil && len(d.root.entries) > 0 && d.startsLine(d.root.entries[0].start) {
+		p.indentation = strings.TrimPrefix(d.marginAt(d.root.entries[0].start), d.marginAt(d.root.start))
+	}
+	if strings.HasSuffix(p.colon, " ") || p.indentation != "" {
+		p.comma = ", "
+	}
+}
+
+// first returns the first entry at any depth that passes a test.
+func (n *node) first(test func(entry) bool) (entry, bool) {
+	if n != nil {
+		for _, e := range n.entries {
+			if test(e) {
+				return e, true
+			}
+			if inner, found := e.value.first(test); found {
+				return inner, true
+			}
+		}
+	}
+	return entry{}, false
+}
+
+// modelFor picks the entry of n that a new value should look like: the one with its key, or else the last of its kind.
+func (n *node) modelFor(key string, v any) *node {
+	if n == nil {
+		return nil
+	}
+	_, isString := v.(string)
+	var model *node
+	for _, e := range slices.Backward(n.entries[max(len(n.entries)-modelsTried, 0):]) {
+		_, alsoString := e.value.value.(string)
+		if e.value.kind() != kindOf(v) || alsoString != isString || e.value.alias || fields.IsEmpty(e.value.value) {
+			continue
+		}
+		if e.key != nil && e.name() == key {
+			return e.value
+		}
+		model = cmp.Or(model, e.value)
+	}
+	return model
+}
+
+// A model is one of the last entries, so that adding many to a long map or list takes linear time.
+const modelsTried = 50
+
+// asStyle returns a scalar as the model for its own replacement, which keeps its quotes even if only the old value needed them.
+func (n *node) asStyle() *node { return &node{value: "a", style: n.style} }
+
+// keyOrder sorts the keys of a new map: as the model has them, then those that identify it, then by name.
+func keyOrder(content map[string]any, model *node, g *guide) []string {
+	var known []string
+	if model != nil && model.kind() == mapping {
+		for _, e := range model.entries[:min(len(model.entries), modelsTried)] {
+			known = append(known, e.name())
+		}
+	}
+	known = append(known, g.keyFields()...)
+	rank := func(key string) int {
+		if i := slices.Index(known, key); i >= 0 {
+			return i
+		}
+		return len(known)
+	}
+	return slices.SortedFunc(maps.Keys(content), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
+}
+
+// itemsOf returns the entries of a new map or list.
+func itemsOf(v any, model *node, g *guide) []item {
+	var items []item
+	switch v := v.(type) {
+	case map[string]any:
+		for _, key := range keyOrder(v, model, g) {
+			items = append(items, item{key: key, value: v[key], guide: g.at(key)})
+		}
+	case []any:
+		for _, entry := range v {
+			items = append(items, item{value: entry, guide: g})
+		}
+	}
+	return items
+}
+
+// key spells the key of a new entry as its siblings have theirs.
+func (p pen) key(it item, siblings *node, inFlow bool) string {
+	if it.guide != nil && it.guide.hasPlainKey && !p.doc.isJSON {
+		return it.key
+	}
+	var model *node
+	if siblings != nil && siblings.kind() == mapping && len(siblings.entries) > 0 {
+		model = siblings.entries[len(siblings.entries)-1].key
+	}
+	return p.quotedOrPlain(it.key, model, inFlow)
+}
+
+// block spells a whole value as lines that start at a column.
+func (p pen) block(v any, model *node, g *guide, column int) string {
+	if kindOf(v) == scalar || fields.IsEmpty(v) {
+		return strings.Repeat(" ", column) + p.flow(v, model, g) + p.eol
+	}
+	var lines strings.Builder
+	for _, it := range itemsOf(v, model, g) {
+		lines.WriteString(p.blockEntry(kindOf(v), it, model, column))
+	}
+	return lines.String()
+}
+
+// blockEntry spells the lines of one entry of a map or list.
+func (p pen) blockEntry(parent kind, it item, siblings *node, column int) string {
+	model := siblings.modelFor(it.key, it.value)
+	head, body := p.blockValue(it.value, model, it.guide, column, parent == sequence)
+	mark := "-"
+	if parent == mapping {
+		mark = p.key(it, siblings, false) + ":"
+	}
+	if head == "" && parent == sequence {
+		return strings.Repeat(" ", column) + mark + body[column+len(mark):]
+	}
+	return strings.Repeat(" ", column) + strings.TrimSuffix(mark+" "+head, " ") + p.eol + body
+}
+
+// blockValue spells the value of an entry that starts at a column: head stands beside the key or dash, and body is the lines below.
+func (p pen) blockValue(v any, model *node, g *guide, column int, inList bool) (head, body string) {
+	text, _ := v.(string)
+	switch {
+	case p.prefersBlock(text, model):
+		return p.literal(text, column+max(p.mapIndent, 2))
+	case kindOf(v) == scalar:
+		return p.scalar(v, model, g, false), ""
+	case fields.IsEmpty(v), model != nil && model.isFlow() && holdsNoMoreThan(v, model):
+		return p.flow(v, model, g), ""
+	case inList:
+		return "", p.block(v, model, g, column+p.dashWidth(model))
+	case kindOf(v) == sequence:
+		return "", p.block(v, model, g, column+p.listIndent)
+	}
+	return "", p.block(v, model, g, column+p.mapIndent)
+}
+
+// holdsNoMoreThan reports whether a new value may follow a model onto one line: if it has maps inside, the model has to nest too.
+func holdsNoMoreThan(v any, model *node) bool {
+	hasMap := slices.ContainsFunc(itemsOf(v, nil, nil), func(it item) bool { return kindOf(it.value) == mapping })
+	return !hasMap || slices.ContainsFunc(model.entries, func(e entry) bool { return e.value.kind() != scalar })
+}
+
+// dashWidth returns how far the keys of a list entry stand in from its dash.
+func (p pen) dashWidth(model *node) int {
+	if model != nil && model.isBlock() {
+		if before := strings.TrimRight(p.doc.text[:model.start], " "); strings.HasSuffix(before, "-") {
+			return max(model.start-len(before)+len("-"), len("- "))
+		}
+	}
+	return len("- ")
+}
+
+// prefersBlock reports whether a string is best written as a block scalar.
+func (p pen) prefersBlock(text string, model *node) bool {
+	keepsQuotes := model != nil && model.style&yaml.DoubleQuotedStyle != 0
+	return !p.plainStyle && !keepsQuotes && strings.Contains(text, "\n") && !strings.HasSuffix(text, "\n\n") && fitsBlock(text)
+}
+
+func (p pen) literal(text string, margin int) (head, body string) {
+	if !strings.HasSuffix(text, "\n") {
+		return "|-", p.literalLines(text+"\n", margin)
+	}
+	return "|", p.literalLines(text, margin)
+}
+
+func (p pen) literalLines(text string, margin int) string {
+	var lines strings.Builder
+	for line := range strings.Lines(text) {
+		if line != "\n" {
+			lines.WriteString(strings.Repeat(" ", max(margin, 0)) + strings.TrimSuffix(line, "\n"))
+		}
+		lines.WriteString(p.eol)
+	}
+	return lines.String()
+}
+
+func bracketsOf(v any) (opening, closing string) {
+	if kindOf(v) == mapping {
+		return "{", "}"
+	}
+	return "[", "]"
+}
+
+// flow spells a value on one line.
+func (p pen) flow(v any, model *node, g *guide) string {
+	if kindOf(v) == scalar {
+		return p.scalar(v, model, g, true)
+	}
+	var parts []string
+	for _, it := range itemsOf(v, model, g) {
+		parts = append(parts, p.flowKey(kindOf(v), it, model)+p.flow(it.value, model.modelFor(it.key, it.value), it.guide))
+	}
+	padding := ""
+	if len(parts) > 0 && model != nil && model.isFlow() && len(model.entries) > 0 && p.doc.text[model.start:model.entries[0].start] == "{ " {
+		padding = " "
+	}
+	opening, closing := bracketsOf(v)
+	return opening + padding + strings.Join(parts, p.comma) + padding + closing
+}
+
+// spread spells a value of JSON with each entry on a line of its own, unless its model has them on one.
+func (p pen) spread(v any, model *node, g *guide, margin string) string {
+	if kindOf(v) == scalar || fields.IsEmpty(v) || model != nil && len(model.entries) > 0 && !p.doc.startsLine(model.entries[0].start) && holdsNoMoreThan(v, model) {
+		return p.flow(v, model, g)
+	}
+	var lines []string
+	inner := margin + p.indentation
+	for _, it := range itemsOf(v, model, g) {
+		lines = append(lines, p.eol+inner+p.flowKey(kindOf(v), it, model)+p.spread(it.value, model.modelFor(it.key, it.value), it.guide, inner))
+	}
+	opening, closing := bracketsOf(v)
+	return opening + strings.Join(lines, ",") + p.eol + margin + closing
+}
+
+func (p pen) flowKey(parent kind, it item, siblings *node) string {
+	if parent == sequence {
+		return ""
+	}
+	return p.key(it, siblings, true) + p.colon
+}
+
+// flowEntry spells a new entry of a map or list between brackets. margin is empty unless the entry starts a line.
+func (p pen) flowEntry(parent *node, it item, margin string) string {
+	model := parent.modelFor(it.key, it.value)
+	if margin != "" && p.indentation != "" {
+		return p.flowKey(parent.kind(), it, parent) + p.spread(it.value, model, it.guide, margin)
+	}
+	return p.flowKey(parent.kind(), it, parent) + p.flow(it.value, model, it.guide)
+}
+
+// separatorIn returns the comma, with its spaces, that stands between the last two entries of a map or list.
+func (p pen) separatorIn(n *node) string {
+	if last := len(n.entries) - 1; last > 0 {
+		if gap := p.doc.text[n.entries[last-1].value.end:n.entries[last].start]; strings.TrimSpace(gap) == "," {
+			return gap
+		}
+	}
+	return p.comma
+}

@@ -1,0 +1,88 @@
+package textedit
+
+import (
+	"kpatch.io/kpatch/internal/kube/fields"
+)
+
+// editTree returns the splices that put a patch in YAML or JSON, and the change in its meaning.
+func (e Editor) editTree(directive Directive, text string) ([]splice, *change, error) {
+	if err := directive.Check(); err != nil {
+		return nil, nil, err
+	}
+	doc, err := parse(directive, text)
+	if err == nil && doc.isJSON {
+		err = directive.checkJSONNumbers()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	tree := doc.tree()
+	if tree.Present && kindOf(tree.Value) != kindOf(directive.Patch) {
+		return nil, nil, errorf("holds %s, and the patch in %s is %s; make them agree, or edit it with $lines", kindOf(tree.Value), directive.Format, kindOf(directive.Patch))
+	}
+	d := differ{nested: map[[2]string]*Edit{}}
+	wanted, err := e.Evaluate(directive, tree, func(editor Editor, inner Directive, live fields.Cell) (fields.Cell, error) {
+		inner.Secret = directive.Secret
+		edited, edit, err := editor.Apply(inner, live)
+		d.nested[stringPair(live, edited)] = edit
+		return edited, err
+	})
+	if err != nil || wanted.Equal(tree) || !tree.Present && fields.IsEmpty(wanted.Value) {
+		return nil, nil, err
+	}
+	g := directive.guide()
+	splices, err := doc.rewrite(wanted, g)
+	return splices, d.compare(tree, wanted, g), err
+}
+
+func (e Editor) treeHolds(edit *Edit, text string) bool {
+	doc, err := parse(edit.Directive, text)
+	if err != nil {
+		return false
+	}
+	live, inner := doc.tree(), edit.Change.nestedEdits()
+	nested := func(editor Editor, directive Directive, found fields.Cell) (fields.Cell, error) {
+		for _, known := range inner {
+			if known.Format == directive.Format && fields.Equal(known.Patch, directive.Patch) && e.Holds(known, found) {
+				return found, nil
+			}
+		}
+		edited, _, err := editor.Apply(directive, found)
+		return edited, err
+	}
+	again, err := e.Evaluate(edit.Directive, live, nested)
+	if err == nil && (again.Equal(live) || !live.Present && fields.IsEmpty(again.Value)) {
+		return true
+	}
+	if edit.Change == nil {
+		return false
+	}
+	// Some patches, such as a $regex that adds a prefix, would act twice. What counts is the text as it would be without them.
+	base := (&treeUndo{Editor: e}).undo(edit.Change, live, edit.guide(), "")
+	wanted, err := e.Evaluate(edit.Directive, base, nested)
+	return err == nil && !base.Equal(live) && likeness(wanted.Value) == likeness(live.Value)
+}
+
+// undoTree takes the change of an edit out of a text.
+func (e Editor) undoTree(edit *Edit, text string, overwrite bool) (string, []Part, error) {
+	doc, err := parse(edit.Directive, text)
+	if err != nil {
+		return "", nil, err
+	}
+	g, u := edit.guide(), treeUndo{Editor: e, overwrite: overwrite, secret: edit.Secret}
+	wanted := u.undo(edit.Change, doc.tree(), g, "")
+	if wanted.Equal(doc.tree()) {
+		return text, u.kept, nil
+	}
+	if exact, found := restored(text, edit.Originals); found && reads(edit.Directive, exact, wanted) {
+		return exact, u.kept, nil
+	}
+	splices, err := doc.rewrite(wanted, g)
+	return spliced(text, splices), u.kept, err
+}
+
+// reads reports whether a text parses, and means this tree.
+func reads(directive Directive, text string, tree fields.Cell) bool {
+	doc, err := parse(directive, text)
+	return err == nil && doc.tree().Equal(tree)
+}

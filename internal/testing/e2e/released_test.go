@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/testing/simulate"
+)
+
+// releasedFolders returns a folder for each case that a release has patched. It holds original.yaml and stored.yaml,
+// which are the objects before and after, with all that kpatch stored, and patches.yaml.
+func releasedFolders(t *testing.T) []string {
+	t.Helper()
+	folders, err := filepath.Glob(filepath.Join(shared.root, "testdata", "golden", "*-release", "*"))
+	if check(t, err); len(folders) == 0 {
+		t.Fatal("there are no golden objects")
+	}
+	return folders
+}
+
+// restore makes the objects of a golden file exactly as they were stored, owners included, and returns their names.
+// The name of a companion holds the uid of its target, which is new, and a patch set names its namespace, which was shop.
+func (s *sandbox) restore(file string) []string {
+	s.t.Helper()
+	text, err := os.ReadFile(file)
+	check(s.t, err)
+	var names []string
+	newUID := strings.NewReplacer()
+	newNamespace := strings.NewReplacer(`"patchSet":"shop/`, `"patchSet":"`+s.namespace+"/", `"namespace":"shop"`, `"namespace":"`+s.namespace+`"`)
+	for i, document := range strings.Split(newNamespace.Replace(string(text)), "---\n") {
+		stored := &unstructured.Unstructured{Object: simulate.Parse(newUID.Replace(document))}
+		resource, _ := meta.UnsafeGuessKindToResource(stored.GroupVersionKind())
+		objects, oldUID := s.dynamic.Resource(resource).Namespace(s.namespace), stored.GetUID()
+		stored.SetUID("")
+		created, err := objects.Create(s.t.Context(), stored, metav1.CreateOptions{})
+		check(s.t, err)
+		if names = append(names, resource.Resource+"/"+stored.GetName()); i == 0 {
+			newUID = strings.NewReplacer(string(oldUID), string(created.GetUID()))
+		}
+		// A write gives the values that it changes to its writer, so the owners need one of their own.
+		for _, metadata := range []map[string]any{{"annotations": stored.GetAnnotations()}, {"managedFields": stored.GetManagedFields()}} {
+			patch := newUID.Replace(fields.JSON(map[string]any{"metadata": metadata}))
+			_, err = objects.Patch(s.t.Context(), stored.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+			check(s.t, err)
+		}
+	}
+	return names
+}
+
+func TestObjectsOfEarlierReleasesAreUnchangedAndRevertExactly(t *testing.T) {
+	t.Parallel()
+	for _, folder := range releasedFolders(t) {
+		t.Run(filepath.Base(filepath.Dir(folder))+"/"+filepath.Base(folder), func(t *testing.T) {
+			t.Parallel()
+			s, input := newSandbox(t), []string{"-f", filepath.Join(folder, "patches.yaml")}
+			if strings.HasPrefix(filepath.Base(folder), "resize") && !shared.Version.AtLeast(version.MajorMinor(1, 33)) {
+				t.Skip("resizing in place needs Kubernetes 1.33")
+			}
+			targets := s.restore(filepath.Join(folder, "original.yaml"))
+			original := s.snapshot(targets...)
+			s.kubectl(append([]string{"delete", "--force"}, targets...)...)
+			apply, revert := append([]string{"apply", "--wait=false"}, input...), append([]string{"revert", "--wait=false"}, input...)
+			if slices.Contains(s.restore(filepath.Join(folder, "stored.yaml")), "configmaps/kpatch-set-platform") {
+				apply, revert = append(apply, "--patch-set=platform", "--prune"), []string{"revert", "--patch-set=platform"}
+			}
+			stored := s.snapshot(targets...)
+			if got := s.kpatch(apply...).expect(t, 0); !strings.Contains(got.stdout, "unchanged") || strings.Contains(got.stdout, "patched") {
+				t.Errorf("want every patch unchanged, got %s", got)
+			}
+			// A half-finished write is finished. Nothing else is written.
+			if rerun := s.snapshot(targets...); strings.Contains(stored, undo.PendingManager) == (rerun == stored) || strings.Contains(rerun, undo.PendingManager) {
+				t.Errorf("the rerun led from\n%s\nto\n%s", stored, rerun)
+			}
+			s.kpatch(revert...).expect(t, 0)
+			expectSame(t, original, s.snapshot(targets...))
+			s.expectNoCompanions()
+		})
+	}
+}
+
+// TestRevertOfAnyNameFinishesAWriteOfTheFirstRelease holds because that release's note does not say which patch it removes.
+func TestRevertOfAnyNameFinishesAWriteOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	target := s.restore(filepath.Join(shared.root, "testdata", "golden", "first-release", "half-finished", "stored.yaml"))[0]
+	s.kpatch("revert", "cm", "--name=gone", "--wait=false").expect(t, 0)
+	if after := s.snapshot(target); strings.Contains(after, undo.PendingManager) {
+		t.Errorf("the write is still unfinished: %s", after)
+	}
+}

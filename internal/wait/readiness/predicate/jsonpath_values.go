@@ -1,0 +1,76 @@
+package predicate
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/jsonpath"
+
+	"kpatch.io/kpatch/internal/kinds/view"
+)
+
+// fieldOfEntries splits a template at its last bracket or wildcard, if only the names of fields follow that.
+var fieldOfEntries = regexp.MustCompile(`(?s)^(.*(?:[^\\]\]|\.\*))(?:\.(?:[^.*\[\]\\]|\\.)+)+\}$`)
+
+// pathTest compares the values that a path selects with a text. Any value will do if want is empty.
+type pathTest struct{ path, want string }
+
+// holdsOfEvery counts an entry that lacks the field as a mismatch, since the server leaves out a false or a zero.
+func (t pathTest) holdsOfEvery(obj *unstructured.Unstructured) (bool, string) {
+	values, seen := t.look(obj)
+	if len(values) == 0 || slices.ContainsFunc(values, func(value any) bool { return !t.matches(value) }) {
+		return false, seen
+	}
+	if parts := fieldOfEntries.FindStringSubmatch(t.path); parts != nil && t.want != "" {
+		if entries, _ := selectValues(obj, parts[1]+"}"); len(entries) > len(values) {
+			return false, fmt.Sprintf("%s, and is not set in %d more", seen, len(entries)-len(values))
+		}
+	}
+	return true, seen
+}
+
+func (t pathTest) holdsOfSome(obj *unstructured.Unstructured) (bool, string) {
+	values, seen := t.look(obj)
+	return slices.ContainsFunc(values, t.matches), seen
+}
+
+func (t pathTest) matches(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return t.want == ""
+	}
+	return t.want == "" || strings.TrimSpace(fmt.Sprint(value)) == strings.TrimSpace(t.want)
+}
+
+// look returns the selected values, and words them for a message.
+func (t pathTest) look(obj *unstructured.Unstructured) (values []any, seen string) {
+	values, err := selectValues(obj, t.path)
+	switch {
+	case err != nil:
+		return nil, t.path + ": " + err.Error()
+	case len(values) == 0:
+		return nil, t.path + " selects nothing"
+	}
+	shown := make([]string, len(values))
+	for i, value := range values {
+		shown[i] = view.Show(value)
+	}
+	return values, t.path + " is " + strings.Join(shown, ", ")
+}
+
+func selectValues(obj *unstructured.Unstructured, path string) ([]any, error) {
+	// A JSONPath keeps state while it runs, so each call has its own.
+	finder := jsonpath.New("path").AllowMissingKeys(true)
+	if err := finder.Parse(path); err != nil {
+		return nil, err
+	}
+	found, err := finder.FindResults(obj.Object)
+	var values []any
+	for _, value := range slices.Concat(found...) {
+		values = append(values, value.Interface())
+	}
+	return values, err
+}

@@ -1,0 +1,68 @@
+package verdict
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/kube/object"
+)
+
+// Needs says which related objects a subject's rule can use, as the subject stands.
+type Needs struct {
+	// Selector is the label selector of the pods and ReplicaSets.
+	Selector string
+	// ReplicaSets asks for those that the subject controls.
+	ReplicaSets bool
+	// PodsOf asks for the pods that this uid controls, or that have this DeploymentKey. AnyPods asks for all that match Selector.
+	PodsOf  string
+	AnyPods bool
+	// Named asks for single objects of built-in kinds.
+	Named []object.Ref
+	// Sets asks for collections in the subject's namespace.
+	Sets []Set
+	// Owned asks for the workloads and pods that a custom resource controls.
+	Owned bool
+}
+
+// Set is the objects of a kind. At most one of the last three fields narrows it.
+type Set struct {
+	APIVersion, Kind string
+	// Selector is a label selector, and Service names the Service whose EndpointSlices are meant.
+	Name, Selector, Service string
+}
+
+// Related holds the answers to Needs. Ask for the needs again once they are in, since one answer can lead to the next question.
+type Related struct {
+	ReplicaSets, Pods Listing
+	Named             map[object.Ref]Listing
+	Sets              map[Set]Listing
+	Owned             Owned
+	// Events are about objects of the subject's kind, and Columns are the subject as kubectl get shows it. Both are for custom resources.
+	Events  Listing
+	Columns []Column
+}
+
+// Column is one printer column of an object.
+type Column struct{ Name, Cell string }
+
+// Owned holds what a custom resource controls, directly or through other custom resources.
+type Owned struct {
+	// Subjects are Deployments, StatefulSets, DaemonSets, ReplicaSets and Pods, each with its own related objects.
+	Subjects []Subject
+	// Pending says that a listing is still to come, and Unread names the resources that could not be read.
+	Pending bool
+	Unread  []string
+}
+
+// Listing is the result of one optional read. The zero value is one that has no answer yet.
+type Listing struct {
+	Items []*unstructured.Unstructured
+	// Known is true once Items is complete, and Unreadable once the read has failed.
+	Known, Unreadable bool
+	// Forbidden says that it failed for lack of permission.
+	Forbidden bool
+}
+
+func (l Listing) IsEmpty() bool { return l.Known && len(l.Items) == 0 }
+
+// Awaiting reports whether a listing is still to come.
+func (s Subject) Awaiting(l Listing) bool { return !s.Local && !l.Known && !l.Unreadable }
