@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 func newApplyCommand(in *invocation) *cobra.Command {
@@ -29,7 +29,7 @@ leave out apiVersion, kind and name. A flag wins over a kpatch.io/ annotation.`,
   # Go from staging to production, with one object of each cluster first
   kpatch apply -f patches/ --contexts staging --contexts 'prod-*' --batch 1,50%`,
 	}
-	r := newRunner(in, cmd, run.Apply)
+	r := newRunner(in, cmd, fleet.Apply)
 	r.dialsAhead = true
 	r.addGroup("Targets", r.targetFlags)
 	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.takeOverFlag, r.planFlags, r.memberFlags, r.dryRunFlag, r.rollbackFlag)

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 // completionTime bounds how long the Tab key may keep a shell waiting.
@@ -105,7 +105,7 @@ func (c *connection) completeTargets(cmd *cobra.Command, args []string, typed st
 }
 
 // question asks the cluster for candidates. A completion has nowhere to show an error, so one that fails has none.
-type question func(context.Context, run.Connection) []string
+type question func(context.Context, fleet.Connection) []string
 
 func (c *connection) ask(ctx context.Context, about question) []string {
 	connected, err := c.connect("", func(config *rest.Config) {
@@ -120,7 +120,7 @@ func (c *connection) ask(ctx context.Context, about question) []string {
 	return slices.Sorted(slices.Values(about(ctx, connected)))
 }
 
-func servedKinds(ctx context.Context, connected run.Connection) (names []string) {
+func servedKinds(ctx context.Context, connected fleet.Connection) (names []string) {
 	catalog, _ := connected.Client.Catalog(ctx)
 	for _, resource := range catalog.Resources {
 		names = append(names, resource.Name())
@@ -129,7 +129,7 @@ func servedKinds(ctx context.Context, connected run.Connection) (names []string)
 }
 
 func namesOf(kind string) question {
-	return func(ctx context.Context, connected run.Connection) (names []string) {
+	return func(ctx context.Context, connected fleet.Connection) (names []string) {
 		resource, err := connected.Client.ResolveName(ctx, kind)
 		if err != nil {
 			return nil

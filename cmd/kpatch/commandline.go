@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 // A givenFlag is one flag of the command line, as it was typed.
@@ -45,9 +45,9 @@ func (r *runner) commandLine() report.CommandLine {
 }
 
 // warnOfRepeatedContext is for the user who takes --context a --context b to mean both.
-func (r *runner) warnOfRepeatedContext(observer run.Observer) {
+func (r *runner) warnOfRepeatedContext(observer fleet.Observer) {
 	last := *r.connection.Context
 	if slices.ContainsFunc(r.givenFlags(), func(flag givenFlag) bool { return flag.name == "context" && flag.value != last }) {
-		observer.Warn(run.Warning{Text: fmt.Sprintf("--context is given more than once, and only the last, %q, counts; for several clusters, pass --contexts", last)})
+		observer.Warn(fleet.Warning{Text: fmt.Sprintf("--context is given more than once, and only the last, %q, counts; for several clusters, pass --contexts", last)})
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/transport"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 )
 
 // connection is kubectl's connection flags.
@@ -60,7 +60,7 @@ func (c *connection) check() error {
 
 // connect prepares a client for a context, or with "" for the one that the flags choose, and sends nothing.
 // adjust sees the configuration first.
-func (c *connection) connect(context string, adjust func(*rest.Config)) (connected run.Connection, err error) {
+func (c *connection) connect(context string, adjust func(*rest.Config)) (connected fleet.Connection, err error) {
 	var config *rest.Config
 	if context == "" {
 		config, connected.Namespace, err = c.currentConfig()
@@ -68,11 +68,11 @@ func (c *connection) connect(context string, adjust func(*rest.Config)) (connect
 		config, connected.Namespace, err = c.configOf(context)
 	}
 	if err != nil {
-		return run.Connection{}, err
+		return fleet.Connection{}, err
 	}
 	kubeconfig, err := c.ToRawKubeConfigLoader().RawConfig()
 	if err != nil {
-		return run.Connection{}, unusable(err)
+		return fleet.Connection{}, unusable(err)
 	}
 	connected.Context = cmp.Or(context, *c.Context, kubeconfig.CurrentContext)
 	config.UserAgent = "kpatch/" + strings.Trim(buildVersion(), "()")
@@ -126,13 +126,13 @@ func unusable(err error) error {
 
 // serverWarnings passes on the API server's Warning headers.
 type serverWarnings struct {
-	run.Observer
+	fleet.Observer
 	context string
 }
 
 func (w serverWarnings) HandleWarningHeaderWithContext(_ context.Context, code int, _, text string) {
 	const miscellaneousPersistentWarning = 299
 	if code == miscellaneousPersistentWarning && text != "" {
-		w.Warn(run.Warning{Context: w.context, Text: text})
+		w.Warn(fleet.Warning{Context: w.context, Text: text})
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 func newDiffCommand(in *invocation) *cobra.Command {
@@ -21,7 +21,7 @@ apply. It takes apply's flags for waiting too, and ignores them.`,
   # List the objects that would change
   kpatch diff -f patches/ -o name`,
 	}
-	r := newRunner(in, cmd, run.Diff)
+	r := newRunner(in, cmd, fleet.Diff)
 	r.dialsAhead = true
 	r.addGroup("Targets", r.targetFlags, r.waitForTargetFlag, r.timeoutFlag)
 	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.takeOverFlag, r.planFlags, r.memberFlags)

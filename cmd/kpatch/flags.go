@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/fleet/patchset"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/patch/manifest"
-	"kpatch.io/kpatch/internal/run"
 )
 
 // addGroup adds flags that help shows under one heading, in the order of their definition.
@@ -101,12 +101,12 @@ func (r *runner) rollbackFlag(flags *pflag.FlagSet) {
 }
 
 func (r *runner) batchFlag(flags *pflag.FlagSet) {
-	flags.Var(parsed(&r.request.Batches, run.ParseBatchSizes), "batch", "Write in batches of these `SIZES`, such as 1,10%,50%. Each waits for those before it, and the last size repeats")
+	flags.Var(parsed(&r.request.Batches, fleet.ParseBatchSizes), "batch", "Write in batches of these `SIZES`, such as 1,10%,50%. Each waits for those before it, and the last size repeats")
 }
 
 func (r *runner) dryRunFlag(flags *pflag.FlagSet) {
 	flags.Var(parsed(&r.request.DryRun, parseDryRun), "dry-run", "Write nothing. `MODE` is server, client (needs no cluster) or none")
-	flags.Lookup("dry-run").NoOptDefVal = string(run.ServerDryRun)
+	flags.Lookup("dry-run").NoOptDefVal = string(fleet.ServerDryRun)
 }
 
 func (r *runner) waitFlag(flags *pflag.FlagSet) {

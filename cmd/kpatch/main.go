@@ -12,8 +12,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"kpatch.io/kpatch/internal/command/report"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 )
 
 func main() {
@@ -66,5 +66,5 @@ func (in *invocation) refuse(err error, format report.Format) problem.Class {
 		faults = append(faults, fault)
 	}
 	options := report.Options{Format: format, Began: in.began, GitHub: report.DetectGitHub()}
-	return report.New(in.Out, in.ErrOut, options).Finish(run.Outcome{Err: errors.Join(faults...)})
+	return report.New(in.Out, in.ErrOut, options).Finish(fleet.Outcome{Err: errors.Join(faults...)})
 }

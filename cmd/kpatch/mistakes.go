@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 )
 
 func refuseUnknownCommand(root *cobra.Command, args []string) error {
@@ -88,7 +88,7 @@ func checkDetachedValues(flags *pflag.FlagSet, args []string) error {
 // checkPatchFile refuses kubectl's -f MANIFEST --patch-file PATCH. With a target among the arguments, -f cannot be meant as one.
 func checkPatchFile(flags *pflag.FlagSet, targets []string) error {
 	if flags.Changed("filename") && flags.Changed("patch-file") && len(targets) == 0 {
-		return run.FileIsNoTarget("--patch-file")
+		return fleet.FileIsNoTarget("--patch-file")
 	}
 	return nil
 }

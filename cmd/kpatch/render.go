@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 const renderName = "render"
@@ -36,7 +36,7 @@ and -n gives the namespace of the patches that name none.`,
 			return nil
 		},
 	}
-	r := newRunner(in, cmd, run.Render)
+	r := newRunner(in, cmd, fleet.Render)
 	r.output.Layout, cmd.ValidArgsFunction = report.Manifests, cobra.NoFileCompletions
 	r.addGroup("Targets", r.targetFlags)
 	cmd.Flags().Lookup("filename").Usage = "Read patches from a `FILE` or a folder (repeatable)"

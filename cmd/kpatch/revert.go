@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 func newRevertCommand(in *invocation) *cobra.Command {
@@ -23,7 +23,7 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
   # See what undoing a patch would change, by the name that status shows
   kpatch revert deploy/web --name scale --dry-run`,
 	}
-	r := newRunner(in, cmd, run.Revert)
+	r := newRunner(in, cmd, fleet.Revert)
 	r.addGroup("Targets", r.targetFlags)
 	r.addGroup("Patch", r.patchFlags, r.takeOverFlag, r.dryRunFlag, func(flags *pflag.FlagSet) {
 		r.patchSetFlag("Take back every member of the set of this `NAME`")(flags)

@@ -10,19 +10,19 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kpatch.io/kpatch/internal/command/report"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 )
 
 // runner turns a command's flags into a request, runs it, and reports the outcome.
 type runner struct {
 	*invocation
 	cmd  *cobra.Command
-	verb func(context.Context, run.Env, run.Request) run.Outcome
+	verb func(context.Context, fleet.Env, fleet.Request) fleet.Outcome
 
-	request     run.Request
+	request     fleet.Request
 	output      report.Options
 	contexts    []string
 	ruleFiles   []string
@@ -35,9 +35,9 @@ type runner struct {
 }
 
 // newRunner makes cmd run verb.
-func newRunner(in *invocation, cmd *cobra.Command, verb func(context.Context, run.Env, run.Request) run.Outcome) *runner {
+func newRunner(in *invocation, cmd *cobra.Command, verb func(context.Context, fleet.Env, fleet.Request) fleet.Outcome) *runner {
 	r := &runner{invocation: in, cmd: cmd, verb: verb, concurrency: cluster.DefaultConcurrency}
-	r.request = run.Request{Grace: run.DefaultGrace, DefaultStableFor: run.DefaultStableFor, FailFast: true}
+	r.request = fleet.Request{Grace: fleet.DefaultGrace, DefaultStableFor: fleet.DefaultStableFor, FailFast: true}
 	cmd.RunE, cmd.ValidArgsFunction = r.run, in.connection.completeTargets
 	cmd.Flags().SortFlags = false
 	return r
@@ -53,22 +53,22 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 	reporter := r.newReporter()
 	r.warnOfRepeatedContext(reporter)
 	defer context.AfterFunc(cmd.Context(), func() {
-		reporter.Warn(run.Warning{Text: "stopping; a second signal exits at once, with no report"})
+		reporter.Warn(fleet.Warning{Text: "stopping; a second signal exits at once, with no report"})
 	})()
-	env := run.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Verify: verifier(r.verifyCommand, reporter), Began: r.began}
-	env.Connect = func(context string) (run.Connection, error) { return r.connect(context, reporter) }
-	if r.dialsAhead && len(stages) == 0 && len(r.request.Input.Files) > 0 && !r.readsStdin() && r.request.DryRun != run.ClientDryRun {
+	env := fleet.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Verify: verifier(r.verifyCommand, reporter), Began: r.began}
+	env.Connect = func(context string) (fleet.Connection, error) { return r.connect(context, reporter) }
+	if r.dialsAhead && len(stages) == 0 && len(r.request.Input.Files) > 0 && !r.readsStdin() && r.request.DryRun != fleet.ClientDryRun {
 		env.Connect = dialedAhead(env.Connect(""))
 	}
 	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))
 }
 
 // dialedAhead has a connection's first round trip pass while the files are read. Its error waits, so that theirs come first.
-func dialedAhead(connection run.Connection, err error) func(string) (run.Connection, error) {
+func dialedAhead(connection fleet.Connection, err error) func(string) (fleet.Connection, error) {
 	if err == nil {
 		connection.Client.DialAhead()
 	}
-	return func(string) (run.Connection, error) { return connection, err }
+	return func(string) (fleet.Connection, error) { return connection, err }
 }
 
 // stableForVariable sets the default of --stable-for, so that one line can do it for a whole pipeline.
@@ -99,7 +99,7 @@ func (r *runner) newReporter() *report.Reporter {
 	return report.New(r.Out, r.ErrOut, options)
 }
 
-func (r *runner) connect(context string, observer run.Observer) (run.Connection, error) {
+func (r *runner) connect(context string, observer fleet.Observer) (fleet.Connection, error) {
 	connected, err := r.connection.connect(context, func(config *rest.Config) {
 		config.WarningHandlerWithContext = serverWarnings{observer, context}
 		if r.readsStdin() {

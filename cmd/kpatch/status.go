@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 func newStatusCommand(in *invocation) *cobra.Command {
@@ -21,7 +21,7 @@ no target, it scans the namespace. The exit code is 1 if one is not in place.`,
   # Check in CI that nothing has overwritten a folder of patches
   kpatch status -f patches/`,
 	}
-	r := newRunner(in, cmd, run.Status)
+	r := newRunner(in, cmd, fleet.Status)
 	r.addGroup("Targets", r.targetFlags, r.timeoutFlag)
 	r.addGroup("Patch", r.patchFlags, func(flags *pflag.FlagSet) {
 		r.patchSetFlag("Show the members of the set of this `NAME`; with -f, those that the input no longer gives are orphaned")(flags)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"kpatch.io/kpatch/internal/command/report"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/patch/manifest"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
 
@@ -113,12 +113,12 @@ func parseConcurrency(text string) (int, error) {
 	return n, nil
 }
 
-func parseDryRun(text string) (run.DryRun, error) {
-	switch mode := run.DryRun(text); mode {
-	case run.ServerDryRun, run.ClientDryRun:
+func parseDryRun(text string) (fleet.DryRun, error) {
+	switch mode := fleet.DryRun(text); mode {
+	case fleet.ServerDryRun, fleet.ClientDryRun:
 		return mode, nil
 	case "none":
-		return run.NoDryRun, nil
+		return fleet.NoDryRun, nil
 	}
 	return "", errors.New("write server, client or none")
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 // lingerTime is how long kpatch waits for a check to stop, and for the output of a program that it has left running.
@@ -25,11 +25,11 @@ func (r *runner) verifyFlag(flags *pflag.FlagSet) {
 }
 
 // verifier returns the function that runs a command as the user's check, or nil if there is no command.
-func verifier(command string, reporter *report.Reporter) func(context.Context, run.Check) error {
+func verifier(command string, reporter *report.Reporter) func(context.Context, fleet.Check) error {
 	if command == "" {
 		return nil
 	}
-	return func(ctx context.Context, check run.Check) error {
+	return func(ctx context.Context, check fleet.Check) error {
 		document, err := reporter.Document(check.Outcome)
 		if err != nil {
 			return err

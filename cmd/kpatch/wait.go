@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 func newWaitCommand(in *invocation) *cobra.Command {
@@ -25,7 +25,7 @@ whole manifests. Nothing is written.`,
   # Try a rule on saved objects
   kpatch wait --local --rules rules.yaml -f databases.yaml`,
 	}
-	r := newRunner(in, cmd, run.Wait)
+	r := newRunner(in, cmd, fleet.Wait)
 	r.addGroup("Targets", r.targetFlags)
 	r.addGroup("Waiting", r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&r.request.Local, "local", false, "Judge the objects in the files as they stand, once, with no cluster")

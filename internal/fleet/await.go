@@ -1,0 +1,159 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/wait"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
+	"kpatch.io/kpatch/internal/wait/readiness/verdict"
+)
+
+func (e *entry) wantsWait() bool { return e.settings.Wait == nil || *e.settings.Wait }
+
+func (t *target) wantsWait() bool { return slices.ContainsFunc(t.entries, (*entry).wantsWait) }
+
+// A termsFunc says what a target is awaited for, and what the run has just done to it, if anything.
+type termsFunc func(job, *target) (wait.Target, Action)
+
+// termsOf joins what some entries of a target ask of its wait: every condition, the latest deadline and the widest margin.
+func termsOf(j job, t *target, entries []*entry) wait.Target {
+	terms := wait.Target{Resource: t.resource, Ref: t.ref, Live: t.live, Selection: t.selection}
+	for _, e := range entries {
+		// A patch's own conditions describe the patched object, so they do not count when the patch is taken back.
+		if !e.action.undoes() {
+			terms.For, terms.FailOn = append(terms.For, e.settings.For...), append(terms.FailOn, e.settings.FailOn...)
+		}
+		if deadline := j.deadlines.of(e.source); deadline.After(terms.Deadline) {
+			terms.Deadline = deadline
+		}
+		terms.StableFor = max(terms.StableFor, *cmp.Or(e.settings.StableFor, &j.DefaultStableFor))
+		// A pipeline that has shortened the default has asked for speed. One that has lengthened it has not asked for less care.
+		terms.AwaitProbes = terms.AwaitProbes || e.settings.StableFor == nil && j.DefaultStableFor >= DefaultStableFor
+	}
+	// --for is about the objects that the user has named, not those that are restarted or pruned along with them.
+	isNamed := func(e *entry) bool { return e.derived == nil && (!j.Prune || e.action != Reverted) }
+	if len(j.Flags.For) > 0 && slices.ContainsFunc(entries, isNamed) {
+		terms.For = j.Flags.For
+	}
+	terms.For = conditionsOn(t, terms.For)
+	terms.Endpoints.Await = slices.ContainsFunc(terms.For, predicate.Predicate.IsEndpoints)
+	if len(j.Flags.FailOn) > 0 {
+		terms.FailOn = j.Flags.FailOn
+	}
+	if t.plan != nil {
+		terms.Resource, terms.Ref, terms.Live, terms.Verify = t.plan.Resource, t.plan.Ref, t.plan.Latest, t.plan.Verify
+	}
+	return terms
+}
+
+func termsAfterWrite(j job, t *target) (wait.Target, Action) {
+	terms := termsOf(j, t, where(t.entries, (*entry).wantsWait))
+	terms.Applying, terms.WriteBegan, terms.Undone = true, t.writeBegan, t.undone
+	terms.Recorded, terms.Doubt = recordedOn(t.plan), t.doubt()
+	// An earlier batch may have left this target some endpoints to answer for.
+	terms.Endpoints.Keep = t.terms.Endpoints.Keep
+	terms.ReplaceUnready = slices.ContainsFunc(t.entries, func(e *entry) bool { return isSet(e.settings.ReplaceUnready) })
+	switch {
+	case t.plan.Outcome != apply.Written:
+		return terms, Unchanged
+	case t.plan.Replaces:
+		return terms, Replaced
+	}
+	terms.Before, terms.Reverting = t.plan.Live, t.mainEntry().action.undoes()
+	return terms, t.mainEntry().action
+}
+
+// appliedRecords returns the records of the patches that a plan applies, or has found in place.
+func appliedRecords(plan *apply.Result) []*undo.Record {
+	var records []*undo.Record
+	for _, step := range plan.Steps {
+		if !step.Reverts && step.Patch != nil && step.Record != nil {
+			records = append(records, step.Record)
+		}
+	}
+	return records
+}
+
+func recordedOn(plan *apply.Result) verdict.Recorded {
+	var recorded verdict.Recorded
+	records := appliedRecords(plan)
+	if len(records) == 0 {
+		return recorded
+	}
+	recorded.At = slices.MaxFunc(records, func(a, b *undo.Record) int { return a.Time.Compare(b.Time) }).Time.Truncate(time.Second)
+	recorded.Unpatched = sync.OnceValue(func() *unstructured.Unstructured {
+		state := plan.After
+		for _, record := range slices.Backward(records) {
+			state = state.Rewind(record.Manager, record.APIVersion).State
+		}
+		return &unstructured.Unstructured{Object: state.Content}
+	})
+	return recorded
+}
+
+func (j job) waitOptions() wait.Options {
+	return wait.Options{Grace: j.Grace, FailFast: j.FailFast, Strict: j.Strict, AwaitOldPods: j.WaitForOldPods, Rules: j.Rules}
+}
+
+// await waits for some targets, and leaves each with its result. It reports whether any was not ready at once.
+func await(ctx context.Context, j job, targets []*target, termsFor termsFunc) (lasted bool) {
+	var waits []clusterWait
+	for _, group := range byCluster(targets) {
+		shown := make([]Awaited, len(group))
+		for i, t := range group {
+			shown[i] = Awaited{Ref: t.ref, Context: t.cluster.name}
+			t.terms, shown[i].Action = termsFor(j, t)
+		}
+		assignEndpoints(group)
+		waits = append(waits, waitForReadiness(j, group, shown, wait.Until))
+	}
+	return waitTogether(ctx, j.Observer, waits)
+}
+
+// awaitAgain looks at those of the targets that have passed a wait, and waits for any that has relapsed.
+// They have until the last deadline of the batch whose turn it is.
+func awaitAgain(ctx context.Context, j job, targets []*target) {
+	var waits []clusterWait
+	for _, group := range byCluster(where(targets, func(t *target) bool { return t.waited != nil && !t.waited.Left })) {
+		shown, earlier := make([]Awaited, len(group)), make([]wait.Result, len(group))
+		for i, t := range group {
+			shown[i], earlier[i] = Awaited{Ref: t.ref, Context: t.cluster.name, Again: true}, *t.waited
+			t.terms.Deadline = j.deadlines.last()
+		}
+		again := func(ctx context.Context, client *cluster.Client, terms []wait.Target, options wait.Options) []wait.Result {
+			return wait.Again(ctx, client, terms, earlier, options)
+		}
+		waits = append(waits, waitForReadiness(j, group, shown, again))
+	}
+	waitTogether(ctx, j.Observer, waits)
+}
+
+type untilFunc func(context.Context, *cluster.Client, []wait.Target, wait.Options) []wait.Result
+
+// waitForReadiness returns the wait for some targets of one cluster, on the terms that each has.
+func waitForReadiness(j job, targets []*target, shown []Awaited, until untilFunc) clusterWait {
+	c, terms := targets[0].cluster, make([]wait.Target, len(targets))
+	for i, t := range targets {
+		terms[i] = t.terms
+	}
+	return clusterWait{c, shown, func(ctx context.Context, rows *rows) (stopsOthers bool) {
+		options := j.waitOptions()
+		options.OnChange, options.OnJoin, options.OnLeave = rows.progress, rows.add, rows.drop
+		results := until(ctx, c.Client, terms, options)
+		for i, t := range targets {
+			t.waited = &results[i]
+		}
+		c.addNewcomers(j, results[len(targets):])
+		return j.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
+	}}
+}

@@ -1,0 +1,156 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+
+	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/wait"
+)
+
+// rollBack returns every object that the run wrote to, or may have, and waits for them. The last stage goes first.
+// It adds to the outcome of the failed run, whose exit code stands whatever else goes wrong.
+func rollBack(ctx context.Context, j job, clusters clusterRuns, failure Outcome) Outcome {
+	// The flags said what the patched objects had to reach.
+	j.Strict, j.Flags.For, j.Flags.FailOn = false, nil, nil
+	begin := sync.OnceFunc(func() { j.Observer.RollingBack(failure.Results) })
+	for _, stage := range slices.Backward(clusters.stages()) {
+		written := writtenIn(stage)
+		if len(written) == 0 {
+			continue
+		}
+		begin()
+		j.Observer.BatchBegan(clusters.describeStage(stage))
+		j.deadlines = j.deadlines.restarted()
+		// The first signal is one of the reasons for a rollback, so it must not end it.
+		takeBack(context.WithoutCancel(ctx), j, written, len(clusters) > 1)
+	}
+	failure.Results = clusters.outcome(ctx, afterRollback(failure.Class())).Results
+	return failure
+}
+
+// writtenIn returns the targets that a rollback can take back, and warns of those that it cannot.
+func writtenIn(clusters clusterRuns) []*target {
+	var written []*target
+	for _, c := range clusters {
+		for _, t := range c.targets {
+			switch {
+			case t.plan.Replaces && t.plan.Outcome == apply.Written:
+				c.warn(t.ref, "is not rolled back: a replaced Job cannot be brought back")
+			case t.plan.Outcome != apply.NotWritten && t.plan.ServesDeletion():
+				c.warn(t.ref, "is not rolled back: an object that is being deleted cannot get a finalizer back")
+			case !t.plan.Replaces && t.plan.Outcome != apply.NotWritten:
+				written = append(written, t)
+			}
+		}
+	}
+	return written
+}
+
+// takeBack rolls some targets back, and waits for them together. No cluster's writes wait for another's.
+func takeBack(ctx context.Context, j job, written []*target, amongOthers bool) {
+	// A short timeout is meant for the wait. A rollback that gave up on its writes as soon would leave the patch half taken back.
+	writes := j.deadlines
+	writes.longest = max(writes.longest, leastRollbackTime)
+	planning, cancel := writes.bound(ctx)
+	defer cancel()
+	sideBySide(byCluster(written), func(targets []*target) {
+		var unreachable error
+		if amongOthers {
+			unreachable = lastCall(planning, j.deadlines, targets[0])
+		}
+		eachTarget(targets, func(t *target) {
+			t.rollback = t.onItsWayBack()
+			t.rollback.plan = &apply.Result{Plan: planner.Plan{Err: unreachable}}
+			if unreachable == nil {
+				t.rollback.plan = t.cluster.engine.PlanRollback(planning, t.plan)
+			}
+		})
+		commit(ctx, writes, rollbacksOf(targets), writeAllTheRest)
+	})
+	returned := where(rollbacksOf(written), func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() })
+	if amongOthers {
+		// A cluster that did not answer may have used up the time of the others.
+		j.deadlines = j.deadlines.restarted()
+	}
+	await(ctx, j, returned, termsAfterWrite)
+}
+
+// lastCall returns an error if a target's cluster has gone away. Retrying that for the whole timeout would leave
+// the patch live all the while in the clusters of earlier stages.
+func lastCall(ctx context.Context, d deadlines, t *target) error {
+	d.longest = min(d.longest, lastCallTime)
+	ctx, cancel := d.bound(ctx)
+	defer cancel()
+	_, err := t.cluster.Client.Get(ctx, t.plan.Resource, t.ref.Namespace, t.ref.Name)
+	if status, answered := cluster.Status(err); answered && status.Code < http.StatusInternalServerError {
+		return nil
+	}
+	return err
+}
+
+func rollbacksOf(targets []*target) []*target {
+	rollbacks := make([]*target, len(targets))
+	for i, t := range targets {
+		rollbacks[i] = t.rollback
+	}
+	return rollbacks
+}
+
+// onItsWayBack returns a target for the same object, whose entries keep their settings but stand for a rollback.
+func (t *target) onItsWayBack() *target {
+	back := &target{cluster: t.cluster, resource: t.resource, ref: t.ref, undone: &wait.UndoneWrite{Response: t.plan.Latest, Began: t.writeBegan}}
+	for _, e := range t.entries {
+		back.entries = append(back.entries, &entry{source: e.source, ref: e.ref, settings: e.settings, action: RolledBack, target: back})
+	}
+	return back
+}
+
+// afterRollback tells of each entry's rollback too. Errors of the rollback get the class of the failure that caused it.
+func afterRollback(class problem.Class) resultsFunc {
+	return func(ctx context.Context, e *entry) []*Result {
+		results := eachStep(asWritten)(ctx, e)
+		if e.target == nil || e.target.rollback == nil {
+			return results
+		}
+		back := e.target.rollback
+		for _, r := range results {
+			if back.plan.Outcome == apply.Written && r.Action != Unchanged {
+				r.Action, r.Notes = RolledBack, e.waitNotes()
+			}
+			r.Revertible = r.Revertible && back.plan.Outcome != apply.Written && back.plan.Err != nil
+			if back.waited != nil && r.Err == nil {
+				r.State, r.Message = back.waited.Verdict.State, back.waited.Verdict.Message
+			}
+		}
+		if e.isMain() {
+			results[0].addRollback(back, class)
+		}
+		return results
+	}
+}
+
+func (r *Result) addRollback(back *target, class problem.Class) {
+	for _, step := range back.plan.Steps {
+		r.Notes = append(r.Notes, step.Notes...)
+	}
+	if back.waited != nil {
+		r.Notes = append(r.Notes, back.waited.Verdict.Notes...)
+	}
+	switch {
+	case back.plan.Err != nil:
+		r.Err = errors.Join(r.Err, problem.New(class, "the rollback failed, so check the object, or run kpatch revert: %w", back.plan.Err))
+	case back.waited == nil:
+	case back.waited.Err != nil:
+		r.Err = errors.Join(r.Err, problem.New(class, "after the rollback: %w", back.waited.Err))
+	case r.Err != nil:
+		r.Notes = append(r.Notes, fmt.Sprintf("after the rollback: %s: %s", back.waited.Verdict.State, back.waited.Verdict.Message))
+	}
+}
