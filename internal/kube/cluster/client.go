@@ -2,42 +2,31 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
-	"sigs.k8s.io/structured-merge-diff/v6/typed"
+	"k8s.io/client-go/util/workqueue"
 )
 
 // DefaultConcurrency is how many objects are in flight at once.
 const DefaultConcurrency = 64
 
-// Client is a connection to one cluster. It is safe for concurrent use.
+// Client reads and writes the objects of one cluster. It is safe for concurrent use.
 type Client struct {
+	*connection
+	*Discovery
 	// Concurrency bounds each fan-out of requests.
 	Concurrency int
 
-	host      string
-	dialer    *dialer
-	rest      *rest.RESTClient
-	dynamic   *dynamic.DynamicClient
-	discovery *discovery.DiscoveryClient
-	reached   atomic.Bool
-	// warnings may be nil.
-	warnings rest.WarningHandlerWithContext
-	clock    *clock
-	// unreachable spares the remaining requests from finding that out again.
-	unreachable atomic.Pointer[error]
-
-	groupVersions memo[string, []Resource]
-	schemas       memo[Resource, typed.ParseableType]
-	replicasPaths memo[Resource, []string]
-	everything    memo[struct{}, Catalog]
+	dialer  *dialer
+	dynamic *dynamic.DynamicClient
+	clock   *clock
 }
 
 // New prepares a client. It sends nothing. Unlike the config's own wrappers, these go around the credential plugin too.
@@ -68,38 +57,29 @@ func New(config *rest.Config, wrappers ...transport.WrapperFunc) (*Client, error
 	if err != nil {
 		return nil, fmt.Errorf("set up the connection: %w", err)
 	}
+	server := &connection{host: config.Host, rest: restClient}
 	return &Client{
+		connection:  server,
+		Discovery:   &Discovery{server: server, groups: discoveryClient, warnings: config.WarningHandlerWithContext},
 		Concurrency: DefaultConcurrency,
-		host:        config.Host,
 		dialer:      ownDialer,
-		rest:        restClient,
 		dynamic:     dynamic.New(restClient),
-		discovery:   discoveryClient,
 		clock:       serverClock,
-		warnings:    config.WarningHandlerWithContext,
 	}, nil
 }
 
 // Each calls work for 0..n-1, at most Concurrency at a time, and returns when all are done.
 func (c *Client) Each(n int, work func(i int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, max(c.Concurrency, 1)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				work(i)
-			}
-		})
-	}
-	workers.Wait()
+	workqueue.ParallelizeUntil(context.Background(), max(c.Concurrency, 1), n, work)
 }
 
-// memo loads each key once, however many ask at the same time.
-type memo[K comparable, V any] struct{ entries sync.Map }
+// Memo loads each key once, however many ask at the same time. Its zero value is ready for use.
+type Memo[K comparable, V any] struct{ entries sync.Map }
 
-func (m *memo[K, V]) get(key K, load func() (V, error)) (V, error) {
+// Get returns what the first load for the key has returned.
+func (m *Memo[K, V]) Get(key K, load func() (V, error)) (V, error) {
 	entry, _ := m.entries.LoadOrStore(key, sync.OnceValues(load))
 	return entry.(func() (V, error))()
 }
 
-func (m *memo[K, V]) forget() { m.entries.Clear() }
+func (m *Memo[K, V]) forget() { m.entries.Clear() }

@@ -12,12 +12,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"kpatch.io/kpatch/internal/problem"
 )
 
 // ErrNotServed marks a kind that the cluster does not have, which may only mean that its CRD is yet to come.
 var ErrNotServed = errors.New("the cluster does not serve")
+
+// Discovery knows which kinds a cluster serves, and their schemas. It asks about each only once.
+type Discovery struct {
+	server *connection
+	groups *discovery.DiscoveryClient
+	// warnings may be nil.
+	warnings rest.WarningHandlerWithContext
+
+	groupVersions Memo[string, []Resource]
+	schemas       Memo[Resource, typed.ParseableType]
+	replicasPaths Memo[Resource, []string]
+	everything    Memo[struct{}, Catalog]
+}
 
 // Catalog is every resource that can be listed and patched, at its preferred version.
 type Catalog struct {
@@ -27,11 +42,11 @@ type Catalog struct {
 }
 
 // Resolve finds the resource for a kind. It asks about that kind's API group alone.
-func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
+func (d *Discovery) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
 	if r, ok := StableKind(gvk); ok {
 		return r, nil
 	}
-	served, err := c.resourcesIn(ctx, gvk.GroupVersion())
+	served, err := d.resourcesIn(ctx, gvk.GroupVersion())
 	if err != nil {
 		return Resource{}, err
 	}
@@ -50,23 +65,23 @@ func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Reso
 // It asks about all API groups only where the name is no common built-in one, and gives no whole group that has it.
 //
 // While a group that may have the name is down, nobody can say that the cluster lacks it. That is retried like any passing fault.
-func (c *Client) ResolveName(ctx context.Context, name string) (Resource, error) {
+func (d *Discovery) ResolveName(ctx context.Context, name string) (r Resource, err error) {
 	if r, ok := ResolveStable(name); ok {
 		return r, nil
 	}
-	for attempt := 0; ; attempt++ {
-		r, err := c.lookUpName(ctx, name)
+	for attempt := range Attempts(ctx, 0) {
+		if attempt > 0 {
+			d.everything.forget()
+		}
+		r, err = d.lookUpName(ctx, name)
 		if _, isDown := errors.AsType[groupsDown](err); !isDown {
-			return r, err
+			break
 		}
-		if attempt == 0 && c.warnings != nil {
-			c.warnings.HandleWarningHeaderWithContext(ctx, persistentWarning, "", err.Error()+"; trying again until the timeout")
+		if attempt == 0 && d.warnings != nil {
+			d.warnings.HandleWarningHeaderWithContext(ctx, persistentWarning, "", err.Error()+"; trying again until the timeout")
 		}
-		if !Backoff(ctx, attempt) {
-			return r, err
-		}
-		c.everything.forget()
 	}
+	return r, err
 }
 
 // persistentWarning is the code of the server's own warnings, beside which the client's are shown.
@@ -82,13 +97,13 @@ func (e groupsDown) Error() string {
 	return fmt.Sprintf("cannot find the resource type %q%s, and these APIs, which may have it, do not answer: %s", e.name, e.hint, strings.Join(e.groups, ", "))
 }
 
-func (c *Client) lookUpName(ctx context.Context, name string) (Resource, error) {
+func (d *Discovery) lookUpName(ctx context.Context, name string) (Resource, error) {
 	wanted := parseTypeName(name)
-	candidates, err := c.resourcesQualified(ctx, wanted.qualifier)
+	candidates, err := d.resourcesQualified(ctx, wanted.qualifier)
 	if r, found := wanted.findIn(candidates); found || err != nil {
 		return r, err
 	}
-	catalog, err := c.Catalog(ctx)
+	catalog, err := d.Catalog(ctx)
 	if r, found := wanted.findByGroupPrefix(catalog.Resources); found || err != nil {
 		return r, err
 	}
@@ -106,8 +121,8 @@ func (c *Client) lookUpName(ctx context.Context, name string) (Resource, error) 
 }
 
 // ResolveKind finds the resource for a kind, in the version that its API group prefers.
-func (c *Client) ResolveKind(ctx context.Context, kind schema.GroupKind) (Resource, error) {
-	served, err := c.resourcesQualified(ctx, kind.Group)
+func (d *Discovery) ResolveKind(ctx context.Context, kind schema.GroupKind) (Resource, error) {
+	served, err := d.resourcesQualified(ctx, kind.Group)
 	if r, found := Offline(served).ByKind(kind); found || err != nil {
 		return r, err
 	}
@@ -115,28 +130,28 @@ func (c *Client) ResolveKind(ctx context.Context, kind schema.GroupKind) (Resour
 }
 
 // Rediscover forgets what the cluster serves, so that a new CRD is seen.
-func (c *Client) Rediscover() {
-	c.groupVersions.forget()
-	c.everything.forget()
+func (d *Discovery) Rediscover() {
+	d.groupVersions.forget()
+	d.everything.forget()
 }
 
-func (c *Client) resourcesQualified(ctx context.Context, qualifier string) ([]Resource, error) {
+func (d *Discovery) resourcesQualified(ctx context.Context, qualifier string) ([]Resource, error) {
 	if qualifier == "" {
-		catalog, err := c.Catalog(ctx)
+		catalog, err := d.Catalog(ctx)
 		return catalog.Resources, err
 	}
 	var group metav1.APIGroup
-	err := c.getJSON(ctx, &group, "/apis", qualifier)
+	err := d.server.getJSON(ctx, &group, "/apis", qualifier)
 	if apierrors.IsNotFound(err) {
 		version, name, _ := strings.Cut(qualifier, ".")
-		return c.resourcesIn(ctx, schema.GroupVersion{Group: name, Version: version})
+		return d.resourcesIn(ctx, schema.GroupVersion{Group: name, Version: version})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("look up API group %s: %w", qualifier, err)
 	}
 	var all []Resource
 	for _, version := range group.Versions {
-		served, err := c.resourcesIn(ctx, schema.GroupVersion{Group: qualifier, Version: version.Version})
+		served, err := d.resourcesIn(ctx, schema.GroupVersion{Group: qualifier, Version: version.Version})
 		if err != nil {
 			return nil, err
 		}
@@ -145,10 +160,10 @@ func (c *Client) resourcesQualified(ctx context.Context, qualifier string) ([]Re
 	return all, nil
 }
 
-func (c *Client) resourcesIn(ctx context.Context, gv schema.GroupVersion) ([]Resource, error) {
-	return c.groupVersions.get(gv.String(), func() ([]Resource, error) {
+func (d *Discovery) resourcesIn(ctx context.Context, gv schema.GroupVersion) ([]Resource, error) {
+	return d.groupVersions.Get(gv.String(), func() ([]Resource, error) {
 		var list metav1.APIResourceList
-		if err := c.getJSON(ctx, &list, groupVersionPath(gv)); err != nil && !apierrors.IsNotFound(err) {
+		if err := d.server.getJSON(ctx, &list, groupVersionPath(gv)); err != nil && !apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("look up API %s: %w", gv, err)
 		}
 		return resourcesOf(gv, list.APIResources, "get"), nil
@@ -156,12 +171,12 @@ func (c *Client) resourcesIn(ctx context.Context, gv schema.GroupVersion) ([]Res
 }
 
 // Catalog asks about every API group. One that is down is named, and is no error.
-func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
-	return c.everything.get(struct{}{}, func() (catalog Catalog, err error) {
+func (d *Discovery) Catalog(ctx context.Context) (Catalog, error) {
+	return d.everything.Get(struct{}{}, func() (catalog Catalog, err error) {
 		var lists []*metav1.APIResourceList
 		var groups []*metav1.APIGroup
-		err = c.retry(ctx, func() (err error) {
-			groups, lists, err = c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+		err = d.server.retry(ctx, func() (err error) {
+			groups, lists, err = d.groups.ServerGroupsAndResourcesWithContext(ctx)
 			if failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err); partly {
 				for gv := range failed {
 					catalog.Unreachable = append(catalog.Unreachable, gv.String())

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 )
@@ -36,6 +35,15 @@ func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (*
 // GetSubresource reads a part of an object, such as its scale.
 func (c *Client) GetSubresource(ctx context.Context, r Resource, namespace, name, subresource string) (*unstructured.Unstructured, error) {
 	return c.object(ctx, c.rest.Get().AbsPath(r.path(namespace, name, subresource)...))
+}
+
+// GetTable reads one object as kubectl get shows it, which takes only the right to get the object.
+func (c *Client) GetTable(ctx context.Context, r Resource, namespace, name string) (metav1.Table, error) {
+	request := c.rest.Get().AbsPath(r.path(namespace, name)...).
+		SetHeader("Accept", "application/json;as=Table;g=meta.k8s.io;v=v1").Param("includeObject", string(metav1.IncludeNone))
+	var table metav1.Table
+	err := c.decode(ctx, request, &table)
+	return table, err
 }
 
 // Watch opens a watch. It tries once: the caller knows best where to resume.
@@ -124,37 +132,4 @@ func (c *Client) write(ctx context.Context, request *rest.Request, content any, 
 		request.Param("dryRun", metav1.DryRunAll)
 	}
 	return c.object(ctx, request)
-}
-
-func (c *Client) object(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
-	obj := &unstructured.Unstructured{}
-	if err := c.decode(ctx, request, &obj.Object); err != nil {
-		return nil, err
-	}
-	return obj, nil
-}
-
-func (c *Client) getJSON(ctx context.Context, into any, path ...string) error {
-	return c.decode(ctx, c.rest.Get().AbsPath(path...), into)
-}
-
-func (c *Client) decode(ctx context.Context, request *rest.Request, into any) error {
-	body, err := c.send(ctx, request)
-	if err != nil {
-		return err
-	}
-	if err := utiljson.Unmarshal(body, into); err != nil {
-		return fmt.Errorf("the answer from %s is not Kubernetes JSON: %w", c.host, err)
-	}
-	return nil
-}
-
-func (c *Client) send(ctx context.Context, request *rest.Request) (body []byte, err error) {
-	request.MaxRetries(0)
-	err = c.retry(ctx, func() error {
-		result := request.Do(ctx)
-		body, _ = result.Raw()
-		return result.Error()
-	})
-	return body, err
 }

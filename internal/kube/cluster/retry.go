@@ -2,36 +2,15 @@ package cluster
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"math/rand/v2"
-	"net"
-	"net/http"
-	"strings"
+	"iter"
+	"math"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const (
-	firstBackoff = 50 * time.Millisecond
-	maxBackoff   = 2 * time.Second
-	// A cluster that never answered is more likely a wrong address than a passing fault.
-	firstContactPatience = 2 * time.Second
-	briefPatience        = 3 * time.Second
-	// A credential plugin renews its token after a 401.
-	unauthorizedAttempts = 3
-)
-
-// ErrNoAccess marks a cluster that was never reached, or that refuses the credentials. That is no one object's error.
-var ErrNoAccess = errors.New("cannot use the cluster")
-
-type noAccess struct{ error }
-
-func (e noAccess) Unwrap() error      { return e.error }
-func (noAccess) Is(target error) bool { return target == ErrNoAccess }
+// briefRetries is how long a request is retried if its failure costs only detail.
+const briefRetries = 3 * time.Second
 
 type retryDeadlineKey struct{}
 
@@ -42,13 +21,39 @@ func RetryUntil(ctx context.Context, deadline time.Time) context.Context {
 
 // RetryBriefly is for requests whose failure costs only detail.
 func RetryBriefly(ctx context.Context) context.Context {
-	return RetryUntil(ctx, time.Now().Add(briefPatience))
+	return RetryUntil(ctx, time.Now().Add(briefRetries))
+}
+
+// Attempts is the retry loop: it yields 0, 1, 2 and so on, until ctx ends or its time for retries does.
+// The first attempt is always made, and so are the immediate retries. Each later one follows a growing pause.
+func Attempts(ctx context.Context, immediateRetries int) iter.Seq[int] {
+	backoff := newBackoff()
+	return attempts(ctx, func(failed int) time.Duration {
+		if failed < immediateRetries {
+			return 0
+		}
+		return backoff()
+	})
+}
+
+// newBackoff gives pauses that start between 25 and 50 ms, and double until they are between one second and two.
+func newBackoff() wait.DelayFunc {
+	return wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Jitter: 1, Cap: time.Second, Steps: math.MaxInt}.DelayFunc()
+}
+
+func attempts(ctx context.Context, pauseAfter func(failed int) time.Duration) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for attempt := 0; yield(attempt); attempt++ {
+			if delay := pauseAfter(attempt); delay > 0 && !Pause(ctx, delay) {
+				return
+			}
+		}
+	}
 }
 
 // Backoff sleeps before retry number attempt (from 0). It reports false when there is no time left for one.
 func Backoff(ctx context.Context, attempt int) bool {
-	limit := min(firstBackoff<<min(attempt, 10), maxBackoff)
-	return Pause(ctx, limit/2+rand.N(limit/2))
+	return Pause(ctx, wait.Jitter(min(25*time.Millisecond<<min(attempt, 10), time.Second), 1))
 }
 
 // Pause sleeps. It reports false when ctx ends, or its time for retries does, first.
@@ -63,56 +68,4 @@ func Pause(ctx context.Context, delay time.Duration) bool {
 	case <-time.After(delay):
 		return inTime
 	}
-}
-
-// retry repeats a request while it fails for a passing reason.
-func (c *Client) retry(ctx context.Context, request func() error) error {
-	if err := c.unreachable.Load(); err != nil {
-		return *err
-	}
-	start, unauthorized := time.Now(), 0
-	for attempt := 0; ; attempt++ {
-		err := request()
-		_, answered := Status(err)
-		if err == nil || answered {
-			c.reached.Store(true)
-		}
-		switch {
-		case err == nil || ctx.Err() != nil:
-			return err
-		case apierrors.IsUnauthorized(err):
-			if unauthorized++; unauthorized == unauthorizedAttempts {
-				return noAccess{fmt.Errorf("the cluster at %s refuses the credentials: %w", c.host, err)}
-			}
-			continue
-		case !c.reached.Load() && (!transient(err) || time.Since(start) > firstContactPatience):
-			err = noAccess{fmt.Errorf("cannot reach the cluster at %s (check --kubeconfig and --context): %w", c.host, err)}
-			c.unreachable.Store(&err)
-			return err
-		case !transient(err):
-			return err
-		}
-		if !waitAfter(ctx, err, attempt) {
-			return fmt.Errorf("gave up at attempt %d: %w", attempt+1, err)
-		}
-	}
-}
-
-func waitAfter(ctx context.Context, err error, attempt int) bool {
-	if seconds, ok := apierrors.SuggestsClientDelay(err); ok && seconds > 0 {
-		return Pause(ctx, time.Duration(seconds)*time.Second+rand.N(250*time.Millisecond))
-	}
-	return Backoff(ctx, attempt)
-}
-
-func transient(err error) bool {
-	if status, answered := Status(err); answered {
-		busy := status.Code == http.StatusTooManyRequests || status.Code >= 500 && status.Code != http.StatusNotImplemented
-		return busy && !IsRejection(err)
-	}
-	_, broken := errors.AsType[*net.OpError](err)
-	return broken || utilnet.IsTimeout(err) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
-		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
-		// net/http does not export its HTTP/2 errors.
-		strings.Contains(err.Error(), "stream error") || strings.Contains(err.Error(), "http2:")
 }

@@ -9,7 +9,7 @@ import (
 
 // ReplicasPath returns the field that a resource's scale subresource stands for, or nil if it has no such subresource.
 // For a custom resource, only its definition tells.
-func (c *Client) ReplicasPath(ctx context.Context, r Resource) ([]string, error) {
+func (d *Discovery) ReplicasPath(ctx context.Context, r Resource) ([]string, error) {
 	kind := r.groupKind()
 	switch {
 	case kinds.HasScale(kind):
@@ -17,7 +17,7 @@ func (c *Client) ReplicasPath(ctx context.Context, r Resource) ([]string, error)
 	case kinds.IsBuiltin(kind):
 		return nil, nil
 	}
-	return c.replicasPaths.get(r, func() ([]string, error) {
+	return d.replicasPaths.Get(r, func() ([]string, error) {
 		var definition struct {
 			Spec struct {
 				Versions []struct {
@@ -30,7 +30,7 @@ func (c *Client) ReplicasPath(ctx context.Context, r Resource) ([]string, error)
 				} `json:"versions"`
 			} `json:"spec"`
 		}
-		err := c.getJSON(ctx, &definition, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", r.Name())
+		err := d.server.getJSON(ctx, &definition, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", r.Name())
 		for _, version := range definition.Spec.Versions {
 			if path := version.Subresources.Scale.Path; version.Name == r.Version && path != "" {
 				return strings.Split(strings.TrimPrefix(path, "."), "."), nil

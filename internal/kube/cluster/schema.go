@@ -23,25 +23,26 @@ const schemaAttempts = 7
 var schemaReference = regexp.MustCompile(`"#/components/schemas/([^"]+)"`)
 
 // Schema returns the structure of a kind, from the server's OpenAPI v3 document for its API group.
-func (c *Client) Schema(ctx context.Context, r Resource) (typed.ParseableType, error) {
-	return c.schemas.get(r, func() (typed.ParseableType, error) {
-		for attempt := 0; ; attempt++ {
+func (d *Discovery) Schema(ctx context.Context, r Resource) (typed.ParseableType, error) {
+	return d.schemas.Get(r, func() (typed.ParseableType, error) {
+		for attempt := range Attempts(ctx, 0) {
 			var document struct {
 				Components struct {
 					Schemas map[string]json.RawMessage `json:"schemas"`
 				} `json:"components"`
 			}
-			err := c.getJSON(ctx, &document, "/openapi/v3", groupVersionPath(r.GroupVersion()))
+			err := d.server.getJSON(ctx, &document, "/openapi/v3", groupVersionPath(r.GroupVersion()))
 			if err != nil && !apierrors.IsNotFound(err) {
 				return typed.ParseableType{}, fmt.Errorf("read the schema of %s: %w", r.Name(), err)
 			}
 			if root := rootSchema(document.Components.Schemas, r); root != "" {
 				return convertSchema(document.Components.Schemas, root, r)
 			}
-			if attempt == schemaAttempts || !Backoff(ctx, attempt) {
-				return typed.ParseableType{}, fmt.Errorf("the cluster publishes no OpenAPI v3 schema for %s", r.Name())
+			if attempt == schemaAttempts {
+				break
 			}
 		}
+		return typed.ParseableType{}, fmt.Errorf("the cluster publishes no OpenAPI v3 schema for %s", r.Name())
 	})
 }
 
