@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
@@ -27,12 +28,10 @@ import (
 // before the write that names it, so the object always names one that matches. Clusters store these spellings.
 const (
 	companionType    = "kpatch.io/undo"
-	companionPrefix  = "kpatch-undo-"
 	companionKey     = "record"
 	companionManager = "kpatch"
-	// targetLabel holds the target's uid, and baseLabel the version of it on which the companion's write was planned.
-	targetLabel = object.UndoPrefix + "target"
-	baseLabel   = object.UndoPrefix + "base"
+	// baseLabel holds the version of the target on which the companion's write was planned.
+	baseLabel = object.UndoPrefix + "base"
 )
 
 // companions is what a result knows of its object's companions.
@@ -43,13 +42,11 @@ type companions struct {
 	wanted []*unstructured.Unstructured
 }
 
-// IsCompanion reports whether an object, or its metadata, is kpatch's own.
-func IsCompanion(obj *unstructured.Unstructured) bool {
-	return object.RefOf(obj).IsSecret() && strings.HasPrefix(obj.GetName(), companionPrefix) && obj.GetLabels()[targetLabel] != ""
-}
+// IsCompanion gives way to marks.IsCompanion.
+func IsCompanion(obj *unstructured.Unstructured) bool { return marks.IsCompanion(obj) }
 
 func companionPrefixOf(target *unstructured.Unstructured) string {
-	return companionPrefix + string(target.GetUID()) + "-"
+	return marks.CompanionPrefix + string(target.GetUID()) + "-"
 }
 
 func secrets() cluster.Resource {
@@ -63,7 +60,7 @@ func ownedBy(target *unstructured.Unstructured) []metav1.OwnerReference {
 
 // isCompanionOf goes by the owner's name and not its uid, which changes when both are restored from a backup.
 func isCompanionOf(target, companion *unstructured.Unstructured) bool {
-	return IsCompanion(companion) && slices.ContainsFunc(companion.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+	return marks.IsCompanion(companion) && slices.ContainsFunc(companion.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
 		return object.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name}.String() == object.RefOf(target).String()
 	})
 }
@@ -71,7 +68,7 @@ func isCompanionOf(target, companion *unstructured.Unstructured) bool {
 // isOrphanOf reports whether a companion that has lost its owner, as in a restore by Velero, was the target's. Anybody who can
 // edit the target can make its record name another's companion, so only the companion's own content counts.
 func isOrphanOf(r Result, companion *unstructured.Unstructured, whole *undo.Record) bool {
-	if !IsCompanion(companion) || len(companion.GetOwnerReferences()) > 0 {
+	if !marks.IsCompanion(companion) || len(companion.GetOwnerReferences()) > 0 {
 		return false
 	}
 	if whole.Object != "" {
@@ -87,7 +84,7 @@ func isOrphanOf(r Result, companion *unstructured.Unstructured, whole *undo.Reco
 func (e Engine) readCompanions(ctx context.Context, r Result) Result {
 	r.Unreadable = map[string]error{}
 	for _, record := range r.Before.WithCompanions() {
-		if !strings.HasPrefix(record.Companion, companionPrefix) || strings.ContainsAny(record.Companion, "/%") || r.Ref.Namespace == "" {
+		if !strings.HasPrefix(record.Companion, marks.CompanionPrefix) || strings.ContainsAny(record.Companion, "/%") || r.Ref.Namespace == "" {
 			continue
 		}
 		companion, err := e.Client.Get(ctx, secrets(), r.Ref.Namespace, record.Companion)
@@ -189,7 +186,7 @@ func newCompanion(target *unstructured.Unstructured, record string) *unstructure
 	}}
 	companion.SetNamespace(target.GetNamespace())
 	companion.SetName(companionPrefixOf(target) + rand.String(8))
-	companion.SetLabels(map[string]string{targetLabel: string(target.GetUID()), baseLabel: target.GetResourceVersion()})
+	companion.SetLabels(map[string]string{marks.TargetLabel: string(target.GetUID()), baseLabel: target.GetResourceVersion()})
 	companion.SetOwnerReferences(ownedBy(target))
 	return companion
 }
@@ -244,7 +241,7 @@ func namesCompanion(target *unstructured.Unstructured, companion string) bool {
 // The result has a read from after the list, which tells the companions that are in use.
 func (e Engine) findStrays(ctx context.Context, r Result) (Result, []string) {
 	isOurs := func(companion *unstructured.Unstructured) bool { return isCompanionOf(r.Live, companion) }
-	found, err := e.Client.ListMetadata(ctx, secrets(), r.Ref.Namespace, targetLabel+"="+string(r.Live.GetUID()), isOurs)
+	found, err := e.Client.ListMetadata(ctx, secrets(), r.Ref.Namespace, marks.TargetLabel+"="+string(r.Live.GetUID()), isOurs)
 	if err != nil || len(found) == 0 {
 		return r, nil
 	}

@@ -42,8 +42,7 @@ type Result struct {
 	Latest  *unstructured.Unstructured
 	Outcome Outcome
 
-	// makePlan runs again whenever the object has changed under the plan.
-	makePlan   planFunc
+	operation  planner.Operation
 	footing    footing
 	companions companions
 	sent       []sentWrite
@@ -51,24 +50,19 @@ type Result struct {
 	isPutBack bool
 }
 
-type planFunc func(planner.Server, planner.Snapshot) planner.Plan
-
-// Plan works out, without writing, what a request does to an object.
-func (e Engine) Plan(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, request planner.Request) *Result {
-	if len(request.Apply) == 0 {
-		resource, live = e.inRecordedVersion(ctx, resource, live, request.Revert)
-	}
-	return e.plan(ctx, resource, live, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
-		return planner.Make(server, snapshot, request)
-	})
+// Plan works out, without writing, what an operation does to an object.
+func (e Engine) Plan(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, operation planner.Operation) *Result {
+	resource, live = e.inRecordedVersion(ctx, resource, live, operation)
+	return new(e.converge(ctx, Result{Resource: resource, Latest: live, operation: operation}, nil))
 }
 
-// Inspect looks some patches up on an object, or with none all that it carries. The result has a step for each.
+// Inspect gives way to Plan with a planner.Inspection.
 func (e Engine) Inspect(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*planner.Patch) *Result {
-	resource, live = e.inRecordedVersion(ctx, resource, live, patches)
-	return e.plan(ctx, resource, live, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
-		return planner.Inspect(server, snapshot, patches)
-	})
+	var subjects planner.Inspection
+	for _, patch := range patches {
+		subjects = append(subjects, patch)
+	}
+	return e.Plan(ctx, resource, live, subjects)
 }
 
 // PlanRollback works out how to return an object to how it was before a commit.
@@ -77,9 +71,7 @@ func (e Engine) PlanRollback(ctx context.Context, committed *Result) *Result {
 	if err != nil {
 		return &Result{Plan: planner.Plan{Snapshot: planner.Snapshot{Ref: committed.Ref}, Err: err}, Resource: committed.Resource}
 	}
-	return e.plan(ctx, committed.Resource, fresh.Latest, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
-		return planner.Rollback(server, snapshot, committed.Plan, committed.Outcome == Written)
-	})
+	return e.Plan(ctx, committed.Resource, fresh.Latest, planner.Rollback{Written: committed.Plan, Landed: committed.Outcome == Written})
 }
 
 // Commit writes a plan. If the object has changed meanwhile, the result has a new plan, which may have errors or nothing to do.
@@ -98,16 +90,14 @@ func (e Engine) Commit(ctx context.Context, planned *Result) *Result {
 	return &r
 }
 
-func (e Engine) plan(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, makePlan planFunc) *Result {
-	r := e.converge(ctx, Result{Resource: resource, Latest: live, makePlan: makePlan}, nil)
-	return &r
-}
-
 // inRecordedVersion reads the object again in the API version that a patch was applied in, since the record's paths are that version's.
 // If that version is no longer served, the one in hand has to do.
-func (e Engine) inRecordedVersion(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*planner.Patch) (cluster.Resource, *unstructured.Unstructured) {
+func (e Engine) inRecordedVersion(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, operation planner.Operation) (cluster.Resource, *unstructured.Unstructured) {
+	if request, ok := operation.(planner.Request); ok && len(request.Apply) > 0 {
+		return resource, live
+	}
 	snapshot, err := planner.NewSnapshot(live, nil)
-	apiVersion, differs := planner.RecordedVersion(snapshot, patches)
+	apiVersion, differs := planner.RecordedVersion(snapshot, operation)
 	if err != nil || !differs {
 		return resource, live
 	}

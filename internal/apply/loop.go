@@ -69,7 +69,7 @@ func (e Engine) converge(ctx context.Context, r Result, write writeFunc) Result 
 
 // planLatest takes a snapshot of the latest read, and plans on it.
 func (e Engine) planLatest(ctx context.Context, old Result) Result {
-	r := Result{Resource: old.Resource, Latest: old.Latest, makePlan: old.makePlan, footing: firm, sent: old.sent, isPutBack: old.isPutBack}
+	r := Result{Resource: old.Resource, Latest: old.Latest, operation: old.operation, footing: firm, sent: old.sent, isPutBack: old.isPutBack}
 	r.Snapshot, r.Err = planner.NewSnapshot(r.Latest, e.Secrets)
 	e.Secrets.LearnFrom(r.Ref, r.Latest.Object)
 	if r.Err == nil {
@@ -81,7 +81,7 @@ func (e Engine) planLatest(ctx context.Context, old Result) Result {
 	var server *dryRunner
 	for snapshot := r.Snapshot; ; snapshot.Before = *server.corrected {
 		server = &dryRunner{ctx: ctx, engine: e, resource: r.Resource, snapshot: snapshot}
-		if r.Plan = r.makePlan(server, snapshot); server.corrected == nil {
+		if r.Plan = r.operation.Plan(server, snapshot); server.corrected == nil {
 			break
 		}
 	}

@@ -5,14 +5,13 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/apply/planner"
-	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
 // pruning applies some patches as the whole of the set s.
 func pruning(texts ...string) action {
 	return func(w *world) *apply.Result {
-		request := planner.Request{Revert: []*planner.Patch{{Patch: &manifest.Patch{}, PatchSet: "s", All: true}}}
+		request := planner.Request{Revert: []planner.Subject{&planner.SetMembers{Set: "s"}}}
 		for _, text := range texts {
 			patch := w.patchOf(text)
 			patch.PatchSet, request.Apply = "s", append(request.Apply, patch)

@@ -246,6 +246,19 @@ func (w *world) patchesOf(texts []string) []*planner.Patch {
 	return patches
 }
 
+// subjectsOf takes a text with no spec for a name alone.
+func (w *world) subjectsOf(texts ...string) []planner.Subject {
+	var subjects []planner.Subject
+	for _, text := range texts {
+		if patch := w.patchOf(text); strings.Contains(text, ": ") {
+			subjects = append(subjects, patch)
+		} else {
+			subjects = append(subjects, &planner.ByName{Identity: patch.Identity})
+		}
+	}
+	return subjects
+}
+
 func (w *world) commit(planned *apply.Result) *apply.Result {
 	w.committed = w.engine.Commit(w.t.Context(), planned)
 	return w.committed
@@ -259,20 +272,20 @@ func patch(texts ...string) action {
 
 func revert(texts ...string) action {
 	return func(w *world) *apply.Result {
-		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.patchesOf(texts)}))
+		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.subjectsOf(texts...)}))
 	}
 }
 
 func keepValues(texts ...string) action {
 	return func(w *world) *apply.Result {
-		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.patchesOf(texts), KeepValues: true}))
+		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.subjectsOf(texts...), KeepValues: true}))
 	}
 }
 
 // exchange reverts one patch and applies another in one write.
 func exchange(old, text string) action {
 	return func(w *world) *apply.Result {
-		request := planner.Request{Revert: []*planner.Patch{w.patchOf(old)}, Apply: []*planner.Patch{w.patchOf(text)}}
+		request := planner.Request{Revert: w.subjectsOf(old), Apply: []*planner.Patch{w.patchOf(text)}}
 		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), request))
 	}
 }
@@ -284,7 +297,7 @@ func rollBack(w *world) *apply.Result {
 // status requires a patch to be "in place", "not applied", "outdated", or "drifted" at some paths.
 func status(text, want string) action {
 	return func(w *world) *apply.Result {
-		result := w.engine.Inspect(w.t.Context(), w.resource, w.Get(), w.patchesOf([]string{text}))
+		result := w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Inspection(w.subjectsOf(text)))
 		presence, got := result.Presence(result.Steps[0]), "in place"
 		switch {
 		case !presence.Carried:

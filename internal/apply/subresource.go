@@ -106,7 +106,7 @@ type sentWrite struct {
 func (e Engine) writeDirectly(ctx context.Context, r Result, step *planner.Step) (Result, bool) {
 	w, attempts := step.DirectWrite(), 0
 	for _, sent := range r.sent {
-		if sent.step.Patch == step.Patch {
+		if sent.step.Subject == step.Subject {
 			attempts++
 		}
 	}

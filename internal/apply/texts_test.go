@@ -25,7 +25,7 @@ func lines(name, rules string) string { return name + ": data: {k: {$lines: [" +
 
 func overwrite(name string) action {
 	return func(w *world) *apply.Result {
-		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.patchesOf([]string{name}), Overwrite: true}))
+		return w.commit(w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Request{Revert: w.subjectsOf(name), Overwrite: true}))
 	}
 }
 

@@ -206,9 +206,7 @@ func (e Engine) correctRecords(ctx context.Context, r Result, answer *unstructur
 	if len(amended) == 0 {
 		return r
 	}
-	corrected := e.Commit(ctx, e.plan(ctx, r.Resource, r.Latest, func(server planner.Server, snapshot planner.Snapshot) planner.Plan {
-		return planner.Correction(server, snapshot, amended)
-	}))
+	corrected := e.Commit(ctx, e.Plan(ctx, r.Resource, r.Latest, planner.Correction(amended)))
 	r.Latest, r.Err = corrected.Latest, corrected.Err
 	return r
 }

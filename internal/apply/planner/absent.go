@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -25,10 +25,10 @@ func checkAbsentPatches(plan Plan) Plan {
 		carried := namesOfPatches(plan.Before)
 		if meant, likeness := likelyMeant(plan.After, step); meant != nil {
 			plan = plan.editStep(i, func(step *Step) {
-				step.Err = problem.At(step.Patch.At, problem.NotFound, "has no patch called %s, but has %s, %s; to revert that one, pass --name %q",
+				step.Err = problem.At(positionOf(step), problem.NotFound, "has no patch called %s, but has %s, %s; to revert that one, pass --name %q",
 					step.Identity.Name, meant.Name, likeness, nameToRevert(plan.After, meant, step))
 			})
-		} else if !isQuiet && (carried != "" || step.Patch.Body == nil) {
+		} else if !isQuiet && (carried != "" || step.patch == nil) {
 			// With a file, and no patch on the object, this is only a second revert.
 			plan = plan.withWarning(i, fmt.Sprintf("has no patch called %s (its patches: %s)", describeAbsent(plan.Before, step), cmp.Or(carried, "none")))
 		}
@@ -38,25 +38,25 @@ func checkAbsentPatches(plan Plan) Plan {
 
 // findsNoPatch is false for a revert that finishes an earlier one, which was cut short.
 func findsNoPatch(plan Plan, step *Step) bool {
-	isMeant := func(carried object.Identity) bool { return standsFor(step.Identity, carried.Name, carried.Manager) }
-	return step.Reverts && !step.Changed && step.Err == nil && step.Shortfall == nil && !step.Patch.All && !isUnrecorded(plan.Snapshot, step) &&
+	isMeant := func(carried object.Identity) bool { return marks.StandsFor(step.Identity, carried) }
+	return step.Reverts && !step.Changed && step.Err == nil && step.Shortfall == nil && !IsGroup(step.Subject) && !isUnrecorded(plan.Snapshot, step) &&
 		!hasPatch(plan.Before, step.Identity.Manager) && (plan.Before.Pending == nil || !slices.ContainsFunc(plan.Before.Pending.Removes, isMeant))
 }
 
 // likelyMeant returns the record that a revert probably means, and words what it has in common with the patch that was asked for.
 func likelyMeant(state undo.State, step *Step) (*undo.Record, string) {
-	patch, name := step.Patch, step.Identity.Name
+	patch, name := step.patch, step.Identity.Name
 	for _, record := range slices.Backward(state.Records) {
 		// Outside git a file goes by its base name, which files for quite different purposes may share.
-		isLoose := !step.Identity.Explicit && (patch.Source().PathHash != "" || sourceIn(record).PathHash != "")
+		isLoose := !step.Identity.Explicit && (patch != nil && patch.Source().PathHash != "" || sourceIn(record).PathHash != "")
 		switch {
-		case hasSameText(patch, record):
+		case patch != nil && hasSameText(patch, record):
 			return record, "which has the same content"
 		case isLoose && path.Base(name) == path.Base(record.Name):
-			if record.IsTouchedBy(patch.Touches) {
+			if record.IsTouchedBy(func(field fields.Path) bool { return patch != nil && patch.Touches(field) }) {
 				return record, "which was applied from another folder and sets the same fields"
 			}
-		case object.NameResembles(name, record.Name), patch.Body == nil && object.NameResembles(name, identityIn(record).Unnumbered()):
+		case object.NameResembles(name, record.Name), patch == nil && object.NameResembles(name, identityIn(record).Unnumbered()):
 			return record, "whose name is nearly the same"
 		}
 	}
@@ -87,13 +87,9 @@ func namesOfPatches(state undo.State) string {
 	return strings.Join(names, ", ")
 }
 
-// CarriesNearName reports whether an object's metadata shows a patch whose name differs from a wanted one only by case or extension.
-func CarriesNearName(metadata *unstructured.Unstructured, wanted []object.Identity) bool {
-	if len(wanted) == 0 || !mentionsPatch(metadata) {
-		return false
+func positionOf(step *Step) problem.Position {
+	if named, ok := step.Subject.(*ByName); ok {
+		return named.At
 	}
-	state, err := undo.Load(metadata)
-	return err == nil && slices.ContainsFunc(state.Patches(), func(carried object.Identity) bool {
-		return slices.ContainsFunc(wanted, func(patch object.Identity) bool { return object.NameResembles(patch.Name, carried.Unnumbered()) })
-	})
+	return step.patch.At
 }

@@ -10,10 +10,16 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// Rollback plans how to return an object to how it was before another plan was written. It has one step.
-// Unless that write is known to have landed, the object's records decide whether it did.
-func Rollback(server Server, snapshot Snapshot, written Plan, landed bool) Plan {
-	plan, step := emptyPlan(snapshot), Step{}
+// Rollback returns an object to how it was before a plan was written.
+type Rollback struct {
+	Written Plan
+	// Landed is set when that write is known to have landed. Otherwise the object's records decide whether it did.
+	Landed bool
+}
+
+// Plan has one step, whatever the number of patches that were written.
+func (r Rollback) Plan(server Server, snapshot Snapshot) Plan {
+	plan, step, written := emptyPlan(snapshot), Step{}, r.Written
 	for _, done := range written.Steps {
 		if done.Changed && done.direct != nil {
 			step.Notes = append(step.Notes, fmt.Sprintf("the patch %s is not rolled back: a write to the %s subresource has no undo", done.Identity.Name, done.direct.Subresource))
@@ -22,7 +28,7 @@ func Rollback(server Server, snapshot Snapshot, written Plan, landed bool) Plan 
 	switch {
 	case snapshot.Live.GetUID() != written.Live.GetUID():
 		plan.Err = problem.New(problem.Failed, "was deleted and created again")
-	case landed || snapshot.Before.ShowsWrite(written.Before, written.After):
+	case r.Landed || snapshot.Before.ShowsWrite(written.Before, written.After):
 		reverted := snapshot.Before.RollBack(written.Before, written.After, contentDryRun(server))
 		return confirm(server, withReverted(plan, step, reverted, write{content: reverted.Content}))
 	}
@@ -85,8 +91,11 @@ func amendmentNotes(d display, planned, amended *undo.Record) []string {
 	return notes
 }
 
-// Correction plans the write that stores the records from AsStored. It spares a record that another run has replaced since.
-func Correction(server Server, snapshot Snapshot, amended []*undo.Record) Plan {
+// Correction stores records that were amended after their write, to match what the server really stored.
+type Correction []*undo.Record
+
+// Plan spares a record that another run has replaced since.
+func (amended Correction) Plan(server Server, snapshot Snapshot) Plan {
 	plan := emptyPlan(snapshot)
 	for _, record := range amended {
 		if !record.NoUndo && plan.After.Record(record.Manager).SameRun(record) {

@@ -127,7 +127,7 @@ func checkEarlierSteps(p proposal, earlier []*Step) error {
 			return f.Asked() && f.HoldsIn(p.current.Content) && !f.HoldsIn(p.next.Content)
 		})
 		if i >= 0 {
-			errs = append(errs, p.review().Undoes(other.Patch.Patch, other.Record.Fields[i].Path))
+			errs = append(errs, p.review().Undoes(other.patch.Patch, other.Record.Fields[i].Path))
 		}
 	}
 	return errors.Join(errs...)

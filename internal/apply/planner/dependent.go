@@ -38,7 +38,7 @@ func comesToTheSame(server Server, t task) (today trial, same bool, err error) {
 // or a rerun would not be unchanged. For a JSON patch they are all: an entry that one inserts would shift its indexes.
 func beforeLaterPatches(t task) (found task, differs bool) {
 	for _, later := range slices.Backward(slices.Clone(t.current.Records)) {
-		inRun := slices.ContainsFunc(t.run, func(other *Patch) bool { return standsFor(other.Identity, later.Name, later.Manager) })
+		inRun := slices.ContainsFunc(t.run, func(other *Patch) bool { return other.covers(later) })
 		if later.Sequence > t.earlier.Sequence && (inRun || t.patch.Type == manifest.JSONPatch) {
 			t.current, differs = t.current.Revert(t.current.Record(later.Manager), undo.RevertOptions{}).State, true
 		}
@@ -76,8 +76,8 @@ func checkRepeatable(t trial, in expand.Input) error {
 // inspectDependent completes a step of Inspect with what its patch would do today. With none in hand, it takes the record's copy.
 func inspectDependent(server Server, plan Plan, step Step) Step {
 	patch := &Patch{Identity: step.Identity}
-	if step.Patch != nil && len(step.Patch.Body) > 0 {
-		patch.Patch, patch.Selected = step.Patch.Patch, step.Patch.Selected
+	if step.patch != nil && !step.patch.isEmpty() {
+		patch.Patch, patch.Selected = step.patch.Patch, step.patch.Selected
 	} else if step.Record != nil {
 		patch.Patch = manifest.Restore(step.Record.Patch)
 	}

@@ -46,7 +46,7 @@ func (p Plan) ChangesObject() bool {
 // to have landed, it counts only if this plan finds nothing left to do.
 func (p Plan) WithSentStep(earlier *Step, landed bool) Plan {
 	i := slices.IndexFunc(p.Steps, func(step *Step) bool {
-		return step.Patch == earlier.Patch && (landed || !step.Changed && step.Err == nil)
+		return step.Subject == earlier.Subject && (landed || !step.Changed && step.Err == nil)
 	})
 	if i < 0 {
 		return p
@@ -83,7 +83,7 @@ func (t task) contentOf(obj *unstructured.Unstructured) map[string]any {
 func planDirect(server Server, plan Plan, patch *Patch) Plan {
 	step := newStep(patch)
 	view, subresource, err := server.Subresource(patch.Subresource)
-	if err != nil || len(patch.Body) == 0 {
+	if err != nil || patch.isEmpty() {
 		step.Err = err
 		return plan.with(step)
 	}
@@ -91,7 +91,7 @@ func planDirect(server Server, plan Plan, patch *Patch) Plan {
 	content := task{section: SectionOf(patch.Subresource)}.contentOf(view)
 	for _, earlier := range plan.Steps {
 		if earlier.direct != nil && earlier.direct.Subresource == patch.Subresource {
-			earlierSteps, content = append(earlierSteps, &Step{Patch: earlier.Patch, Record: earlier.direct.record}), earlier.direct.stored
+			earlierSteps, content = append(earlierSteps, &Step{patch: earlier.patch, Record: earlier.direct.record}), earlier.direct.stored
 		}
 	}
 	p, err := proposeDirect(subresource, plan.Snapshot, patch, view, content)
@@ -111,7 +111,7 @@ func planDirect(server Server, plan Plan, patch *Patch) Plan {
 	step = judge(subresource, step, p, earlierSteps)
 	step.Err = cmp.Or(step.Err, checkActsOnce(subresource, p))
 	step.Warnings = append(step.Warnings, whyNoUndo(patch.Subresource))
-	step.before, step.after = content, p.next.Content
+	step.Before, step.After = content, p.next.Content
 	step.Changes = plan.display().changes(content, p.next.Content, p.effect.Shape)
 	return plan.with(step)
 }
@@ -193,12 +193,12 @@ func checkActsOnce(server Server, p proposal) error {
 // isUnrecorded reports whether a step of a revert or of Inspect is about a patch that was written directly, if at all.
 func isUnrecorded(snapshot Snapshot, step *Step) bool {
 	manager := step.Identity.Manager
-	return step.Patch != nil && !hasPatch(snapshot.Before, manager) && (isForStatus(step.Patch) || len(directlyWritten(snapshot, manager)) > 0)
+	return step.Subject != nil && !hasPatch(snapshot.Before, manager) && (step.patch != nil && isForStatus(step.patch) || len(directlyWritten(snapshot, manager)) > 0)
 }
 
 // holdsDirectly reports whether a patch with no record is in place, which it is when applying it would change nothing.
 func holdsDirectly(server Server, snapshot Snapshot, patch *Patch) bool {
-	if len(patch.Body) == 0 || !isForStatus(patch) && !scales(patch) {
+	if patch.isEmpty() || !isForStatus(patch) && !scales(patch) {
 		return false
 	}
 	step := planDirect(server, emptyPlan(snapshot), patch).Steps[0]
@@ -213,7 +213,7 @@ func withDirectShortfalls(server Server, plan Plan) Plan {
 		}
 		// A removal leaves no owner to show for it.
 		paths := directlyWritten(plan.Snapshot, step.Identity.Manager)
-		if len(paths) > 0 || holdsDirectly(server, plan.Snapshot, step.Patch) {
+		if given, hasText := step.Subject.(*Patch); len(paths) > 0 || hasText && holdsDirectly(server, plan.Snapshot, given) {
 			plan = plan.editStep(i, func(step *Step) {
 				step.Shortfall = problem.New(problem.Failed, "cannot restore %s: a write to a subresource keeps no undo record; patch the earlier values back",
 					cmp.Or(listPaths(paths), "what the patch changed"))

@@ -105,11 +105,11 @@ func lastApplied() fields.Path { return fields.At("metadata", "annotations", obj
 
 // Versions returns the object before and after a step, with no bookkeeping, or nil twice if they are the same.
 func (p Plan) Versions(step *Step) (before, after map[string]any) {
-	if fields.Equal(step.before, step.after) {
+	if fields.Equal(step.Before, step.After) {
 		return nil, nil
 	}
 	d := p.display()
-	before, after = d.asObject(step.before), d.asObject(step.after)
+	before, after = d.asObject(step.Before), d.asObject(step.After)
 	if !d.masks() {
 		return before, after
 	}

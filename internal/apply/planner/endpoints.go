@@ -5,10 +5,10 @@ package planner
 func (p Plan) WithEndpoints() Plan {
 	for i, step := range p.Steps {
 		manager := step.Identity.Manager
-		if !step.Changed || step.Reverts || step.Patch == nil || step.Record == nil || p.After.Record(manager) == nil {
+		if !step.Changed || step.Reverts || step.patch == nil || step.Record == nil || p.After.Record(manager) == nil {
 			continue
 		}
-		ports := step.Patch.Endpoints
+		ports := step.patch.Endpoints
 		if earlier := p.Before.Record(p.formerManager(manager)); earlier != nil {
 			ports = ports.With(earlier.Endpoints)
 		}

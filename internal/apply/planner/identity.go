@@ -2,7 +2,6 @@ package planner
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,6 @@ import (
 	"kpatch.io/kpatch/internal/patch/expand"
 	"kpatch.io/kpatch/internal/problem"
 )
-
-// repeatSuffix matches what kpatch adds to a name: a number for each further patch, and the words of object.RestartName.
-var repeatSuffix = regexp.MustCompile(`(#\d+)?( \(restart for \S+\))?$`)
 
 // identify makes every name and manager that kpatch prints work as --name, also where the manager came from more than the name.
 func identify(state undo.State, given object.Identity) (object.Identity, error) {
@@ -39,11 +35,6 @@ func hasPatch(state undo.State, manager string) bool {
 	return state.Damage(manager) != nil || state.Recover(manager, "") != nil
 }
 
-// standsFor reports whether an identity may mean a patch that an object carries.
-func standsFor(identity object.Identity, name, manager string) bool {
-	return manager == identity.Manager || identity.Explicit && (name == identity.Name || repeatSuffix.ReplaceAllString(name, "") == identity.Name)
-}
-
 func managersNamed(state undo.State, name string) []string {
 	var managers []string
 	for _, record := range state.Records {
@@ -52,17 +43,6 @@ func managersNamed(state undo.State, name string) []string {
 		}
 	}
 	return managers
-}
-
-// repeats returns the patches that shared a name with the given one in a run, and so got #2, #3 and so on, and its restarts.
-func repeats(state undo.State, of object.Identity) []object.Identity {
-	var found []object.Identity
-	for _, record := range state.Records {
-		if record.Name != of.Name && repeatSuffix.ReplaceAllString(record.Name, "") == of.Name {
-			found = append(found, object.Identity{Name: record.Name, Manager: record.Manager, Explicit: true})
-		}
-	}
-	return found
 }
 
 // nameToContinue returns what --name takes for another patch's manager, or "" if the manager is no patch.
@@ -84,7 +64,7 @@ func checkIdentity(p proposal) error {
 
 // hasSameText reports whether a record was made from a patch with this content.
 func hasSameText(patch *Patch, record *undo.Record) bool {
-	return len(patch.Body) > 0 && expand.SamePatch(record.Digest, expand.Digest(patch.Patch, record.APIVersion))
+	return !patch.isEmpty() && expand.SamePatch(record.Digest, expand.Digest(patch.Patch, record.APIVersion))
 }
 
 func identityIn(record *undo.Record) object.Identity {

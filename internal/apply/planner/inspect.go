@@ -7,34 +7,39 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/expand"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// Inspect looks some patches up on an object, or with none all that it carries. The plan has a step for each, and writes nothing.
-func Inspect(server Server, snapshot Snapshot, patches []*Patch) Plan {
-	plan := withScaling(server, patches, func(respelt map[*Patch]*Patch) Plan {
-		return inspectRecords(server, snapshot, replaced(patches, respelt))
-	})
+// Plan finds out how each of the patches stands.
+func (subjects Inspection) Plan(server Server, snapshot Snapshot) Plan {
+	originals := map[Subject]*Patch{}
+	plan := inspectRecords(server, snapshot, scalingOnObject(server, fromLegacy(subjects, originals)))
 	for i, step := range plan.Steps {
-		if isUnrecorded(snapshot, step) && len(step.Patch.Body) > 0 {
-			plan = plan.editStep(i, func(step *Step) { step.needless = holdsDirectly(server, snapshot, step.Patch) })
+		if given, ok := step.Subject.(*Patch); ok && !given.isEmpty() && isUnrecorded(snapshot, step) {
+			plan = plan.editStep(i, func(step *Step) { step.needless = holdsDirectly(server, snapshot, given) })
 		}
 	}
-	return plan
+	return toLegacy(plan, originals)
 }
 
-func inspectRecords(server Server, snapshot Snapshot, patches []*Patch) Plan {
-	plan, steps := emptyPlan(snapshot), recordedSteps(snapshot.Before, patches)
-	plan.run = patches
-	if len(patches) == 0 {
+func inspectRecords(server Server, snapshot Snapshot, subjects []Subject) Plan {
+	plan, steps := emptyPlan(snapshot), stepsFor(snapshot.Before, subjects)
+	for _, subject := range subjects {
+		switch subject := subject.(type) {
+		case *Patch:
+			plan.run = append(plan.run, subject)
+		case *ByName:
+			plan.run = append(plan.run, &Patch{Patch: &manifest.Patch{}, Identity: subject.Identity})
+		}
+	}
+	if len(subjects) == 0 {
 		for _, identity := range snapshot.Before.Patches() {
 			steps = append(steps, Step{Identity: identity})
 		}
@@ -54,11 +59,11 @@ func inspectRecords(server Server, snapshot Snapshot, patches []*Patch) Plan {
 // Where the digests cannot tell, it plans the patch as apply would.
 func isOutdated(server Server, plan Plan, step Step) bool {
 	record := step.Record
-	if record == nil || record.Lost || step.Patch == nil || len(step.Patch.Body) == 0 || len(plan.Before.Drifted(record)) > 0 ||
-		expand.SamePatch(record.Digest, expand.Digest(step.Patch.Patch, plan.Ref.APIVersion)) {
+	if record == nil || record.Lost || step.patch == nil || step.patch.isEmpty() || len(plan.Before.Drifted(record)) > 0 ||
+		expand.SamePatch(record.Digest, expand.Digest(step.patch.Patch, plan.Ref.APIVersion)) {
 		return false
 	}
-	patch := *step.Patch
+	patch := *step.patch
 	patch.Identity, patch.NoUndo, patch.ReplaceUnready = step.Identity, false, false
 	planned := planPatch(server, emptyPlan(plan.Snapshot), &patch).Steps[0]
 	if problem.ClassOf(planned.Err) == problem.Cluster {
@@ -66,32 +71,6 @@ func isOutdated(server Server, plan Plan, step Step) bool {
 		return record.Digest != "" || !expand.DependsOnObject(patch.Patch) && !patch.showsIn(plan.Before.Content)
 	}
 	return planned.Changed || planned.Err != nil
-}
-
-// Carries reports whether an object's metadata shows one of the patches, or with none any patch.
-// An unfinished revert counts, since its note may be all that is left of one.
-func Carries(metadata *unstructured.Unstructured, identities ...object.Identity) bool {
-	if !mentionsPatch(metadata) {
-		return false
-	}
-	state, err := undo.Load(metadata)
-	if err != nil || state.Pending != nil && (state.Pending.IsAnonymous || len(identities) == 0) {
-		return true
-	}
-	return slices.ContainsFunc(state.PatchesAndLeaving(), func(carried object.Identity) bool {
-		return len(identities) == 0 || slices.ContainsFunc(identities, func(wanted object.Identity) bool { return standsFor(wanted, carried.Name, carried.Manager) })
-	})
-}
-
-// mentionsPatch spares a scan from decoding the owners of every object in the cluster.
-func mentionsPatch(metadata *unstructured.Unstructured) bool {
-	for key := range metadata.GetAnnotations() {
-		if strings.HasPrefix(key, object.UndoPrefix) {
-			return true
-		}
-	}
-	return fields.OwnsAnnotation(metadata, object.UndoPrefix) ||
-		slices.ContainsFunc(fields.Writers(metadata), func(entry metav1.ManagedFieldsEntry) bool { return object.IsGenerated(entry.Manager) })
 }
 
 // Presence is what an object shows of a patch.
@@ -137,10 +116,10 @@ func (p *Patch) showsIn(content map[string]any) bool {
 func (p Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
-		if err := step.direct.verify(live, step.Identity.Name); err != nil && !step.Patch.isOnce() {
+		if err := step.direct.verify(live, step.Identity.Name); err != nil && !step.patch.isOnce() {
 			return err
 		}
-		if step.Record != nil && step.Record.Lost && step.Patch != nil && !step.Patch.showsIn(content) {
+		if step.Record != nil && step.Record.Lost && step.patch != nil && !step.patch.showsIn(content) {
 			return problem.New(problem.Failed, "the patch %s was overwritten, and its undo record is gone, as happens under kubectl replace or rollout undo", step.Identity.Name)
 		}
 		if step.Record == nil || !step.Record.ValuesMissing && step.Record.Holds(content) {

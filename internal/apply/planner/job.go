@@ -39,7 +39,7 @@ func replacementWarnings(snapshot Snapshot, patch *Patch) []string {
 
 func checkReplacement(server Server, plan Plan) error {
 	if err := server.DryRunCreate(plan.PatchedJob()); err != nil {
-		last := task{Snapshot: plan.Snapshot, patch: plan.Steps[len(plan.Steps)-1].Patch}
+		last := task{Snapshot: plan.Snapshot, patch: plan.Steps[len(plan.Steps)-1].patch}
 		return explainRefusal(server, trial{task: last, sent: plan.write.content}, err)
 	}
 	return server.DryRunDelete()

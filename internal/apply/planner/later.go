@@ -41,7 +41,7 @@ func (p proposal) isUnedited() bool {
 func (t task) runGives(record *undo.Record) bool {
 	return slices.ContainsFunc(t.run, func(patch *Patch) bool {
 		identity, _ := identify(t.current, patch.Identity)
-		return identity.Manager == record.Manager && len(patch.Body) > 0
+		return identity.Manager == record.Manager && !patch.isEmpty()
 	})
 }
 

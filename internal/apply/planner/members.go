@@ -9,16 +9,16 @@ import (
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/expand"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// standsForAll returns the patches on an object that a Patch with All set stands for, oldest first.
+// membersOf returns the patches on an object that are in a set, oldest first.
 // A damaged record may be a member of any set, so it counts, and its error stops the run.
-func standsForAll(state undo.State, patch *Patch) []object.Identity {
-	return slices.DeleteFunc(state.Patches(), func(carried object.Identity) bool {
+func membersOf(state undo.State, set string) []object.Identity {
+	return where(state.Patches(), func(carried object.Identity) bool {
 		record := state.Record(carried.Manager)
-		isMember := record != nil && record.PatchSet == patch.PatchSet || state.Damage(carried.Manager) != nil
-		return patch.PatchSet != "" && !isMember
+		return record != nil && record.PatchSet == set || state.Damage(carried.Manager) != nil
 	})
 }
 
@@ -28,9 +28,9 @@ func HasOrphans(live *unstructured.Unstructured, set string, given []*Patch) boo
 	named := map[string]bool{}
 	for _, patch := range given {
 		identity, _ := identify(state, patch.Identity)
-		named[identity.Manager] = len(patch.Body) > 0
+		named[identity.Manager] = !patch.isEmpty()
 	}
-	return err != nil || slices.ContainsFunc(standsForAll(state, &Patch{PatchSet: set}), func(member object.Identity) bool { return !named[member.Manager] })
+	return err != nil || slices.ContainsFunc(membersOf(state, set), func(member object.Identity) bool { return !named[member.Manager] })
 }
 
 // checkSet refuses a patch that is a member of another set. Force cannot help: the two sets would take it from each other for ever.
@@ -91,21 +91,10 @@ func (p Plan) withRecordsOf(state undo.State) Plan {
 	return p
 }
 
-// stepsForAll returns a step for each patch that a Patch with All set stands for, but for those that have one.
-func stepsForAll(state undo.State, patch *Patch, given []Step) []Step {
-	var steps []Step
-	for _, identity := range standsForAll(state, patch) {
-		if !slices.ContainsFunc(given, func(step Step) bool { return step.Identity.Manager == identity.Manager }) {
-			steps = append(steps, Step{Patch: patch, Identity: identity})
-		}
-	}
-	return steps
-}
-
 // checkVersion refuses to revert a patch that the run did not name, if its fields have other names in the API version in hand.
 func checkVersion(plan Plan, step Step) error {
 	record := plan.After.Record(step.Identity.Manager)
-	if !step.Patch.All || record == nil || record.APIVersion == plan.Ref.APIVersion || len(plan.After.Drifted(record)) == 0 {
+	if !IsGroup(step.Subject) || record == nil || record.APIVersion == plan.Ref.APIVersion || len(plan.After.Drifted(record)) == 0 {
 		return nil
 	}
 	return problem.New(problem.Invalid, "the patch %s was applied as %s, whose fields cannot be found in %s; revert it first, with --name %s",
@@ -114,8 +103,27 @@ func checkVersion(plan Plan, step Step) error {
 
 // flagOfRevert completes a remedy that names a flag of revert, since the run that prunes a member may be an apply.
 func flagOfRevert(step Step) string {
-	if step.Patch.All && step.Patch.PatchSet != "" {
+	switch step.Subject.(type) {
+	case *SetMembers, *Prune:
 		return " (kpatch revert --name " + step.Identity.Manager + " --keep-values)"
 	}
 	return ""
+}
+
+// check refuses to prune a member that is not gone.
+func (p *Prune) check(record *undo.Record) error {
+	var cause string
+	switch source := sourceIn(record); {
+	case p.Files.ForeignTo(source):
+		cause = "which another repository, " + source.Origin + ", has put in the set " + record.PatchSet + "; give this set another name"
+	case p.Files.LeftUnread(source):
+		cause = "whose file " + source.File + " still exists and was not read, or is empty; give the set's whole input, or delete that file"
+	case source.File == "" && p.Files.HasEmptyStream():
+		cause = "which has no file, and a pipe of the input is empty; check the command that fills it"
+	case slices.ContainsFunc(p.OutOfReach, func(patch *manifest.Patch) bool { return hasSameText(&Patch{Patch: patch}, record) }):
+		cause = "which the input still gives, only because the run does not look in this namespace; pass -A or --namespace-selector as before"
+	default:
+		return nil
+	}
+	return problem.New(problem.Conflict, "--prune would revert the patch %s, %s, or pass --take-over to revert it", record.Name, cause)
 }

@@ -16,7 +16,7 @@ type succession map[string]object.Identity
 // renamed, and deleting a document renumbers those after it. With prunes, the members of the set that are left over are reverted.
 func findSuccessors(snapshot Snapshot, patches []*Patch, prunes bool) succession {
 	state := snapshot.Before
-	left := where(patches, func(patch *Patch) bool { return len(patch.Body) > 0 })
+	left := where(patches, func(patch *Patch) bool { return !patch.isEmpty() })
 	managers := map[*Patch]string{}
 	for _, patch := range left {
 		identity, _ := identify(state, patch.Identity)

@@ -111,7 +111,7 @@ func finalizersIn(content map[string]any) []any {
 func (p Plan) ServesDeletion() bool {
 	return p.isDeleting() && (len(finalizersIn(p.After.Content)) < len(finalizersIn(p.Before.Content)) ||
 		slices.ContainsFunc(p.Steps, func(step *Step) bool {
-			return step.Patch != nil && !step.Reverts && step.Record == nil && step.Patch.removesFinalizers()
+			return step.patch != nil && !step.Reverts && step.Record == nil && step.patch.removesFinalizers()
 		}))
 }
 
@@ -134,12 +134,12 @@ func (p Plan) ShowsOneShots(latest undo.State) bool {
 // inspectOneShots completes a step of Inspect. A request cannot drift, and a patch of nothing else has nothing to be missing.
 func inspectOneShots(server Server, plan Plan, step Step) Step {
 	step.unreached = slices.DeleteFunc(step.unreached, func(drift undo.Drift) bool { return plan.isRequest(drift.Path) })
-	if step.Record != nil || step.Err != nil || step.Patch == nil || len(step.Patch.Body) == 0 {
+	if step.Record != nil || step.Err != nil || step.patch == nil || step.patch.isEmpty() {
 		return step
 	}
-	if step.Patch.isOnce() || plan.namesOnlyRequests(step.Patch.Outline(), "") {
+	if step.patch.isOnce() || plan.namesOnlyRequests(step.patch.Outline(), "") {
 		step.needless, step.Notes = true, append(step.Notes, "is a request that each apply makes anew, so there is nothing to find")
-	} else if t, err := newTask(plan, step.Patch); err == nil && t.isAllOneShot() {
+	} else if t, err := newTask(plan, step.patch); err == nil && t.isAllOneShot() {
 		today, err := expandAgain(server, t)
 		step.needless = err == nil && fields.Equal(today.sent, t.current.Content)
 	}

@@ -35,13 +35,11 @@ func checkOrigin(p proposal) error {
 // A revert that gives only a name, a manager or a set means whatever has it.
 func checkRevertible(plan Plan, step Step) error {
 	const remedy = "to revert that one, pass --name %s, or --take-over"
-	patch, record := step.Patch, plan.After.Record(step.Identity.Manager)
-	switch {
-	case record == nil || patch.TakeOver:
-		return nil
-	case patch.Pruning != nil:
-		return patch.Pruning.check(record)
-	case len(patch.Body) == 0 || object.IsGenerated(patch.Identity.Name) || hasSameText(patch, record):
+	patch, record := step.patch, plan.After.Record(step.Identity.Manager)
+	if prune, ok := step.Subject.(*Prune); ok && record != nil && !prune.TakeOver {
+		return prune.check(record)
+	}
+	if record == nil || patch == nil || patch.TakeOver || patch.isEmpty() || object.IsGenerated(patch.Identity.Name) || hasSameText(patch, record) {
 		return nil
 	}
 	switch theirs, ours := record.Source, patch.Source(); {

@@ -57,7 +57,7 @@ func planPatches(server Server, plan Plan, patches []*Patch) Plan {
 func planPatch(server Server, plan Plan, patch *Patch) Plan {
 	step := newStep(patch)
 	step.Changed, step.Warnings = replacesJob(plan.Snapshot, patch), replacementWarnings(plan.Snapshot, patch)
-	if len(patch.Body) == 0 {
+	if patch.isEmpty() {
 		return plan.with(step)
 	}
 	if former := plan.formerManager(patch.Identity.Manager); former != patch.Identity.Manager {

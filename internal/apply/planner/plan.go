@@ -3,51 +3,19 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
-	"kpatch.io/kpatch/internal/apply/restart"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/kube/object"
-	"kpatch.io/kpatch/internal/patch/manifest"
 )
-
-// Request is all that a run asks of one object. It goes in one write, so there is one rollout.
-type Request struct {
-	// Revert is taken off first, from last to first.
-	Revert []*Patch
-	// Apply is then put on, in order. A patch that kpatch derives by itself goes here like any other.
-	Apply []*Patch
-	// KeepValues makes the reverts give back ownership alone.
-	KeepValues bool
-	// Overwrite makes them restore even what others have decided since the patch.
-	Overwrite bool
-}
-
-// Patch is a patch with the settings that hold for it in this run.
-type Patch struct {
-	*manifest.Patch
-	Identity                      object.Identity
-	Force, ReplaceUnready, NoUndo bool
-	// TakeOver is the user's consent to act against another patch.
-	TakeOver bool
-	// Restart is nil unless the workloads that read a ConfigMap or Secret are to roll when the patch changes it.
-	Restart *restart.Request
-	// PatchSet is the set that the patch is a member of, and Reason what its author says of it. Both go in its record.
-	PatchSet, Reason string
-	// Endpoints goes in its record too: see Plan.WithEndpoints.
-	Endpoints undo.Endpoints
-	// All makes a Patch with no text stand for every patch on the object, or with PatchSet every member, that the run does not give.
-	All bool
-	// Pruning is set where All stands for the members that a run prunes.
-	Pruning *Pruning
-	// Selected is set when a selector chose the object, rather than its name.
-	Selected bool
-}
 
 // Step is what one patch does to one object.
 type Step struct {
-	// Patch is nil if the run has none in hand, as in a rollback.
+	// Subject is what the operation gave for this step. It is nil if that gave nothing, as in a rollback.
+	Subject Subject
+	// Patch gives way to Subject.
 	Patch *Patch
 	// Identity is the patch's own, or that of the record which its name stands for.
 	Identity object.Identity
@@ -63,8 +31,11 @@ type Step struct {
 	Err, Shortfall error
 	// Record says what has to hold afterwards. It has its values even when the stored record leaves them out.
 	Record *undo.Record
+	// Before and After are the content around a step that changes it. A Secret's values are not masked.
+	Before, After map[string]any
 
-	before, after map[string]any
+	// patch is nil unless the run has the patch's text.
+	patch *Patch
 	// oneShots are the fields that the step changes, and that no record keeps.
 	oneShots []undo.Field
 	// direct is set for a patch that goes straight to a subresource.
@@ -95,22 +66,24 @@ type Plan struct {
 	formerManagers map[string]string
 }
 
-// Make plans a request: the reverts, then the patches, and then what goes straight to a subresource.
-func Make(server Server, snapshot Snapshot, request Request) Plan {
-	plan, direct := planOwnWrite(server, snapshot, request)
+// Plan plans the reverts, then the patches, and then what goes straight to a subresource.
+func (r Request) Plan(server Server, snapshot Snapshot) Plan {
+	originals := map[Subject]*Patch{}
+	r.Revert = fromLegacy(r.Revert, originals)
+	plan, direct := planOwnWrite(server, snapshot, r)
 	for _, patch := range direct {
 		plan = planDirect(server, plan, patch)
 	}
-	if request.KeepValues {
-		return plan
+	if !r.KeepValues {
+		plan = withDirectShortfalls(server, plan)
 	}
-	return withDirectShortfalls(server, plan)
+	return toLegacy(plan, originals)
 }
 
 // planRecorded plans the write that changes the object itself, with its records.
 func planRecorded(server Server, snapshot Snapshot, request Request) Plan {
 	plan := emptyPlan(snapshot)
-	successors := findSuccessors(snapshot, request.Apply, slices.ContainsFunc(request.Revert, func(patch *Patch) bool { return patch.All }))
+	successors := findSuccessors(snapshot, request.Apply, slices.ContainsFunc(request.Revert, IsGroup))
 	plan = planReverts(server, plan, request, successors)
 	plan = moveRecords(plan, successors)
 	plan = planPatches(server, plan, request.Apply).WithEndpoints()
@@ -145,8 +118,8 @@ func (p Plan) with(step Step) Plan {
 
 // withChange returns the plan with one more step, which leads to next by the given write.
 func (p Plan) withChange(step Step, next undo.State, shape fields.Shape, w write) Plan {
-	step.Changed, step.before, step.after = true, p.After.Content, next.Content
-	step.Changes = p.display().changes(step.before, step.after, shape)
+	step.Changed, step.Before, step.After = true, p.After.Content, next.Content
+	step.Changes = p.display().changes(step.Before, step.After, shape)
 	p.After, p.write = next, w
 	return p.with(step)
 }
@@ -168,4 +141,6 @@ func (p Plan) editStep(i int, edit func(*Step)) Plan {
 	return p
 }
 
-func newStep(patch *Patch) Step { return Step{Patch: patch, Identity: patch.Identity} }
+func newStep(patch *Patch) Step {
+	return Step{Subject: cmp.Or(patch.given, patch), Identity: patch.Identity, patch: patch}
+}

@@ -20,7 +20,7 @@ func exportWarnings(p proposal) []string {
 // NeedsExactVersion reports whether the plan holds only for the very version that it was made on.
 // Otherwise it holds for any version with the same content, owners and records.
 func (p Plan) NeedsExactVersion() bool {
-	hasPrecondition := func(step *Step) bool { return step.Patch != nil && !step.Reverts && step.Patch.ResourceVersion != "" }
+	hasPrecondition := func(step *Step) bool { return step.patch != nil && !step.Reverts && step.patch.ResourceVersion != "" }
 	// Companions are tied to a version, and a replacement depends on the Job's status.
 	return p.Ref.IsSecret() || len(p.Before.WithCompanions())+len(p.After.WithCompanions()) > 0 || p.Replaces || slices.ContainsFunc(p.Steps, hasPrecondition)
 }

@@ -9,9 +9,6 @@ import (
 	"kpatch.io/kpatch/internal/kinds"
 )
 
-// ChangedKeys lists the keys of a ConfigMap or Secret that the step changes.
-func (s *Step) ChangedKeys() []string { return restart.ChangedKeys(s.before, s.after) }
-
 // recordRestart notes in the record of the plan's last step which workloads have to roll for it, and with which token.
 // That goes in the same write as the data, so a run that is killed afterwards leaves its rerun all that it needs.
 func recordRestart(plan Plan, before undo.State) Plan {
@@ -28,7 +25,7 @@ func recordRestart(plan Plan, before undo.State) Plan {
 			earlier.FirstManager = cmp.Or(earlier.FirstManager, former)
 		}
 	}
-	next := restart.Next(earlier, step.Record, step.ChangedKeys(), step.Patch.Restart)
+	next := restart.Next(earlier, step.Record, restart.ChangedKeys(step.Before, step.After), step.patch.Restart)
 	if !next.Equal(record.Restart) {
 		stored := *record
 		stored.Restart = next

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/apply/undo"
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -15,13 +14,13 @@ const offerKeepValues = "set them by hand, or pass --keep-values to give them up
 
 // planReverts takes the request's patches off from last to first, and lists their steps in the request's order.
 func planReverts(server Server, plan Plan, request Request, successors succession) Plan {
-	steps := slices.DeleteFunc(recordedSteps(plan.Before, request.Revert), func(step Step) bool {
+	steps := slices.DeleteFunc(stepsFor(plan.Before, request.Revert), func(step Step) bool {
 		_, isContinued := successors[step.Identity.Manager]
-		return step.Patch.All && isContinued
+		return IsGroup(step.Subject) && isContinued
 	})
 	// An object with nothing to revert still gets its line in the report.
 	if len(steps) == 0 && len(request.Apply) == 0 && len(request.Revert) > 0 {
-		return plan.with(Step{Patch: request.Revert[0], Reverts: true})
+		return plan.with(Step{Subject: request.Revert[0], Reverts: true})
 	}
 	revertAll := func(revert reverter) Plan {
 		reverted := plan
@@ -53,29 +52,6 @@ type reverter func(undo.State, *undo.Record, undo.RevertOptions) (undo.Reverted,
 func revertUntried(state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, write) {
 	reverted := state.Revert(record, options)
 	return reverted, write{content: reverted.Content}
-}
-
-// recordedSteps returns a step for each patch. A name with no file stands for all the patches that a run gave that name.
-func recordedSteps(state undo.State, patches []*Patch) []Step {
-	var steps []Step
-	for _, patch := range patches {
-		if patch.All {
-			steps = append(steps, stepsForAll(state, patch, steps)...)
-			continue
-		}
-		identity, err := identify(state, patch.Identity)
-		var others []object.Identity
-		if patch.Body == nil && patch.At.File == "" {
-			others = repeats(state, identity)
-		}
-		if len(others) == 0 || err != nil || hasPatch(state, identity.Manager) {
-			steps = append(steps, Step{Patch: patch, Identity: identity, Err: err})
-		}
-		for _, other := range others {
-			steps = append(steps, Step{Patch: patch, Identity: other})
-		}
-	}
-	return steps
 }
 
 func planRevert(server Server, revert reverter, plan Plan, step Step, request Request) Plan {
@@ -184,17 +160,4 @@ func offerRevertRemedies(plan Plan, request Request) Plan {
 	}
 	plan.Err = fmt.Errorf("%w; %s", plan.Err, remedy)
 	return plan
-}
-
-// RecordedVersion returns the API version that one of the patches, or with none any patch, was applied in, if that is not the snapshot's.
-func RecordedVersion(snapshot Snapshot, patches []*Patch) (string, bool) {
-	for _, record := range snapshot.Before.Records {
-		isMeant := func(patch *Patch) bool {
-			return standsFor(patch.Identity, record.Name, record.Manager) || patch.All && (patch.PatchSet == "" || patch.PatchSet == record.PatchSet)
-		}
-		if record.APIVersion != snapshot.Ref.APIVersion && (len(patches) == 0 || slices.ContainsFunc(patches, isMeant)) {
-			return record.APIVersion, true
-		}
-	}
-	return "", false
 }

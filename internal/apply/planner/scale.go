@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -15,18 +16,14 @@ import (
 
 func isForStatus(patch *Patch) bool { return patch.Subresource == manifest.Status }
 
-func scales(patch *Patch) bool { return patch.Subresource == manifest.Scale && len(patch.Body) > 0 }
+func scales(patch *Patch) bool { return patch.Subresource == manifest.Scale && !patch.isEmpty() }
 
 // planOwnWrite plans all of a request that changes the object itself, and returns the patches that are left for direct writes.
 func planOwnWrite(server Server, snapshot Snapshot, request Request) (Plan, []*Patch) {
 	without := func(isDirect func(*Patch) bool) (Plan, []*Patch) {
-		recorded := slices.DeleteFunc(slices.Clone(request.Apply), isDirect)
-		plan := withScaling(server, slices.Concat(request.Revert, recorded), func(respelt map[*Patch]*Patch) Plan {
-			own := request
-			own.Revert, own.Apply = replaced(request.Revert, respelt), replaced(recorded, respelt)
-			return planRecorded(server, snapshot, own)
-		})
-		return plan, where(request.Apply, isDirect)
+		own := request
+		own.Revert, own.Apply = scalingOnObject(server, request.Revert), scalingOnObject(server, slices.DeleteFunc(slices.Clone(request.Apply), isDirect))
+		return planRecorded(server, snapshot, own), where(request.Apply, isDirect)
 	}
 	if !slices.ContainsFunc(request.Apply, scales) {
 		return without(isForStatus)
@@ -43,40 +40,22 @@ func planOwnWrite(server Server, snapshot Snapshot, request Request) (Plan, []*P
 	return without(func(patch *Patch) bool { return isForStatus(patch) || scales(patch) })
 }
 
-// withScaling plans with the patches for the scale subresource respelt for the object, and returns steps that name the originals.
-// A patch that cannot be respelt keeps only its identity, which is enough to find its record.
-func withScaling(server Server, patches []*Patch, makePlan func(respelt map[*Patch]*Patch) Plan) Plan {
-	if !slices.ContainsFunc(patches, scales) {
-		return makePlan(nil)
-	}
-	path, _ := server.ReplicasPath()
-	respelt, originals := map[*Patch]*Patch{}, map[*Patch]*Patch{}
-	for _, patch := range where(patches, scales) {
-		copied := *patch
-		copied.Patch = &manifest.Patch{Body: map[string]any{}, At: patch.At}
-		if path != nil {
-			copied.Patch = patch.ScalingAt(path)
-		}
-		respelt[patch], originals[&copied] = &copied, patch
-	}
-	plan := makePlan(respelt)
-	for i, step := range plan.Steps {
-		if original := originals[step.Patch]; original != nil {
-			plan = plan.editStep(i, func(step *Step) { step.Patch = original })
+// scalingOnObject rewrites the patches for the scale subresource as patches to the object itself.
+// One that cannot be rewritten keeps only its identity, which is enough to find its record.
+func scalingOnObject[S Subject](server Server, subjects []S) []S {
+	replicasPath := sync.OnceValues(server.ReplicasPath)
+	rewritten := slices.Clone(subjects)
+	for i, subject := range subjects {
+		if patch, ok := Subject(subject).(*Patch); ok && scales(patch) {
+			copied := *patch
+			copied.given, copied.Patch = patch, &manifest.Patch{Body: map[string]any{}, At: patch.At}
+			if path, _ := replicasPath(); path != nil {
+				copied.Patch = patch.ScalingAt(path)
+			}
+			rewritten[i] = Subject(&copied).(S)
 		}
 	}
-	return plan
-}
-
-// replaced returns patches with those that have a replacement exchanged for it.
-func replaced(patches []*Patch, replacements map[*Patch]*Patch) []*Patch {
-	result := slices.Clone(patches)
-	for i, patch := range result {
-		if replacement := replacements[patch]; replacement != nil {
-			result[i] = replacement
-		}
-	}
-	return result
+	return rewritten
 }
 
 // mustScaleDirectly reports whether the field that scale stands for is unknown, because the definition cannot be read.
