@@ -2,30 +2,12 @@ package find
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
 )
-
-// IsAbsent reports whether the object, the kind or any match of the selector is not there, and so may yet appear.
-func (m Match) IsAbsent() bool { return problem.ClassOf(m.Err) == problem.NotFound }
-
-// IsHopeless reports whether the match has an error that no waiting would mend.
-func (m Match) IsHopeless() bool { return m.Err != nil && !m.IsAbsent() }
-
-// Awaiting says what an absent match waits for, in words that follow "waiting for".
-func (m Match) Awaiting() string {
-	switch {
-	case errors.Is(m.Err, cluster.ErrNotServed):
-		return "the cluster to serve its kind"
-	case m.Query.Selector != "" && m.Query.Lists():
-		return "an object that matches " + m.Query.Selector
-	}
-	return "it to be created"
-}
 
 // Await looks again for the absent matches, until all are there or the first of their deadlines has come.
 // deadlineOf reports false for a match that is not to be waited for.
@@ -43,7 +25,7 @@ func (f Finder) Await(ctx context.Context, matches []Match, deadlineOf func(Matc
 			break
 		}
 		cluster.Backoff(cluster.RetryUntil(ctx, deadline), attempt)
-		f.Client.Rediscover()
+		f.Client.Discovery.Rediscover()
 		matches = f.lookAgain(ctx, matches, absent)
 		if absent, _ = stillAwaited(matches, deadlineOf); len(absent) == 0 {
 			// What was there from the start may have changed meanwhile.

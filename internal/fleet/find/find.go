@@ -1,12 +1,9 @@
 package find
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,13 +17,6 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
-var (
-	// ErrMissing marks an object that is named, and is not there.
-	ErrMissing = errors.New("not found")
-	// ErrNoMatch marks a selector that no object matches.
-	ErrNoMatch = errors.New("nothing matches")
-)
-
 // Finder reads the objects of queries in one cluster.
 type Finder struct {
 	Client *cluster.Client
@@ -38,6 +28,8 @@ type Finder struct {
 	CanWait bool
 	// FinishesReverts makes Patched also take a ConfigMap or Secret whose patch is gone, if a workload still has its restart.
 	FinishesReverts bool
+	// Unfinished, if set, gives Patched and Scan a test for further objects of a namespace: those on which a revert has left work undone.
+	Unfinished func(ctx context.Context, namespace string, wanted []object.Identity) func(*unstructured.Unstructured) bool
 	// Reverts makes Patched and Scan fall back on the objects whose patch has nearly the wanted name.
 	Reverts bool
 }
@@ -61,25 +53,42 @@ func (f Finder) Objects(ctx context.Context, queries []*Query) []Match {
 
 // lookUp reads named objects together, which takes few requests, and leaves the other queries to list.
 func (f Finder) lookUp(ctx context.Context, queries []*Query, list func(*search, context.Context, Match) Match) []Match {
-	s, matches := f.newSearch(), make([]Match, len(queries))
+	s, matches := &search{Finder: f}, make([]Match, len(queries))
 	f.Client.Each(len(queries), func(i int) {
 		matches[i] = f.resolve(ctx, queries[i])
 		if matches[i].Err == nil && queries[i].Lists() {
 			matches[i] = list(s, ctx, matches[i])
 		}
 	})
+	reads := readsFor(matches)
+	f.Client.ReadAll(ctx, reads)
+	return f.withNamedObjects(matches, reads)
+}
+
+func (m Match) isNamed() bool { return m.Err == nil && !m.Query.Lists() }
+
+// readsFor returns one read for each object that the matches name, however many of them do.
+func readsFor(matches []Match) []*cluster.Read {
 	var reads []*cluster.Read
-	byRef := map[object.Ref]*cluster.Read{}
+	seen := map[object.Ref]bool{}
 	for _, m := range matches {
-		if m.Err == nil && !m.Query.Lists() && byRef[m.Ref] == nil {
-			byRef[m.Ref] = &cluster.Read{Resource: m.Resource, Namespace: m.Ref.Namespace, Name: m.Ref.Name}
-			reads = append(reads, byRef[m.Ref])
+		if m.isNamed() && !seen[m.Ref] {
+			seen[m.Ref] = true
+			reads = append(reads, &cluster.Read{Resource: m.Resource, Namespace: m.Ref.Namespace, Name: m.Ref.Name})
 		}
 	}
-	f.Client.ReadAll(ctx, reads)
+	return reads
+}
+
+// withNamedObjects gives each match that names an object the outcome of its read.
+func (f Finder) withNamedObjects(matches []Match, reads []*cluster.Read) []Match {
+	byRef := map[object.Ref]*cluster.Read{}
+	for _, read := range reads {
+		byRef[read.Resource.Ref(read.Namespace, read.Name)] = read
+	}
 	for i, m := range matches {
 		switch read := byRef[m.Ref]; {
-		case m.Err != nil || m.Query.Lists():
+		case !m.isNamed():
 		case apierrors.IsNotFound(read.Err):
 			matches[i].Err = f.missing(m)
 		case read.Err != nil:
@@ -120,81 +129,4 @@ func (f Finder) list(ctx context.Context, r cluster.Resource, namespace string, 
 		return nil, err
 	}
 	return slices.DeleteFunc(list.Items, isOwn), nil
-}
-
-// excuseEmptyTypes follows kubectl: of deploy,sts -l app=web, one type with a match is enough.
-func excuseEmptyTypes(matches []Match) []Match {
-	matched := map[*manifest.Patch]bool{}
-	for _, m := range matches {
-		matched[m.Query.Patch] = matched[m.Query.Patch] || len(m.Objects) > 0
-	}
-	for i, m := range matches {
-		if matched[m.Query.Patch] && m.Ref.Name == "" && errors.Is(m.Err, ErrNoMatch) {
-			matches[i].Err = nil
-		}
-	}
-	return matches
-}
-
-// IsSkipped reports whether the query found nothing, and is allowed to.
-func (m Match) IsSkipped() bool { return m.Query.Optional && m.IsAbsent() }
-
-// Absence says what an absent match lacks.
-func (m Match) Absence() string {
-	switch {
-	case errors.Is(m.Err, cluster.ErrNotServed):
-		return "the cluster does not serve its kind"
-	case errors.Is(m.Err, ErrNoMatch):
-		return "nothing matches " + m.Query.criteria()
-	}
-	return "not found"
-}
-
-func (f Finder) missing(m Match) error {
-	return problem.At(m.Query.Patch.LocateHeader("name"), problem.NotFound,
-		"%w%s; check the name%s", ErrMissing, f.where(m.Ref), f.offerFlags("if it is yet to be created"))
-}
-
-func (f Finder) noMatch(m Match) error {
-	return problem.At(m.Query.Patch.At, problem.NotFound,
-		"%w %s%s; check it with kubectl get%s", ErrNoMatch, m.Query.criteria(), f.where(m.Ref), f.offerFlags("if it is yet to come"))
-}
-
-// offerFlags ends an error with the flags that the command has for something absent.
-func (f Finder) offerFlags(whenToWait string) string {
-	if f.CanWait {
-		return ", or pass --wait-for-target " + whenToWait + ", or --ignore-not-found to skip it"
-	}
-	return ", or pass --ignore-not-found to skip it"
-}
-
-// criteria reads "the selector app=web and the namespace selector team=a".
-func (q *Query) criteria() string {
-	var parts []string
-	for _, part := range [][2]string{
-		{"the name", q.Ref.Name}, {"the selector", q.Selector},
-		{"the field selector", q.selection.FieldSelector},
-	} {
-		if part[1] != "" {
-			parts = append(parts, part[0]+" "+part[1])
-		}
-	}
-	objects := cmp.Or(strings.Join(parts, " and "), "--all")
-	if q.NamespaceSelector == "" {
-		return objects
-	}
-	return objects + " and the namespace selector " + q.NamespaceSelector
-}
-
-// where reads ` in namespace "shop" of context "prod"`.
-func (f Finder) where(ref object.Ref) string {
-	switch {
-	case ref.Namespace != "" && f.Context != "":
-		return fmt.Sprintf(" in namespace %q of context %q", ref.Namespace, f.Context)
-	case ref.Namespace != "":
-		return fmt.Sprintf(" in namespace %q", ref.Namespace)
-	case f.Context != "":
-		return fmt.Sprintf(" in context %q", f.Context)
-	}
-	return ""
 }

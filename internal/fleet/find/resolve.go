@@ -30,13 +30,13 @@ func (f Finder) resolve(ctx context.Context, q *Query) Match {
 func (f Finder) resourceFor(ctx context.Context, q *Query) (cluster.Resource, error) {
 	written := schema.FromAPIVersionAndKind(q.Patch.Ref.APIVersion, q.Patch.Ref.Kind)
 	if q.TypeName == "" {
-		return f.Client.Resolve(ctx, written)
+		return f.Client.Discovery.Resolve(ctx, written)
 	}
-	resource, err := f.Client.ResolveName(ctx, q.TypeName)
+	resource, err := f.Client.Discovery.ResolveName(ctx, q.TypeName)
 	if err != nil || written.Version == "" || written.Group != resource.Group || written.Version == resource.Version {
 		return resource, err
 	}
-	asWritten, err := f.Client.Resolve(ctx, written.GroupVersion().WithKind(resource.Kind))
+	asWritten, err := f.Client.Discovery.Resolve(ctx, written.GroupVersion().WithKind(resource.Kind))
 	if errors.Is(err, cluster.ErrNotServed) && q.ignoresKind() {
 		return resource, nil
 	}

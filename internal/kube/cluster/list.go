@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,79 +29,83 @@ type List struct {
 	ResourceVersion string
 }
 
+// A page is one answer to a list request.
 type page struct {
-	Metadata metav1.ListMeta  `json:"metadata"`
-	Items    []map[string]any `json:"items"`
+	metav1.ListMeta
+	items []*unstructured.Unstructured
 }
+
+// A pageReader sends the request for a page, and decodes the answer.
+type pageReader func(*rest.Request) (page, error)
 
 // List reads a collection, page by page. An empty namespace means all. Of the options, the selectors count,
 // and a Limit ends the list with the page that passes it.
 func (c *Client) List(ctx context.Context, r Resource, namespace string, options metav1.ListOptions) (List, error) {
-	limit := int(options.Limit)
-	options.Limit = min(cmp.Or(options.Limit, pageSize), pageSize)
-	return relisting(options, func(options metav1.ListOptions) (list List, err error) {
-		err = c.pages(ctx, r, namespace, options, wholeObjects, func(items []*unstructured.Unstructured, meta metav1.ListMeta) bool {
-			list.Items, list.ResourceVersion = append(list.Items, items...), meta.ResourceVersion
-			return limit == 0 || len(list.Items) < limit
-		})
-		return list, err
-	})
+	return c.collect(r, namespace, options, c.jsonPages(ctx, r, wholeObjects))
 }
 
 // ListMetadata returns the metadata alone of the objects in a collection that keep accepts.
 func (c *Client) ListMetadata(ctx context.Context, r Resource, namespace, selector string, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
-	return relisting(metav1.ListOptions{LabelSelector: selector, Limit: pageSize}, func(options metav1.ListOptions) (kept []*unstructured.Unstructured, err error) {
-		err = c.pages(ctx, r, namespace, options, metadataOnly, func(items []*unstructured.Unstructured, _ metav1.ListMeta) bool {
-			for _, item := range items {
-				if keep(item) {
-					kept = append(kept, item)
-				}
-			}
-			return true
-		})
-		return kept, err
+	list, err := c.collect(r, namespace, metav1.ListOptions{LabelSelector: selector}, func(request *rest.Request) (page, error) {
+		// A scan passes deprecated kinds that the user never asked about.
+		current, err := c.jsonPages(ctx, r, metadataOnly)(request.WarningHandlerWithContext(rest.NoWarnings{}))
+		current.items = slices.DeleteFunc(current.items, func(item *unstructured.Unstructured) bool { return !keep(item) })
+		return current, err
 	})
+	return list.Items, err
 }
 
-// relisting lists a second time if the server forgets the list's version between two pages. It then asks for one page with no limit,
+// collect lists a second time if the server forgets the list's version between two pages. It then asks for one page with no limit,
 // as client-go does, since pages that were too slow once may be so again.
-func relisting[T any](options metav1.ListOptions, list func(metav1.ListOptions) (T, error)) (T, error) {
-	listed, err := list(options)
-	if status, _ := Status(err); status.Code != http.StatusGone {
-		return listed, err
+func (c *Client) collect(r Resource, namespace string, options metav1.ListOptions, read pageReader) (List, error) {
+	var list List
+	limit := int(options.Limit)
+	add := func(current page) bool {
+		list.Items, list.ResourceVersion = append(list.Items, current.items...), current.ResourceVersion
+		return limit == 0 || len(list.Items) < limit
 	}
-	options.Limit = 0
-	return list(options)
+	options.Limit = min(cmp.Or(options.Limit, pageSize), pageSize)
+	err := c.pages(r, namespace, options, read, add)
+	if status, _ := Status(err); status.Code == http.StatusGone {
+		list, options.Limit = List{}, 0
+		err = c.pages(r, namespace, options, read, add)
+	}
+	return list, err
 }
 
-func (c *Client) pages(ctx context.Context, r Resource, namespace string, options metav1.ListOptions, accept string,
-	visit func([]*unstructured.Unstructured, metav1.ListMeta) bool,
-) error {
+// pages reads one page after another, for as long as visit wants more.
+func (c *Client) pages(r Resource, namespace string, options metav1.ListOptions, read pageReader, visit func(page) bool) error {
 	for {
-		request := c.rest.Get().AbsPath(r.path(namespace)...).SetHeader("Accept", accept).Param("limit", strconv.FormatInt(options.Limit, 10))
+		request := c.rest.Get().AbsPath(r.path(namespace)...).Param("limit", strconv.FormatInt(options.Limit, 10))
 		for name, value := range map[string]string{"labelSelector": options.LabelSelector, "fieldSelector": options.FieldSelector, "continue": options.Continue} {
 			if value != "" {
 				request.Param(name, value)
 			}
 		}
-		if accept == metadataOnly {
-			// A scan passes deprecated kinds that the user never asked about.
-			request.WarningHandlerWithContext(rest.NoWarnings{})
-		}
-		var current page
-		if err := c.decode(ctx, request, &current); err != nil {
+		current, err := read(request)
+		if err != nil || !visit(current) || current.Continue == "" {
 			return err
 		}
-		items := make([]*unstructured.Unstructured, len(current.Items))
-		for i, content := range current.Items {
+		options.Continue, options.Limit = current.Continue, pageSize
+	}
+}
+
+func (c *connection) jsonPages(ctx context.Context, r Resource, accept string) pageReader {
+	return func(request *rest.Request) (page, error) {
+		var answer struct {
+			Metadata metav1.ListMeta  `json:"metadata"`
+			Items    []map[string]any `json:"items"`
+		}
+		if err := c.decode(ctx, request.SetHeader("Accept", accept), &answer); err != nil {
+			return page{}, err
+		}
+		current := page{ListMeta: answer.Metadata}
+		for _, content := range answer.Items {
 			// Items of built-in kinds come without these.
 			content["apiVersion"], content["kind"] = r.APIVersion(), r.Kind
-			items[i] = &unstructured.Unstructured{Object: content}
+			current.items = append(current.items, &unstructured.Unstructured{Object: content})
 		}
-		if !visit(items, current.Metadata) || current.Metadata.Continue == "" {
-			return nil
-		}
-		options.Continue, options.Limit = current.Metadata.Continue, pageSize
+		return current, nil
 	}
 }
 
@@ -142,18 +147,40 @@ func (c *Client) ReadAll(ctx context.Context, reads []*Read) {
 // readByList leaves to GETs whatever it does not find: the list may be forbidden, or too long to be worth finishing.
 func (c *Client) readByList(ctx context.Context, r Resource, namespace string, missing map[string]*Read) {
 	options := metav1.ListOptions{Limit: int64(min(pageSize, listedPerGet*len(missing)))}
-	err := c.pages(ctx, r, namespace, options, wholeObjects, func(items []*unstructured.Unstructured, meta metav1.ListMeta) bool {
-		for _, item := range items {
+	err := c.pages(r, namespace, options, c.jsonPages(ctx, r, wholeObjects), func(current page) bool {
+		for _, item := range current.items {
 			if read, ok := missing[item.GetName()]; ok {
 				read.Object = item
 				delete(missing, item.GetName())
 			}
 		}
-		return meta.RemainingItemCount != nil && *meta.RemainingItemCount <= int64(listedPerGet*len(missing))
+		return current.RemainingItemCount != nil && *current.RemainingItemCount <= int64(listedPerGet*len(missing))
 	})
 	if _, answered := Status(err); err != nil && (!answered || apierrors.IsUnauthorized(err)) {
 		for _, read := range missing {
 			read.Err = err
 		}
 	}
+}
+
+// ReadWhere reads the objects of a collection whose metadata keep accepts. That is cheaper than a list if they are few.
+func (c *Client) ReadWhere(ctx context.Context, r Resource, namespace string, keep func(*unstructured.Unstructured) bool) ([]*unstructured.Unstructured, error) {
+	listed, err := c.ListMetadata(ctx, r, namespace, "", keep)
+	if err != nil {
+		return nil, err
+	}
+	reads := make([]*Read, len(listed))
+	for i, metadata := range listed {
+		reads[i] = &Read{Resource: r, Namespace: metadata.GetNamespace(), Name: metadata.GetName()}
+	}
+	c.ReadAll(ctx, reads)
+	var found []*unstructured.Unstructured
+	for _, read := range reads {
+		if read.Err == nil {
+			found = append(found, read.Object)
+		} else if !apierrors.IsNotFound(read.Err) {
+			return nil, read.Err
+		}
+	}
+	return found, nil
 }

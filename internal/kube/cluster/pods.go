@@ -4,61 +4,45 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 )
 
 // ListPodStates reads a namespace's pods with only the fields that tell how they are doing.
-// Pods are many and large, so it asks for protobuf, which both sides handle several times as fast as JSON.
 func (c *Client) ListPodStates(ctx context.Context, namespace, selector string) (List, error) {
-	return c.listPods(ctx, namespace, selector, stateOf)
+	return c.collect(Pods, namespace, metav1.ListOptions{LabelSelector: selector}, c.podPages(ctx, stateOf))
 }
 
-// ListPodInputs reads them in the same way, with only the fields that tell which ConfigMaps and Secrets they read.
+// ListPodInputs reads them with only the fields that tell which ConfigMaps and Secrets they read.
 func (c *Client) ListPodInputs(ctx context.Context, namespace string) (List, error) {
-	return c.listPods(ctx, namespace, "", inputsOf)
+	return c.collect(Pods, namespace, metav1.ListOptions{}, c.podPages(ctx, inputsOf))
 }
 
-func (c *Client) listPods(ctx context.Context, namespace, selector string, trim func(*corev1.Pod) *corev1.Pod) (List, error) {
-	return relisting(metav1.ListOptions{LabelSelector: selector, Limit: pageSize}, func(options metav1.ListOptions) (List, error) {
-		return c.podPages(ctx, namespace, options, trim)
-	})
-}
-
-func (c *Client) podPages(ctx context.Context, namespace string, options metav1.ListOptions, trim func(*corev1.Pod) *corev1.Pod) (List, error) {
-	var list List
-	for next := ""; ; {
-		request := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, "pods").Param("limit", strconv.FormatInt(options.Limit, 10)).
-			SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON)
-		if options.LabelSelector != "" {
-			request.Param("labelSelector", options.LabelSelector)
-		}
-		if next != "" {
-			request.Param("continue", next)
-		}
-		body, err := c.send(ctx, request)
+// podPages asks for protobuf, since pods are many and large, and both sides handle it several times as fast as JSON.
+func (c *connection) podPages(ctx context.Context, trim func(*corev1.Pod) *corev1.Pod) pageReader {
+	return func(request *rest.Request) (page, error) {
+		body, err := c.send(ctx, request.SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON))
 		if err != nil {
-			return List{}, err
+			return page{}, err
 		}
 		var pods corev1.PodList
 		if _, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, &pods); err != nil {
-			return List{}, fmt.Errorf("the answer from %s is not a list of pods: %w", c.host, err)
+			return page{}, fmt.Errorf("the answer from %s is not a list of pods: %w", c.host, err)
 		}
+		current := page{ListMeta: pods.ListMeta}
 		for i := range pods.Items {
 			content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(trim(&pods.Items[i]))
 			if err != nil {
-				return List{}, err
+				return page{}, err
 			}
-			list.Items = append(list.Items, &unstructured.Unstructured{Object: content})
+			current.items = append(current.items, &unstructured.Unstructured{Object: content})
 		}
-		if list.ResourceVersion, next = pods.ResourceVersion, pods.Continue; next == "" {
-			return list, nil
-		}
+		return current, nil
 	}
 }
 

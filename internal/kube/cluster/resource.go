@@ -87,6 +87,12 @@ func stableResources() []Resource {
 	}
 }
 
+// The resources that kpatch reads of its own accord.
+var (
+	Pods, _       = ResolveStable("pods")
+	Namespaces, _ = ResolveStable("namespaces")
+)
+
 // ResolveStable finds a common built-in resource by a name from the command line, with no cluster.
 func ResolveStable(name string) (Resource, bool) {
 	return parseTypeName(name).findIn(stableResources())
