@@ -151,3 +151,8 @@ func annotatingPods(key, value string) map[string]any {
 func annotating(key string, value any) map[string]any {
 	return map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: value}}}
 }
+
+// Next makes a Request a planner.Restarter.
+func (r *Request) Next(earlier undo.Restart, record *undo.Record, changed []string) undo.Restart {
+	return Next(earlier, record, changed, r)
+}
