@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 // Up to this many contexts are all named, in a line that is not about any one of them.
 const namedContexts = 3
 
 // BatchBegan says whose turn it is, if the run has more than one.
-func (r *Reporter) BatchBegan(batch run.Batch) {
+func (r *Reporter) BatchBegan(batch fleet.Batch) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.batch = &batch
@@ -29,10 +29,10 @@ func (r *Reporter) BatchBegan(batch run.Batch) {
 }
 
 // turnOf reads "stage 2 of 3, batch 1 of 4". It leaves out that of which there is only one.
-func turnOf(batch run.Batch) string { return joinParts(", ", stageOf(batch), numberOf(batch)) }
+func turnOf(batch fleet.Batch) string { return joinParts(", ", stageOf(batch), numberOf(batch)) }
 
-func stageOf(batch run.Batch) string  { return nthOf("stage", batch.Stage, batch.Stages) }
-func numberOf(batch run.Batch) string { return nthOf("batch", batch.Number, batch.Count) }
+func stageOf(batch fleet.Batch) string  { return nthOf("stage", batch.Stage, batch.Stages) }
+func numberOf(batch fleet.Batch) string { return nthOf("batch", batch.Number, batch.Count) }
 
 func nthOf(noun string, n, count int) string {
 	if count < 2 {
@@ -58,22 +58,22 @@ func someOf(contexts []string) string {
 }
 
 // stoppedPartWay reports whether a run with --batch or --contexts began to write, and did not end well.
-func (r *Reporter) stoppedPartWay(outcome run.Outcome) bool {
+func (r *Reporter) stoppedPartWay(outcome fleet.Outcome) bool {
 	return r.batch != nil && r.Layout == Lines && isFailure(outcome) && slices.ContainsFunc(outcome.Results, isInBatch)
 }
 
-func isInBatch(result *run.Result) bool { return result.Batch > 0 }
+func isInBatch(result *fleet.Result) bool { return result.Batch > 0 }
 
 // printBatches says how far such a run got, in a line for each stage.
-func (r *Reporter) printBatches(outcome run.Outcome) {
+func (r *Reporter) printBatches(outcome fleet.Outcome) {
 	if r.Quiet || !r.stoppedPartWay(outcome) {
 		return
 	}
-	results := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *run.Result) bool { return !isInBatch(result) })
-	for _, stage := range groupBy(results, func(result *run.Result) string { return strconv.Itoa(result.Stage) }) {
+	results := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *fleet.Result) bool { return !isInBatch(result) })
+	for _, stage := range groupBy(results, func(result *fleet.Result) string { return strconv.Itoa(result.Stage) }) {
 		heading := ""
 		if stage[0].Stage > 0 {
-			contexts := slices.Compact(mapped(stage, func(result *run.Result) string { return result.Context }))
+			contexts := slices.Compact(mapped(stage, func(result *fleet.Result) string { return result.Context }))
 			heading = fmt.Sprintf("stage %d %s", stage[0].Stage, listContexts(contexts))
 		}
 		r.stderr.println(joinParts(": ", heading, describeBatches(stage)))
@@ -81,9 +81,9 @@ func (r *Reporter) printBatches(outcome run.Outcome) {
 }
 
 // describeBatches reads "batches 1-2 written, batch 3 not written". Of a single batch it gives only the fate.
-func describeBatches(results []*run.Result) string {
-	slices.SortStableFunc(results, func(a, b *run.Result) int { return cmp.Compare(a.Batch, b.Batch) })
-	fates := mapped(groupBy(results, func(result *run.Result) string { return strconv.Itoa(result.Batch) }), fateOf)
+func describeBatches(results []*fleet.Result) string {
+	slices.SortStableFunc(results, func(a, b *fleet.Result) int { return cmp.Compare(a.Batch, b.Batch) })
+	fates := mapped(groupBy(results, func(result *fleet.Result) string { return strconv.Itoa(result.Batch) }), fateOf)
 	if len(fates) == 1 && results[0].Stage > 0 {
 		return fates[0]
 	}
@@ -103,13 +103,13 @@ func describeBatches(results []*run.Result) string {
 	return strings.Join(parts, ", ")
 }
 
-func fateOf(batch []*run.Result) string {
+func fateOf(batch []*fleet.Result) string {
 	var written, unwritten, rolledBack bool
 	for _, result := range batch {
-		rolledBack = rolledBack || result.Action == run.RolledBack
+		rolledBack = rolledBack || result.Action == fleet.RolledBack
 		// A write that got no answer counts as both.
-		written = written || result.Revertible || result.Action.Changes() && result.Action != run.RolledBack
-		unwritten = unwritten || result.Action == run.Skipped || result.Action == run.Errored
+		written = written || result.Revertible || result.Action.Changes() && result.Action != fleet.RolledBack
+		unwritten = unwritten || result.Action == fleet.Skipped || result.Action == fleet.Errored
 	}
 	switch {
 	case rolledBack && written:

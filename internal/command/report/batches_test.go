@@ -7,20 +7,20 @@ import (
 	"testing"
 	"time"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 func TestLiveFrameOfFiftyContexts(t *testing.T) {
 	rec := record(Options{})
 	rec.stderr.size = func() (int, int) { return 80, 8 }
-	var awaited []run.Awaited
+	var awaited []fleet.Awaited
 	for i := range 100 {
-		awaited = append(awaited, run.Awaited{Ref: deployment(fmt.Sprint("web-", i%2)), Context: fmt.Sprint("arn:aws:eks:eu-west-1:1111:cluster/prod-", i/2)})
+		awaited = append(awaited, fleet.Awaited{Ref: deployment(fmt.Sprint("web-", i%2)), Context: fmt.Sprint("arn:aws:eks:eu-west-1:1111:cluster/prod-", i/2)})
 	}
-	rec.BatchBegan(run.Batch{Stage: 2, Stages: 3, Number: 1, Count: 4})
+	rec.BatchBegan(fleet.Batch{Stage: 2, Stages: 3, Number: 1, Count: 4})
 	rec.WaitBegan(awaited)
 	defer rec.WaitEnded()
 	for i := range awaited {
@@ -46,7 +46,7 @@ func TestLiveFrameOfFiftyContexts(t *testing.T) {
 
 func TestAnotherLookShowsOnlyRelapses(t *testing.T) {
 	rec := record(Options{})
-	rec.WaitBegan([]run.Awaited{{Ref: deployment("a"), Again: true}, {Ref: deployment("b"), Context: "staging", Again: true}})
+	rec.WaitBegan([]fleet.Awaited{{Ref: deployment("a"), Again: true}, {Ref: deployment("b"), Context: "staging", Again: true}})
 	rec.Progress(0, verdict.Verdict{State: verdict.Ready})
 	rec.advance(heartbeatInterval)
 	rec.Progress(1, rollingOut(3))
@@ -56,21 +56,21 @@ func TestAnotherLookShowsOnlyRelapses(t *testing.T) {
 }
 
 func TestHowFarARunGot(t *testing.T) {
-	unconfirmed := &run.Result{Action: run.Errored, Revertible: true}
-	for want, batches := range map[string][][]*run.Result{
+	unconfirmed := &fleet.Result{Action: fleet.Errored, Revertible: true}
+	for want, batches := range map[string][][]*fleet.Result{
 		"batch 1 unchanged, batches 2-3 written, batch 4 partly written, batches 5-6 not written": {
-			{{Action: run.Unchanged}}, {{Action: run.Patched}, {Action: run.Unchanged}}, {{Action: run.Reverted}},
-			{{Action: run.Patched}, {Action: run.Skipped}}, {{Action: run.Errored}}, {{Action: run.Skipped}},
+			{{Action: fleet.Unchanged}}, {{Action: fleet.Patched}, {Action: fleet.Unchanged}}, {{Action: fleet.Reverted}},
+			{{Action: fleet.Patched}, {Action: fleet.Skipped}}, {{Action: fleet.Errored}}, {{Action: fleet.Skipped}},
 		},
 		"batch 1 partly written": {{unconfirmed}},
 		"batch 1 rolled back, batch 2 partly rolled back": {
-			{{Action: run.RolledBack}, {Action: run.Skipped}}, {{Action: run.RolledBack}, {Action: run.Patched}},
+			{{Action: fleet.RolledBack}, {Action: fleet.Skipped}}, {{Action: fleet.RolledBack}, {Action: fleet.Patched}},
 		},
 	} {
-		var results []*run.Result
+		var results []*fleet.Result
 		for i, batch := range batches {
 			for _, result := range batch {
-				result.Batch, results = i+1, append([]*run.Result{result}, results...)
+				result.Batch, results = i+1, append([]*fleet.Result{result}, results...)
 			}
 		}
 		if got := describeBatches(results); got != want {
@@ -82,10 +82,10 @@ func TestHowFarARunGot(t *testing.T) {
 func TestOfferedCommandsHoldNoSecret(t *testing.T) {
 	secret := object.Ref{APIVersion: "v1", Kind: "Secret", Namespace: "shop", Name: "db"}
 	rec := record(Options{CommandLine: CommandLine{Args: []string{"apply", "secret/db", "-p", "stringData: {pin: '12'}", "--batch=1"}}})
-	rec.BatchBegan(run.Batch{Number: 1, Count: 1})
-	rec.Finish(run.Outcome{
+	rec.BatchBegan(fleet.Batch{Number: 1, Count: 1})
+	rec.Finish(fleet.Outcome{
 		Err:     problem.New(problem.Interrupted, "interrupted"),
-		Results: []*run.Result{{Ref: secret, Batch: 1, Inline: true, Action: run.Patched, Revertible: true, Patch: "m", FieldManager: "m"}},
+		Results: []*fleet.Result{{Ref: secret, Batch: 1, Inline: true, Action: fleet.Patched, Revertible: true, Patch: "m", FieldManager: "m"}},
 	})
 	expectText(t, &rec.err, `
 error: interrupted
@@ -96,17 +96,17 @@ batch 1 written
 }
 
 func TestUndoOfManyObjectsNamesTheirTypes(t *testing.T) {
-	var results []*run.Result
+	var results []*fleet.Result
 	for i := range namedObjects + 1 {
-		results = append(results, &run.Result{Ref: deployment(fmt.Sprint("web-", i)), Inline: true, Revertible: true, Patch: "a b", FieldManager: "m"})
+		results = append(results, &fleet.Result{Ref: deployment(fmt.Sprint("web-", i)), Inline: true, Revertible: true, Patch: "a b", FieldManager: "m"})
 	}
 	rec := finished(Options{CommandLine: CommandLine{Program: "kubectl kpatch", Context: "prod", Connection: []string{"--as=ci"}}}, results...)
 	expectText(t, &rec.err, "note: to undo: kubectl kpatch revert deployment.apps -n shop --name 'a b' --context prod --as=ci\n")
 }
 
 func TestContextsShareAnUndoCommand(t *testing.T) {
-	in := func(context, name string) *run.Result {
-		return &run.Result{Ref: deployment(name), Context: context, Inline: true, Revertible: true, Patch: "p", FieldManager: "m"}
+	in := func(context, name string) *fleet.Result {
+		return &fleet.Result{Ref: deployment(name), Context: context, Inline: true, Revertible: true, Patch: "p", FieldManager: "m"}
 	}
 	expectText(t, &finished(Options{}, in("a", "web"), in("b", "web"), in("b", "api"), in("c", "web")).err, `
 note: to undo:
@@ -117,11 +117,11 @@ note: to undo:
 
 func TestOverviewTakesTheWorstOfEachContext(t *testing.T) {
 	rec := record(Options{Layout: Table})
-	outcome := run.Outcome{Contexts: []run.ContextOutcome{{Name: "a"}, {Name: "b"}, {Name: "c"}, {Name: "d"}, {Name: "e", Unread: true}}}
+	outcome := fleet.Outcome{Contexts: []fleet.ContextOutcome{{Name: "a"}, {Name: "b"}, {Name: "c"}, {Name: "d"}, {Name: "e", Unread: true}}}
 	for _, one := range [][2]string{{"a", "in-place"}, {"a", "in-place"}, {"b", "not-applied"}, {"b", "drifted"}, {"b", "in-place"}} {
-		outcome.Results = append(outcome.Results, &run.Result{Patch: "web", Context: one[0], Standing: run.Standing(one[1])})
+		outcome.Results = append(outcome.Results, &fleet.Result{Patch: "web", Context: one[0], Standing: fleet.Standing(one[1])})
 	}
-	outcome.Results = append(outcome.Results, &run.Result{Patch: "web", Context: "c", Err: errors.New("forbidden")})
+	outcome.Results = append(outcome.Results, &fleet.Result{Patch: "web", Context: "c", Err: errors.New("forbidden")})
 	rec.printOverview(outcome)
 	expectText(t, &rec.err, "web: in place in a; drifted in b; unknown in c, e; absent in d\n")
 }

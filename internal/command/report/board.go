@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -30,7 +30,7 @@ type row struct {
 	// label names the object with its context, and name without.
 	label, name, context string
 	again                bool
-	action               run.Action
+	action               fleet.Action
 	// verdict has no state until the first has come.
 	verdict  verdict.Verdict
 	finished time.Time
@@ -40,7 +40,7 @@ func (r *row) isOpen() bool { return r.verdict.State == "" || r.verdict.State ==
 
 func (r *row) hasPassed() bool { return !r.isOpen() && r.verdict.State != verdict.Failed }
 
-func (r *Reporter) newRow(awaited run.Awaited) *row {
+func (r *Reporter) newRow(awaited fleet.Awaited) *row {
 	return &row{
 		label: r.label(awaited.Context, awaited.Ref), name: r.label("", awaited.Ref), context: oneLine(awaited.Context),
 		action: awaited.Action, again: awaited.Again,
@@ -56,14 +56,14 @@ type view interface {
 }
 
 // WaitBegan starts to show progress.
-func (r *Reporter) WaitBegan(awaited []run.Awaited) {
+func (r *Reporter) WaitBegan(awaited []fleet.Awaited) {
 	r.WaitEnded()
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.Quiet || len(awaited) == 0 {
 		return
 	}
-	r.severalNamespaces = r.severalNamespaces || spansNamespaces(awaited, func(a run.Awaited) (string, string) { return a.Context, a.Namespace })
+	r.severalNamespaces = r.severalNamespaces || spansNamespaces(awaited, func(a fleet.Awaited) (string, string) { return a.Context, a.Namespace })
 	rows := mapped(awaited, r.newRow)
 	r.waited, r.board = true, &board{rows: rows, byIndex: slices.Clone(rows), began: r.now(), view: newLogView(r), ended: make(chan struct{})}
 	r.board.dormant = awaited[0].Again
@@ -115,7 +115,7 @@ func (r *Reporter) Progress(index int, verdict verdict.Verdict) {
 }
 
 // Joined adds an object to the wait, and returns its index.
-func (r *Reporter) Joined(awaited run.Awaited) int {
+func (r *Reporter) Joined(awaited fleet.Awaited) int {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.board == nil {

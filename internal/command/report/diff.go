@@ -10,11 +10,11 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/charmbracelet/x/ansi"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 // diff returns a result's unified diff, safe to print, or "" if it has none.
-func (r *Reporter) diff(result *run.Result, s scrubber) (string, error) {
+func (r *Reporter) diff(result *fleet.Result, s scrubber) (string, error) {
 	if result.Before == nil && result.After == nil {
 		return "", nil
 	}

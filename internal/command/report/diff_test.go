@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 func TestDiff(t *testing.T) {
@@ -25,9 +25,9 @@ func TestDiff(t *testing.T) {
 		"one secret to another": {"hunter2", "hunter3", "@@ -1 +1 @@\n-a: '***'\n+a: '*** (2)'\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			rec := finished(Options{Layout: Diffs, Secrets: knowing("hunter2", "hunter3", "1")}, &run.Result{
-				Ref: deployment("web"), Patch: "p.yaml", Action: run.Patched, Before: map[string]any{"a": tt.before}, After: map[string]any{"a": tt.after},
-			}, &run.Result{Ref: deployment("api"), Action: run.Unchanged})
+			rec := finished(Options{Layout: Diffs, Secrets: knowing("hunter2", "hunter3", "1")}, &fleet.Result{
+				Ref: deployment("web"), Patch: "p.yaml", Action: fleet.Patched, Before: map[string]any{"a": tt.before}, After: map[string]any{"a": tt.after},
+			}, &fleet.Result{Ref: deployment("api"), Action: fleet.Unchanged})
 			expectText(t, &rec.out, "--- deployment.apps/web (live)\n+++ deployment.apps/web (patched: p.yaml)\n"+tt.want)
 		})
 	}

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
@@ -27,13 +27,13 @@ type entry struct {
 	Batch        int            `json:"batch,omitempty"`
 	Patch        string         `json:"patch,omitempty"`
 	FieldManager string         `json:"fieldManager,omitempty"`
-	Action       run.Action     `json:"action,omitempty"`
+	Action       fleet.Action   `json:"action,omitempty"`
 	State        verdict.State  `json:"state,omitempty"`
 	Message      string         `json:"message,omitempty"`
 	Notes        []string       `json:"notes,omitempty"`
 	Changes      []change       `json:"changes,omitempty"`
 	Conflicts    []change       `json:"conflicts,omitempty"`
-	Standing     run.Standing   `json:"standing,omitempty"`
+	Standing     fleet.Standing `json:"standing,omitempty"`
 	AppliedAt    time.Time      `json:"appliedAt,omitzero"`
 	Drifted      []change       `json:"drifted,omitempty"`
 	PatchSet     string         `json:"patchSet,omitempty"`
@@ -55,12 +55,12 @@ type change struct {
 }
 
 // Document returns what -o json prints for an outcome.
-func (r *Reporter) Document(outcome run.Outcome) (string, error) {
+func (r *Reporter) Document(outcome fleet.Outcome) (string, error) {
 	s := r.newScrubber()
 	return toJSON(document{ExitCode: outcome.Class(), Error: s.error(outcome.Err), Results: mapped(outcome.Results, s.entry)}, "  ")
 }
 
-func (r *Reporter) writeDocument(out io.Writer, outcome run.Outcome) error {
+func (r *Reporter) writeDocument(out io.Writer, outcome fleet.Outcome) error {
 	text, err := r.Document(outcome)
 	if err == nil && r.Format == YAML {
 		text, err = jsonToYAML(text)
@@ -94,7 +94,7 @@ func (s scrubber) error(err error) string {
 	return s.text(err.Error())
 }
 
-func (s scrubber) entry(result *run.Result) entry {
+func (s scrubber) entry(result *fleet.Result) entry {
 	return entry{
 		Ref: result.Ref, Context: result.Context, Stage: result.Stage, Batch: result.Batch,
 		Patch: result.Patch, FieldManager: result.FieldManager,
@@ -103,18 +103,18 @@ func (s scrubber) entry(result *run.Result) entry {
 		Origin: s.text(result.Source.Origin), File: s.text(result.Source.File),
 		PatchSet: result.PatchSet, Reason: s.text(result.Reason), Fields: mapped(result.Fields, s.patchedField),
 		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second),
-		Drifted: mapped(result.Drifted, func(drift run.Drift) change {
+		Drifted: mapped(result.Drifted, func(drift fleet.Drift) change {
 			return change{Path: drift.Path, Manager: drift.Manager, Patch: drift.Patch}
 		}),
 		Error: s.error(result.Err), Diagnosis: mapped(result.Diagnosis, s.finding),
 	}
 }
 
-func (s scrubber) change(c run.Change) change {
+func (s scrubber) change(c fleet.Change) change {
 	return change{Path: c.Path, From: s.cell(c.From), To: s.cell(c.To)}
 }
 
-func (s scrubber) conflict(c run.Conflict) change {
+func (s scrubber) conflict(c fleet.Conflict) change {
 	conflict := s.change(c.Change)
 	conflict.Manager = c.Manager
 	return conflict

@@ -9,19 +9,19 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 func TestDocument(t *testing.T) {
-	scale := run.Change{Path: "spec.replicas", From: fields.Holding(int64(0)), To: fields.Holding(int64(3))}
+	scale := fleet.Change{Path: "spec.replicas", From: fields.Holding(int64(0)), To: fields.Holding(int64(3))}
 	rec := record(Options{Format: JSON})
-	rec.Finish(run.Outcome{Err: errors.New("a < b"), Results: []*run.Result{{
-		Ref: deployment("web"), Patch: "web.yaml", FieldManager: "kpatch-web-1c9e04b7", Action: run.Patched, State: verdict.Ready, Message: "3 of 3",
-		Changes:   []run.Change{{Path: "spec.paused", From: fields.Holding(false)}},
-		Conflicts: []run.Conflict{{Change: scale, Manager: "helm"}},
-		Standing:  run.Drifted, Applied: rec.Began, Drifted: []run.Drift{{Path: "spec.paused"}},
+	rec.Finish(fleet.Outcome{Err: errors.New("a < b"), Results: []*fleet.Result{{
+		Ref: deployment("web"), Patch: "web.yaml", FieldManager: "kpatch-web-1c9e04b7", Action: fleet.Patched, State: verdict.Ready, Message: "3 of 3",
+		Changes:   []fleet.Change{{Path: "spec.paused", From: fields.Holding(false)}},
+		Conflicts: []fleet.Conflict{{Change: scale, Manager: "helm"}},
+		Standing:  fleet.Drifted, Applied: rec.Began, Drifted: []fleet.Drift{{Path: "spec.paused"}},
 	}}})
 	expectText(t, &rec.out, `{
   "exitCode": 7,
@@ -62,7 +62,7 @@ func TestDocument(t *testing.T) {
   ]
 }
 `)
-	expectText(t, &finished(Options{Format: YAML}, &run.Result{Ref: deployment("on"), Changes: []run.Change{scale}}).out, `
+	expectText(t, &finished(Options{Format: YAML}, &fleet.Result{Ref: deployment("on"), Changes: []fleet.Change{scale}}).out, `
 exitCode: 0
 results:
 - apiVersion: apps/v1
@@ -88,7 +88,7 @@ func TestDocumentsKeepEveryTextIntact(t *testing.T) {
 		for range 1 + random.IntN(4) {
 			text += pieces[random.IntN(len(pieces))]
 		}
-		result := &run.Result{Message: text}
+		result := &fleet.Result{Message: text}
 		var fromJSON, fromYAML document
 		err := errors.Join(
 			json.Unmarshal([]byte(finished(Options{Format: JSON}, result).out.String()), &fromJSON),

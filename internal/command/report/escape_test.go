@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
@@ -32,12 +32,12 @@ func TestEscape(t *testing.T) {
 // everyOutput reports a run that has free in all free text and name in all names, in every way. It returns the streams and the step summary.
 func everyOutput(t *testing.T, options Options, name, free string) (streams, summary string) {
 	options.GitHub = &GitHub{SummaryFile: filepath.Join(t.TempDir(), "summary")}
-	change := run.Change{Path: name, From: fields.Holding(free), To: fields.Holding(map[string]any{"list": []any{free}})}
-	result := &run.Result{
-		Ref: deployment(name), Patch: name, FieldManager: name, Action: run.Patched, State: verdict.Held, Message: free, Notes: []string{free},
-		Changes: []run.Change{change}, Conflicts: []run.Conflict{{Change: change, Manager: name}},
+	change := fleet.Change{Path: name, From: fields.Holding(free), To: fields.Holding(map[string]any{"list": []any{free}})}
+	result := &fleet.Result{
+		Ref: deployment(name), Patch: name, FieldManager: name, Action: fleet.Patched, State: verdict.Held, Message: free, Notes: []string{free},
+		Changes: []fleet.Change{change}, Conflicts: []fleet.Conflict{{Change: change, Manager: name}},
 		Before: map[string]any{"a": free}, After: map[string]any{"a": free, "b": free + "."},
-		Standing: run.Drifted, Drifted: []run.Drift{{Path: name, Manager: name}},
+		Standing: fleet.Drifted, Drifted: []fleet.Drift{{Path: name, Manager: name}},
 	}
 	failure := *result
 	failure.Err, failure.Diagnosis = errors.New(free), []wait.Finding{{
@@ -47,11 +47,11 @@ func everyOutput(t *testing.T, options Options, name, free string) (streams, sum
 	for _, options.Format = range []Format{Text, JSON, YAML, Name} {
 		for _, options.Layout = range []Layout{Lines, Table} {
 			rec := record(options)
-			rec.Warn(run.Warning{Context: result.Context, Ref: result.Ref, Text: free})
-			rec.WaitBegan([]run.Awaited{{Ref: result.Ref}})
+			rec.Warn(fleet.Warning{Context: result.Context, Ref: result.Ref, Text: free})
+			rec.WaitBegan([]fleet.Awaited{{Ref: result.Ref}})
 			rec.Progress(0, verdict.Verdict{State: verdict.Progressing, Message: free})
 			rec.advance(heartbeatInterval)
-			rec.Finish(run.Outcome{Err: errors.New(free), Results: []*run.Result{result, &failure}})
+			rec.Finish(fleet.Outcome{Err: errors.New(free), Results: []*fleet.Result{result, &failure}})
 			streams += rec.out.String() + rec.err.String()
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 )
 
 // namedRepeats is how many more objects are named for an error, after those for which it is spelt out.
@@ -20,7 +20,7 @@ type failureKey struct {
 }
 
 // RollingBack explains what went wrong, before the evidence is taken back.
-func (r *Reporter) RollingBack(results []*run.Result) {
+func (r *Reporter) RollingBack(results []*fleet.Result) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.rolledBack = true
@@ -33,11 +33,11 @@ func (r *Reporter) RollingBack(results []*run.Result) {
 
 // failure is the errors of one result that are yet to be printed.
 type failure struct {
-	*run.Result
+	*fleet.Result
 	errs []error
 }
 
-func (r *Reporter) printFailures(results []*run.Result) {
+func (r *Reporter) printFailures(results []*fleet.Result) {
 	for _, alike := range groupBy(r.unexplained(results), failure.cause) {
 		shown := min(len(alike), shownRepeats)
 		for _, f := range alike[:shown] {
@@ -49,7 +49,7 @@ func (r *Reporter) printFailures(results []*run.Result) {
 	}
 }
 
-func (r *Reporter) unexplained(results []*run.Result) []failure {
+func (r *Reporter) unexplained(results []*fleet.Result) []failure {
 	var failures []failure
 	for _, result := range results {
 		f := failure{Result: result}

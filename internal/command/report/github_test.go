@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -21,7 +21,7 @@ func TestAnnotations(t *testing.T) {
 		t.Fatal(err)
 	}
 	start := problem.Position{File: file, Line: 2}
-	for want, result := range map[string]*run.Result{
+	for want, result := range map[string]*fleet.Result{
 		"::error file=a%2Cb%25.yaml,line=7::deployment.apps/web: 5%25%0Amore": {At: start, Err: problem.At(problem.Position{File: file, Line: 7}, problem.Invalid, "5%%\nmore")},
 		"::error file=a%2Cb%25.yaml,line=2::deployment.apps/web: crashed":     {At: start, Err: errors.New("crashed")},
 		"::error::deployment.apps/web: from stdin":                            {At: problem.Position{File: "stdin", Line: 1}, Err: errors.New("from stdin")},
@@ -33,7 +33,7 @@ func TestAnnotations(t *testing.T) {
 	}
 }
 
-func summaryAfter(t *testing.T, earlier string, results ...*run.Result) string {
+func summaryAfter(t *testing.T, earlier string, results ...*fleet.Result) string {
 	path := filepath.Join(t.TempDir(), "summary")
 	if err := os.WriteFile(path, []byte(earlier), 0o600); err != nil {
 		t.Fatal(err)
@@ -47,9 +47,9 @@ func summaryAfter(t *testing.T, earlier string, results ...*run.Result) string {
 }
 
 func TestStepSummary(t *testing.T) {
-	got := summaryAfter(t, "earlier\n", &run.Result{
-		Ref: deployment("web"), Action: run.Patched, State: verdict.Ready, Message: "3 of 3",
-		Changes: []run.Change{{Path: "spec.replicas", To: fields.Holding(int64(3))}},
+	got := summaryAfter(t, "earlier\n", &fleet.Result{
+		Ref: deployment("web"), Action: fleet.Patched, State: verdict.Ready, Message: "3 of 3",
+		Changes: []fleet.Change{{Path: "spec.replicas", To: fields.Holding(int64(3))}},
 	})
 	want := `earlier
 
@@ -67,9 +67,9 @@ func TestStepSummary(t *testing.T) {
 }
 
 func TestStepSummaryStaysUnderTheLimitAndKeepsFailures(t *testing.T) {
-	var results []*run.Result
+	var results []*fleet.Result
 	for i := range 1000 {
-		results = append(results, &run.Result{Ref: deployment(fmt.Sprint("web-", i)), Message: strings.Repeat("x", 1000)})
+		results = append(results, &fleet.Result{Ref: deployment(fmt.Sprint("web-", i)), Message: strings.Repeat("x", 1000)})
 	}
 	results[999].Err = errors.New("the last one failed")
 	got := summaryAfter(t, strings.Repeat("x", maxStepSummary/2), results...)

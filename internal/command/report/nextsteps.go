@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 )
 
 const (
@@ -31,13 +31,13 @@ type CommandLine struct {
 }
 
 // printRerun gives the command that finishes a run which a signal or a cluster has cut short between its batches.
-func (r *Reporter) printRerun(outcome run.Outcome) {
-	lostCluster := slices.ContainsFunc(outcome.Results, func(result *run.Result) bool { return problem.ClassOf(result.Err) == problem.Cluster })
+func (r *Reporter) printRerun(outcome fleet.Outcome) {
+	lostCluster := slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return problem.ClassOf(result.Err) == problem.Cluster })
 	if r.Quiet || r.rolledBack || !r.stoppedPartWay(outcome) || !lostCluster && !outcome.Class().IsSignal() {
 		return
 	}
 	command := r.command(r.CommandLine.Args)
-	if r.CommandLine.Args == nil || slices.ContainsFunc(outcome.Results, func(result *run.Result) bool { return result.Inline && result.IsSecret() }) {
+	if r.CommandLine.Args == nil || slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return result.Inline && result.IsSecret() }) {
 		command = "run the same command again"
 	}
 	r.printLevelled("note", "to finish: "+r.Secrets.Redact(command))
@@ -45,9 +45,9 @@ func (r *Reporter) printRerun(outcome run.Outcome) {
 
 // printUndo gives the commands that take back what the run wrote, where the user could not easily tell them:
 // for a patch with no file, after a signal, and where a rollback has failed.
-func (r *Reporter) printUndo(outcome run.Outcome) {
+func (r *Reporter) printUndo(outcome fleet.Outcome) {
 	stopped := outcome.Class().IsSignal() || r.rolledBack
-	offered := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *run.Result) bool {
+	offered := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *fleet.Result) bool {
 		return !result.Revertible || !stopped && !result.Inline
 	})
 	commands := r.revertCommands(offered)
@@ -58,7 +58,7 @@ func (r *Reporter) printUndo(outcome run.Outcome) {
 		return
 	}
 	heading, separator := "to undo:", " "
-	if slices.ContainsFunc(offered, func(result *run.Result) bool { return result.Edited }) {
+	if slices.ContainsFunc(offered, func(result *fleet.Result) bool { return result.Edited }) {
 		heading = "to return to a patch's earlier version, apply that; to undo all of the patch:"
 	}
 	if len(commands) > 1 {
@@ -68,14 +68,14 @@ func (r *Reporter) printUndo(outcome run.Outcome) {
 }
 
 // revertCommands returns a command for each patch and namespace. Contexts that need the same one share it.
-func (r *Reporter) revertCommands(results []*run.Result) []string {
-	patches := groupBy(results, func(result *run.Result) string {
+func (r *Reporter) revertCommands(results []*fleet.Result) []string {
+	patches := groupBy(results, func(result *fleet.Result) string {
 		return result.Context + "\n" + result.Namespace + "\n" + result.FieldManager
 	})
 	var commands []string
-	for _, same := range groupBy(patches, func(patch []*run.Result) string { return strings.Join(revertArgs(patch), "\n") }) {
+	for _, same := range groupBy(patches, func(patch []*fleet.Result) string { return strings.Join(revertArgs(patch), "\n") }) {
 		args := revertArgs(same[0])
-		contexts := slices.Compact(mapped(same, func(patch []*run.Result) string { return cmp.Or(patch[0].Context, r.CommandLine.Context) }))
+		contexts := slices.Compact(mapped(same, func(patch []*fleet.Result) string { return cmp.Or(patch[0].Context, r.CommandLine.Context) }))
 		switch {
 		case len(contexts) > 1:
 			args = append(args, "--contexts", strings.Join(contexts, ","))
@@ -88,8 +88,8 @@ func (r *Reporter) revertCommands(results []*run.Result) []string {
 }
 
 // revertArgs takes the results of one patch in one namespace.
-func revertArgs(results []*run.Result) []string {
-	args, first := mapped(results, (*run.Result).String), results[0]
+func revertArgs(results []*fleet.Result) []string {
+	args, first := mapped(results, (*fleet.Result).String), results[0]
 	if len(args) > namedObjects {
 		types := mapped(args, func(target string) string {
 			typeName, _, _ := strings.Cut(target, "/")

@@ -5,35 +5,35 @@ import (
 	"slices"
 	"strings"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 // These are what the overview says of a cluster that gave no standing for a patch.
 const (
-	absent  run.Standing = "absent"
-	unknown run.Standing = "unknown"
+	absent  fleet.Standing = "absent"
+	unknown fleet.Standing = "unknown"
 )
 
 // printOverview follows the table of status --contexts with a line for each patch:
 // "web.yaml: in place in staging, prod-1; drifted in prod-2".
-func (r *Reporter) printOverview(outcome run.Outcome) {
+func (r *Reporter) printOverview(outcome fleet.Outcome) {
 	if r.Layout != Table || r.Format != Text || r.Quiet || len(outcome.Contexts) < 2 {
 		return
 	}
-	results := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *run.Result) bool { return result.Patch == "" })
-	for _, patch := range groupBy(results, func(result *run.Result) string { return result.Patch }) {
+	results := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *fleet.Result) bool { return result.Patch == "" })
+	for _, patch := range groupBy(results, func(result *fleet.Result) string { return result.Patch }) {
 		standings := worstByContext(patch)
-		standingIn := func(context run.ContextOutcome) run.Standing {
+		standingIn := func(context fleet.ContextOutcome) fleet.Standing {
 			if context.Unread {
 				return unknown
 			}
 			return cmp.Or(standings[context.Name], absent)
 		}
-		groups := groupBy(outcome.Contexts, func(context run.ContextOutcome) string { return string(standingIn(context)) })
-		parts := mapped(groups, func(group []run.ContextOutcome) string {
-			names := mapped(group, func(context run.ContextOutcome) string { return context.Name })
+		groups := groupBy(outcome.Contexts, func(context fleet.ContextOutcome) string { return string(standingIn(context)) })
+		parts := mapped(groups, func(group []fleet.ContextOutcome) string {
+			names := mapped(group, func(context fleet.ContextOutcome) string { return context.Name })
 			// The clusters that need attention are all named.
-			if standing := standingIn(group[0]); standing != run.InPlace {
+			if standing := standingIn(group[0]); standing != fleet.InPlace {
 				return strings.ReplaceAll(string(standing), "-", " ") + " in " + strings.Join(names, ", ")
 			}
 			return "in place in " + someOf(names)
@@ -43,14 +43,14 @@ func (r *Reporter) printOverview(outcome run.Outcome) {
 }
 
 // worstByContext calls a patch in place in a cluster only if it is so on every object there. Drift outweighs all else.
-func worstByContext(results []*run.Result) map[string]run.Standing {
-	standings := map[string]run.Standing{}
+func worstByContext(results []*fleet.Result) map[string]fleet.Standing {
+	standings := map[string]fleet.Standing{}
 	for _, result := range results {
 		standing, soFar := result.Standing, standings[result.Context]
 		if result.Err != nil {
 			standing = unknown
 		}
-		if standing == run.Drifted || standing != "" && (soFar == "" || soFar == run.InPlace) {
+		if standing == fleet.Drifted || standing != "" && (soFar == "" || soFar == fleet.InPlace) {
 			standings[result.Context] = standing
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/run"
 )
 
 // longestFieldValue is how much of a value the text of status --fields spells out. JSON has all of it.
@@ -22,7 +22,7 @@ type patchedField struct {
 	Managers []string `json:"managers,omitempty"`
 }
 
-func (s scrubber) patchedField(f run.PatchedField) patchedField {
+func (s scrubber) patchedField(f fleet.PatchedField) patchedField {
 	field := patchedField{Path: f.Path, Earlier: s.cell(f.Earlier), Wanted: s.cell(f.Wanted), Live: s.cell(f.Live), Managers: f.Managers}
 	if f.EarlierUnknown {
 		field.Earlier, field.Unknown = nil, append(field.Unknown, "earlier")
@@ -34,7 +34,7 @@ func (s scrubber) patchedField(f run.PatchedField) patchedField {
 }
 
 // writePatchedFields follows the table of status with a paragraph for each patch.
-func (r *Reporter) writePatchedFields(out io.Writer, results []*run.Result) {
+func (r *Reporter) writePatchedFields(out io.Writer, results []*fleet.Result) {
 	s := r.newScrubber()
 	for _, result := range results {
 		if len(result.Fields) == 0 {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -23,10 +23,10 @@ func rollingOut(done int64) verdict.Verdict {
 	return verdict.Verdict{State: verdict.Progressing, Message: fmt.Sprintf("%d of 4 replicas", done), Done: done, Total: 4}
 }
 
-func awaiting(n int) []run.Awaited {
-	awaited := make([]run.Awaited, n)
+func awaiting(n int) []fleet.Awaited {
+	awaited := make([]fleet.Awaited, n)
 	for i := range awaited {
-		awaited[i] = run.Awaited{Ref: deployment(fmt.Sprint("web-", i)), Action: run.Patched}
+		awaited[i] = fleet.Awaited{Ref: deployment(fmt.Sprint("web-", i)), Action: fleet.Patched}
 	}
 	return awaited
 }
@@ -42,7 +42,7 @@ func TestLog(t *testing.T) {
 	rec.advance(heartbeatInterval - restateInterval)
 	rec.advance(time.Second)
 	rec.Progress(0, verdict.Verdict{State: verdict.Ready, Message: "4 of 4 replicas"})
-	rec.Finish(run.Outcome{Results: []*run.Result{{Ref: deployment("web-0"), Action: run.Patched, State: verdict.Ready}}})
+	rec.Finish(fleet.Outcome{Results: []*fleet.Result{{Ref: deployment("web-0"), Action: fleet.Patched, State: verdict.Ready}}})
 	expectText(t, &rec.err, `
 [0:00] deployment.apps/web-0 patched, progressing: 0 of 4 replicas
 [0:05] deployment.apps/web-0 progressing: 2 of 4 replicas

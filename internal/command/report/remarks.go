@@ -5,7 +5,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -16,16 +16,16 @@ const shownRepeats = 5
 type remark struct{ level, text string }
 
 type remarks struct {
-	seen   map[run.Warning]bool
+	seen   map[fleet.Warning]bool
 	counts map[remark]int
 	// repeated lists those that passed shownRepeats.
 	repeated []remark
 }
 
 // admit counts a remark, and reports whether to print it.
-func (s *remarks) admit(level string, about run.Warning) bool {
+func (s *remarks) admit(level string, about fleet.Warning) bool {
 	if s.seen == nil {
-		s.seen, s.counts = map[run.Warning]bool{}, map[remark]int{}
+		s.seen, s.counts = map[fleet.Warning]bool{}, map[remark]int{}
 	}
 	if s.seen[about] {
 		return false
@@ -39,25 +39,25 @@ func (s *remarks) admit(level string, about run.Warning) bool {
 }
 
 // Warn prints a warning, once.
-func (r *Reporter) Warn(warning run.Warning) {
+func (r *Reporter) Warn(warning fleet.Warning) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.printRemark("warning", warning)
 }
 
-func (r *Reporter) printRemark(level string, about run.Warning) {
+func (r *Reporter) printRemark(level string, about fleet.Warning) {
 	if !r.Quiet && r.remarks.admit(level, about) {
 		r.printLevelled(level, joinParts(": ", oneLine(about.At.String()), r.label(about.Context, about.Ref), r.block(about.Text)))
 	}
 }
 
-func (r *Reporter) printNotes(results []*run.Result) {
+func (r *Reporter) printNotes(results []*fleet.Result) {
 	for _, result := range results {
 		if result.Err == nil && (result.State == verdict.Held || result.State == verdict.Unverified) {
-			r.printRemark("note", run.Warning{Context: result.Context, Ref: result.Ref, Text: joinParts(": ", string(result.State), result.Message)})
+			r.printRemark("note", fleet.Warning{Context: result.Context, Ref: result.Ref, Text: joinParts(": ", string(result.State), result.Message)})
 		}
 		for _, note := range result.Notes {
-			r.printRemark("note", run.Warning{Context: result.Context, Ref: result.Ref, Text: note})
+			r.printRemark("note", fleet.Warning{Context: result.Context, Ref: result.Ref, Text: note})
 		}
 	}
 }

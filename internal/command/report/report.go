@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 )
 
 // Format is a value of -o.
@@ -47,7 +47,7 @@ type Options struct {
 	Format Format
 	Layout Layout
 	Quiet  bool
-	DryRun run.DryRun
+	DryRun fleet.DryRun
 	// AllNamespaces makes every mention of an object name its namespace.
 	AllNamespaces bool
 	Secrets       *object.Redactor
@@ -57,7 +57,7 @@ type Options struct {
 	GitHub *GitHub
 }
 
-// Reporter prints one run. It is a run.Observer.
+// Reporter prints one run. It is a fleet.Observer.
 type Reporter struct {
 	Options
 	stdout io.Writer
@@ -72,7 +72,7 @@ type Reporter struct {
 	explained   map[failureKey]bool
 	annotations int
 	// batch is nil until the first has begun.
-	batch              *run.Batch
+	batch              *fleet.Batch
 	board              *board
 	waited, rolledBack bool
 }
@@ -86,7 +86,7 @@ func New(stdout, stderr io.Writer, options Options) *Reporter {
 }
 
 // Finish prints the outcome and returns the exit code.
-func (r *Reporter) Finish(outcome run.Outcome) problem.Class {
+func (r *Reporter) Finish(outcome fleet.Outcome) problem.Class {
 	r.WaitEnded()
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -109,7 +109,7 @@ func (r *Reporter) Finish(outcome run.Outcome) problem.Class {
 	return class
 }
 
-func (r *Reporter) printResults(outcome run.Outcome) error {
+func (r *Reporter) printResults(outcome fleet.Outcome) error {
 	out := bufio.NewWriter(r.stdout)
 	var err error
 	switch {
@@ -132,11 +132,13 @@ func (r *Reporter) printResults(outcome run.Outcome) error {
 	return out.Flush()
 }
 
-func (r *Reporter) noticeNamespaces(results []*run.Result) {
+func (r *Reporter) noticeNamespaces(results []*fleet.Result) {
 	r.severalNamespaces = r.severalNamespaces || spansNamespaces(results, placeOf)
 }
 
-func placeOf(result *run.Result) (context, namespace string) { return result.Context, result.Namespace }
+func placeOf(result *fleet.Result) (context, namespace string) {
+	return result.Context, result.Namespace
+}
 
 // spansNamespaces reports whether any one context has items in two namespaces.
 func spansNamespaces[T any](items []T, placeOf func(T) (context, namespace string)) bool {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
@@ -32,9 +32,9 @@ func record(options Options) *recording {
 	return rec
 }
 
-func finished(options Options, results ...*run.Result) *recording {
+func finished(options Options, results ...*fleet.Result) *recording {
 	rec := record(options)
-	rec.Finish(run.Outcome{Results: results})
+	rec.Finish(fleet.Outcome{Results: results})
 	return rec
 }
 
@@ -58,11 +58,11 @@ func expectText(t *testing.T, got fmt.Stringer, want string) {
 }
 
 func TestResultLines(t *testing.T) {
-	results := []*run.Result{
-		{Ref: deployment("web"), Action: run.Patched, State: verdict.Ready},
-		{Ref: deployment("web"), Action: run.Unchanged},
+	results := []*fleet.Result{
+		{Ref: deployment("web"), Action: fleet.Patched, State: verdict.Ready},
+		{Ref: deployment("web"), Action: fleet.Unchanged},
 		{Ref: deployment("api"), State: verdict.Ready},
-		{Ref: deployment("old"), Action: run.Skipped},
+		{Ref: deployment("old"), Action: fleet.Skipped},
 	}
 	for name, tt := range map[string]struct {
 		options Options
@@ -79,13 +79,13 @@ func TestResultLines(t *testing.T) {
 			expectText(t, &rec.err, "")
 		})
 	}
-	expectText(t, &finished(Options{DryRun: run.ClientDryRun}, results[0]).out, "deployment.apps/web patched (dry run)\n")
-	expectText(t, &finished(Options{DryRun: run.ServerDryRun}, results[0]).out, "deployment.apps/web patched (server dry run)\n")
+	expectText(t, &finished(Options{DryRun: fleet.ClientDryRun}, results[0]).out, "deployment.apps/web patched (dry run)\n")
+	expectText(t, &finished(Options{DryRun: fleet.ServerDryRun}, results[0]).out, "deployment.apps/web patched (server dry run)\n")
 }
 
-func crashing() *run.Result {
-	return &run.Result{
-		Ref: deployment("web"), Action: run.Patched, State: verdict.Failed, Notes: []string{"was unhealthy"},
+func crashing() *fleet.Result {
+	return &fleet.Result{
+		Ref: deployment("web"), Action: fleet.Patched, State: verdict.Failed, Notes: []string{"was unhealthy"},
 		Err: problem.New(problem.Failed, "it crashes"),
 		Diagnosis: []wait.Finding{
 			{
@@ -115,9 +115,9 @@ func TestFailureIsExplained(t *testing.T) {
 
 func TestRollbackExplainsOnce(t *testing.T) {
 	rec, result := record(Options{}), crashing()
-	rec.RollingBack([]*run.Result{result})
+	rec.RollingBack([]*fleet.Result{result})
 	result.Notes, result.Err = nil, errors.Join(result.Err, problem.New(problem.TimedOut, "still unready"))
-	if code := rec.Finish(run.Outcome{Results: []*run.Result{result}}); code != problem.Failed {
+	if code := rec.Finish(fleet.Outcome{Results: []*fleet.Result{result}}); code != problem.Failed {
 		t.Errorf("exit %d, want 5", code)
 	}
 	expectText(t, &rec.err, crashExplained+"rolling back what this run changed\nerror: deployment.apps/web: still unready\n")
@@ -128,9 +128,9 @@ func TestErrorsKeepTheirPositionsAndNamespaces(t *testing.T) {
 	elsewhere := deployment("web")
 	elsewhere.Namespace = "lab"
 	rec := record(Options{})
-	rec.Finish(run.Outcome{Err: problem.At(at(1), problem.Invalid, "no kind"), Results: []*run.Result{
-		{Ref: elsewhere, Action: run.Skipped},
-		{Ref: deployment("web"), Action: run.Errored, Err: errors.Join(
+	rec.Finish(fleet.Outcome{Err: problem.At(at(1), problem.Invalid, "no kind"), Results: []*fleet.Result{
+		{Ref: elsewhere, Action: fleet.Skipped},
+		{Ref: deployment("web"), Action: fleet.Errored, Err: errors.Join(
 			problem.At(at(4), problem.Conflict, "owned\nuse --force"), fmt.Errorf("check: %w", problem.At(at(9), problem.Invalid, "bad")),
 		)},
 	}})
@@ -145,14 +145,14 @@ exit 2 after 0s: 1 skipped, 1 error
 
 func TestRepeatsAreCounted(t *testing.T) {
 	rec := record(Options{})
-	var results []*run.Result
+	var results []*fleet.Result
 	for i := range 300 {
 		ref := deployment(fmt.Sprint("web-", i))
-		rec.Warn(run.Warning{Text: "from the server"})
-		rec.Warn(run.Warning{Ref: ref, Text: "old version"})
-		results = append(results, &run.Result{Ref: ref, Action: run.Errored, Err: fmt.Errorf("%q is forbidden", ref.Name)})
+		rec.Warn(fleet.Warning{Text: "from the server"})
+		rec.Warn(fleet.Warning{Ref: ref, Text: "old version"})
+		results = append(results, &fleet.Result{Ref: ref, Action: fleet.Errored, Err: fmt.Errorf("%q is forbidden", ref.Name)})
 	}
-	rec.Finish(run.Outcome{Results: append(results, &run.Result{Ref: deployment("odd"), Err: errors.New("another cause")})})
+	rec.Finish(fleet.Outcome{Results: append(results, &fleet.Result{Ref: deployment("odd"), Err: errors.New("another cause")})})
 	for text, want := range map[string]int{
 		"from the server": 1, "warning: deployment.apps/web-": 5, "warning: and for 295 more: old version": 1,
 		"is forbidden": 5, "the same for 295 more: deployment.apps/web-5, ": 1, "odd: another cause": 1, "\n": 15,
@@ -165,12 +165,12 @@ func TestRepeatsAreCounted(t *testing.T) {
 
 func TestStatusTable(t *testing.T) {
 	began := record(Options{}).Began
-	results := []*run.Result{
-		{Ref: deployment("web"), Patch: "scale", Standing: run.InPlace, Applied: began.Add(-72 * time.Hour)},
-		{Ref: deployment("api"), Patch: "a\tb", Standing: run.Drifted, Applied: began.Add(time.Hour), Drifted: []run.Drift{
+	results := []*fleet.Result{
+		{Ref: deployment("web"), Patch: "scale", Standing: fleet.InPlace, Applied: began.Add(-72 * time.Hour)},
+		{Ref: deployment("api"), Patch: "a\tb", Standing: fleet.Drifted, Applied: began.Add(time.Hour), Drifted: []fleet.Drift{
 			{Path: "a", Manager: "helm"}, {Path: "b"}, {Path: "c", Manager: "helm"}, {Path: "d", Manager: "helm"}, {Path: "e", Manager: "helm"},
 		}},
-		{Ref: object.Ref{APIVersion: "v1", Kind: "Node", Name: "n"}, Patch: "taint", Standing: run.NotApplied},
+		{Ref: object.Ref{APIVersion: "v1", Kind: "Node", Name: "n"}, Patch: "taint", Standing: fleet.NotApplied},
 	}
 	expectText(t, &finished(Options{Layout: Table, AllNamespaces: true}, results...).out, `
 NAMESPACE   OBJECT                PATCH   AGE   STATUS
@@ -191,7 +191,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left
 
 func TestLostOutputIsAFailure(t *testing.T) {
 	var stderr strings.Builder
-	if code := New(fullDisk{}, &stderr, Options{Format: JSON}).Finish(run.Outcome{}); code != problem.Cluster {
+	if code := New(fullDisk{}, &stderr, Options{Format: JSON}).Finish(fleet.Outcome{}); code != problem.Cluster {
 		t.Errorf("exit %d, want 7", code)
 	}
 	expectText(t, &stderr, "error: cannot print the results: no space left\n")

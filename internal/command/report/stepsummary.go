@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 const (
@@ -23,16 +23,16 @@ const (
 // markup matches what HTML or Markdown gives a meaning. A blank line would end the HTML block.
 var markup = regexp.MustCompile("[&<>\"`*\\[\\]|\\\\~$\n]")
 
-func (r *Reporter) appendStepSummary(outcome run.Outcome) {
+func (r *Reporter) appendStepSummary(outcome fleet.Outcome) {
 	if r.GitHub == nil || r.GitHub.SummaryFile == "" || r.Layout == Manifests {
 		return
 	}
 	if err := r.appendStepSummaryTo(r.GitHub.SummaryFile, outcome); err != nil {
-		r.printRemark("warning", run.Warning{Text: "cannot write the step summary: " + err.Error()})
+		r.printRemark("warning", fleet.Warning{Text: "cannot write the step summary: " + err.Error()})
 	}
 }
 
-func (r *Reporter) appendStepSummaryTo(path string, outcome run.Outcome) (err error) {
+func (r *Reporter) appendStepSummaryTo(path string, outcome fleet.Outcome) (err error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (r *Reporter) appendStepSummaryTo(path string, outcome run.Outcome) (err er
 }
 
 // stepSummary is an HTML block, since GitHub reads no Markdown inside one and makes no links inside <pre>.
-func (r *Reporter) stepSummary(outcome run.Outcome, room int) string {
+func (r *Reporter) stepSummary(outcome fleet.Outcome, room int) string {
 	var page strings.Builder
 	title := "kpatch"
 	if r.isPreview() {
@@ -78,8 +78,8 @@ func (r *Reporter) stepSummary(outcome run.Outcome, room int) string {
 	return page.String() + "</table>\n\n"
 }
 
-func failuresFirst(results []*run.Result) []*run.Result {
-	var failed, rest []*run.Result
+func failuresFirst(results []*fleet.Result) []*fleet.Result {
+	var failed, rest []*fleet.Result
 	for _, result := range results {
 		if result.Err != nil {
 			failed = append(failed, result)
@@ -90,7 +90,7 @@ func failuresFirst(results []*run.Result) []*run.Result {
 	return append(failed, rest...)
 }
 
-func (r *Reporter) summaryRow(result *run.Result, s scrubber) string {
+func (r *Reporter) summaryRow(result *fleet.Result, s scrubber) string {
 	e := s.entry(result)
 	changes := mapped(e.Changes, func(c change) string { return c.Path + ": " + shownValue(c.From) + " → " + shownValue(c.To) })
 	details := joinParts("\n", cmp.Or(e.Error, e.Message), strings.Join(e.Notes, "\n"), r.diagnosis(result.Diagnosis))

@@ -10,15 +10,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/fleet"
 )
 
 // namedDrifts is how many drifted fields a row names for each manager.
 const namedDrifts = 3
 
-func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
+func (r *Reporter) writeTable(out io.Writer, outcome fleet.Outcome) {
 	rows := [][]string{{"CONTEXT", "NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS", "REASON"}}
-	s, hasReasons := r.newScrubber(), slices.ContainsFunc(outcome.Results, func(result *run.Result) bool { return result.Reason != "" })
+	s, hasReasons := r.newScrubber(), slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return result.Reason != "" })
 	for _, result := range outcome.Results {
 		if result.Standing != "" {
 			rows = append(rows, []string{result.Context, result.Namespace, result.String(), result.Patch, r.age(result), standing(result), s.text(result.Reason)})
@@ -50,7 +50,7 @@ func (r *Reporter) writeTable(out io.Writer, outcome run.Outcome) {
 	r.writePatchedFields(out, outcome.Results)
 }
 
-func (r *Reporter) age(result *run.Result) string {
+func (r *Reporter) age(result *fleet.Result) string {
 	if result.Applied.IsZero() {
 		return ""
 	}
@@ -58,9 +58,9 @@ func (r *Reporter) age(result *run.Result) string {
 }
 
 // standing reads "in place", or "drifted: spec.replicas by helm".
-func standing(result *run.Result) string {
+func standing(result *fleet.Result) string {
 	var drifts []string
-	for _, same := range groupBy(result.Drifted, func(drift run.Drift) string { return drift.Manager }) {
+	for _, same := range groupBy(result.Drifted, func(drift fleet.Drift) string { return drift.Manager }) {
 		var paths []string
 		for _, drift := range same[:min(len(same), namedDrifts)] {
 			paths = append(paths, drift.Path)

@@ -13,7 +13,7 @@ import (
 // deadlineOf reports false for a match that is not to be waited for.
 func (f Finder) Await(ctx context.Context, matches []Match, deadlineOf func(Match) (time.Time, bool)) []Match {
 	matches = slices.Clone(matches)
-	for attempt := 0; !slices.ContainsFunc(matches, Match.IsHopeless); attempt++ {
+	for backoff := cluster.NewBackoff(); !slices.ContainsFunc(matches, Match.IsHopeless); {
 		absent, deadline := stillAwaited(matches, deadlineOf)
 		if len(absent) == 0 {
 			break
@@ -24,7 +24,7 @@ func (f Finder) Await(ctx context.Context, matches []Match, deadlineOf func(Matc
 			}
 			break
 		}
-		cluster.Backoff(cluster.RetryUntil(ctx, deadline), attempt)
+		cluster.Pause(cluster.RetryUntil(ctx, deadline), backoff())
 		f.Client.Discovery.Rediscover()
 		matches = f.lookAgain(ctx, matches, absent)
 		if absent, _ = stillAwaited(matches, deadlineOf); len(absent) == 0 {

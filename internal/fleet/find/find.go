@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/fleet/patchset"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
@@ -117,7 +117,7 @@ var errBadFieldSelector = errors.New("bad --field-selector")
 
 // isOwn reports whether kpatch keeps its own data in an object, which a selector must then never make a target.
 func isOwn(obj *unstructured.Unstructured) bool {
-	return apply.IsCompanion(obj) || patchset.IsInventory(obj)
+	return marks.IsCompanion(obj) || patchset.IsInventory(obj)
 }
 
 func (f Finder) list(ctx context.Context, r cluster.Resource, namespace string, options metav1.ListOptions) ([]*unstructured.Unstructured, error) {

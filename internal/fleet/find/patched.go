@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
 )
@@ -48,14 +48,14 @@ func (f Finder) withoutNearNames(matches []Match, wanted []object.Identity) []Ma
 	if !f.Reverts || len(wanted) == 0 {
 		return matches
 	}
-	isExact := func(obj *unstructured.Unstructured) bool { return planner.Carries(obj, wanted...) }
+	isExact := func(obj *unstructured.Unstructured) bool { return marks.Carries(obj, wanted...) }
 	if !slices.ContainsFunc(matches, func(m Match) bool { return slices.ContainsFunc(m.Objects, isExact) }) {
 		return matches
 	}
 	for i, m := range matches {
 		if m.Query.Lists() && !m.Query.hasPatch() {
 			matches[i].Objects = slices.DeleteFunc(m.Objects, func(obj *unstructured.Unstructured) bool {
-				return !isExact(obj) && planner.CarriesNearName(obj, wanted)
+				return !isExact(obj) && marks.CarriesNearName(obj, wanted)
 			})
 		}
 	}
@@ -114,9 +114,9 @@ func (f patchedFilter) keeps(obj *unstructured.Unstructured, isUnfinished func(*
 	case isOwn(obj):
 		return false
 	case f.Query.hasPatch():
-		return f.selects(obj) || planner.Carries(obj)
+		return f.selects(obj) || marks.Carries(obj)
 	}
-	return f.selects(obj) && (planner.Carries(obj, f.wanted...) || f.nearNames && planner.CarriesNearName(obj, f.wanted) || isUnfinished(obj))
+	return f.selects(obj) && (marks.Carries(obj, f.wanted...) || f.nearNames && marks.CarriesNearName(obj, f.wanted) || isUnfinished(obj))
 }
 
 func (f patchedFilter) divide(kept []*unstructured.Unstructured) (selected, deselected []*unstructured.Unstructured) {

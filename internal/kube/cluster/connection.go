@@ -80,7 +80,7 @@ func (c *connection) retry(ctx context.Context, request func() error) (err error
 	if err := c.unreachable.Load(); err != nil {
 		return *err
 	}
-	start, backoff, made, unauthorized := time.Now(), newBackoff(), 0, 0
+	start, backoff, made, unauthorized := time.Now(), NewBackoff(), 0, 0
 	for range attempts(ctx, func(int) time.Duration { return pauseAfter(err, backoff()) }) {
 		made++
 		err = request()

@@ -27,7 +27,7 @@ func RetryBriefly(ctx context.Context) context.Context {
 // Attempts is the retry loop: it yields 0, 1, 2 and so on, until ctx ends or its time for retries does.
 // The first attempt is always made, and so are the immediate retries. Each later one follows a growing pause.
 func Attempts(ctx context.Context, immediateRetries int) iter.Seq[int] {
-	backoff := newBackoff()
+	backoff := NewBackoff()
 	return attempts(ctx, func(failed int) time.Duration {
 		if failed < immediateRetries {
 			return 0
@@ -36,8 +36,8 @@ func Attempts(ctx context.Context, immediateRetries int) iter.Seq[int] {
 	})
 }
 
-// newBackoff gives pauses that start between 25 and 50 ms, and double until they are between one second and two.
-func newBackoff() wait.DelayFunc {
+// NewBackoff gives pauses that start between 25 and 50 ms, and double until they are between one second and two.
+func NewBackoff() wait.DelayFunc {
 	return wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Jitter: 1, Cap: time.Second, Steps: math.MaxInt}.DelayFunc()
 }
 
