@@ -44,7 +44,7 @@ type action func(*world) *apply.Result
 // world is a simulated Widget, with an engine that is connected to it.
 type world struct {
 	*simulate.Object
-	t        *testing.T
+	t        testing.TB
 	engine   apply.Engine
 	resource cluster.Resource
 	requests []string
@@ -55,7 +55,7 @@ type world struct {
 	committed *apply.Result
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	kind := simulate.Widget()
 	w := &world{Object: simulate.New(kind, "one"), t: t}
 	w.resource = cluster.Resource{GroupVersionResource: kind.GroupVersion().WithResource("widgets"), Kind: kind.Kind, Namespaced: true}
