@@ -27,7 +27,7 @@ type dryRunner struct {
 }
 
 func (d *dryRunner) Schema() (typed.ParseableType, error) {
-	return d.engine.Client.Schema(d.ctx, d.resource)
+	return d.engine.Client.Discovery.Schema(d.ctx, d.resource)
 }
 
 func (d *dryRunner) DryRunApply(config *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {

@@ -102,7 +102,7 @@ func (e Engine) inRecordedVersion(ctx context.Context, resource cluster.Resource
 		return resource, live
 	}
 	version := schema.FromAPIVersionAndKind(apiVersion, resource.Kind).Version
-	recorded, err := e.Client.Resolve(ctx, schema.GroupVersionKind{Group: resource.Group, Version: version, Kind: resource.Kind})
+	recorded, err := e.Client.Discovery.Resolve(ctx, schema.GroupVersionKind{Group: resource.Group, Version: version, Kind: resource.Kind})
 	if err != nil {
 		return resource, live
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 func (d *dryRunner) ReplicasPath() ([]string, error) {
-	return d.engine.Client.ReplicasPath(d.ctx, d.resource)
+	return d.engine.Client.Discovery.ReplicasPath(d.ctx, d.resource)
 }
 
 func (d *dryRunner) Subresource(name manifest.Subresource) (*unstructured.Unstructured, planner.Server, error) {

@@ -57,7 +57,7 @@ func (d *dryRunner) tryVersions(versions []string) error {
 	var gone []string
 	var writers fields.Group
 	for _, version := range versions {
-		switch _, err := d.engine.Client.Resolve(d.ctx, schema.FromAPIVersionAndKind(version, d.resource.Kind)); {
+		switch _, err := d.engine.Client.Discovery.Resolve(d.ctx, schema.FromAPIVersionAndKind(version, d.resource.Kind)); {
 		case errors.Is(err, cluster.ErrNotServed):
 			gone = append(gone, version)
 		case err != nil:

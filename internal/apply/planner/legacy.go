@@ -4,7 +4,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply/marks"
-	"kpatch.io/kpatch/internal/apply/restart"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
 )
@@ -26,9 +25,6 @@ func Carries(metadata *unstructured.Unstructured, identities ...object.Identity)
 func CarriesNearName(metadata *unstructured.Unstructured, wanted []object.Identity) bool {
 	return marks.CarriesNearName(metadata, wanted)
 }
-
-// ChangedKeys gives way to restart.ChangedKeys.
-func (s *Step) ChangedKeys() []string { return restart.ChangedKeys(s.Before, s.After) }
 
 func fromLegacy(subjects []Subject, originals map[Subject]*Patch) []Subject {
 	var typed []Subject

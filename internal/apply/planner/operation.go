@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply/marks"
-	"kpatch.io/kpatch/internal/apply/restart"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
@@ -49,7 +48,7 @@ type Patch struct {
 	// TakeOver is the user's consent to act against another patch.
 	TakeOver bool
 	// Restart is nil unless the workloads that read a ConfigMap or Secret are to roll when the patch changes it.
-	Restart *restart.Request
+	Restart Restarter
 	// PatchSet is the set that the patch is a member of, and Reason what its author says of it. Both go in its record.
 	PatchSet, Reason string
 	// Endpoints goes in its record too: see Plan.WithEndpoints.
