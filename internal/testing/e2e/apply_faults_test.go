@@ -43,7 +43,7 @@ func (c change) revert() []string {
 
 func (s *sandbox) expectData(target, want string) {
 	s.t.Helper()
-	if got := s.kubectl("get", target, "-o", "jsonpath={.data}"); got != want {
+	if got := s.jsonpath("{.data}", target); got != want {
 		s.t.Fatalf("the data is %s, want %s", got, want)
 	}
 }
@@ -91,7 +91,7 @@ func TestPassingFaultsChangeNoResult(t *testing.T) {
 
 func (s *sandbox) expectNoCompanions() {
 	s.t.Helper()
-	if left := s.kubectl("get", "secrets", "--field-selector=type=kpatch.io/undo", "-o", "name"); left != "" {
+	if left := s.jsonpath("{.items[*].metadata.name}", "secrets", "--field-selector=type=kpatch.io/undo"); left != "" {
 		s.t.Fatalf("companions are left:\n%s", left)
 	}
 }

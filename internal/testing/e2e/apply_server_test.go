@@ -58,7 +58,7 @@ func TestTenUpdatersStayApart(t *testing.T) {
 	c := changes()["remove"]
 	original := s.snapshot(c.target)
 	s.kpatch(c.apply()...).expect(t, 0)
-	if managers := s.kubectl("get", c.target, "-o", "jsonpath={..manager}"); strings.Count(managers, "writer-") != 10 {
+	if managers := s.jsonpath("{..manager}", c.target); strings.Count(managers, "writer-") != 10 {
 		t.Errorf("the managers are %s", managers)
 	}
 	s.kpatch(c.revert()...).expect(t, 0)
@@ -70,7 +70,7 @@ func TestResourceVersionIsAPrecondition(t *testing.T) {
 	s := newSandbox(t)
 	s.create("helm", settingsMap)
 	patchAt := func(extra, value string) []string {
-		version := s.kubectl("get", "cm/settings", "-o", "jsonpath={.metadata.resourceVersion}")
+		version := s.jsonpath("{.metadata.resourceVersion}", "cm/settings")
 		return []string{"apply", "cm/settings", "--name=mine", "-p", fmt.Sprintf("{metadata: {resourceVersion: %q%s}, data: {c: %s}}", version, extra, value)}
 	}
 	first, stale, exported := patchAt("", "first"), patchAt("", "stale"), patchAt(", uid: any", "exported")

@@ -15,7 +15,7 @@ func holdDeletion(s *sandbox, kind, name string) {
 
 func expectFinalizers(s *sandbox, object, want string) {
 	s.t.Helper()
-	if got := s.kubectl("get", object, "-o", "jsonpath={.metadata.finalizers[*]}{.metadata.annotations}"); got != want {
+	if got := s.jsonpath("{.metadata.finalizers[*]}{.metadata.annotations}", object); got != want {
 		s.t.Fatalf("want only the finalizers %q, got %q", want, got)
 	}
 }

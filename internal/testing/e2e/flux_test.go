@@ -93,7 +93,7 @@ func (s *sandbox) revertWeb(flags ...string) outcome {
 
 func (s *sandbox) expectOfWeb(jsonPath, want string) {
 	s.t.Helper()
-	if got := s.kubectl("get", "deploy/web", "-o", "jsonpath="+jsonPath); got != want {
+	if got := s.jsonpath(jsonPath, "deploy/web"); got != want {
 		s.t.Fatalf("%s is %q, want %q", jsonPath, got, want)
 	}
 }
@@ -193,7 +193,7 @@ func TestManualsPatchOfAKustomizationKeepsItsOtherPatches(t *testing.T) {
 	before := s.snapshot(target)
 	patch := s.write("patch.yaml", strings.NewReplacer(fluxGroup, "manual.test", "Kustomization", "Fluxlike", "flux-system", s.namespace).Replace(blocks(t, "docs/other-tools.md", "yaml")[0]))
 	s.kpatch("apply", "-f", patch, "--force", "--wait=false").expect(t, 0)
-	expectSame(t, `theirs [{"op": "replace", "path": "/spec/replicas", "value": 6}]`, s.kubectl("get", target, "-o", "jsonpath={.spec.patches[*].patch}"))
+	expectSame(t, `theirs [{"op": "replace", "path": "/spec/replicas", "value": 6}]`, s.jsonpath("{.spec.patches[*].patch}", target))
 	s.kpatch("revert", "-f", patch, "--wait=false").expect(t, 0)
 	expectSame(t, before, s.snapshot(target))
 }

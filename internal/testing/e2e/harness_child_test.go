@@ -15,6 +15,7 @@ const (
 	// childLimit ends a program that hangs, with SIGQUIT, so that a Go program prints its stacks.
 	childLimit = 3 * time.Minute
 	pollLimit  = 90 * time.Second
+	pollPeriod = 200 * time.Millisecond
 )
 
 type invocation struct {
@@ -124,7 +125,7 @@ func pollOutput(in invocation, pattern string, match bool) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	for deadline := time.Now().Add(pollLimit); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(pollLimit); ; time.Sleep(pollPeriod) {
 		last, err := runChild(in)
 		if err != nil || re.MatchString(last.stdout) == match && (match || last.code == 0) {
 			return last, err

@@ -30,7 +30,7 @@ func newSite(t testing.TB, name string, cluster *testcluster.Cluster) *site {
 	t.Helper()
 	namespace, err := cluster.NewNamespace(t.Context())
 	check(t, err)
-	t.Cleanup(func() { check(t, cluster.DeleteNamespace(context.Background(), namespace)) })
+	t.Cleanup(func() { check(t, cluster.DeleteWorkloads(context.Background(), namespace)) })
 	client, err := dynamic.NewForConfig(cluster.Config)
 	check(t, err)
 	return &site{testcluster.Context{Name: name, Config: cluster.Config, Namespace: namespace}, t, cluster, client}
@@ -107,6 +107,16 @@ func (s *sandbox) among(sites ...*site) *sandbox {
 	i := slices.IndexFunc(other.env, func(variable string) bool { return strings.HasPrefix(variable, "KUBECONFIG=") })
 	check(s.t, testcluster.WriteContexts(strings.TrimPrefix(other.env[i], "KUBECONFIG="), contexts...))
 	return other
+}
+
+// nearAndFar returns the same sandbox with the contexts near and far, which each hold the manifest's objects as Helm's.
+func (s *sandbox) nearAndFar(manifest string) (both *sandbox, near, far *site) {
+	s.t.Helper()
+	near, far = newSite(s.t, "near", shared.Cluster), newSite(s.t, "far", shared.Cluster)
+	for _, one := range []*site{near, far} {
+		check(s.t, sharedObjects().apply(s.t.Context(), one.Namespace, "helm", manifest))
+	}
+	return s.among(near, far), near, far
 }
 
 // expectResults compares the JSON results with lines of the form "CONTEXT STAGE.BATCH NAME ACTION".

@@ -41,6 +41,7 @@ type sandbox struct {
 	dir       string
 	env       []string
 	dynamic   dynamic.Interface
+	kube      *objectClient
 }
 
 func newSandbox(t testing.TB) *sandbox {
@@ -60,10 +61,10 @@ func openSandbox(t testing.TB) *sandbox {
 	t.Helper()
 	namespace, err := shared.NewNamespace(t.Context())
 	check(t, err)
-	t.Cleanup(func() { check(t, shared.DeleteNamespace(context.Background(), namespace)) })
+	t.Cleanup(func() { check(t, shared.DeleteWorkloads(context.Background(), namespace)) })
 	client, err := dynamic.NewForConfig(shared.Config)
 	check(t, err)
-	s := &sandbox{t: t, namespace: namespace, dir: t.TempDir(), dynamic: client}
+	s := &sandbox{t: t, namespace: namespace, dir: t.TempDir(), dynamic: client, kube: sharedObjects()}
 	return s.via(shared.Config)
 }
 
@@ -88,7 +89,9 @@ func (s *sandbox) withOwnCluster(t *testing.T) (*sandbox, *testcluster.Cluster) 
 	elsewhere, own := *s, testcluster.StartForTest(t)
 	namespace, err := own.NewNamespace(t.Context())
 	check(t, err)
-	elsewhere.namespace = namespace
+	elsewhere.namespace, elsewhere.kube = namespace, newObjectClient(own.Config)
+	elsewhere.dynamic, err = dynamic.NewForConfig(own.Config)
+	check(t, err)
 	return elsewhere.via(own.Config), own
 }
 
@@ -125,11 +128,20 @@ func (s *sandbox) kubectl(args ...string) string {
 	return s.start("", "kubectl", args...).wait().expect(s.t, 0).stdout
 }
 
-// create makes objects with kubectl's server-side apply, under the given field manager.
-// Older kubectls take any text that starts with a brace for JSON.
+// create makes objects by server-side apply, under the given field manager.
 func (s *sandbox) create(manager, manifest string) {
 	s.t.Helper()
-	s.start("---\n"+manifest, "kubectl", "apply", "--server-side", "--field-manager", manager, "-f", "-").wait().expect(s.t, 0)
+	check(s.t, s.kube.apply(s.t.Context(), s.namespace, manager, manifest))
+}
+
+// jsonpath returns what `kubectl get ARGS -o jsonpath=TEMPLATE` prints.
+func (s *sandbox) jsonpath(template string, args ...string) string {
+	s.t.Helper()
+	got, err := s.kube.get(s.dir, s.namespace, args)
+	check(s.t, err)
+	text, err := got.format(template)
+	check(s.t, err)
+	return text
 }
 
 // eventually polls kubectl until its output matches.
@@ -142,7 +154,7 @@ func (s *sandbox) eventually(pattern string, args ...string) {
 // snapshot returns the content and owners of what `kubectl get ARGS` finds.
 func (s *sandbox) snapshot(args ...string) string {
 	s.t.Helper()
-	text, err := takeSnapshot(invocation{dir: s.dir, env: s.env, args: args})
+	text, err := s.kube.snapshot(s.dir, s.namespace, args)
 	check(s.t, err)
 	return text
 }

@@ -65,7 +65,7 @@ func setUpScript(env *testscript.Env) error {
 		return err
 	}
 	env.Defer(func() {
-		if err := shared.DeleteNamespace(ctx, namespace); err != nil {
+		if err := shared.DeleteWorkloads(ctx, namespace); err != nil {
 			env.T().Fatal(err)
 		}
 	})
@@ -185,7 +185,7 @@ func (s *script) expand(files []string) {
 }
 
 func (s *script) snapshot(args []string) {
-	text, err := takeSnapshot(s.invocation(args[1:]))
+	text, err := sharedObjects().snapshot(s.MkAbs("."), s.Getenv("NS"), args[1:])
 	s.Check(err)
 	s.Check(os.WriteFile(s.MkAbs(args[0]), []byte(text), 0o644))
 }

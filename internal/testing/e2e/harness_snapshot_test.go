@@ -14,31 +14,16 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// takeSnapshot describes what kubectl gets for the invocation's arguments.
-func takeSnapshot(in invocation) (string, error) {
-	in.args = append([]string{"kubectl", "get", "-o", "json", "--show-managed-fields"}, in.args...)
-	got, err := runChild(in)
+// snapshot describes what `kubectl get ARGS` finds.
+func (c *objectClient) snapshot(dir, namespace string, args []string) (string, error) {
+	got, err := c.get(dir, namespace, args)
 	if err != nil {
 		return "", err
 	}
-	if got.code != 0 {
-		return "", fmt.Errorf("%s: %s", in.args, got)
+	if len(got.items) == 0 {
+		return "", fmt.Errorf("%s found nothing, so a comparison would prove nothing", args)
 	}
-	var found unstructured.Unstructured
-	if err := found.UnmarshalJSON([]byte(got.stdout)); err != nil {
-		return "", err
-	}
-	if !found.IsList() {
-		return snapshotOf(found)
-	}
-	list, err := found.ToList()
-	if err != nil {
-		return "", err
-	}
-	if len(list.Items) == 0 {
-		return "", fmt.Errorf("%s found nothing, so a comparison would prove nothing", in.args)
-	}
-	return snapshotOf(list.Items...)
+	return snapshotOf(got.items...)
 }
 
 // snapshotOf gives two objects the same text if they have the same content and the same owners.

@@ -43,7 +43,7 @@ func TestRecordWithNoSourceIsUnchangedAndStillGuarded(t *testing.T) {
 
 // forgetSource makes the records of an object like those of the first two releases, which name no origin or file.
 func (s *sandbox) forgetSource(target string) {
-	owners, annotations := s.kubectl("get", target, "-o", "jsonpath={.metadata.managedFields}"), s.kubectl("get", target, "-o", "jsonpath={.metadata.annotations}")
+	owners, annotations := s.jsonpath("{.metadata.managedFields}", target), s.jsonpath("{.metadata.annotations}", target)
 	older := regexp.MustCompile(`\\"(origin|file|pathHash)\\":\\"[^"]*",`).ReplaceAllString(annotations, "")
 	if older == annotations {
 		s.t.Fatalf("%s has no record with a source: %s", target, annotations)
@@ -54,13 +54,7 @@ func (s *sandbox) forgetSource(target string) {
 
 func TestHotfixInALaterStageStopsTheRunBeforeItsFirstWrite(t *testing.T) {
 	t.Parallel()
-	s := newSandbox(t)
-	near, far := newSite(t, "near", shared.Cluster), newSite(t, "far", shared.Cluster)
-	for _, manifest := range strings.Split(configMaps(2), "---\n")[1:] {
-		near.apply("helm", manifest)
-		far.apply("helm", manifest)
-	}
-	s = s.among(near, far)
+	s, _, _ := newSandbox(t).nearAndFar(configMaps(2))
 	s.repository("shop")
 	setOf(s, "shop/first.yaml", 0)
 	pipeline := []string{"apply", "-f", "shop", "--force", "--contexts=near", "--contexts=far", "--batch=1", "--rollback-on-failure"}

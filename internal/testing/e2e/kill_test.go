@@ -120,7 +120,7 @@ func TestSignalReportsWhatWasWritten(t *testing.T) {
 			s.create("helm", configMaps(20))
 			send := func(c *child) { check(t, c.signal(signal)); _ = c.await("stopping") }
 			got := signalledAt(s, 2, proxy.Request.IsWrite, send, "apply", "cm", "-l", "set=all", "-p", "data: {a: b}", "--concurrency=1").expect(t, code)
-			written := s.kubectl("get", "cm", "-o", "jsonpath={..data.a}")
+			written := s.jsonpath("{..data.a}", "cm")
 			if written != "b b" || strings.Count(got.stdout, " patched\n") != 2 || strings.Count(got.stdout, " skipped\n") != 18 {
 				t.Errorf("written: %q; %s", written, got)
 			}

@@ -85,7 +85,7 @@ func TestKilledPatchesThatReadTheObjectActOnce(t *testing.T) {
 				t.Logf("killed after request %d", n)
 				killed = signalledAt(s, n, anyRequest, (*child).kill, apply...).code == -1
 				s.kpatch(apply...).expect(t, 0)
-				if got := s.kubectl("get", "podtemplate/web", "-o", "jsonpath={..image} {..args}"); got != c.want {
+				if got := s.jsonpath("{..image} {..args}", "podtemplate/web"); got != c.want {
 					t.Fatalf("got %s, want %s", got, c.want)
 				}
 				killed = signalledAt(s, n, anyRequest, (*child).kill, revert...).code == -1 || killed

@@ -49,7 +49,7 @@ func TestKilledRunOfASetLosesNoMember(t *testing.T) {
 		s.kpatch(first...).expect(t, 0)
 		signalledAt(s, n, proxy.Request.IsWrite, (*child).kill, second...)
 		s.kpatch(second...).expect(t, 0)
-		if got := s.kubectl("get", "cm", "-l", "set=all", "-o", "jsonpath={range .items[*]}[{.data.a}]{end}"); got != "[][b][b]" {
+		if got := s.jsonpath("{range .items[*]}[{.data.a}]{end}", "cm", "-l", "set=all"); got != "[][b][b]" {
 			t.Errorf("after the rerun: %s", got)
 		}
 		expectNoMemberLost(s, original)
@@ -128,13 +128,7 @@ func TestSetNeedsOnlyItsOwnObjects(t *testing.T) {
 
 func TestSetInSeveralContexts(t *testing.T) {
 	t.Parallel()
-	s := newSandbox(t)
-	near, far := newSite(t, "near", shared.Cluster), newSite(t, "far", shared.Cluster)
-	for _, manifest := range strings.Split(configMaps(2), "---\n")[1:] {
-		near.apply("helm", manifest)
-		far.apply("helm", manifest)
-	}
-	s = s.among(near, far)
+	s, _, _ := newSandbox(t).nearAndFar(configMaps(2))
 	stages := []string{"--contexts=near", "--contexts=far", "--batch=1", "-o=json"}
 	s.kpatch(append(setOf(s, "set.yaml", 0, 1), stages...)...).expect(t, 0)
 	got := s.kpatch(append(setOf(s, "set.yaml", 1), stages...)...).expect(t, 0)

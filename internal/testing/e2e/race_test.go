@@ -29,7 +29,7 @@ func (s *sandbox) newNode() string {
 
 func (s *sandbox) expectTaints(node string, want map[string]bool) {
 	s.t.Helper()
-	got := s.kubectl("get", node, "-o", "jsonpath={.spec.taints[*].key}")
+	got := s.jsonpath("{.spec.taints[*].key}", node)
 	for key, present := range want {
 		if strings.Contains(got, key) != present {
 			s.t.Errorf("the taints are %s, want %v", got, want)
@@ -82,7 +82,7 @@ func TestTwentyProcessesOnOneObject(t *testing.T) {
 		}
 	}
 	all("apply", " patched\n")
-	if got := s.kubectl("get", "deploy/web-0", "-o", "jsonpath={.metadata.labels} {..tolerations}"); strings.Count(got, "mark-") != processes {
+	if got := s.jsonpath("{.metadata.labels} {..tolerations}", "deploy/web-0"); strings.Count(got, "mark-") != processes {
 		t.Fatalf("not all have landed: %s", got)
 	}
 	s.kpatch("status", "deploy/web-0").expect(t, 0)

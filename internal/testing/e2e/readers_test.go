@@ -114,7 +114,7 @@ func TestRestartReachesWhatAnOperatorWrites(t *testing.T) {
 		printed(t, "statefulset.apps/db patched").printed(t, "rollout.argoproj.io/shop patched").
 		printed(t, "cannot be restarted: deployment.apps/files (a volume's driver reads the Secret when it mounts)")
 	// The operator removes every annotation of the template but kubectl's.
-	if got := o.kubectl("get", "sts/db", "-o", "jsonpath={.spec.template.metadata.annotations}"); !strings.HasPrefix(got, `{"kubectl.kubernetes.io/`) || strings.Contains(got, ",") {
+	if got := o.jsonpath("{.spec.template.metadata.annotations}", "sts/db"); !strings.HasPrefix(got, `{"kubectl.kubernetes.io/`) || strings.Contains(got, ",") {
 		t.Errorf("want one annotation that the operator keeps, got %s", got)
 	}
 

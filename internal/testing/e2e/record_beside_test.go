@@ -108,7 +108,7 @@ func TestTwentyProcessesOnAnObjectWithRecordsBesideIt(t *testing.T) {
 		}
 	}
 	all("apply", " patched\n")
-	if got := s.kubectl("get", c.target, "-o", "jsonpath={.marks}"); strings.Count(got, "mark-") != 20 {
+	if got := s.jsonpath("{.marks}", c.target); strings.Count(got, "mark-") != 20 {
 		t.Fatalf("not all have landed: %s", got)
 	}
 	s.kpatch("status", c.target).expect(t, 0)

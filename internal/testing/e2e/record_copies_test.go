@@ -19,7 +19,7 @@ func TestAnnotationsThatAControllerCopiesOverwriteNoRecord(t *testing.T) {
 	s := newSandbox(t)
 	s.create("helm", strings.Replace(settingsMap, "settings", "parent", 1)+"\n---\n"+strings.Replace(settingsMap, "settings", "child", 1))
 	copyDown := func() {
-		annotations := s.kubectl("get", "cm/parent", "-o", "jsonpath={.metadata.annotations}")
+		annotations := s.jsonpath("{.metadata.annotations}", "cm/parent")
 		if annotations != "" {
 			s.kubectl("patch", "cm/child", "--field-manager=operator", "-p", `{"metadata": {"annotations": `+annotations+`}}`)
 		}
@@ -56,7 +56,7 @@ func TestCopiesOnAReplicaSetDoNotPileUp(t *testing.T) {
 		s.kpatch("revert", "deploy/web-0", name).expect(t, 0)
 	}
 	// There is room for one record and one note.
-	if copies := s.kubectl("get", "rs", "-o", "jsonpath={.items[*].metadata.annotations}"); strings.Count(copies, `"undo.kpatch.io/`) > 2 || !strings.Contains(copies, "scale-4") {
+	if copies := s.jsonpath("{.items[*].metadata.annotations}", "rs"); strings.Count(copies, `"undo.kpatch.io/`) > 2 || !strings.Contains(copies, "scale-4") {
 		t.Errorf("the ReplicaSet has %s", copies)
 	}
 }
@@ -79,7 +79,7 @@ func TestCopyThatRolloutUndoBringsBackIsNoEvidence(t *testing.T) {
 	s.kubectl("rollout", "undo", "deploy/web")
 	s.kpatch("revert", "deploy/web", "--name=scale", "--dry-run").expect(t, 0)
 	scale(3)
-	if got := s.kubectl("get", "deploy/web", "-o", "jsonpath={.spec.replicas}"); got != "2" {
+	if got := s.jsonpath("{.spec.replicas}", "deploy/web"); got != "2" {
 		t.Errorf("it has %s replicas", got)
 	}
 }

@@ -86,7 +86,7 @@ func TestRecordThatWouldOutgrowEtcdIsRefused(t *testing.T) {
 	patch := s.write("patch.yaml", "{data: {b: null}, text: "+strings.Repeat("z", 100<<10)+"}")
 	s.kpatch("apply", target, "--force", "-f", patch).expect(t, 2).printed(t, "that etcd holds")
 	s.kpatch("apply", target, "--force", "-f", patch, "--no-undo").expect(t, 0)
-	if got := s.kubectl("get", target, "-o", "jsonpath={.metadata.managedFields[*].manager}"); !strings.Contains(got, "helm") || !strings.Contains(got, "filler") {
+	if got := s.jsonpath("{.metadata.managedFields[*].manager}", target); !strings.Contains(got, "helm") || !strings.Contains(got, "filler") {
 		t.Errorf("the managers are %q", got)
 	}
 }
@@ -154,13 +154,13 @@ func TestRecordGrowsWithTheChangeAndNotWithTheList(t *testing.T) {
 			t.Cleanup(func() { s.kubectl("delete", target, "--wait=false") })
 			original, apply := s.snapshot(target), append([]string{"apply", target, "--name=mine", "--force"}, args...)
 			s.kpatch(apply...).expect(t, 0)
-			if size := len(s.kubectl("get", target, "-o", "jsonpath={.metadata.annotations}")); size > 1500 {
+			if size := len(s.jsonpath("{.metadata.annotations}", target)); size > 1500 {
 				t.Errorf("the record has %d bytes", size)
 			}
 			s.kpatch(apply...).expect(t, 0).printed(t, " unchanged\n")
 			s.kpatch("apply", target, "--name=later", "--force", "-p", "spec: {versions: [{$patch: merge, $key: name}, {name: v3, served: false}]}").expect(t, 0)
 			s.kpatch("revert", target, "--name=mine").expect(t, 0)
-			if got := s.kubectl("get", target, "-o", "jsonpath={.spec.versions[*].served}"); got != "true true false" {
+			if got := s.jsonpath("{.spec.versions[*].served}", target); got != "true true false" {
 				t.Errorf("the versions are served: %s", got)
 			}
 			s.kpatch("revert", target, "--name=later").expect(t, 0)
@@ -170,7 +170,7 @@ func TestRecordGrowsWithTheChangeAndNotWithTheList(t *testing.T) {
 			s.kpatch(apply...).expect(t, 0)
 			s.kubectl("patch", target, "--type=json", "-p", `[{"op": "replace", "path": "/spec/versions/2/served", "value": false}]`)
 			s.kpatch("revert", target, "--name=mine").expect(t, 0)
-			if got := s.kubectl("get", target, "-o", "jsonpath={.spec.versions[*].served}"); got != "true true false" {
+			if got := s.jsonpath("{.spec.versions[*].served}", target); got != "true true false" {
 				t.Errorf("after an edit, the versions are served: %s", got)
 			}
 		})

@@ -24,7 +24,7 @@ func golden(t *testing.T, name string) string {
 // record returns the annotation that holds a manager's record.
 func (s *sandbox) record(target, manager string) (key, text string) {
 	var annotations map[string]string
-	check(s.t, json.Unmarshal([]byte(s.kubectl("get", target, "-o", "jsonpath={.metadata.annotations}")), &annotations))
+	check(s.t, json.Unmarshal([]byte(s.jsonpath("{.metadata.annotations}", target)), &annotations))
 	for key, text := range annotations {
 		if strings.HasPrefix(key, object.UndoPrefix) && strings.Contains(text, `"manager":"`+manager+`"`) {
 			return key, text
@@ -36,7 +36,7 @@ func (s *sandbox) record(target, manager string) (key, text string) {
 
 // forgeRecord replaces a record and leaves its owner as it is, as anybody who can edit the object can.
 func (s *sandbox) forgeRecord(target, key, text string) {
-	owners := s.kubectl("get", target, "-o", "jsonpath={.metadata.managedFields}")
+	owners := s.jsonpath("{.metadata.managedFields}", target)
 	s.kubectl("patch", target, "--patch-file", s.write("forged.json", fmt.Sprintf(`{"metadata": {"annotations": {%q: %s}}}`, key, fields.JSON(text))))
 	s.kubectl("patch", target, "--type=merge", "-p", `{"metadata": {"managedFields": `+owners+`}}`)
 }

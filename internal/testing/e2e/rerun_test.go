@@ -56,13 +56,7 @@ func TestStagedRunIsFinishedAfterAnyRequest(t *testing.T) {
 	for signal, counts := range map[syscall.Signal]func(proxy.Request) bool{syscall.SIGKILL: proxy.Request.IsWrite, syscall.SIGINT: anyRequest} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
-			s := newSandbox(t)
-			near, far := newSite(t, "near", shared.Cluster), newSite(t, "far", shared.Cluster)
-			for _, one := range []*site{near, far} {
-				one.apply("helm", plainMap("settings", "kept: by helm"))
-				one.apply("helm", readerOf("web", "settings"))
-			}
-			s = s.among(near, far)
+			s, near, far := newSandbox(t).nearAndFar(plainMap("settings", "kept: by helm") + "\n---\n" + readerOf("web", "settings"))
 			before := snapshotsOf(near, far)
 			staged := []string{"-f", s.write("settings.yaml", plainMap("settings", "added: by kpatch")), "--contexts=near", "--contexts=far", "--batch=1"}
 			apply, revert := slices.Concat([]string{"apply", "--restart"}, staged), slices.Concat([]string{"revert"}, staged)
@@ -196,7 +190,7 @@ func TestMembersArePrunedThroughTheirSubresources(t *testing.T) {
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: one, annotations: {kpatch.io/subresource: resize}}, spec: {containers: [{name: app, resources: {requests: {cpu: 200m}}}]}}`)
 	s.kpatch(append(set, "-f", members)...).expect(t, 0)
-	if got := s.kubectl("get", "deploy/web", "pod/one", "-o", "jsonpath={.items[0].spec.replicas} {.items[1].spec..cpu}"); got != "1 200m" {
+	if got := s.jsonpath("{.items[0].spec.replicas} {.items[1].spec..cpu}", "deploy/web", "pod/one"); got != "1 200m" {
 		t.Fatalf("the replicas and the request are %s", got)
 	}
 	s.kpatch(append(set, "-f", members)...).expect(t, 0).printed(t, "deployment.apps/web unchanged").printed(t, "pod/one unchanged")

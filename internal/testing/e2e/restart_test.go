@@ -31,7 +31,7 @@ func readerSnapshot(s *sandbox) string { return s.snapshot("cm/a", "cm/b", "depl
 // expectRollouts counts the rollouts of web since its first.
 func expectRollouts(s *sandbox, want int) {
 	s.t.Helper()
-	revision := s.kubectl("get", "deploy/web", "-o", `jsonpath={.metadata.annotations.deployment\.kubernetes\.io/revision}`)
+	revision := s.jsonpath(`{.metadata.annotations.deployment\.kubernetes\.io/revision}`, "deploy/web")
 	if revision != strconv.Itoa(want+1) {
 		s.t.Fatalf("want %d rollouts, got revision %s", want, revision)
 	}
@@ -98,7 +98,7 @@ func TestRerunFinishesARestartThatWasKilled(t *testing.T) {
 
 		// The record that names the workload goes with the configuration, which is restored first.
 		killAtWorkload(s, revert...)
-		if data := s.kubectl("get", "cm/a", "-o", "jsonpath={.data}"); data != `{"needed":"x"}` {
+		if data := s.jsonpath("{.data}", "cm/a"); data != `{"needed":"x"}` {
 			t.Fatalf("the configuration was not restored first: %s", data)
 		}
 		s.kpatch(revert...).expect(t, 0).printed(t, "deployment.apps/web reverted")

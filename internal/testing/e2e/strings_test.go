@@ -30,7 +30,7 @@ func TestTwentyRunsEachAddALine(t *testing.T) {
 		}
 	}
 	all("apply", " patched\n")
-	got := s.kubectl("get", "configmap/shared", "-o", "jsonpath={.data.hosts}")
+	got := s.jsonpath("{.data.hosts}", "configmap/shared")
 	for i := range runs {
 		if strings.Count(got, fmt.Sprintf("host-%d.", i)) != 1 {
 			t.Fatalf("line %d is not there once: %q", i, got)
@@ -55,7 +55,7 @@ func TestALargeStringLeavesASmallRecord(t *testing.T) {
 		t.Errorf("the record has %d bytes: %.2000s", len(record), record)
 	}
 	s.kpatch(append([]string{"revert"}, patch...)...).expect(t, 0)
-	if s.kubectl("get", "configmap/large", "-o", "jsonpath={.data.a}.") != text.String()+"." {
+	if s.jsonpath("{.data.a}.", "configmap/large") != text.String()+"." {
 		t.Error("the string is not as it was")
 	}
 }

@@ -24,7 +24,7 @@ func TestStatusOfABusyNodeIsPatchedOnce(t *testing.T) {
 	beating.Go(func() { beat(ctx, s.namespace, 20*time.Millisecond) })
 	faulty, _ := s.proxied(proxy.Once(proxy.Request.IsWrite, proxy.ResetAfter()))
 	faulty.kpatch("apply", node, "--subresource=status", "-p", "status: {capacity: {example.com/dongle: 4}}").expect(t, 0).printed(t, " patched\n")
-	if got := s.kubectl("get", node, "-o", "jsonpath={.status.capacity}"); got != `{"example.com/dongle":"4"}` {
+	if got := s.jsonpath("{.status.capacity}", node); got != `{"example.com/dongle":"4"}` {
 		t.Errorf("the capacity is %s", got)
 	}
 }
@@ -56,7 +56,7 @@ func TestResizeThatIsCutShortIsFinishedByItsRerun(t *testing.T) {
 				args = append(args, "pod/one", "--name=cpu", "--wait=false")
 				cut.kpatch(args...).expect(t, 7)
 				s.kpatch(args...).expect(t, 0)
-				if got := s.kubectl("get", "pod/one", "-o", "jsonpath={.spec..cpu}"); got != cpu {
+				if got := s.jsonpath("{.spec..cpu}", "pod/one"); got != cpu {
 					t.Fatalf("the request is %s, want %s", got, cpu)
 				}
 			}

@@ -64,7 +64,7 @@ func TestWarningEventFailsAResourceWithNoStatus(t *testing.T) {
 	const name = "servicemonitors.monitoring.coreos.com/web"
 	define(s, "monitoring.coreos.com", "v1", "ServiceMonitor", "")
 	createCustom(s, "{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: web}, spec: {}}")
-	uid := s.kubectl("get", name, "-o", "jsonpath={.metadata.uid}")
+	uid := s.jsonpath("{.metadata.uid}", name)
 	reject := func() {
 		s.start(`---
 {apiVersion: v1, kind: Event, metadata: {generateName: web-}, type: Warning, reason: InvalidConfiguration, message: scrapeTimeout is greater than interval,

@@ -18,7 +18,7 @@ func installPlayedService(s *sandbox) {
 	s.kpatch("wait", "deploy/web").expect(s.t, 0)
 	s.create("controller", fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: web, labels: {kubernetes.io/service-name: web}},
  addressType: IPv4, ports: [{name: "", port: 8080}], endpoints: [{addresses: [192.0.2.1], conditions: {ready: true}, targetRef: {kind: Pod, name: %s}}]}`,
-		s.kubectl("get", "pods", "-o", "jsonpath={.items[0].metadata.name}")))
+		s.jsonpath("{.items[0].metadata.name}", "pods")))
 }
 
 func isAboutServices(r proxy.Request) bool {

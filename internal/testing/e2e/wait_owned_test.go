@@ -33,13 +33,13 @@ func (o operatorPlay) name(kind string) string {
 func (o operatorPlay) makeResource(kind, owners string) string {
 	file := o.write(kind+".yaml", fmt.Sprintf("---\n{apiVersion: %s/v1, kind: %s, metadata: {name: main, ownerReferences: [%s]}}", o.group, kind, owners))
 	o.eventually("created", "create", "-f", file)
-	uid := o.kubectl("get", o.name(kind), "-o", "jsonpath={.metadata.uid}")
+	uid := o.jsonpath("{.metadata.uid}", o.name(kind))
 	return fmt.Sprintf("{apiVersion: %s/v1, kind: %s, name: main, uid: %s, controller: true}", o.group, kind, uid)
 }
 
 // report writes a Ready condition for the object's generation.
 func (o operatorPlay) report(kind, ready string) {
-	generation := o.kubectl("get", o.name(kind), "-o", "jsonpath={.metadata.generation}")
+	generation := o.jsonpath("{.metadata.generation}", o.name(kind))
 	o.kubectl("patch", o.name(kind), "--subresource=status", "--type=merge", "-p",
 		fmt.Sprintf(`{"status": {"observedGeneration": %s, "conditions": [{"type": "Ready", "status": %q}]}}`, generation, ready))
 }

@@ -14,13 +14,13 @@ func TestRollbackFreesAParallelStatefulSet(t *testing.T) {
 	s.create("helm", `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 2, podManagementPolicy: Parallel,
  selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: app, image: "db:1"}]}}}}`)
 	s.kpatch("wait", "sts/db").expect(t, 0)
-	healthy := s.kubectl("get", "pod/db-0", "-o", "jsonpath={.metadata.uid}")
+	healthy := s.jsonpath("{.metadata.uid}", "pod/db-0")
 
 	broken := []string{"apply", "sts/db", "--name=image", "--force", "--grace=1s", "-p", `spec: {template: {spec: {containers: [{name: app, image: "db:missing"}]}}}`}
 	s.kpatch(append(broken, "--rollback-on-failure")...).expect(t, 5).printed(t, "after the rollback: ready")
 	s.kpatch(broken...).expect(t, 5)
 	s.kpatch("revert", "sts/db", "--name=image", "--replace-unready").expect(t, 0)
-	if s.kubectl("get", "pod/db-0", "-o", "jsonpath={.metadata.uid}") != healthy {
+	if s.jsonpath("{.metadata.uid}", "pod/db-0") != healthy {
 		t.Error("the healthy pod was replaced too")
 	}
 }

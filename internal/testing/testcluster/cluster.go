@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
@@ -203,13 +202,22 @@ func (c *Cluster) NewNamespace(ctx context.Context) (string, error) {
 	return ns.Name, c.awaitServiceAccount(ctx, ns.Name)
 }
 
-// DeleteNamespace starts a namespace's deletion, so that its crashing pods stop costing CPU.
-func (c *Cluster) DeleteNamespace(ctx context.Context, name string) error {
-	err := c.Client.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
+// DeleteWorkloads removes a namespace's pods and whatever would make more, so that crash loops stop costing CPU.
+// To delete the namespace would cost more than most tests do, since its controller empties every type that the server has.
+func (c *Cluster) DeleteWorkloads(ctx context.Context, namespace string) error {
+	apps, batch, core := c.Client.AppsV1(), c.Client.BatchV1(), c.Client.CoreV1()
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	for _, kind := range []interface {
+		DeleteCollection(context.Context, metav1.DeleteOptions, metav1.ListOptions) error
+	}{
+		apps.Deployments(namespace), apps.ReplicaSets(namespace), apps.StatefulSets(namespace), apps.DaemonSets(namespace),
+		batch.CronJobs(namespace), batch.Jobs(namespace), core.ReplicationControllers(namespace), core.Pods(namespace),
+	} {
+		if err := kind.DeleteCollection(ctx, options, metav1.ListOptions{}); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (c *Cluster) awaitServiceAccount(ctx context.Context, namespace string) error {
