@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -9,19 +8,36 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// Equal compares two decoded JSON values.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) }
+// ValueAt returns the whole value at a path. It searches each list on the way, so a loop over many paths needs a Finder.
+func ValueAt(obj map[string]any, path Path) Cell {
+	if path == "" {
+		return Holding(obj)
+	}
+	parent := ValueAt(obj, path.Parent())
+	if !path.IsEntry() {
+		return parent.Key(path.Name())
+	}
+	return parent.entry(indexOfElement(parent.Entries(), elementOf(path.Last())))
+}
 
-// Lookup returns the value at a path.
+// Lookup is ValueAt with two results.
 func Lookup(obj map[string]any, path Path) (any, bool) {
-	var current any = obj
+	found := ValueAt(obj, path)
+	return found.Value, found.Present
+}
+
+// Given returns what a manifest gives for a field, which is nothing for a null. Unlike ValueAt, it finds a list entry
+// that leaves some of its key fields to their defaults, as a port does with its protocol.
+func Given(manifest map[string]any, path Path) Cell {
+	current := Holding(manifest)
 	for _, element := range path.elements() {
-		var found bool
-		if current, found = child(current, element); !found {
-			return nil, false
+		if element.FieldName != nil {
+			current = current.Key(*element.FieldName)
+		} else {
+			current = current.entry(keyedStep{element}.Find(current.Entries()))
 		}
 	}
-	return current, true
+	return Cell{Present: current.Value != nil, Value: current.Value}
 }
 
 // Put sets the value at a path to a copy of v. It makes missing maps and lists on the way, but never a list entry:
@@ -32,39 +48,29 @@ func Put(obj map[string]any, path Path, v any) bool {
 }
 
 // PutNode makes the map or list entry at a path, with nothing in it but its key.
-func PutNode(obj map[string]any, path Path) bool {
+func PutNode(obj map[string]any, path Path) bool { return Put(obj, path, emptyNode(path)) }
+
+func emptyNode(path Path) map[string]any {
 	content := map[string]any{}
 	if key := elementOf(path.Last()).Key; key != nil {
 		for _, field := range *key {
 			content[field.Name] = wholeNumbers(field.Value.Unstructured())
 		}
 	}
-	return Put(obj, path, content)
+	return content
 }
 
 // Delete removes the value at a path, if there is one.
 func Delete(obj map[string]any, path Path) {
-	parent, _ := Lookup(obj, path.Parent())
-	last := elementOf(path.Last())
-	switch parent := parent.(type) {
+	switch parent := ValueAt(obj, path.Parent()).Value.(type) {
 	case map[string]any:
-		if last.FieldName != nil {
-			delete(parent, *last.FieldName)
+		if !path.IsEntry() {
+			delete(parent, path.Name())
 		}
 	case []any:
+		last := elementOf(path.Last())
 		put(obj, path.Parent().elements(), slices.DeleteFunc(parent, func(entry any) bool { return matches(entry, last) }))
 	}
-}
-
-// IsEmpty reports whether v is null, or a map or list with nothing in it.
-func IsEmpty(v any) bool {
-	switch v := v.(type) {
-	case map[string]any:
-		return len(v) == 0
-	case []any:
-		return len(v) == 0
-	}
-	return v == nil
 }
 
 func put(current any, path fieldpath.Path, v any) (any, bool) {
@@ -91,7 +97,7 @@ func put(current any, path fieldpath.Path, v any) (any, bool) {
 
 func putEntry(current any, path fieldpath.Path, v any) (any, bool) {
 	list, isList := current.([]any)
-	i := slices.IndexFunc(list, func(entry any) bool { return matches(entry, path[0]) })
+	i := indexOfElement(list, path[0])
 	if i < 0 {
 		return append(list, v), len(path) == 1 && (isList || current == nil)
 	}
@@ -102,19 +108,8 @@ func putEntry(current any, path fieldpath.Path, v any) (any, bool) {
 	return list, done
 }
 
-func child(parent any, element fieldpath.PathElement) (any, bool) {
-	if element.FieldName != nil {
-		content, _ := parent.(map[string]any)
-		v, found := content[*element.FieldName]
-		return v, found
-	}
-	list, _ := parent.([]any)
-	for _, entry := range list {
-		if matches(entry, element) {
-			return entry, true
-		}
-	}
-	return nil, false
+func indexOfElement(list []any, element fieldpath.PathElement) int {
+	return slices.IndexFunc(list, func(entry any) bool { return matches(entry, element) })
 }
 
 func matches(entry any, element fieldpath.PathElement) bool {
@@ -131,10 +126,15 @@ func matches(entry any, element fieldpath.PathElement) bool {
 	})
 }
 
-// Numbers in a step decode as floats, but as integers in an object.
+// wholeNumbers turns a whole number from a step or a schema into the int64 that an object would have.
 func wholeNumbers(v any) any {
-	if number, ok := v.(float64); ok && number == float64(int64(number)) {
+	switch number := v.(type) {
+	case int:
 		return int64(number)
+	case float64:
+		if number == float64(int64(number)) {
+			return int64(number)
+		}
 	}
 	return v
 }

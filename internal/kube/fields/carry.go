@@ -31,11 +31,7 @@ func CarryEdit(edit Edit, old, changed, onto Cell) Cell {
 	return onto
 }
 
-// AllAre reports whether each of the cells that are present holds a T.
-func AllAre[T any](cells ...Cell) bool {
-	return !slices.ContainsFunc(cells, func(c Cell) bool { return !isA[T](side{c.Value, c.Present}) })
-}
-
+// collection returns the cell of a carried map or list. An empty one is absent if either side has removed it.
 func collection(v any, changed, onto Cell) Cell {
 	if IsEmpty(v) && (!changed.Present || !onto.Present) {
 		return Cell{}
@@ -58,18 +54,23 @@ func carryKeys(edit Edit, old, changed, onto Cell) map[string]any {
 }
 
 func carryEntries(edit Edit, old, changed, onto []any) []any {
-	keys := edit.Keys
 	if patch := ReadList(Holding(edit.Patch).Entries()); len(patch.Keys) > 0 {
 		old, onto = carryInsideEntries(patch, old, changed, onto)
 	}
 	result := Subtract(onto, Subtract(old, changed))
-	for _, entry := range Subtract(Subtract(changed, old), Subtract(onto, old)) {
-		if len(keys) == 0 || indexByKeys(result, entry, keys) < 0 {
-			result = InsertAsIn(result, entry, changed)
-		}
+	added := Subtract(Subtract(changed, old), Subtract(onto, old))
+	if len(edit.Keys) > 0 {
+		// An entry is not added beside one that has its key.
+		taken := PlacesByIdentity(result, edit.Keys)
+		added = slices.DeleteFunc(added, func(entry any) bool {
+			id := Identity(entry, edit.Keys)
+			taken[id] = append(taken[id], -1)
+			return len(taken[id]) > 1
+		})
 	}
+	result = InsertAllAsIn(result, added, changed)
 	if Reordered(old, changed) {
-		result = OrderLike(result, fingerprints(result), fingerprints(changed))
+		result = orderLike(result, fingerprints(result), fingerprints(changed))
 	}
 	return result
 }

@@ -3,6 +3,7 @@ package fields
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 )
 
 // Form says how the server treats the value at a path.
@@ -10,7 +11,7 @@ type Form string
 
 // The three forms.
 const (
-	// Leaf is one value with one set of owners, even if it is a map or a list.
+	// Leaf is a scalar, or an atomic map or list. It has one set of owners.
 	Leaf Form = "leaf"
 	// Map is a map or list entry whose keys are fields of their own.
 	Map Form = "map"
@@ -33,25 +34,22 @@ func Holding(v any) Cell { return Cell{Present: true, Value: v} }
 
 // Read returns the cell at a path. keys names the fields that identify the entries of a List.
 func Read(obj map[string]any, path Path, form Form, keys []string) Cell {
-	v, present := Lookup(obj, path)
-	return cellOf(v, present, form, keys)
+	return ValueAt(obj, path).As(form, keys)
 }
 
-func cellOf(v any, present bool, form Form, keys []string) Cell {
-	switch _, isMap := v.(map[string]any); {
-	case !present:
-		return Cell{}
+// As turns the whole value of a field into its cell in a form, which leaves out the fields beneath it.
+func (c Cell) As(form Form, keys []string) Cell {
+	switch _, isMap := c.Value.(map[string]any); {
 	case form == Map && isMap:
 		return Cell{Present: true}
-	case form == List:
-		list, _ := v.([]any)
-		order := make([]any, len(list))
-		for i, entry := range list {
+	case form == List && c.Present:
+		order := make([]any, len(c.Entries()))
+		for i, entry := range c.Entries() {
 			order[i] = entryStep(entry, keys)
 		}
 		return Holding(order)
 	}
-	return Holding(v)
+	return c
 }
 
 // Equal reports whether two cells hold the same.
@@ -72,10 +70,26 @@ func (c Cell) Summed() Cell {
 	return Cell{Present: true, Sum: hex.EncodeToString(sum[:])}
 }
 
+// AllAre reports whether each of the cells that are present holds a T.
+func AllAre[T any](cells ...Cell) bool {
+	return !slices.ContainsFunc(cells, func(c Cell) bool {
+		_, is := c.Value.(T)
+		return c.Present && !is
+	})
+}
+
 // Entries returns the value as a list, or nil.
 func (c Cell) Entries() []any {
 	list, _ := c.Value.([]any)
 	return list
+}
+
+// entry returns the entry of a list at an index, which is -1 for none.
+func (c Cell) entry(index int) Cell {
+	if index < 0 {
+		return Cell{}
+	}
+	return Holding(c.Entries()[index])
 }
 
 // Key returns what the value, if it is a map, has under a key.
@@ -83,4 +97,25 @@ func (c Cell) Key(name string) Cell {
 	content, _ := c.Value.(map[string]any)
 	v, present := content[name]
 	return Cell{Present: present, Value: v}
+}
+
+// StoredCell is a Cell as the differences in undo records spell it. It is nil for one that is absent.
+type StoredCell struct {
+	Value any `json:"value"`
+}
+
+// Stored returns the cell for an undo record.
+func (c Cell) Stored() *StoredCell {
+	if !c.Present {
+		return nil
+	}
+	return &StoredCell{c.Value}
+}
+
+// Cell is the reverse of Stored.
+func (s *StoredCell) Cell() Cell {
+	if s == nil {
+		return Cell{}
+	}
+	return Holding(s.Value)
 }

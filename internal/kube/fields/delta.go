@@ -1,8 +1,6 @@
 package fields
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"strings"
@@ -14,16 +12,12 @@ import (
 // It has Keys, Entries, Lines, or else Before and After. The zero Delta changes nothing. Undo records store it.
 type Delta struct {
 	// Before and After are nil for absence.
-	Before *boxed `json:"before,omitempty"`
-	After  *boxed `json:"after,omitempty"`
+	Before *StoredCell `json:"before,omitempty"`
+	After  *StoredCell `json:"after,omitempty"`
 	// Keys holds the changes inside a map, Entries those inside a list, and Lines those inside a string.
 	Keys    map[string]Delta `json:"keys,omitempty"`
 	Entries []entryDelta     `json:"entries,omitempty"`
 	Lines   []entryDelta     `json:"lines,omitempty"`
-}
-
-type boxed struct {
-	Value any `json:"value"`
 }
 
 // entryDelta is an entry that came, went or changed.
@@ -31,15 +25,9 @@ type entryDelta struct {
 	Delta
 	// At is its place in the later list. For one that went, that is the place of what follows it.
 	At int `json:"at"`
-	// Name, or for want of one Sum, finds a changed entry again when others have moved it.
+	// Name finds a changed entry again when others have moved it. Sum does that for an entry with no name.
 	Name string `json:"name,omitempty"`
 	Sum  string `json:"sum,omitempty"`
-}
-
-// SumOf returns a short hash by which a value can be recognised.
-func SumOf(v any) string {
-	sum := sha256.Sum256([]byte(JSON(v)))
-	return hex.EncodeToString(sum[:12])
 }
 
 // DeltaBetween returns the change from one cell to another.
@@ -48,7 +36,7 @@ func DeltaBetween(before, after Cell) Delta {
 	case before.Equal(after):
 		return Delta{}
 	case !haveParts(before.Value, after.Value):
-		return Delta{Before: box(before), After: box(after)}
+		return Delta{Before: before.Stored(), After: after.Stored()}
 	}
 	switch later := after.Value.(type) {
 	case []any:
@@ -79,20 +67,26 @@ func entryDeltas(before, after []any) []entryDelta {
 	var deltas []entryDelta
 	for _, hunk := range lcs.DiffLines(fingerprints(before), fingerprints(after)) {
 		old, inStep := before[hunk.Start:hunk.End], hunk.End-hunk.Start == hunk.ReplEnd-hunk.ReplStart
+		oldNames := map[string]bool{}
+		for _, entry := range old {
+			oldNames[NameOf(entry)] = NameOf(entry) != ""
+		}
 		dropFirst := func(count, at int) {
 			for _, entry := range old[:count] {
-				deltas = append(deltas, entryDelta{Delta: Delta{Before: &boxed{entry}}, At: at})
+				deltas = append(deltas, entryDelta{Delta: Delta{Before: &StoredCell{entry}}, At: at})
 			}
 			old = old[count:]
 		}
 		for at := hunk.ReplStart; at < hunk.ReplEnd; at++ {
-			entry, name := after[at], nameOf(after[at])
-			i := slices.IndexFunc(old, func(other any) bool { return name != "" && nameOf(other) == name })
-			if name == "" && inStep && len(old) > 0 && haveParts(old[0], entry) {
+			entry, name := after[at], NameOf(after[at])
+			i := -1
+			if oldNames[name] {
+				i = slices.IndexFunc(old, func(other any) bool { return NameOf(other) == name })
+			} else if name == "" && inStep && len(old) > 0 && haveParts(old[0], entry) {
 				i = 0
 			}
 			if i < 0 || Equal(old[i], entry) {
-				deltas = append(deltas, entryDelta{Delta: Delta{After: &boxed{entry}}, At: at})
+				deltas = append(deltas, entryDelta{Delta: Delta{After: &StoredCell{entry}}, At: at})
 				continue
 			}
 			dropFirst(i, at)
@@ -137,9 +131,9 @@ func (d Delta) carry(onto Cell, backwards bool) (Cell, bool) {
 	case d.Before == nil && d.After == nil:
 		return onto, d.Keys == nil && d.Entries == nil && d.Lines == nil
 	case backwards:
-		return d.Before.cell(), true
+		return d.Before.Cell(), true
 	}
-	return d.After.cell(), true
+	return d.After.Cell(), true
 }
 
 func carryEntryDeltas(deltas []entryDelta, list []any, backwards bool) ([]any, bool) {
@@ -173,7 +167,7 @@ func carryEntryDeltas(deltas []entryDelta, list []any, backwards bool) ([]any, b
 func (e entryDelta) carryInside(list []any, backwards bool) bool {
 	i := e.find(list, func(entry any) bool {
 		if e.Name != "" {
-			return nameOf(entry) == e.Name
+			return NameOf(entry) == e.Name
 		}
 		redone, _ := e.Redo(Holding(entry))
 		return SumOf(entry) == e.Sum || SumOf(redone.Value) == e.Sum
@@ -186,38 +180,19 @@ func (e entryDelta) carryInside(list []any, backwards bool) bool {
 	return fits
 }
 
-func (e entryDelta) placeOf(list []any, entry *boxed) int {
+func (e entryDelta) placeOf(list []any, entry *StoredCell) int {
 	if entry == nil {
 		return -1
 	}
 	return e.find(list, func(other any) bool { return Equal(other, entry.Value) })
 }
 
-// find prefers the place that the entry had, since a list may hold its like.
+// find tries the index that the entry had first, since a list may have several entries that match.
 func (e entryDelta) find(list []any, matches func(any) bool) int {
 	if e.At >= 0 && e.At < len(list) && matches(list[e.At]) {
 		return e.At
 	}
 	return slices.IndexFunc(list, matches)
-}
-
-func nameOf(entry any) string {
-	name, _ := Holding(entry).Key("name").Value.(string)
-	return name
-}
-
-func box(cell Cell) *boxed {
-	if !cell.Present {
-		return nil
-	}
-	return &boxed{cell.Value}
-}
-
-func (b *boxed) cell() Cell {
-	if b == nil {
-		return Cell{}
-	}
-	return Holding(b.Value)
 }
 
 func linesOf(text any) []any {

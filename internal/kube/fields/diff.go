@@ -61,16 +61,16 @@ func (s Shape) Follow(obj map[string]any, field string) Path {
 	}
 }
 
-func (s Shape) formOf(path Path, before, after side) Form {
+func (s Shape) formOf(path Path, before, after Cell) Form {
 	branch, known := s[path]
 	switch {
-	case isA[map[string]any](before) && isA[map[string]any](after):
-		if !known || branch.hasChildren || IsEmpty(before.value) && IsEmpty(after.value) {
+	case AllAre[map[string]any](before, after):
+		if !known || branch.hasChildren || IsEmpty(before.Value) && IsEmpty(after.Value) {
 			return Map
 		}
-	case branch.hasChildren && before.value != nil && after.value != nil && (isA[map[string]any](before) || isA[map[string]any](after)):
+	case branch.hasChildren && before.Value != nil && after.Value != nil && (AllAre[map[string]any](before) || AllAre[map[string]any](after)):
 		return Map
-	case isA[[]any](before) && isA[[]any](after) && branch.hasEntries:
+	case AllAre[[]any](before, after) && branch.hasEntries:
 		return List
 	}
 	return Leaf
@@ -111,23 +111,17 @@ func (d Difference) FitsMap() bool {
 // In returns this field's cell in an object.
 func (d Difference) In(obj map[string]any) Cell { return Read(obj, d.Path, d.Form, d.Keys) }
 
-// keylessStep is what an entry with none of its list's keys comes to. No record could be read back with it.
+// FoundBy is In for a loop over many fields.
+func (d Difference) FoundBy(finder *Finder) Cell { return finder.Find(d.Path).As(d.Form, d.Keys) }
+
+// keylessStep is the step to an entry that has none of its list's keys. ParsePath refuses it, so no record may hold it.
 const keylessStep = "k:{}"
-
-type side struct {
-	value   any
-	present bool
-}
-
-func isA[T any](s side) bool {
-	_, ok := s.value.(T)
-	return ok || !s.present
-}
 
 type differ struct {
 	shape Shape
-	named Shape
+	// also holds the fields that are to be listed even if they are equal, until they have been. named leads to them.
 	also  map[Path]bool
+	named Shape
 	found []Difference
 	err   error
 }
@@ -138,7 +132,7 @@ func Diff(before, after map[string]any, shape Shape, also []Path) ([]Difference,
 	for _, path := range also {
 		d.also[path] = true
 	}
-	d.children("", Map, side{before, true}, side{after, true})
+	d.children("", Map, Holding(before), Holding(after))
 	// What is left is in neither version: the server leaves out zero values.
 	for path := range d.also {
 		d.found = append(d.found, Difference{Path: path, Form: Leaf})
@@ -147,13 +141,12 @@ func Diff(before, after map[string]any, shape Shape, also []Path) ([]Difference,
 	return d.found, d.err
 }
 
-func (d *differ) visit(path Path, before, after side) {
-	if _, named := d.named[path]; !named && before.present == after.present && Equal(before.value, after.value) {
+func (d *differ) visit(path Path, before, after Cell) {
+	if _, named := d.named[path]; !named && before.Equal(after) {
 		return
 	}
 	found := Difference{Path: path, Form: d.shape.formOf(path, before, after), Keys: d.shape[path].keys}
-	found.Before = cellOf(before.value, before.present, found.Form, found.Keys)
-	found.After = cellOf(after.value, after.present, found.Form, found.Keys)
+	found.Before, found.After = before.As(found.Form, found.Keys), after.As(found.Form, found.Keys)
 	if d.also[path] || found.Changed() {
 		d.found = append(d.found, found)
 		delete(d.also, path)
@@ -161,12 +154,12 @@ func (d *differ) visit(path Path, before, after side) {
 	d.children(path, found.Form, before, after)
 }
 
-func (d *differ) children(path Path, form Form, before, after side) {
+func (d *differ) children(path Path, form Form, before, after Cell) {
 	// A leaf has fields beneath it only where a map takes the place of a null.
 	if form == Leaf && !d.shape[path].hasChildren {
 		return
 	}
-	from, to := d.split(path, before.value), d.split(path, after.value)
+	from, to := d.split(path, before.Value), d.split(path, after.Value)
 	all := maps.Clone(from)
 	maps.Copy(all, to)
 	for below := range all {
@@ -201,9 +194,10 @@ func (d *differ) split(path Path, v any) map[Path][]any {
 	return children
 }
 
-func only(values []any) side {
+// only returns the cell of a child that split has found at most once.
+func only(values []any) Cell {
 	if len(values) == 0 {
-		return side{}
+		return Cell{}
 	}
-	return side{values[0], true}
+	return Holding(values[0])
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // The directives, besides null, of a patch that has been evaluated. Undo records store edits in this form.
@@ -135,31 +134,47 @@ func (l ListPatch) List() []any {
 // Deletes reports whether the patch deletes an entry. Under FlagKey, a bare --level deletes --level=2 too.
 func (l ListPatch) Deletes(entry any) bool {
 	flag, isFlag := flagOf(entry, l.Keys)
-	return slices.ContainsFunc(l.Deletions, func(given any) bool { return holds(entry, given) || isFlag && given == flag })
+	return slices.ContainsFunc(l.Deletions, func(given any) bool { return hasFields(entry, given) || isFlag && given == flag })
 }
 
-// DeletionsNear returns a function that narrows the patch to the deletions which could match an entry, in any spelling of its name.
+// DeletionsNear returns a function that narrows the patch to the deletions which match an entry, or would but for their quotes.
 // With it, many deletions from a long list take linear time.
 func (l ListPatch) DeletionsNear() func(entry any) ListPatch {
-	label := func(v any) string {
-		if IsCollection(v) {
-			v = Holding(v).Key("name").Value
-		}
-		// Without the value of a flag, which a deletion may leave out.
-		text, _, _ := strings.Cut(fmt.Sprint(v), FlagKey)
-		return text
-	}
-	byLabel := map[string][]any{}
+	// Deletions that name the same fields have one shape, and most patches have only one.
+	shapes, byText := map[string]any{}, map[string][]any{}
 	for _, given := range l.Deletions {
-		byLabel[label(given)] = append(byLabel[label(given)], given)
+		shapes[JSON(Rewritten(given, nil, func(any) any { return nil }))] = given
+		text := textOf(given, given)
+		byText[text] = append(byText[text], given)
 	}
 	return func(entry any) ListPatch {
-		return ListPatch{Keys: l.Keys, Deletions: slices.Concat(byLabel[label(entry)], byLabel[label(nil)])}
+		near := ListPatch{Keys: l.Keys}
+		if flag, isFlag := flagOf(entry, l.Keys); isFlag {
+			near.Deletions = slices.Clone(byText[flag])
+		}
+		for _, shape := range shapes {
+			near.Deletions = append(near.Deletions, byText[textOf(entry, shape)]...)
+		}
+		return near
 	}
+}
+
+// textOf spells those fields of a value that shape has, so that a scalar reads the same with quotes and without.
+func textOf(v, shape any) string {
+	wanted, isMap := shape.(map[string]any)
+	content, alsoMap := v.(map[string]any)
+	if !isMap || !alsoMap {
+		return fmt.Sprint(v)
+	}
+	parts := map[string]string{}
+	for key, below := range wanted {
+		parts[key] = textOf(content[key], below)
+	}
+	return JSON(parts)
 }
 
 // IsWildcard reports whether an entry of a patch is named "*".
-func IsWildcard(entry any) bool { return Holding(entry).Key("name").Value == Wildcard }
+func IsWildcard(entry any) bool { return NameOf(entry) == Wildcard }
 
 // VerbOf returns the verb of a map or list in a patch, or "".
 func VerbOf(patch any) string {

@@ -35,5 +35,5 @@ func Dropped(before, after any) []string {
 
 func isEditOf(edited, entry any) bool {
 	name := Holding(entry).Key("name")
-	return holds(edited, entry) || name.Present && name.Equal(Holding(edited).Key("name")) && len(Dropped(entry, edited)) == 0
+	return hasFields(edited, entry) || name.Present && name.Equal(Holding(edited).Key("name")) && len(Dropped(entry, edited)) == 0
 }

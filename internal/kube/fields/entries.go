@@ -1,7 +1,8 @@
 package fields
 
 import (
-	"encoding/json"
+	"cmp"
+	"container/list"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 // Identity tells the entries of a list apart, by the given keys or, with none, by their whole value.
 // An entry that has none of the keys also counts by its whole value.
+// The managers of unnamed patches are hashed from it, so it must never change.
 func Identity(entry any, keys []string) string {
 	if flag, isFlag := flagOf(entry, keys); isFlag {
 		return JSON(flag)
@@ -23,6 +25,12 @@ func Identity(entry any, keys []string) string {
 		return JSON(entry)
 	}
 	return JSON(identifying)
+}
+
+// NameOf returns an entry's name, or "" if it has none.
+func NameOf(entry any) string {
+	name, _ := Holding(entry).Key("name").Value.(string)
+	return name
 }
 
 // KeyNames returns the steps to the field that a ListKey names in an entry. Dots lead into maps, as in metadata.name,
@@ -61,12 +69,39 @@ func PlacesByIdentity(list []any, keys []string) map[string][]int {
 
 // InsertAsIn adds an entry to a list, after the nearest entry that precedes it in model.
 func InsertAsIn(list []any, entry any, model []any) []any {
-	for i := indexOf(model, entry) - 1; i >= 0; i-- {
-		if j := indexOf(list, model[i]); j >= 0 {
-			return slices.Insert(slices.Clone(list), j+1, entry)
+	return InsertAllAsIn(list, []any{entry}, model)
+}
+
+// InsertAllAsIn adds entries to a list in turn, each after the nearest entry that precedes it in model, or else first.
+func InsertAllAsIn(entries, added, model []any) []any {
+	// A linked list takes each insertion in constant time. first holds the first of the elements that are equal.
+	chain, first := list.New(), map[string]*list.Element{}
+	start := chain.PushFront(nil)
+	for _, entry := range slices.Backward(entries) {
+		first[JSON(entry)] = chain.InsertAfter(entry, start)
+	}
+	prints, inModel := fingerprints(model), PlacesByIdentity(model, nil)
+	for _, entry := range added {
+		print, after := JSON(entry), start
+		for i := append(inModel[print], 0)[0] - 1; i >= 0 && after == start; i-- {
+			after = cmp.Or(first[prints[i]], start)
+		}
+		if inserted := chain.InsertAfter(entry, after); first[print] == nil || isBefore(inserted, first[print]) {
+			first[print] = inserted
 		}
 	}
-	return slices.Insert(slices.Clone(list), 0, entry)
+	result := []any{}
+	for element := start.Next(); element != nil; element = element.Next() {
+		result = append(result, element.Value)
+	}
+	return result
+}
+
+func isBefore(a, b *list.Element) bool {
+	for a != nil && a != b {
+		a = a.Next()
+	}
+	return a == b
 }
 
 // Subtract returns list without one occurrence, the last, of each of the others.
@@ -91,8 +126,8 @@ func Reordered(a, b []any) bool {
 	return !Equal(Subtract(a, Subtract(a, b)), Subtract(b, Subtract(b, a)))
 }
 
-// OrderLike sorts the entries that model knows into its order. The others keep their places.
-func OrderLike(list []any, ids, model []string) []any {
+// orderLike sorts a list, whose entries have these ids, into the order of the ids in model. Entries that model lacks keep their places.
+func orderLike(list []any, ids, model []string) []any {
 	ranks := map[string][]int{}
 	for rank, id := range model {
 		ranks[id] = append(ranks[id], rank)
@@ -113,20 +148,8 @@ func OrderLike(list []any, ids, model []string) []any {
 
 // Reorder sorts the list at a path by the steps in order.
 func Reorder(obj map[string]any, path Path, keys []string, order []any) {
-	if v, _ := Lookup(obj, path); !IsEmpty(v) {
-		if list, ok := v.([]any); ok {
-			copy(list, OrderLike(list, fingerprints(cellOf(list, true, List, keys).Entries()), fingerprints(order)))
-		}
-	}
-}
-
-func indexOf(list []any, entry any) int {
-	return slices.IndexFunc(list, func(other any) bool { return Equal(other, entry) })
-}
-
-func indexByKeys(list []any, entry any, keys []string) int {
-	id := Identity(entry, keys)
-	return slices.IndexFunc(list, func(other any) bool { return Identity(other, keys) == id })
+	list := ValueAt(obj, path)
+	copy(list.Entries(), orderLike(list.Entries(), fingerprints(list.As(List, keys).Entries()), fingerprints(order)))
 }
 
 func fingerprints(list []any) []string {
@@ -135,26 +158,4 @@ func fingerprints(list []any) []string {
 		prints[i] = JSON(entry)
 	}
 	return prints
-}
-
-// JSON spells a decoded value compactly, with sorted keys.
-func JSON(v any) string {
-	// A value that came from JSON always encodes.
-	text, _ := json.Marshal(v)
-	return string(text)
-}
-
-// holds reports whether v has all the given fields, with the given values.
-func holds(v, given any) bool {
-	wanted, isMap := given.(map[string]any)
-	content, alsoMap := v.(map[string]any)
-	if !isMap || !alsoMap {
-		return Equal(v, given)
-	}
-	for key, expected := range wanted {
-		if !holds(content[key], expected) {
-			return false
-		}
-	}
-	return true
 }

@@ -1,64 +1,129 @@
 package fields
 
-import "slices"
+import (
+	"reflect"
+	"slices"
 
-// Finder looks up many paths in one object, which must not change meanwhile. It indexes each list that it enters,
-// so that finding every entry of a long list takes linear time, where Lookup would search the list for each.
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Finder reads and changes many fields of one object. It indexes each list that it enters, so that visiting every entry
+// of a long list takes linear time, where ValueAt would search the list for each.
+// While it is in use, nothing else may add, remove or replace an entry of a list. Reordering one is harmless.
 type Finder struct {
-	found map[Path]Cell
-	// indexed holds, for each list whose entries are in found, the key fields by which they were identified.
-	indexed map[Path][]string
+	obj   map[string]any
+	lists map[Path]*listIndex
+}
+
+// listIndex holds the entries of a list by their steps. Of two entries with one step, it has the first.
+type listIndex struct {
+	list          []any
+	keys          []string
+	entries       map[string]Cell
+	hasDuplicates bool
 }
 
 // NewFinder returns a Finder for an object.
-func NewFinder(obj map[string]any) *Finder {
-	return &Finder{found: map[Path]Cell{"": Holding(obj)}, indexed: map[Path][]string{}}
+func NewFinder(obj map[string]any) *Finder { return &Finder{obj, map[Path]*listIndex{}} }
+
+// Find is ValueAt.
+func (f *Finder) Find(path Path) Cell {
+	switch {
+	case path == "":
+		return Holding(f.obj)
+	case path.IsEntry():
+		return f.indexAround(path).entries[path.Last()]
+	}
+	return f.Find(path.Parent()).Key(path.Name())
 }
 
-// Find returns the whole value at a path.
-func (f *Finder) Find(path Path) Cell {
-	if cell, known := f.found[path]; known {
-		return cell
+// indexAround returns the index of the list that an entry belongs in. It makes a new one if that list has been replaced.
+func (f *Finder) indexAround(entry Path) *listIndex {
+	list, index := f.Find(entry.Parent()).Entries(), f.lists[entry.Parent()]
+	if index != nil && isSameSlice(index.list, list) && (index.entries[entry.Last()].Present || slices.Equal(index.keys, keyNames(entry.Last()))) {
+		return index
 	}
-	parent := f.Find(path.Parent())
-	if !path.IsEntry() {
-		content, _ := parent.Value.(map[string]any)
-		v, present := content[path.Name()]
-		return Cell{Present: present, Value: v}
+	index = &listIndex{list: list, keys: keyNames(entry.Last()), entries: make(map[string]Cell, len(list))}
+	for _, one := range slices.Backward(list) {
+		index.entries[entryStep(one, index.keys)] = Holding(one)
 	}
-	keys := keyNames(path.Last())
-	if indexedBy, indexed := f.indexed[path.Parent()]; !indexed || !slices.Equal(indexedBy, keys) {
-		f.indexed[path.Parent()] = keys
-		// Backwards, so that the first of two entries with one key wins.
-		for _, entry := range slices.Backward(parent.Entries()) {
-			f.found[path.Parent().step(entryStep(entry, keys))] = Holding(entry)
-		}
-	}
-	return f.found[path]
+	index.hasDuplicates, f.lists[entry.Parent()] = len(index.entries) < len(list), index
+	return index
 }
 
 // Siblings lists the paths to the entries that the object has in the same list as this entry.
 func (f *Finder) Siblings(entry Path) []Path {
 	var paths []Path
-	keys := keyNames(entry.Last())
-	for _, sibling := range f.Find(entry.Parent()).Entries() {
-		paths = append(paths, entry.Parent().step(entryStep(sibling, keys)))
+	index := f.indexAround(entry)
+	for _, sibling := range index.list {
+		paths = append(paths, entry.Parent().step(entryStep(sibling, index.keys)))
 	}
 	return paths
 }
 
-// Given returns what a manifest gives for a field, which is nothing for a null. Unlike Lookup, it finds a list entry
-// that leaves some of its key fields to their defaults, as a port does with its protocol.
-func Given(manifest map[string]any, path Path) Cell {
-	var current any = manifest
-	for _, element := range path.elements() {
-		next, found := child(current, element)
-		if entries, _ := current.([]any); !found && element.Key != nil {
-			if i := slices.IndexFunc(entries, func(entry any) bool { return mayMatch(entry, element) }); i >= 0 {
-				next = entries[i]
-			}
-		}
-		current = next
+// Put is the function Put.
+func (f *Finder) Put(path Path, v any) bool {
+	if f.Find(path).Equal(Holding(v)) {
+		return true
 	}
-	return Cell{Present: current != nil, Value: current}
+	if path.IsEntry() {
+		if index := f.indexAround(path); len(index.list) > 0 && !index.entries[path.Last()].Present && entryStep(v, index.keys) == path.Last() {
+			entry := runtime.DeepCopyJSONValue(v)
+			index.entries[path.Last()] = Holding(entry)
+			f.setList(path.Parent(), append(index.list, entry))
+			return true
+		}
+	}
+	above := path.EnclosingEntry()
+	if entry, isMap := f.Find(above).Value.(map[string]any); !isMap || !Put(entry, path[len(above):], v) {
+		return false
+	}
+	// An entry or its key may have been replaced where it stands, which an index would not notice.
+	if path.IsEntry() {
+		delete(f.lists, path.Parent())
+	} else if path.IsKey() {
+		delete(f.lists, above.Parent())
+	}
+	return true
+}
+
+// PutNode is the function PutNode.
+func (f *Finder) PutNode(path Path) bool { return f.Put(path, emptyNode(path)) }
+
+// Delete is the function Delete.
+func (f *Finder) Delete(path Path) {
+	found := f.Find(path)
+	holder, inMap := f.Find(path.Parent()).Value.(map[string]any)
+	switch {
+	case !found.Present:
+	case inMap && !path.IsKey():
+		delete(holder, path.Name())
+	case inMap || f.indexAround(path).hasDuplicates:
+		clear(f.lists)
+		Delete(f.obj, path)
+	default:
+		index := f.indexAround(path)
+		i := slices.IndexFunc(index.list, func(entry any) bool { return isSame(entry, found.Value) })
+		delete(index.entries, path.Last())
+		f.setList(path.Parent(), slices.Delete(index.list, i, i+1))
+	}
+}
+
+// setList stores a list that its index has been changed for.
+func (f *Finder) setList(path Path, list []any) {
+	f.lists[path].list = list
+	if holder, isMap := f.Find(path.Parent()).Value.(map[string]any); isMap {
+		holder[path.Name()] = list
+	}
+}
+
+func isSameSlice(a, b []any) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+// isSame is Equal, but takes two maps for the same only if they are one, which needs no look inside them.
+func isSame(a, b any) bool {
+	first, isMap := a.(map[string]any)
+	if second, alsoMap := b.(map[string]any); isMap && alsoMap {
+		return reflect.ValueOf(first).UnsafePointer() == reflect.ValueOf(second).UnsafePointer()
+	}
+	return Equal(a, b)
 }

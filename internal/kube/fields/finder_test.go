@@ -1,6 +1,11 @@
 package fields
 
-import "testing"
+import (
+	"math/rand/v2"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 func TestFinderAndGivenFindListEntries(t *testing.T) {
 	udp, plain := map[string]any{"port": int64(53), "protocol": "UDP"}, map[string]any{"port": int64(80), "name": "web"}
@@ -25,6 +30,59 @@ func TestFinderAndGivenFindListEntries(t *testing.T) {
 		}
 		if got := Given(obj, path); !got.Equal(c.given) {
 			t.Errorf("%s: given %v, want %v", path, got, c.given)
+		}
+	}
+}
+
+func TestAFinderChangesAnObjectAsTheFunctionsDo(t *testing.T) {
+	for seed := range uint64(300) {
+		dice := rand.New(rand.NewPCG(seed, 1))
+		name := func() string { return string(rune('a' + dice.IntN(3))) }
+		entry := func() any { return map[string]any{"name": name(), "v": name()} }
+		plain := map[string]any{"list": []any{entry(), entry()}, "set": []any{name(), name()}}
+		indexed := runtime.DeepCopyJSON(plain)
+		finder := NewFinder(indexed)
+		pick := func() (Path, any) {
+			member, outer := name(), At("list").Entry(entryStep(entry(), []string{"name"}))
+			inner := outer.Field("list").Entry(entryStep(entry(), []string{"name"}))
+			i := dice.IntN(8)
+			return []Path{At("list"), outer, outer.Field("name"), outer.Field("map").Field("v"), inner, inner.Field("v"), At("set").Entry(entryStep(member, nil)), outer}[i],
+				[]any{[]any{entry(), entry()}, entry(), name(), name(), entry(), name(), member, emptyNode(outer)}[i]
+		}
+		for range 30 {
+			path, v := pick()
+			if dice.IntN(3) == 0 {
+				Delete(plain, path)
+				finder.Delete(path)
+			} else if want := Put(plain, path, v); finder.Put(path, v) != want {
+				t.Fatalf("seed %d: Put at %s does not report %v", seed, path, want)
+			}
+			if probe, _ := pick(); !Equal(indexed, plain) || !finder.Find(probe).Equal(ValueAt(plain, probe)) {
+				t.Fatalf("seed %d: after a change at %s, got %v and want %v, or %s is not found", seed, path, indexed, plain, probe)
+			}
+		}
+	}
+}
+
+func TestSubtreesAgreesWithWithin(t *testing.T) {
+	a, b := Applier("a", "v1"), Applier("b", "v1")
+	owners := Owners{At("x", "y", "z"): {a}, At("x", "y"): {b}, At("x", "w"): {a}, At("v"): {b}}
+	for _, root := range append(owners.Paths(), "", At("x"), At("absent")) {
+		if got, want := owners.Subtrees()[root], owners.Within(root); !got.Equal(want) {
+			t.Errorf("%s: got %v, want %v", root, got, want)
+		}
+	}
+}
+
+func TestInsertAllAsIn(t *testing.T) {
+	for _, c := range []struct{ list, added, model, want string }{
+		{"[x, a]", "[b, c]", "[a, b, c]", "[x, a, b, c]"},
+		{"[x, c]", "[a, d]", "[a, b, c, gone, d]", "[a, x, c, d]"},
+		{"[x]", "[stray]", "[x]", "[stray, x]"},
+		{"[x, a]", "[a, b]", "[a, b]", "[a, b, x, a]"},
+	} {
+		if got := InsertAllAsIn(cell(t, c.list).Entries(), cell(t, c.added).Entries(), cell(t, c.model).Entries()); !Equal(got, cell(t, c.want).Value) {
+			t.Errorf("%v: got %v", c, got)
 		}
 	}
 }

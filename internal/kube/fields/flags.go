@@ -8,15 +8,15 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// On a command line, a flag and the value after it are one entry. While such a list is worked on, the two words are
-// joined into one string that starts like the spelling with =, so that all which compares entries can take it as it is.
+// On a command line, a flag and the value after it count as one entry. While such a list is worked on it is "paired":
+// the two words are joined into one string that starts with --flag=, so the code that compares entries needs no special case.
 
 const (
 	// endOfFlags is the word after which nothing is a flag. As the only key of an Edit, it says that the list is a command line.
 	endOfFlags = "--"
 	// textMark stands between a flag and a string, and otherMark between a flag and another value as JSON. No argument can hold a NUL.
 	textMark, otherMark = "=\x00s", "=\x00j"
-	// hiddenMark starts a pair that no entry of a patch may be taken for.
+	// hiddenMark is put before a pair so that no entry of a patch matches it.
 	hiddenMark = "\x00"
 )
 
@@ -83,7 +83,7 @@ func pairWords(words []any, test func(Flag) bool) []any {
 func anyFlag(Flag) bool { return true }
 
 func cutAtEndOfFlags(words []any) (flags, rest []any) {
-	if i := indexOf(words, endOfFlags); i >= 0 {
+	if i := slices.Index(words, any(endOfFlags)); i >= 0 {
 		return words[:i], words[i:]
 	}
 	return words, nil
@@ -147,12 +147,14 @@ func (l ListPatch) PairIn(words []any) []any {
 	return entries
 }
 
-// spelledLike returns a Paired patch in the spelling of a paired list, which the list keeps.
+// spelledLike respells each flag of a Paired patch as a paired list has it, with = or as two words, so that the list keeps its spelling.
 func (l ListPatch) spelledLike(list []any) ListPatch {
-	same, named := map[string][]any{}, map[string][]any{}
+	same, named, bare := map[string][]any{}, map[string][]any{}, map[string]bool{}
 	for _, entry := range list {
 		if flag := ReadFlag(entry); flag.HasValue {
 			same[flag.joined()], named[flag.Name] = append(same[flag.joined()], entry), append(named[flag.Name], entry)
+		} else {
+			bare[flag.Name] = true
 		}
 	}
 	spelled := ListPatch{Verb: l.Verb, Keys: l.Keys, Deletions: slices.Clone(l.Deletions)}
@@ -171,7 +173,7 @@ func (l ListPatch) spelledLike(list []any) ListPatch {
 	}
 	for _, given := range l.Deletions {
 		switch flag := ReadFlag(given); {
-		case flag.IsPair && indexOf(list, flag.Name) >= 0:
+		case flag.IsPair && bare[flag.Name]:
 			// The object gives this flag no value, so the patch means two words.
 			spelled.Deletions = append(spelled.Deletions, UnpairFlags([]any{given})...)
 		case flag.HasValue:

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Overlay makes a patch's change inside a value that the server treats as one: it ensures the given entries,
+// Overlay makes a patch's change inside an atomic map or list: it ensures the given entries,
 // removes what the patch removes, and keeps the rest in order. Doing it twice changes nothing more.
 func Overlay(patch any, onto Cell, keys []string) Cell {
 	if patch == nil {
@@ -51,24 +51,26 @@ func overlayKeys(patch map[string]any, onto Cell) map[string]any {
 	return result
 }
 
+// overlayEntries takes keys from the kind. With them, an entry of the patch takes the place of one with the same key.
 func overlayEntries(patch ListPatch, list []any, keys []string) []any {
 	ensured, _ := Plain(patch.Entries).([]any)
-	near := patch.DeletionsNear()
-	result := slices.DeleteFunc(append([]any{}, list...), func(entry any) bool {
-		return len(patch.Deletions) > 0 && near(entry).Deletes(entry) && indexOf(ensured, entry) < 0
-	})
-	if len(patch.Keys) > 0 {
-		return overlayByKey(patch, result)
+	result := append([]any{}, list...)
+	if len(patch.Deletions) > 0 {
+		near, stays := patch.DeletionsNear(), PlacesByIdentity(ensured, nil)
+		result = slices.DeleteFunc(result, func(entry any) bool { return near(entry).Deletes(entry) && stays[JSON(entry)] == nil })
 	}
+	switch {
+	case len(patch.Keys) > 0:
+		return overlayByKey(patch, result)
+	case len(keys) == 0:
+		return append(result, Subtract(ensured, result)...)
+	}
+	places := PlacesByIdentity(result, keys)
 	for _, entry := range Subtract(ensured, result) {
-		i := -1
-		if len(keys) > 0 {
-			i = indexByKeys(result, entry, keys)
-		}
-		if i >= 0 {
-			result[i] = entry
+		if id := Identity(entry, keys); places[id] != nil {
+			result[places[id][0]] = entry
 		} else {
-			result = append(result, entry)
+			places[id], result = []int{len(result)}, append(result, entry)
 		}
 	}
 	return result

@@ -154,6 +154,18 @@ func (o Owners) Within(root Path) Group {
 	return all
 }
 
+// Subtrees returns Within for every root at once, for a loop over many fields.
+func (o Owners) Subtrees() Owners {
+	within := make(Owners, len(o))
+	for path, group := range o {
+		// An owner that a field has already has been given to all above it too.
+		for ; slices.ContainsFunc(group, func(owner Owner) bool { return !within[path].Has(owner) }); path = path.Parent() {
+			within[path] = within[path].With(group...)
+		}
+	}
+	return within
+}
+
 // HeldBy lists the fields of one owner, sorted.
 func (o Owners) HeldBy(owner Owner) []Path {
 	var paths []Path

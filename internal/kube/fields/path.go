@@ -1,4 +1,3 @@
-// Package fields addresses, compares, merges and attributes the fields of an object. Nothing in it uses the network.
 package fields
 
 import (
@@ -45,7 +44,7 @@ func ParsePath(steps []string) (Path, error) {
 	return p, nil
 }
 
-// The library does not escape the names of key fields.
+// isSpellable reports whether a key can be written and read back. The library does not escape the names of key fields.
 func isSpellable(key value.FieldList) bool {
 	return len(key) > 0 && !slices.ContainsFunc(key, func(f value.Field) bool { return JSON(f.Name) != `"`+f.Name+`"` })
 }
@@ -109,6 +108,16 @@ func (p Path) Ancestors() iter.Seq[Path] {
 			continue
 		}
 	}
+}
+
+// EnclosingEntry returns the nearest list entry above p, or "" if there is none.
+func (p Path) EnclosingEntry() Path {
+	for above := range p.Ancestors() {
+		if above.IsEntry() {
+			return above
+		}
+	}
+	return ""
 }
 
 // Within reports whether p is root or lies beneath it.

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"sigs.k8s.io/structured-merge-diff/v6/schema"
 )
 
 // Intent is what a patch asks for, in terms of one object's fields.
@@ -24,7 +22,7 @@ type Intent struct {
 	Unmatched []Path
 }
 
-// Edit is the part of a patch that Overlay takes.
+// Edit is the part of a patch for one atomic map or list, with the keys that Overlay takes.
 type Edit struct {
 	Patch any
 	Keys  []string
@@ -44,60 +42,58 @@ const NeedsKey = "the server treats this list as one value, so a directive canno
 
 // resolver turns a patch with directives into a plain configuration and an Intent.
 type resolver struct {
-	schema *schema.Schema
 	// known holds edits to use in place of the patch's own.
 	known  map[Path]Edit
 	keysOf func(Path) []string
 	intent Intent
-	// cleared lists what to take out of the object before merging.
-	cleared []Path
+	// cleared holds what to take out of the object before merging.
+	cleared map[Path]bool
 	err     error
 }
 
 // resolve returns the plain configuration for part of a patch, or an absent cell if that part only removes.
-func (r *resolver) resolve(path Path, patch any, base Cell, typeRef schema.TypeRef) Cell {
+func (r *resolver) resolve(path Path, patch any, base Cell, t Type) Cell {
 	if !HasDirective(patch) {
 		return Holding(patch)
 	}
-	atom, _ := r.schema.Resolve(typeRef)
 	content, isMap := patch.(map[string]any)
 	list, isList := patch.([]any)
 	switch {
-	case isMap && atom.Map != nil && atom.Map.ElementRelationship != schema.Atomic:
-		return r.resolveMap(path, content, r.replacing(path, patch, base), atom.Map)
-	case isList && atom.List != nil && atom.List.ElementRelationship == schema.Associative:
-		return r.resolveList(path, ReadList(list), r.replacing(path, patch, base), atom.List)
-	case isMap && atom.Map != nil, isList && atom.List != nil:
+	case isMap && t.MergesKeys():
+		return r.resolveMap(path, content, r.replacing(path, patch, base), t)
+	case isList && t.MergesEntries():
+		return r.resolveList(path, ReadList(list), r.replacing(path, patch, base), t)
+	case isMap && t.atom.Map != nil, isList && t.atom.List != nil:
 		return r.resolveAtomic(path, patch, base)
 	}
 	// The schema check that follows says what belongs here.
 	return Holding(Plain(patch))
 }
 
+// replacing returns what part of a patch is merged into, which under $patch: replace is nothing.
 func (r *resolver) replacing(path Path, patch any, base Cell) Cell {
 	if VerbOf(patch) != VerbReplace {
 		return base
 	}
 	r.intent.Replaced[path], r.intent.Open = true, true
-	r.cleared = append(r.cleared, path)
+	r.cleared[path] = true
 	return Cell{}
 }
 
 func (r *resolver) remove(path Path) {
 	r.intent.Removed[path] = true
-	r.cleared = append(r.cleared, path)
+	r.cleared[path] = true
 }
 
-func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, mapType *schema.Map) Cell {
+func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, t Type) Cell {
 	config := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(patch)) {
-		typeRef := fieldType(mapType, key)
 		switch {
 		case key == Directive:
-		case typeRef == (schema.TypeRef{}):
+		case t.Field(key).IsUndeclared():
 			r.err = &PathError{path.Field(key), "field not declared in schema"}
 		case patch[key] != nil:
-			if cell := r.resolve(path.Field(key), patch[key], base.Key(key), typeRef); cell.Present {
+			if cell := r.resolve(path.Field(key), patch[key], base.Key(key), t.Field(key)); cell.Present {
 				config[key] = cell.Value
 			}
 		case base.Key(key).Present:
@@ -109,27 +105,27 @@ func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, mapTyp
 	return Cell{Present: len(config) > 0 || VerbOf(patch) == VerbReplace, Value: config}
 }
 
-func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, listType *schema.List) Cell {
+func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, t Type) Cell {
 	r.checkNearMisses(path, patch, base)
 	existing, near := map[Path]Cell{}, patch.DeletionsNear()
 	for _, entry := range base.Entries() {
-		if below := path.step(stepInList(r.schema, listType, entry)); near(entry).Deletes(entry) {
+		if below := t.EntryPath(path, entry); near(entry).Deletes(entry) {
 			r.remove(below)
 		} else {
 			existing[below] = Holding(entry)
 		}
 	}
 	for _, given := range patch.Deletions {
-		r.checkDeletion(path, given, listType)
-		if below := path.step(stepInList(r.schema, listType, given)); !r.intent.Removed[below] && !hasMoreThanKeys(given, listType.Keys) {
+		r.checkDeletion(path, given, t)
+		if below := t.EntryPath(path, given); !r.intent.Removed[below] && !hasMoreThanKeys(given, t.Keys()) {
 			r.intent.Absent = append(r.intent.Absent, below)
 		}
 	}
 	config := []any{}
 	for _, entry := range patch.Entries {
-		below := path.step(stepInList(r.schema, listType, entry))
-		cell := r.resolve(below, entry, existing[below], listType.ElementType)
-		if !HasDirective(entry) || r.intent.Replaced[below] || hasMoreThanKeys(cell.Value, listType.Keys) {
+		below := t.EntryPath(path, entry)
+		cell := r.resolve(below, entry, existing[below], t.Entry())
+		if !HasDirective(entry) || r.intent.Replaced[below] || hasMoreThanKeys(cell.Value, t.Keys()) {
 			config = append(config, cell.Value)
 		} else if !existing[below].Present {
 			r.intent.Unmatched = append(r.intent.Unmatched, below)
@@ -139,16 +135,14 @@ func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, listType *
 }
 
 // checkDeletion refuses a misspelt field, which would match nothing, and notes a deletion that could match more later.
-func (r *resolver) checkDeletion(path Path, given any, listType *schema.List) {
-	if !r.intent.Removed[path.step(entryStep(given, listType.Keys))] {
+func (r *resolver) checkDeletion(path Path, given any, t Type) {
+	if !r.intent.Removed[path.step(entryStep(given, t.Keys()))] {
 		r.intent.Open = true
 	}
 	content, _ := given.(map[string]any)
-	if atom, _ := r.schema.Resolve(listType.ElementType); atom.Map != nil {
-		for key := range content {
-			if fieldType(atom.Map, key) == (schema.TypeRef{}) {
-				r.err = &PathError{path.step(entryStep(given, []string{key})).Field(key), "field not declared in schema"}
-			}
+	for key := range content {
+		if t.Entry().atom.Map != nil && t.Entry().Field(key).IsUndeclared() {
+			r.err = &PathError{path.step(entryStep(given, []string{key})).Field(key), "field not declared in schema"}
 		}
 	}
 }
@@ -165,23 +159,11 @@ func (r *resolver) checkNearMisses(path Path, patch ListPatch, base Cell) {
 	near := patch.DeletionsNear()
 	for _, entry := range base.Entries() {
 		for _, given := range near(entry).Deletions {
-			if !holds(entry, given) && holds(asText(entry), asText(given)) {
+			if !hasFields(entry, given) && textOf(entry, given) == textOf(given, given) {
 				r.err = &PathError{path, "an entry to delete differs from the live one only in its quotes; write it as the object has it"}
 			}
 		}
 	}
-}
-
-func asText(v any) any {
-	content, isMap := v.(map[string]any)
-	if !isMap {
-		return fmt.Sprint(v)
-	}
-	text := map[string]any{}
-	for key, part := range content {
-		text[key] = asText(part)
-	}
-	return text
 }
 
 func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
@@ -206,7 +188,7 @@ func (r *resolver) resolveAtomic(path Path, patch any, base Cell) Cell {
 		if len(edit.Keys) == 0 {
 			edit.Keys = r.keysOf(path)
 		}
-		// An edit with no value pairs nothing, and keeps the stored form that such edits have always had.
+		// Keys are stored, and an edit that gives no flag a value has nothing to pair, so it needs none.
 		if len(edit.Keys) == 0 && ReadList(list).givesAFlagAValue() {
 			edit.Keys = CommandLineKeys(path.Name())
 		}
@@ -239,29 +221,4 @@ func hasMoreThanKeys(entry any, keys []string) bool {
 		}
 	}
 	return false
-}
-
-func fieldType(mapType *schema.Map, name string) schema.TypeRef {
-	if field, ok := mapType.FindField(name); ok {
-		return field.Type
-	}
-	return mapType.ElementType
-}
-
-// stepInList is entryStep with the schema's defaults: a port without a protocol is the TCP port.
-func stepInList(s *schema.Schema, listType *schema.List, entry any) string {
-	content, isMap := entry.(map[string]any)
-	atom, _ := s.Resolve(listType.ElementType)
-	if !isMap || atom.Map == nil {
-		return entryStep(entry, listType.Keys)
-	}
-	key := map[string]any{}
-	for _, name := range listType.Keys {
-		if v, ok := content[name]; ok {
-			key[name] = v
-		} else if field, _ := atom.FindField(name); field.Default != nil {
-			key[name] = field.Default
-		}
-	}
-	return entryStep(key, listType.Keys)
 }

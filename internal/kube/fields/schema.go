@@ -4,51 +4,69 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/structured-merge-diff/v6/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Schema is the structure of one kind.
 type Schema struct {
 	typed.ParseableType
-	// KeysOf names the fields that identify the entries of a list which the server treats as one value.
+	// KeysOf names the fields that identify the entries of an atomic list.
 	KeysOf func(Path) []string
 }
 
 // Merge does locally what server-side apply would, and also what the patch's directives ask.
 // Entries that live already has keep its order. known holds edits to use in place of the patch's own.
 func (s Schema) Merge(patch, base, live map[string]any, known map[Path]Edit) (map[string]any, Intent, error) {
-	r := resolver{schema: s.Schema, known: known, keysOf: s.KeysOf}
+	r := resolver{known: known, keysOf: s.KeysOf, cleared: map[Path]bool{}}
 	r.intent = Intent{Removed: map[Path]bool{}, Replaced: map[Path]bool{}, Edits: map[Path]Edit{}}
-	config := r.resolve("", patch, Holding(base), s.TypeRef).Value.(map[string]any)
+	config := r.resolve("", patch, Holding(base), s.Root()).Value.(map[string]any)
 	if r.err != nil {
 		return nil, Intent{}, r.err
 	}
 	config = runtime.DeepCopyJSON(config)
+	inConfig, inLive, inBase := NewFinder(config), NewFinder(live), NewFinder(base)
 	for path, edit := range r.intent.Edits {
-		edited, _ := Lookup(config, path)
-		current, _ := Lookup(live, path)
-		if list, ok := edited.([]any); ok {
-			original, _ := Lookup(base, path)
-			for _, model := range []any{current, original} {
-				entries, order := list, Holding(model).Entries()
-				if HasFlags(edit.Keys) {
-					entries, order = pairWords(entries, anyFlag), pairWords(order, anyFlag)
-				}
-				copy(list, UnpairFlags(OrderLike(entries, fingerprints(entries), fingerprints(order))))
-			}
-		}
+		edit.sortLike(inConfig.Find(path).Entries(), inLive.Find(path).Entries())
+		edit.sortLike(inConfig.Find(path).Entries(), inBase.Find(path).Entries())
 	}
-	merged := runtime.DeepCopyJSON(base)
-	for _, path := range r.cleared {
-		Delete(merged, path)
-	}
-	merged, err := s.mergeInOrder(merged, config, live)
+	merged, err := s.mergeInOrder(s.Root().without("", base, r.cleared).(map[string]any), config, live)
 	if err != nil {
 		return nil, Intent{}, err
 	}
 	r.intent.Set, err = s.Paths(config)
 	return merged, r.intent, err
+}
+
+// without returns a value without some of the fields beneath it. The result shares the atomic values with v.
+func (t Type) without(path Path, v any, cleared map[Path]bool) any {
+	if content, isMap := v.(map[string]any); isMap && t.MergesKeys() {
+		kept := map[string]any{}
+		for key, part := range content {
+			if below := path.Field(key); !cleared[below] {
+				kept[key] = t.Field(key).without(below, part, cleared)
+			}
+		}
+		return kept
+	}
+	if list, isList := v.([]any); isList && t.MergesEntries() {
+		kept := []any{}
+		for _, entry := range list {
+			if below := t.EntryPath(path, entry); !cleared[below] {
+				kept = append(kept, t.Entry().without(below, entry, cleared))
+			}
+		}
+		return kept
+	}
+	return v
+}
+
+// sortLike gives the atomic list that an edit has made the order of model. A flag moves together with its value.
+func (e Edit) sortLike(list, model []any) {
+	entries := list
+	if HasFlags(e.Keys) {
+		entries, model = pairWords(list, anyFlag), pairWords(model, anyFlag)
+	}
+	copy(list, UnpairFlags(orderLike(entries, fingerprints(entries), fingerprints(model))))
 }
 
 // mergeInOrder merges twice, so that an order which the configuration spells out wins over that of live.
@@ -74,36 +92,36 @@ func (s Schema) mergeInOrder(base, config, live map[string]any) (map[string]any,
 	}
 	// Live says where the patch's own entries stand. The others take their order from base, since live may have
 	// that of the patch's earlier version.
-	s.orderLike(merged, live, s.TypeRef)
-	s.orderLike(merged, base, s.TypeRef)
+	s.Root().sortLike(merged, live)
+	s.Root().sortLike(merged, base)
 	return merge(merged)
 }
 
-func (s Schema) orderLike(v, model any, typeRef schema.TypeRef) {
-	atom, _ := s.Schema.Resolve(typeRef)
-	if content, ok := v.(map[string]any); ok && atom.Map != nil && atom.Map.ElementRelationship != schema.Atomic {
+// sortLike gives each list in v that the server merges the order that it has in model.
+func (t Type) sortLike(v, model any) {
+	if content, ok := v.(map[string]any); ok && t.MergesKeys() {
 		for key, below := range content {
-			s.orderLike(below, Holding(model).Key(key).Value, fieldType(atom.Map, key))
+			t.Field(key).sortLike(below, Holding(model).Key(key).Value)
 		}
 	}
-	if list, ok := v.([]any); ok && atom.List != nil && atom.List.ElementRelationship == schema.Associative {
+	if list, ok := v.([]any); ok && t.MergesEntries() {
 		models := Holding(model).Entries()
-		ids, order := s.steps(list, atom.List), s.steps(models, atom.List)
+		ids, order := t.steps(list), t.steps(models)
 		modelOf := map[string]any{}
 		for j, id := range slices.Backward(order) {
 			modelOf[id] = models[j]
 		}
 		for i, id := range ids {
-			s.orderLike(list[i], modelOf[id], atom.List.ElementType)
+			t.Entry().sortLike(list[i], modelOf[id])
 		}
-		copy(list, OrderLike(list, ids, order))
+		copy(list, orderLike(list, ids, order))
 	}
 }
 
-func (s Schema) steps(list []any, listType *schema.List) []string {
+func (t Type) steps(list []any) []string {
 	steps := make([]string, len(list))
 	for i, entry := range list {
-		steps[i] = stepInList(s.Schema, listType, entry)
+		steps[i] = string(t.EntryPath("", entry))
 	}
 	return steps
 }

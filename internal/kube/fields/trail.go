@@ -51,7 +51,7 @@ type keyedStep struct{ element fieldpath.PathElement }
 func (keyedStep) Index() (int, bool) { return 0, false }
 
 func (s keyedStep) Find(entries []any) int {
-	if exact := slices.IndexFunc(entries, func(entry any) bool { return matches(entry, s.element) }); exact >= 0 {
+	if exact := indexOfElement(entries, s.element); exact >= 0 {
 		return exact
 	}
 	return slices.IndexFunc(entries, func(entry any) bool { return mayMatch(entry, s.element) })

@@ -1,12 +1,13 @@
 package fields
 
 import (
+	"maps"
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/schema"
 )
 
-// Type is what a schema says of one field. The zero Type has no schema: its maps merge, and each of its lists is one value.
+// Type is what a schema says of one field. The zero Type has no schema: its maps merge, and its lists are atomic.
 type Type struct {
 	schema *schema.Schema
 	atom   schema.Atom
@@ -62,7 +63,26 @@ func (t Type) Keys() []string {
 
 // EntryPath returns the path to an entry of a list of this type, which MergesEntries.
 func (t Type) EntryPath(list Path, entry any) Path {
-	return list.step(stepInList(t.schema, t.atom.List, entry))
+	content, _ := entry.(map[string]any)
+	if defaults := t.defaultKeys(content); len(defaults) > 0 {
+		maps.Copy(defaults, content)
+		entry = defaults
+	}
+	return list.step(entryStep(entry, t.atom.Keys))
+}
+
+// defaultKeys returns the key fields that an entry of this list leaves to their defaults: a port without a protocol is the TCP port.
+func (t Type) defaultKeys(entry map[string]any) map[string]any {
+	defaults, entryType := map[string]any{}, t.Entry().atom.Map
+	for _, key := range t.atom.Keys {
+		if _, given := entry[key]; given || entry == nil || entryType == nil {
+			continue
+		}
+		if field, _ := entryType.FindField(key); field.Default != nil {
+			defaults[key] = wholeNumbers(field.Default)
+		}
+	}
+	return defaults
 }
 
 // HasAnyKeys reports whether this is a map whose keys the schema does not list, such as labels.
@@ -80,4 +100,11 @@ func (t Type) FieldNames() []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+func fieldType(mapType *schema.Map, name string) schema.TypeRef {
+	if field, ok := mapType.FindField(name); ok {
+		return field.Type
+	}
+	return mapType.ElementType
 }

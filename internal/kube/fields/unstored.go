@@ -29,39 +29,17 @@ func (t Type) fillKeys(path Path, v any, added map[Path]any) {
 		}
 	case []any:
 		for _, entry := range v {
-			if content, isMap := entry.(map[string]any); isMap && t.MergesEntries() {
-				t.fillEntry(t.EntryPath(path, entry), content, added)
+			content, isMap := entry.(map[string]any)
+			if !isMap || !t.MergesEntries() {
+				continue
 			}
+			below := t.EntryPath(path, entry)
+			for key, v := range t.defaultKeys(content) {
+				content[key], added[below.Field(key)] = v, v
+			}
+			t.Entry().fillKeys(below, entry, added)
 		}
 	}
-}
-
-func (t Type) fillEntry(path Path, entry map[string]any, added map[Path]any) {
-	entryType := t.Entry()
-	if entryType.atom.Map == nil {
-		return
-	}
-	for _, key := range t.Keys() {
-		field, _ := entryType.atom.FindField(key)
-		if _, given := entry[key]; given || field.Default == nil {
-			continue
-		}
-		entry[key] = wholeNumbers(field.Default)
-		if number, isInt := field.Default.(int); isInt {
-			entry[key] = int64(number)
-		}
-		added[path.Field(key)] = entry[key]
-	}
-	entryType.fillKeys(path, entry, added)
-}
-
-// IsCollection reports whether a value is a map or a list.
-func IsCollection(v any) bool {
-	switch v.(type) {
-	case map[string]any, []any:
-		return true
-	}
-	return false
 }
 
 // Allowing returns a schema that also takes the fields which obj has and s lacks. Any other unknown field is still an error.

@@ -1,0 +1,86 @@
+package fields
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"reflect"
+)
+
+// This file has what applies to any decoded JSON value, wherever in an object it stands.
+
+// Equal compares two decoded JSON values.
+func Equal(a, b any) bool { return reflect.DeepEqual(a, b) }
+
+// IsEmpty reports whether v is null, or a map or list with nothing in it.
+func IsEmpty(v any) bool {
+	switch v := v.(type) {
+	case map[string]any:
+		return len(v) == 0
+	case []any:
+		return len(v) == 0
+	}
+	return v == nil
+}
+
+// IsCollection reports whether a value is a map or a list.
+func IsCollection(v any) bool {
+	switch v.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
+}
+
+// JSON spells a decoded value compactly, with sorted keys.
+func JSON(v any) string {
+	// A value that came from JSON always encodes.
+	text, _ := json.Marshal(v)
+	return string(text)
+}
+
+// SumOf returns a short hash by which a value can be recognised.
+func SumOf(v any) string {
+	sum := sha256.Sum256([]byte(JSON(v)))
+	return hex.EncodeToString(sum[:12])
+}
+
+// hasFields reports whether v has all the given fields, with the given values.
+func hasFields(v, given any) bool {
+	wanted, isMap := given.(map[string]any)
+	content, alsoMap := v.(map[string]any)
+	if !isMap || !alsoMap {
+		return Equal(v, given)
+	}
+	for key, expected := range wanted {
+		if !hasFields(content[key], expected) {
+			return false
+		}
+	}
+	return true
+}
+
+// Rewritten returns a copy of a value with other keys and scalars. A nil function leaves those as they are.
+func Rewritten(v any, key func(string) string, scalar func(any) any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		content := make(map[string]any, len(v))
+		for name, part := range v {
+			if key != nil {
+				name = key(name)
+			}
+			content[name] = Rewritten(part, key, scalar)
+		}
+		return content
+	case []any:
+		list := make([]any, len(v))
+		for i, entry := range v {
+			list[i] = Rewritten(entry, key, scalar)
+		}
+		return list
+	}
+	if scalar == nil {
+		return v
+	}
+	return scalar(v)
+}
