@@ -78,7 +78,7 @@ func (w *waiter) judgeAtDeadline(ctx context.Context, mayLook bool) {
 	case !w.isOpen():
 		w.announce()
 	default:
-		w.verdict = withProblem(w.verdict, worthShowing(w.verdict.Pods))
+		w.verdict = w.verdict.Blaming(worthShowing(w.verdict.Pods))
 		w.err = problem.New(problem.TimedOut, "timed out: %s", w.verdict.Message)
 	}
 }

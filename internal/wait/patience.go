@@ -124,17 +124,11 @@ func (p *patience) overdue(v verdict.Verdict, now time.Time) (verdict.Verdict, b
 	if !ok || now.Before(due) {
 		return v, false
 	}
-	v = withProblem(v, culprit)
+	v = v.Blaming(culprit)
 	v.State = verdict.Failed
 	if culprit == nil || culprit.Severity == verdict.Lasting || culprit.Occurrence != "" {
-		v.Message += fmt.Sprintf(" (did not recover within the grace of %s)", p.grace)
+		remark := fmt.Sprintf(" (did not recover within the grace of %s)", p.grace)
+		v.Message, v.Summary = v.Message+remark, v.Summary+remark
 	}
 	return v, true
-}
-
-func withProblem(v verdict.Verdict, problem *verdict.PodProblem) verdict.Verdict {
-	if problem != nil {
-		v.Message += "; " + problem.String()
-	}
-	return v
 }

@@ -223,7 +223,7 @@ func (w *waiter) announce() {
 	}
 	v := w.verdict
 	if v.State == verdict.Progressing {
-		v = withProblem(v, w.patience.headline)
+		v = v.Blaming(w.patience.headline)
 	}
 	isNews := v.State != w.reported.State || v.Message != w.reported.Message
 	// A listing comes within moments, and is not worth a line of its own.

@@ -4,32 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // Up to this many contexts are all named, in a line that is not about any one of them.
 const namedContexts = 3
 
-// BatchBegan says whose turn it is, if the run has more than one.
-func (r *Reporter) BatchBegan(batch fleet.Batch) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.batch = &batch
-	switch stage := stageOf(batch); {
-	case r.Quiet || turnOf(batch) == "":
-	case r.rolledBack:
-		r.stderr.println(r.stamp() + "rolling back " + joinParts(" ", stage, listContexts(batch.Contexts)))
-	default:
-		turn := joinParts(", ", joinParts(" ", stage, listContexts(batch.Contexts)), numberOf(batch))
-		r.stderr.println(r.stamp() + turn + ": " + counted(batch.Objects, "object"))
-	}
-}
-
 // turnOf reads "stage 2 of 3, batch 1 of 4". It leaves out that of which there is only one.
-func turnOf(batch fleet.Batch) string { return joinParts(", ", stageOf(batch), numberOf(batch)) }
+func turnOf(batch fleet.Batch) string { return view.Join(", ", stageOf(batch), numberOf(batch)) }
 
 func stageOf(batch fleet.Batch) string  { return nthOf("stage", batch.Stage, batch.Stages) }
 func numberOf(batch fleet.Batch) string { return nthOf("batch", batch.Number, batch.Count) }
@@ -57,33 +42,26 @@ func someOf(contexts []string) string {
 	return strings.Join(contexts, ", ")
 }
 
-// stoppedPartWay reports whether a run with --batch or --contexts began to write, and did not end well.
-func (r *Reporter) stoppedPartWay(outcome fleet.Outcome) bool {
-	return r.batch != nil && r.Layout == Lines && isFailure(outcome) && slices.ContainsFunc(outcome.Results, isInBatch)
-}
-
 func isInBatch(result *fleet.Result) bool { return result.Batch > 0 }
 
-// printBatches says how far such a run got, in a line for each stage.
-func (r *Reporter) printBatches(outcome fleet.Outcome) {
-	if r.Quiet || !r.stoppedPartWay(outcome) {
-		return
-	}
-	results := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *fleet.Result) bool { return !isInBatch(result) })
-	for _, stage := range groupBy(results, func(result *fleet.Result) string { return strconv.Itoa(result.Stage) }) {
+// describeStages says how far a run with --batch or --contexts got, in a line for each stage.
+func describeStages(results []*fleet.Result) string {
+	var lines []string
+	for _, stage := range groupBy(where(results, isInBatch), func(result *fleet.Result) int { return result.Stage }) {
 		heading := ""
 		if stage[0].Stage > 0 {
 			contexts := slices.Compact(mapped(stage, func(result *fleet.Result) string { return result.Context }))
 			heading = fmt.Sprintf("stage %d %s", stage[0].Stage, listContexts(contexts))
 		}
-		r.stderr.println(joinParts(": ", heading, describeBatches(stage)))
+		lines = append(lines, view.Join(": ", heading, describeBatches(stage)))
 	}
+	return strings.Join(lines, "\n")
 }
 
 // describeBatches reads "batches 1-2 written, batch 3 not written". Of a single batch it gives only the fate.
 func describeBatches(results []*fleet.Result) string {
 	slices.SortStableFunc(results, func(a, b *fleet.Result) int { return cmp.Compare(a.Batch, b.Batch) })
-	fates := mapped(groupBy(results, func(result *fleet.Result) string { return strconv.Itoa(result.Batch) }), fateOf)
+	fates := mapped(groupBy(results, func(result *fleet.Result) int { return result.Batch }), fateOf)
 	if len(fates) == 1 && results[0].Stage > 0 {
 		return fates[0]
 	}

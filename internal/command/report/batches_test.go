@@ -27,13 +27,13 @@ func TestLiveFrameOfFiftyContexts(t *testing.T) {
 		rec.Progress(i, rollingOut(2))
 	}
 	rec.Progress(0, verdict.Verdict{State: verdict.Ready})
-	rec.Progress(81, verdict.Verdict{State: verdict.Progressing, Obstacle: "pull", Message: "1 of 4; pod web-1-x: ImagePullBackOff: web:2 not found"})
+	rec.Progress(81, verdict.Failingf("pull", "1 of 4").Blaming(&verdict.PodProblem{Pod: "web-1-x", Reason: "ImagePullBackOff", Message: "web:2 not found"}))
 	rec.Progress(99, verdict.Verdict{State: verdict.Failed, Message: "CrashLoopBackOff"})
 	rec.advance(5 * time.Second)
 	rec.mutex.Lock()
 	defer rec.mutex.Unlock()
 	var frame strings.Builder
-	frame.WriteString(strings.Join(liveView{rec.Reporter}.frame(rec.board, false), "\n"))
+	frame.WriteString(strings.Join(liveView{rec.printer}.frame(rec.board, false), "\n"))
 	expectText(t, &frame, `
   stage 2 of 3, batch 1 of 4, waiting 0:05: 1 ready, 1 failed, 98 progressing
 ✗ …cluster/prod-49 deployment/web-1 0:00 CrashLoopBackOff
@@ -122,6 +122,6 @@ func TestOverviewTakesTheWorstOfEachContext(t *testing.T) {
 		outcome.Results = append(outcome.Results, &fleet.Result{Patch: "web", Context: one[0], Standing: fleet.Standing(one[1])})
 	}
 	outcome.Results = append(outcome.Results, &fleet.Result{Patch: "web", Context: "c", Err: errors.New("forbidden")})
-	rec.printOverview(outcome)
+	statusTable{rec.printer}.printOverview(outcome)
 	expectText(t, &rec.err, "web: in place in a; drifted in b; unknown in c, e; absent in d\n")
 }

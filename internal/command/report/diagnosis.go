@@ -4,25 +4,26 @@ import (
 	"fmt"
 	"strings"
 
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait"
 )
 
 // diagnosis words the findings as lines that are safe to print.
-func (r *Reporter) diagnosis(findings []wait.Finding) string {
+func (p *printer) diagnosis(findings []wait.Finding) string {
 	var lines []string
 	for _, finding := range findings {
 		indent := ""
 		if len(finding.Pods) > 0 {
-			lines, indent = append(lines, r.line(headline(finding))), "  "
+			lines, indent = append(lines, p.line(headline(finding))), "  "
 		}
 		if finding.Message != "" {
-			lines = append(lines, indent+r.line(finding.Message))
+			lines = append(lines, indent+p.line(finding.Message))
 		}
 		for _, event := range finding.Events {
-			lines = append(lines, indent+r.line("event "+event.Reason+": "+event.Message))
+			lines = append(lines, indent+p.line("event "+event.Reason+": "+event.Message))
 		}
 		if len(finding.Logs) > 0 {
-			lines = append(lines, indent+"last log lines:", indent+"| "+hang(r.block(strings.Join(finding.Logs, "\n")), indent+"| "))
+			lines = append(lines, indent+"last log lines:", indent+"| "+hang(p.block(strings.Join(finding.Logs, "\n")), indent+"| "))
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -47,7 +48,7 @@ func headline(finding wait.Finding) string {
 	if finding.Restarts > 0 {
 		details = append(details, counted(int(finding.Restarts), "restart"))
 	}
-	if where = joinParts(": ", where, finding.Reason); len(details) > 0 {
+	if where = view.Join(": ", where, finding.Reason); len(details) > 0 {
 		where += " (" + strings.Join(details, ", ") + ")"
 	}
 	return where

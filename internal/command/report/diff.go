@@ -11,10 +11,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // diff returns a result's unified diff, safe to print, or "" if it has none.
-func (r *Reporter) diff(result *fleet.Result, s scrubber) (string, error) {
+func (l resultLines) diff(result *fleet.Result, s scrubber) (string, error) {
 	if result.Before == nil && result.After == nil {
 		return "", nil
 	}
@@ -31,7 +32,7 @@ func (r *Reporter) diff(result *fleet.Result, s scrubber) (string, error) {
 	if !differs {
 		return "", nil
 	}
-	label, with := r.label(result.Context, result.Ref), joinParts(": ", string(result.Action), oneLine(result.Patch))
+	label, with := l.label(result.Context, result.Ref), view.Join(": ", string(result.Action), oneLine(result.Patch))
 	return "--- " + label + " (live)\n+++ " + label + " (" + with + ")\n" + escape(hunks), nil
 }
 

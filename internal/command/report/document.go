@@ -54,15 +54,13 @@ type change struct {
 	To      *any   `json:"to,omitempty"`
 }
 
-// Document returns what -o json prints for an outcome.
-func (r *Reporter) Document(outcome fleet.Outcome) (string, error) {
-	s := r.newScrubber()
+func (s scrubber) document(outcome fleet.Outcome) (string, error) {
 	return toJSON(document{ExitCode: outcome.Class(), Error: s.error(outcome.Err), Results: mapped(outcome.Results, s.entry)}, "  ")
 }
 
-func (r *Reporter) writeDocument(out io.Writer, outcome fleet.Outcome) error {
-	text, err := r.Document(outcome)
-	if err == nil && r.Format == YAML {
+func (s scrubber) writeDocument(out io.Writer, outcome fleet.Outcome, format Format) error {
+	text, err := s.document(outcome)
+	if err == nil && format == YAML {
 		text, err = jsonToYAML(text)
 	}
 	if err != nil {
@@ -78,7 +76,7 @@ type scrubber struct {
 	known   map[string]string
 }
 
-func (r *Reporter) newScrubber() scrubber { return scrubber{r.Secrets, map[string]string{}} }
+func (o Options) newScrubber() scrubber { return scrubber{o.Secrets, map[string]string{}} }
 
 func (s scrubber) text(text string) string {
 	if _, ok := s.known[text]; !ok {
@@ -140,13 +138,4 @@ func (s scrubber) finding(finding wait.Finding) wait.Finding {
 		finding.Logs = strings.Split(s.text(strings.Join(finding.Logs, "\n")), "\n")
 	}
 	return finding
-}
-
-// mapped never returns nil, so an empty list is not printed as null.
-func mapped[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }

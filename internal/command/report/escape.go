@@ -35,27 +35,8 @@ func oneLine(text string) string {
 	return strings.Join(strings.Fields(escape(text)), " ")
 }
 
-// block makes free text safe to print. It may span lines.
-func (r *Reporter) block(text string) string {
-	return escape(strings.TrimRight(r.Secrets.Redact(text), "\r\n"))
-}
-
-// line makes free text safe to print in one line.
-func (r *Reporter) line(text string) string { return oneLine(r.Secrets.Redact(text)) }
-
 // hang indents all lines but the first, so that none can pass for a line of kpatch's own.
 func hang(text, indent string) string { return strings.ReplaceAll(text, "\n", "\n"+indent) }
-
-// joinParts joins the parts that are not empty.
-func joinParts(separator string, parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, separator)
-}
 
 func counted(n int, noun string) string {
 	if n != 1 {

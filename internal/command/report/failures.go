@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -19,16 +20,16 @@ type failureKey struct {
 	context, patch, text string
 }
 
-// RollingBack explains what went wrong, before the evidence is taken back.
-func (r *Reporter) RollingBack(results []*fleet.Result) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.rolledBack = true
-	r.noticeNamespaces(results)
-	r.printFailures(results)
-	if !r.Quiet {
-		r.stderr.println("rolling back what this run changed")
-	}
+// failures prints errors with their diagnoses: each once, and alike ones for a few objects at most.
+type failures struct {
+	*printer
+	// explained holds those that were printed before a rollback.
+	explained   map[failureKey]bool
+	annotations annotations
+}
+
+func newFailures(p *printer) *failures {
+	return &failures{printer: p, explained: map[failureKey]bool{}, annotations: annotations{github: p.GitHub, stderr: p.stderr}}
 }
 
 // failure is the errors of one result that are yet to be printed.
@@ -37,33 +38,33 @@ type failure struct {
 	errs []error
 }
 
-func (r *Reporter) printFailures(results []*fleet.Result) {
-	for _, alike := range groupBy(r.unexplained(results), failure.cause) {
+func (fs *failures) print(results []*fleet.Result) {
+	for _, alike := range groupBy(fs.unexplained(results), failure.cause) {
 		shown := min(len(alike), shownRepeats)
 		for _, f := range alike[:shown] {
-			r.printFailure(f)
+			fs.printOne(f)
 		}
 		if rest := alike[shown:]; len(rest) > 0 {
-			r.printLevelled("error", fmt.Sprintf("the same for %d more: %s", len(rest), r.nameSome(rest)))
+			fs.printLevelled("error", fmt.Sprintf("the same for %d more: %s", len(rest), fs.nameSome(rest)))
 		}
 	}
 }
 
-func (r *Reporter) unexplained(results []*fleet.Result) []failure {
-	var failures []failure
+func (fs *failures) unexplained(results []*fleet.Result) []failure {
+	var found []failure
 	for _, result := range results {
 		f := failure{Result: result}
 		for _, err := range problem.Split(result.Err) {
-			if key := (failureKey{result.Ref, result.Context, result.Patch, err.Error()}); !r.explained[key] {
-				r.explained[key] = true
+			if key := (failureKey{result.Ref, result.Context, result.Patch, err.Error()}); !fs.explained[key] {
+				fs.explained[key] = true
 				f.errs = append(f.errs, err)
 			}
 		}
 		if len(f.errs) > 0 {
-			failures = append(failures, f)
+			found = append(found, f)
 		}
 	}
-	return failures
+	return found
 }
 
 // cause is the same for failures that differ only in their object, context and position.
@@ -78,45 +79,45 @@ func (f failure) cause() string {
 	return strings.Join(parts, "\n")
 }
 
-func (r *Reporter) printFailure(f failure) {
+func (fs *failures) printOne(f failure) {
 	for _, err := range f.errs {
-		r.printError(r.label(f.Context, f.Ref), f.At, err)
+		fs.printError(fs.label(f.Context, f.Ref), f.At, err)
 	}
 	// After a rollback, the diagnosis went with the first error.
-	if key := (failureKey{Ref: f.Ref, context: f.Context, patch: f.Patch}); len(f.Diagnosis) > 0 && !r.explained[key] {
-		r.explained[key] = true
-		r.stderr.println("  " + hang(r.diagnosis(f.Diagnosis), "  "))
+	if key := (failureKey{Ref: f.Ref, context: f.Context, patch: f.Patch}); len(f.Diagnosis) > 0 && !fs.explained[key] {
+		fs.explained[key] = true
+		fs.stderr.println("  " + hang(fs.diagnosis(f.Diagnosis), "  "))
 	}
 }
 
-func (r *Reporter) nameSome(failures []failure) string {
+func (fs *failures) nameSome(rest []failure) string {
 	var names []string
-	for _, f := range failures[:min(len(failures), namedRepeats)] {
-		names = append(names, cmp.Or(r.label(f.Context, f.Ref), oneLine(f.At.String())))
+	for _, f := range rest[:min(len(rest), namedRepeats)] {
+		names = append(names, cmp.Or(fs.label(f.Context, f.Ref), oneLine(f.At.String())))
 	}
-	if len(failures) > namedRepeats {
+	if len(rest) > namedRepeats {
 		names = append(names, "... (-o json lists all)")
 	}
 	return strings.Join(names, ", ")
 }
 
-func (r *Reporter) printRunErrors(err error) {
+func (fs *failures) printRunErrors(err error) {
 	for _, alike := range groupBy(problem.Split(err), withoutPosition) {
 		alike = mapped(groupBy(alike, error.Error), func(same []error) error { return same[0] })
 		for _, one := range alike[:min(len(alike), shownRepeats)] {
-			r.printError("", problem.Position{}, one)
+			fs.printError("", problem.Position{}, one)
 		}
 		if len(alike) > shownRepeats {
-			r.printLevelled("error", fmt.Sprintf("the same in %s (-o json lists all)", counted(len(alike)-shownRepeats, "more place")))
+			fs.printLevelled("error", fmt.Sprintf("the same in %s (-o json lists all)", counted(len(alike)-shownRepeats, "more place")))
 		}
 	}
 }
 
 // printError prints one error. An annotation needs a place, so it falls back on the start of the patch.
-func (r *Reporter) printError(label string, patchAt problem.Position, err error) {
-	at, text := problem.PositionOf(err), joinParts(": ", label, r.block(withoutPosition(err)))
-	r.printLevelled("error", joinParts(": ", oneLine(at.String()), text))
-	r.annotate(cmp.Or(at, patchAt), text)
+func (fs *failures) printError(label string, patchAt problem.Position, err error) {
+	at, text := problem.PositionOf(err), view.Join(": ", label, fs.block(withoutPosition(err)))
+	fs.printLevelled("error", view.Join(": ", oneLine(at.String()), text))
+	fs.annotations.print(cmp.Or(at, patchAt), text)
 }
 
 func withoutPosition(err error) string {
@@ -124,19 +125,4 @@ func withoutPosition(err error) string {
 		return strings.Replace(err.Error(), placed.Error(), placed.Err.Error(), 1)
 	}
 	return err.Error()
-}
-
-// groupBy keeps the order of first appearance.
-func groupBy[T any](items []T, keyOf func(T) string) [][]T {
-	var groups [][]T
-	positions := map[string]int{}
-	for _, item := range items {
-		key := keyOf(item)
-		if _, known := positions[key]; !known {
-			positions[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[positions[key]] = append(groups[positions[key]], item)
-	}
-	return groups
 }

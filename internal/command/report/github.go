@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -27,19 +28,26 @@ func DetectGitHub() *GitHub {
 	return &GitHub{Workspace: os.Getenv("GITHUB_WORKSPACE"), SummaryFile: os.Getenv("GITHUB_STEP_SUMMARY")}
 }
 
-func (r *Reporter) annotate(at problem.Position, safeText string) {
-	if r.GitHub == nil || r.annotations == maxAnnotations {
+// annotations prints errors as the commands that make GitHub show them beside their lines.
+type annotations struct {
+	github  *GitHub
+	stderr  *console
+	printed int
+}
+
+func (a *annotations) print(at problem.Position, safeText string) {
+	if a.github == nil || a.printed == maxAnnotations {
 		return
 	}
-	r.annotations++
+	a.printed++
 	var properties []string
-	if file := r.GitHub.locate(at.File); file != "" {
+	if file := a.github.locate(at.File); file != "" {
 		properties = append(properties, "file="+strings.NewReplacer(":", "%3A", ",", "%2C").Replace(commandData(escape(file))))
 		if at.Line > 0 {
 			properties = append(properties, "line="+strconv.Itoa(at.Line))
 		}
 	}
-	r.stderr.println(joinParts(" ", "::error", strings.Join(properties, ",")) + "::" + commandData(safeText))
+	a.stderr.println(view.Join(" ", "::error", strings.Join(properties, ",")) + "::" + commandData(safeText))
 }
 
 func commandData(text string) string {

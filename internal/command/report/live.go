@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -21,7 +22,7 @@ const (
 )
 
 // liveView redraws a line for each object on a terminal. A wait that ends before the first tick shows nothing.
-type liveView struct{ *Reporter }
+type liveView struct{ *printer }
 
 func (v liveView) changed(*board, *row) {}
 
@@ -43,7 +44,7 @@ func (v liveView) frame(b *board, final bool) []string {
 	if final {
 		heading = "waited "
 	}
-	lines := []string{"  " + joinParts(", ", b.turn, heading+clock(v.now().Sub(b.began))) + ": " + b.totals()}
+	lines := []string{"  " + view.Join(", ", b.turn, heading+clock(v.now().Sub(b.began))) + ": " + b.totals()}
 	layout := columnsFor(rows, width)
 	for _, one := range rows {
 		lines = append(lines, v.rowLine(b, one, layout, final))
@@ -54,11 +55,7 @@ func (v liveView) frame(b *board, final bool) []string {
 	return mapped(lines, func(line string) string { return cutLine(strings.TrimRight(line, " "), width-1) })
 }
 
-var (
-	cutNumber = regexp.MustCompile(`\d+…$`)
-	// explainedExit matches "CrashLoopBackOff: exited with code 137 (OOMKilled)".
-	explainedExit = regexp.MustCompile(`^(\w+): (exited with code -?\d+) \((\w+)\)`)
-)
+var cutNumber = regexp.MustCompile(`\d+…$`)
 
 // cutLine leaves no part of a number at the cut, since the start of 137 reads as 1.
 func cutLine(line string, width int) string {
@@ -74,9 +71,9 @@ func (b *board) fitting(room int) (rows, hidden []*row) {
 		return b.rows, nil
 	}
 	rows = slices.Concat(
-		b.where(func(r *row) bool { return r.state() == verdict.Failed }),
-		oneOfEachContextFirst(b.where(func(r *row) bool { return r.isOpen() && r.verdict.Obstacle != "" })),
-		oneOfEachContextFirst(b.where(func(r *row) bool { return r.isOpen() && r.verdict.Obstacle == "" })),
+		where(b.rows, func(r *row) bool { return r.state() == verdict.Failed }),
+		oneOfEachContextFirst(where(b.rows, func(r *row) bool { return r.isOpen() && r.verdict.Obstacle != "" })),
+		oneOfEachContextFirst(where(b.rows, func(r *row) bool { return r.isOpen() && r.verdict.Obstacle == "" })),
 	)
 	if len(rows) <= room {
 		return rows, nil
@@ -103,16 +100,6 @@ func describeHidden(rows []*row) string {
 	return text
 }
 
-// shortName leaves the API group out beside a context, to keep room for the message.
-func (r *row) shortName() string {
-	if r.context == "" {
-		return r.name
-	}
-	return apiGroup.ReplaceAllString(r.name, "$1/")
-}
-
-var apiGroup = regexp.MustCompile(`^(\w+)\.[^/]*/`)
-
 // columns holds widths. A column that is not shown has none.
 type columns struct{ context, name, state, count int }
 
@@ -126,7 +113,7 @@ func columnsFor(rows []*row, width int) columns {
 		width -= max(c.context+1, barWidth+1)
 	}
 	for _, one := range rows {
-		c.name = max(c.name, min(ansi.StringWidth(one.shortName()), width*2/5))
+		c.name = max(c.name, min(ansi.StringWidth(one.name), width*2/5))
 		if width >= widthForBars {
 			c.count = max(c.count, len(count(one.verdict)))
 		}
@@ -147,24 +134,28 @@ func (v liveView) rowLine(b *board, one *row, c columns, final bool) string {
 	if c.context > 0 {
 		cells = append(cells, fit(one.context, c.context))
 	}
-	cells = append(cells, fit(one.shortName(), c.name))
+	cells = append(cells, fit(one.name, c.name))
 	if c.state > 0 {
 		cells = append(cells, v.stderr.paint(colour, fit(string(one.state()), c.state)))
 	}
 	if c.count > 0 {
 		cells = append(cells, v.stderr.paint(colour, bar(one.verdict)), fit(count(one.verdict), c.count))
 	}
-	return strings.Join(append(cells, clock(until.Sub(b.began)), v.line(obstacleFirst(one.verdict.Message))), " ")
+	return strings.Join(append(cells, clock(until.Sub(b.began)), v.line(causeFirst(one.verdict))), " ")
 }
 
-// obstacleFirst puts a pod's problem where a narrow window does not cut it off.
-func obstacleFirst(message string) string {
-	counts, trouble, found := strings.Cut(message, "; pod ")
-	pod, cause, _ := strings.Cut(trouble, ": ")
-	if !found {
-		return message
+// causeFirst words a verdict with its pod's problem where a narrow window does not cut it off.
+func causeFirst(v verdict.Verdict) string {
+	p := v.Culprit
+	if p == nil {
+		return v.Message
 	}
-	return explainedExit.ReplaceAllString(cause, "$3: $2 ($1)") + " (pod " + pod + "); " + counts
+	cause := view.Join(": ", p.Reason, p.Message)
+	if p.ExitReason != "" {
+		// OOMKilled says more than the CrashLoopBackOff that it has led to.
+		cause = fmt.Sprintf("%s: exited with code %d (%s)", p.ExitReason, *p.ExitCode, p.Reason)
+	}
+	return cause + " (" + p.Subject() + "); " + v.Summary
 }
 
 func look(one *row, elapsed time.Duration, final bool) (symbol string, colour ansi.BasicColor) {

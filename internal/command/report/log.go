@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"time"
 
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -20,7 +21,7 @@ var digits = regexp.MustCompile(`\d+`)
 
 // logView prints progress as plain lines.
 type logView struct {
-	*Reporter
+	*printer
 	logged    map[*row]*logged
 	heartbeat time.Time
 }
@@ -34,8 +35,8 @@ type logged struct {
 	shapes map[string]bool
 }
 
-func newLogView(r *Reporter) *logView {
-	return &logView{Reporter: r, logged: map[*row]*logged{}, heartbeat: r.now()}
+func newLogView(p *printer) *logView {
+	return &logView{printer: p, logged: map[*row]*logged{}, heartbeat: p.now()}
 }
 
 func (v *logView) changed(b *board, changed *row) {
@@ -79,25 +80,17 @@ func (v *logView) log(one *row) {
 		action = string(one.action)
 	}
 	last.at, last.state, last.message = v.now(), one.state(), one.verdict.Message
-	subject := one.label + " " + joinParts(", ", action, string(last.state))
-	v.stderr.println(v.stamp() + joinParts(": ", subject, v.line(last.message)))
+	subject := one.label + " " + view.Join(", ", action, string(last.state))
+	v.stderr.println(v.stamp() + view.Join(": ", subject, v.line(last.message)))
 }
 
 func (v *logView) beat(b *board) {
-	v.stderr.println(v.stamp() + joinParts(", ", b.turn, "still waiting: "+b.totals()))
-	open := b.where((*row).isOpen)
+	v.stderr.println(v.stamp() + view.Join(", ", b.turn, "still waiting: "+b.totals()))
+	open := where(b.rows, (*row).isOpen)
 	for _, one := range open[:min(len(open), fewObjects)] {
-		v.stderr.println("  " + joinParts(": ", one.label, v.line(one.verdict.Message)))
+		v.stderr.println("  " + view.Join(": ", one.label, v.line(one.verdict.Message)))
 	}
 	if len(open) > fewObjects {
 		v.stderr.println(fmt.Sprintf("  and %d more", len(open)-fewObjects))
 	}
-}
-
-func (r *Reporter) stamp() string { return "[" + clock(r.now().Sub(r.Began)) + "] " }
-
-// clock reads "1:05".
-func clock(elapsed time.Duration) string {
-	seconds := int(elapsed.Seconds())
-	return fmt.Sprintf("%d:%02d", seconds/60, seconds%60)
 }

@@ -30,31 +30,31 @@ type CommandLine struct {
 	Connection []string
 }
 
+// nextSteps prints the commands that the user may want to run next.
+type nextSteps struct{ *printer }
+
 // printRerun gives the command that finishes a run which a signal or a cluster has cut short between its batches.
-func (r *Reporter) printRerun(outcome fleet.Outcome) {
+func (n nextSteps) printRerun(outcome fleet.Outcome) {
 	lostCluster := slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return problem.ClassOf(result.Err) == problem.Cluster })
-	if r.Quiet || r.rolledBack || !r.stoppedPartWay(outcome) || !lostCluster && !outcome.Class().IsSignal() {
+	if !lostCluster && !outcome.Class().IsSignal() {
 		return
 	}
-	command := r.command(r.CommandLine.Args)
-	if r.CommandLine.Args == nil || slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return result.Inline && result.IsSecret() }) {
+	command := n.command(n.CommandLine.Args)
+	if n.CommandLine.Args == nil || slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return result.Inline && result.IsSecret() }) {
 		command = "run the same command again"
 	}
-	r.printLevelled("note", "to finish: "+r.Secrets.Redact(command))
+	n.printLevelled("note", "to finish: "+n.Secrets.Redact(command))
 }
 
 // printUndo gives the commands that take back what the run wrote, where the user could not easily tell them:
-// for a patch with no file, after a signal, and where a rollback has failed.
-func (r *Reporter) printUndo(outcome fleet.Outcome) {
-	stopped := outcome.Class().IsSignal() || r.rolledBack
-	offered := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *fleet.Result) bool {
-		return !result.Revertible || !stopped && !result.Inline
-	})
-	commands := r.revertCommands(offered)
+// for a patch with no file, and in a run that a signal or a failed rollback has stopped.
+func (n nextSteps) printUndo(results []*fleet.Result, stopped bool) {
+	offered := where(results, func(result *fleet.Result) bool { return result.Revertible && (stopped || result.Inline) })
+	commands := n.revertCommands(offered)
 	if more := len(commands) - shownCommands; more > 0 {
 		commands = append(commands[:shownCommands], fmt.Sprintf("and %d more like these; -o json names each patch and object", more))
 	}
-	if len(commands) == 0 || r.Quiet {
+	if len(commands) == 0 {
 		return
 	}
 	heading, separator := "to undo:", " "
@@ -64,25 +64,25 @@ func (r *Reporter) printUndo(outcome fleet.Outcome) {
 	if len(commands) > 1 {
 		separator = "\n"
 	}
-	r.printLevelled("note", heading+separator+strings.Join(commands, "\n"))
+	n.printLevelled("note", heading+separator+strings.Join(commands, "\n"))
 }
 
 // revertCommands returns a command for each patch and namespace. Contexts that need the same one share it.
-func (r *Reporter) revertCommands(results []*fleet.Result) []string {
+func (n nextSteps) revertCommands(results []*fleet.Result) []string {
 	patches := groupBy(results, func(result *fleet.Result) string {
 		return result.Context + "\n" + result.Namespace + "\n" + result.FieldManager
 	})
 	var commands []string
 	for _, same := range groupBy(patches, func(patch []*fleet.Result) string { return strings.Join(revertArgs(patch), "\n") }) {
 		args := revertArgs(same[0])
-		contexts := slices.Compact(mapped(same, func(patch []*fleet.Result) string { return cmp.Or(patch[0].Context, r.CommandLine.Context) }))
+		contexts := slices.Compact(mapped(same, func(patch []*fleet.Result) string { return cmp.Or(patch[0].Context, n.CommandLine.Context) }))
 		switch {
 		case len(contexts) > 1:
 			args = append(args, "--contexts", strings.Join(contexts, ","))
 		case contexts[0] != "":
 			args = append(args, "--context", contexts[0])
 		}
-		commands = append(commands, r.command(append(args, r.CommandLine.Connection...)))
+		commands = append(commands, n.command(append(args, n.CommandLine.Connection...)))
 	}
 	return commands
 }
@@ -91,10 +91,7 @@ func (r *Reporter) revertCommands(results []*fleet.Result) []string {
 func revertArgs(results []*fleet.Result) []string {
 	args, first := mapped(results, (*fleet.Result).String), results[0]
 	if len(args) > namedObjects {
-		types := mapped(args, func(target string) string {
-			typeName, _, _ := strings.Cut(target, "/")
-			return typeName
-		})
+		types := mapped(results, func(result *fleet.Result) string { return strings.ToLower(result.GroupKind().String()) })
 		args = []string{strings.Join(slices.Compact(slices.Sorted(slices.Values(types))), ",")}
 	}
 	if first.Namespace != "" {
@@ -108,12 +105,12 @@ func revertArgs(results []*fleet.Result) []string {
 }
 
 // command spells a command line so that a POSIX shell reads the same words.
-func (r *Reporter) command(args []string) string {
+func (n nextSteps) command(args []string) string {
 	quoted := mapped(args, func(word string) string {
 		if plainWord.MatchString(word) {
 			return word
 		}
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	})
-	return escape(cmp.Or(r.CommandLine.Program, "kpatch") + " " + strings.Join(quoted, " "))
+	return escape(cmp.Or(n.CommandLine.Program, "kpatch") + " " + strings.Join(quoted, " "))
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"kpatch.io/kpatch/internal/fleet"
@@ -16,11 +15,11 @@ const (
 
 // printOverview follows the table of status --contexts with a line for each patch:
 // "web.yaml: in place in staging, prod-1; drifted in prod-2".
-func (r *Reporter) printOverview(outcome fleet.Outcome) {
-	if r.Layout != Table || r.Format != Text || r.Quiet || len(outcome.Contexts) < 2 {
+func (t statusTable) printOverview(outcome fleet.Outcome) {
+	if t.Layout != Table || t.Format != Text || t.Quiet || len(outcome.Contexts) < 2 {
 		return
 	}
-	results := slices.DeleteFunc(slices.Clone(outcome.Results), func(result *fleet.Result) bool { return result.Patch == "" })
+	results := where(outcome.Results, func(result *fleet.Result) bool { return result.Patch != "" })
 	for _, patch := range groupBy(results, func(result *fleet.Result) string { return result.Patch }) {
 		standings := worstByContext(patch)
 		standingIn := func(context fleet.ContextOutcome) fleet.Standing {
@@ -29,7 +28,7 @@ func (r *Reporter) printOverview(outcome fleet.Outcome) {
 			}
 			return cmp.Or(standings[context.Name], absent)
 		}
-		groups := groupBy(outcome.Contexts, func(context fleet.ContextOutcome) string { return string(standingIn(context)) })
+		groups := groupBy(outcome.Contexts, standingIn)
 		parts := mapped(groups, func(group []fleet.ContextOutcome) string {
 			names := mapped(group, func(context fleet.ContextOutcome) string { return context.Name })
 			// The clusters that need attention are all named.
@@ -38,7 +37,7 @@ func (r *Reporter) printOverview(outcome fleet.Outcome) {
 			}
 			return "in place in " + someOf(names)
 		})
-		r.stderr.println(oneLine(patch[0].Patch + ": " + strings.Join(parts, "; ")))
+		t.stderr.println(oneLine(patch[0].Patch + ": " + strings.Join(parts, "; ")))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
@@ -34,13 +35,13 @@ func (s scrubber) patchedField(f fleet.PatchedField) patchedField {
 }
 
 // writePatchedFields follows the table of status with a paragraph for each patch.
-func (r *Reporter) writePatchedFields(out io.Writer, results []*fleet.Result) {
-	s := r.newScrubber()
+func (t statusTable) writePatchedFields(out io.Writer, results []*fleet.Result) {
+	s := t.newScrubber()
 	for _, result := range results {
 		if len(result.Fields) == 0 {
 			continue
 		}
-		fmt.Fprintf(out, "\n%s\n", joinParts(": ", r.label(result.Context, result.Ref)+", patch "+oneLine(result.Patch), oneLine(s.text(result.Reason))))
+		fmt.Fprintf(out, "\n%s\n", view.Join(": ", t.label(result.Context, result.Ref)+", patch "+oneLine(result.Patch), oneLine(s.text(result.Reason))))
 		for _, f := range result.Fields {
 			live := s.show(f.Live, false)
 			if len(f.Managers) > 0 {

@@ -80,7 +80,7 @@ func frameOf(objects, width, height int) []string {
 	rec.advance(62 * time.Second)
 	rec.mutex.Lock()
 	defer rec.mutex.Unlock()
-	return liveView{rec.Reporter}.frame(rec.board, false)
+	return liveView{rec.printer}.frame(rec.board, false)
 }
 
 func TestLiveFrames(t *testing.T) {
@@ -106,25 +106,29 @@ func TestLiveFrames(t *testing.T) {
 }
 
 func TestObstacleComesFirst(t *testing.T) {
-	got := obstacleFirst("1 of 3 replicas updated; pod web-1 container app: CrashLoopBackOff: exited with code 1")
+	got := causeFirst(verdict.Progressingf("1 of 3 replicas updated").Blaming(&verdict.PodProblem{
+		Pod: "web-1", Container: "app", Reason: "CrashLoopBackOff", Message: "exited with code 1",
+	}))
 	if want := "CrashLoopBackOff: exited with code 1 (pod web-1 container app); 1 of 3 replicas updated"; got != want {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestTheCauseOfACrashSurvivesTheCut(t *testing.T) {
-	const killed = "0 of 1 replicas updated; pod web-5d9c container app: CrashLoopBackOff: exited with code 137"
+	killed := verdict.PodProblem{Pod: "web-5d9c", Container: "app", Reason: "CrashLoopBackOff", Message: "exited with code 137", ExitCode: new(int64(137))}
+	outOfMemory := killed
+	outOfMemory.Message, outOfMemory.ExitReason = killed.Message+" (OOMKilled)", "OOMKilled"
 	for width := 60; width < 120; width++ {
-		for _, message := range []string{killed, killed + " (OOMKilled)"} {
+		for _, crash := range []verdict.PodProblem{killed, outOfMemory} {
 			rec := record(Options{})
 			rec.stderr.size = func() (int, int) { return width, 24 }
 			rec.WaitBegan(awaiting(1))
-			rec.Progress(0, verdict.Verdict{State: verdict.Failed, Message: message, Total: 1})
+			rec.Progress(0, verdict.Failedf("0 of 1 replicas updated").WithProgress(0, 1).Blaming(&crash))
 			rec.mutex.Lock()
-			line := liveView{rec.Reporter}.frame(rec.board, false)[1]
+			line := liveView{rec.printer}.frame(rec.board, false)[1]
 			rec.mutex.Unlock()
 			rec.WaitEnded()
-			if strings.Contains(message, "OOMKilled") != strings.Contains(line, "OOMKilled") || strings.Contains(line, "code 1") && !strings.Contains(line, "code 137") {
+			if strings.Contains(crash.Message, "OOMKilled") != strings.Contains(line, "OOMKilled") || strings.Contains(line, "code 1") && !strings.Contains(line, "code 137") {
 				t.Errorf("%d columns: %s", width, line)
 			}
 		}

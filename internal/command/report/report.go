@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
+	"slices"
 	"syscall"
 	"time"
 
@@ -57,31 +57,37 @@ type Options struct {
 	GitHub *GitHub
 }
 
-// Reporter prints one run. It is a fleet.Observer.
+// Reporter prints one run, by handing each part of it to its output. It is a fleet.Observer.
 type Reporter struct {
-	Options
-	stdout io.Writer
-	stderr *console
-	now    func() time.Time
-
-	mutex sync.Mutex
-	// severalNamespaces is set once it is known that the run spans them.
-	severalNamespaces bool
-	remarks           remarks
-	// explained holds the failures that were printed before a rollback.
-	explained   map[failureKey]bool
-	annotations int
-	// batch is nil until the first has begun.
-	batch              *fleet.Batch
-	board              *board
-	waited, rolledBack bool
+	*printer
+	*progress
+	stdout   io.Writer
+	remarks  *remarks
+	failures *failures
 }
 
 // New returns a reporter. What it makes of each stream depends on whether that is a terminal.
 func New(stdout, stderr io.Writer, options Options) *Reporter {
-	return &Reporter{
-		Options: options, stdout: stdout, stderr: newConsole(stderr), now: time.Now,
-		severalNamespaces: options.AllNamespaces, explained: map[failureKey]bool{},
+	p := &printer{Options: options, stderr: newConsole(stderr), now: time.Now, severalNamespaces: options.AllNamespaces}
+	return &Reporter{printer: p, progress: &progress{printer: p}, stdout: stdout, remarks: newRemarks(p), failures: newFailures(p)}
+}
+
+// Warn prints a warning, once.
+func (r *Reporter) Warn(warning fleet.Warning) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.remarks.print("warning", warning)
+}
+
+// RollingBack explains what went wrong, before the evidence is taken back.
+func (r *Reporter) RollingBack(results []*fleet.Result) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.rolledBack = true
+	r.noticeNamespaces(results)
+	r.failures.print(results)
+	if !r.Quiet {
+		r.stderr.println("rolling back what this run changed")
 	}
 }
 
@@ -93,22 +99,24 @@ func (r *Reporter) Finish(outcome fleet.Outcome) problem.Class {
 	r.noticeNamespaces(outcome.Results)
 	class := outcome.Class()
 	if err := r.printResults(outcome); err != nil && !errors.Is(err, syscall.EPIPE) {
-		r.printError("", problem.Position{}, fmt.Errorf("cannot print the results: %w", err))
+		r.failures.printError("", problem.Position{}, fmt.Errorf("cannot print the results: %w", err))
 		class = problem.Worst(class, problem.Cluster)
 	}
-	r.printOverview(outcome)
-	r.printNotes(outcome.Results)
-	r.appendStepSummary(outcome)
-	r.printRepeats()
-	r.printFailures(outcome.Results)
-	r.printRunErrors(outcome.Err)
-	r.printRerun(outcome)
-	r.printUndo(outcome)
-	r.printBatches(outcome)
-	r.printSummary(outcome)
+	statusTable{r.printer}.printOverview(outcome)
+	r.remarks.printNotes(outcome.Results)
+	if err := (stepSummary{r.printer}).write(outcome); err != nil {
+		r.remarks.print("warning", fleet.Warning{Text: "cannot write the step summary: " + err.Error()})
+	}
+	r.remarks.printRepeats()
+	r.failures.print(outcome.Results)
+	r.failures.printRunErrors(outcome.Err)
+	if !r.Quiet {
+		r.printEnding(outcome)
+	}
 	return class
 }
 
+// printResults writes all that goes to stdout.
 func (r *Reporter) printResults(outcome fleet.Outcome) error {
 	out := bufio.NewWriter(r.stdout)
 	var err error
@@ -117,14 +125,14 @@ func (r *Reporter) printResults(outcome fleet.Outcome) error {
 	case r.Layout == Manifests:
 		_, err = out.WriteString(outcome.Rendered)
 	case r.Format == JSON || r.Format == YAML:
-		err = r.writeDocument(out, outcome)
+		err = r.newScrubber().writeDocument(out, outcome, r.Format)
 	case r.Format == Name:
-		r.writeNames(out, outcome.Results)
+		writeNames(out, outcome.Results, r.Layout)
 	case r.Quiet:
 	case r.Layout == Table:
-		r.writeTable(out, outcome)
+		statusTable{r.printer}.write(out, outcome)
 	default:
-		err = r.writeText(out, outcome.Results)
+		err = resultLines{r.printer, paletteFor(r.stdout)}.write(out, outcome.Results)
 	}
 	if err != nil {
 		return err
@@ -132,42 +140,25 @@ func (r *Reporter) printResults(outcome fleet.Outcome) error {
 	return out.Flush()
 }
 
-func (r *Reporter) noticeNamespaces(results []*fleet.Result) {
-	r.severalNamespaces = r.severalNamespaces || spansNamespaces(results, placeOf)
+// printEnding says what the user can do next, and how far the run got.
+// Only a run that waited, or that failed for some of several objects, gets a summary.
+func (r *Reporter) printEnding(outcome fleet.Outcome) {
+	stoppedPartWay := r.batch != nil && r.Layout == Lines && isFailure(outcome) && slices.ContainsFunc(outcome.Results, isInBatch)
+	next := nextSteps{r.printer}
+	if stoppedPartWay && !r.rolledBack {
+		next.printRerun(outcome)
+	}
+	next.printUndo(outcome.Results, outcome.Class().IsSignal() || r.rolledBack)
+	if stoppedPartWay {
+		r.stderr.println(describeStages(outcome.Results))
+	}
+	failedAmongMany := len(outcome.Results) > 1 && isFailure(outcome) && r.Layout <= Verdicts
+	if len(outcome.Results) > 0 && (r.waited || failedAmongMany) {
+		r.stderr.println(r.summary(outcome))
+	}
 }
 
-func placeOf(result *fleet.Result) (context, namespace string) {
-	return result.Context, result.Namespace
-}
-
-// spansNamespaces reports whether any one context has items in two namespaces.
-func spansNamespaces[T any](items []T, placeOf func(T) (context, namespace string)) bool {
-	seen := map[string]string{}
-	for _, item := range items {
-		context, namespace := placeOf(item)
-		if seen[context] == "" {
-			seen[context] = namespace
-		} else if namespace != "" && namespace != seen[context] {
-			return true
-		}
-	}
-	return false
-}
-
-// label names an object in a form that kubectl takes. With no kind, as for a patch that never found one, it names at most the context.
-func (r *Reporter) label(context string, ref object.Ref) string {
-	if ref.Kind == "" && context != "" {
-		return "context " + oneLine(context)
-	}
-	if ref.Kind == "" {
-		return ""
-	}
-	label := ref.String()
-	if r.severalNamespaces && ref.Namespace != "" {
-		label += " -n " + ref.Namespace
-	}
-	if context != "" {
-		label += " --context " + context
-	}
-	return oneLine(label)
+// Document returns what -o json prints for an outcome.
+func (r *Reporter) Document(outcome fleet.Outcome) (string, error) {
+	return r.newScrubber().document(outcome)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 const (
@@ -23,17 +24,14 @@ const (
 // markup matches what HTML or Markdown gives a meaning. A blank line would end the HTML block.
 var markup = regexp.MustCompile("[&<>\"`*\\[\\]|\\\\~$\n]")
 
-func (r *Reporter) appendStepSummary(outcome fleet.Outcome) {
-	if r.GitHub == nil || r.GitHub.SummaryFile == "" || r.Layout == Manifests {
-		return
-	}
-	if err := r.appendStepSummaryTo(r.GitHub.SummaryFile, outcome); err != nil {
-		r.printRemark("warning", fleet.Warning{Text: "cannot write the step summary: " + err.Error()})
-	}
-}
+// stepSummary is the table of results on the page of a GitHub Actions run.
+type stepSummary struct{ *printer }
 
-func (r *Reporter) appendStepSummaryTo(path string, outcome fleet.Outcome) (err error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+func (s stepSummary) write(outcome fleet.Outcome) (err error) {
+	if s.GitHub == nil || s.GitHub.SummaryFile == "" || s.Layout == Manifests {
+		return nil
+	}
+	file, err := os.OpenFile(s.GitHub.SummaryFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}
@@ -43,7 +41,7 @@ func (r *Reporter) appendStepSummaryTo(path string, outcome fleet.Outcome) (err 
 		return err
 	}
 	room := maxStepSummary - int(info.Size())
-	summary := r.stepSummary(outcome, room)
+	summary := s.page(outcome, room)
 	if len(summary) >= room {
 		return errors.New("it has reached GitHub's limit of 1 MiB")
 	}
@@ -51,24 +49,24 @@ func (r *Reporter) appendStepSummaryTo(path string, outcome fleet.Outcome) (err 
 	return err
 }
 
-// stepSummary is an HTML block, since GitHub reads no Markdown inside one and makes no links inside <pre>.
-func (r *Reporter) stepSummary(outcome fleet.Outcome, room int) string {
+// page is an HTML block, since GitHub reads no Markdown inside one and makes no links inside <pre>.
+func (s stepSummary) page(outcome fleet.Outcome, room int) string {
 	var page strings.Builder
 	title := "kpatch"
-	if r.isPreview() {
+	if s.isPreview() {
 		title = "kpatch preview (nothing was written)"
 	}
-	page.WriteString("\n### " + title + ": " + r.summary(outcome) + "\n\n")
+	page.WriteString("\n### " + title + ": " + s.summary(outcome) + "\n\n")
 	if outcome.Err != nil {
-		page.WriteString(preformatted(r.block(outcome.Err.Error())) + "\n\n")
+		page.WriteString(preformatted(s.block(outcome.Err.Error())) + "\n\n")
 	}
 	if len(outcome.Results) == 0 {
 		return page.String()
 	}
 	page.WriteString("<table>\n<tr><th>Object</th><th>Result</th><th>Changes</th><th>Details</th></tr>\n")
-	s := r.newScrubber()
+	scrub := s.newScrubber()
 	for i, result := range failuresFirst(outcome.Results) {
-		row := r.summaryRow(result, s)
+		row := s.row(result, scrub)
 		if page.Len()+len(row)+closingRoom > room {
 			fmt.Fprintf(&page, "<tr><td colspan=\"4\">and %d more</td></tr>\n", len(outcome.Results)-i)
 			break
@@ -79,23 +77,16 @@ func (r *Reporter) stepSummary(outcome fleet.Outcome, room int) string {
 }
 
 func failuresFirst(results []*fleet.Result) []*fleet.Result {
-	var failed, rest []*fleet.Result
-	for _, result := range results {
-		if result.Err != nil {
-			failed = append(failed, result)
-		} else {
-			rest = append(rest, result)
-		}
-	}
-	return append(failed, rest...)
+	failed := where(results, func(result *fleet.Result) bool { return result.Err != nil })
+	return append(failed, where(results, func(result *fleet.Result) bool { return result.Err == nil })...)
 }
 
-func (r *Reporter) summaryRow(result *fleet.Result, s scrubber) string {
-	e := s.entry(result)
+func (s stepSummary) row(result *fleet.Result, scrub scrubber) string {
+	e := scrub.entry(result)
 	changes := mapped(e.Changes, func(c change) string { return c.Path + ": " + shownValue(c.From) + " → " + shownValue(c.To) })
-	details := joinParts("\n", cmp.Or(e.Error, e.Message), strings.Join(e.Notes, "\n"), r.diagnosis(result.Diagnosis))
+	details := view.Join("\n", cmp.Or(e.Error, e.Message), strings.Join(e.Notes, "\n"), s.diagnosis(result.Diagnosis))
 	cells := []string{
-		r.label(result.Context, result.Ref), joinParts(", ", r.hedged(string(e.Action)), string(e.State), standing(result)), strings.Join(changes, "\n"), details,
+		s.label(result.Context, result.Ref), view.Join(", ", s.hedged(e.Action), string(e.State), standing(result)), strings.Join(changes, "\n"), details,
 	}
 	return "<tr><td>" + strings.Join(mapped(mapped(cells, escape), preformatted), "</td><td>") + "</td></tr>\n"
 }

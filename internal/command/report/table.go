@@ -11,22 +11,26 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // namedDrifts is how many drifted fields a row names for each manager.
 const namedDrifts = 3
 
-func (r *Reporter) writeTable(out io.Writer, outcome fleet.Outcome) {
+// statusTable is the text of status.
+type statusTable struct{ *printer }
+
+func (t statusTable) write(out io.Writer, outcome fleet.Outcome) {
 	rows := [][]string{{"CONTEXT", "NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS", "REASON"}}
-	s, hasReasons := r.newScrubber(), slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return result.Reason != "" })
+	s, hasReasons := t.newScrubber(), slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return result.Reason != "" })
 	for _, result := range outcome.Results {
 		if result.Standing != "" {
-			rows = append(rows, []string{result.Context, result.Namespace, result.String(), result.Patch, r.age(result), standing(result), s.text(result.Reason)})
+			rows = append(rows, []string{result.Context, result.Namespace, result.String(), result.Patch, t.age(result), standing(result), s.text(result.Reason)})
 		}
 	}
 	if len(rows) == 1 {
 		if !isFailure(outcome) {
-			r.stderr.println("no patches found")
+			t.stderr.println("no patches found")
 		}
 		return
 	}
@@ -35,7 +39,7 @@ func (r *Reporter) writeTable(out io.Writer, outcome fleet.Outcome) {
 		if !hasReasons {
 			row = row[:len(row)-1]
 		}
-		if !r.severalNamespaces {
+		if !t.severalNamespaces {
 			row = slices.Delete(row, 1, 2)
 		}
 		if len(outcome.Contexts) == 0 {
@@ -47,14 +51,14 @@ func (r *Reporter) writeTable(out io.Writer, outcome fleet.Outcome) {
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
 	table.Flush()
-	r.writePatchedFields(out, outcome.Results)
+	t.writePatchedFields(out, outcome.Results)
 }
 
-func (r *Reporter) age(result *fleet.Result) string {
+func (t statusTable) age(result *fleet.Result) string {
 	if result.Applied.IsZero() {
 		return ""
 	}
-	return duration.HumanDuration(max(r.now().Sub(result.Applied), 0))
+	return duration.HumanDuration(max(t.now().Sub(result.Applied), 0))
 }
 
 // standing reads "in place", or "drifted: spec.replicas by helm".
@@ -73,7 +77,7 @@ func standing(result *fleet.Result) string {
 		if same[0].Patch != "" {
 			writer = "the patch " + same[0].Patch
 		}
-		drifts = append(drifts, joinParts(" by ", text, writer))
+		drifts = append(drifts, view.Join(" by ", text, writer))
 	}
-	return joinParts(": ", strings.ReplaceAll(string(result.Standing), "-", " "), strings.Join(drifts, "; "))
+	return view.Join(": ", strings.ReplaceAll(string(result.Standing), "-", " "), strings.Join(drifts, "; "))
 }

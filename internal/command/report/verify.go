@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"io"
 	"strings"
+
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 const (
@@ -34,6 +36,6 @@ func (r *Reporter) printCheckLine(context, text string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if !r.Quiet {
-		r.stderr.println(r.stamp() + joinParts(" --context ", "verify", oneLine(context)) + ": " + r.block(text))
+		r.stderr.println(r.stamp() + view.Join(" --context ", "verify", oneLine(context)) + ": " + r.block(text))
 	}
 }

@@ -129,7 +129,7 @@ func crashProblem(reason string, run view.Map, number int64, severity verdict.Se
 		p.ExitCode = &code
 		p.Message = fmt.Sprintf("exited with code %d", code)
 		if why := run.Text("reason"); why != "" && why != "Error" && why != reason {
-			p.Message += " (" + why + ")"
+			p.ExitReason, p.Message = why, p.Message+" ("+why+")"
 		}
 		p.Message = view.Join(": ", p.Message, run.Text("message"))
 	}

@@ -34,7 +34,9 @@ type PodProblem struct {
 	Vague bool
 	// ExitCode is that of the container's last run, if it has ended.
 	ExitCode *int64
-	Restarts int64
+	// ExitReason is why that run ended, as in OOMKilled, if that says more than Reason.
+	ExitReason string
+	Restarts   int64
 	// HasLog says that the container has run, and LogIsPrevious that the run of interest is not the current one.
 	HasLog, LogIsPrevious bool
 	// Created is when the pod was made.
@@ -46,13 +48,10 @@ type PodProblem struct {
 }
 
 // String reads "pod web-1 container app: CrashLoopBackOff: exited with code 1".
-func (p PodProblem) String() string {
-	who := "pod " + p.Pod
-	if p.Container != "" {
-		who += " container " + p.Container
-	}
-	return view.Join(": ", who, p.Reason, p.Message)
-}
+func (p PodProblem) String() string { return view.Join(": ", p.Subject(), p.Reason, p.Message) }
+
+// Subject reads "pod web-1 container app".
+func (p PodProblem) Subject() string { return view.Join(" container ", "pod "+p.Pod, p.Container) }
 
 // CauseCrash is the Cause of every state that a container in a crash loop goes through.
 const CauseCrash = "crash"

@@ -43,6 +43,9 @@ type Verdict struct {
 	Stale bool
 	// Pods lists what is wrong with the object's pods, worst first.
 	Pods []PodProblem
+	// Culprit is the problem that Message ends with, or nil. Summary is then the rest of Message.
+	Culprit *PodProblem
+	Summary string
 	// Running describes the pods that are meant to keep running. It is nil if the verdict does not rest on any.
 	Running *Running
 	// Blocker is nil unless a StatefulSet's rollout waits for a pod that it will not replace.
@@ -96,6 +99,14 @@ func (v Verdict) Doubted(format string, args ...any) Verdict {
 	return v
 }
 
+// Blaming adds a pod's problem, which may be nil, to the message.
+func (v Verdict) Blaming(culprit *PodProblem) Verdict {
+	if culprit != nil {
+		v.Culprit, v.Summary, v.Message = culprit, v.Message, v.Message+"; "+culprit.String()
+	}
+	return v
+}
+
 func (v Verdict) WithProgress(done, total int64) Verdict {
 	v.Done, v.Total = min(done, total), total
 	return v
@@ -112,7 +123,7 @@ func (v Verdict) AsIfItLasted() Verdict {
 		v.State = Failed
 	}
 	if len(v.Pods) > 0 && v.Pods[0].Severity > Starting {
-		v.Message += "; " + v.Pods[0].String()
+		v = v.Blaming(&v.Pods[0])
 		if v.Pods[0].Severity >= Lasting {
 			v.State = Failed
 		}
