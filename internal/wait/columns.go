@@ -9,8 +9,8 @@ import (
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
-// printedRow is the printer columns of one version of a target. get waits until they are read, and gives none if that has failed.
-type printedRow struct {
+// columnsRead is the printer columns of one version of a target. get waits until they are read, and gives none if that has failed.
+type columnsRead struct {
 	version string
 	get     func() []verdict.Column
 }
@@ -19,31 +19,29 @@ type printedRow struct {
 func (w *waiter) askForColumns(s verdict.Subject) {
 	switch {
 	case len(w.goal.For) > 0 || !w.run.Rules.NeedsColumns(s):
-		w.printed = printedRow{}
-	case w.printed.get == nil || w.printed.version != s.Object.GetResourceVersion():
+		w.columns = columnsRead{}
+	case w.columns.get == nil || w.columns.version != s.Object.GetResourceVersion():
 		r, resource, name := w.run, w.target.Resource, w.target.Ref
 		get := sync.OnceValue(func() []verdict.Column { return r.readColumns(resource, name.Namespace, name.Name) })
-		w.printed = printedRow{version: s.Object.GetResourceVersion(), get: get}
+		w.columns = columnsRead{version: s.Object.GetResourceVersion(), get: get}
 		go get()
 	}
 }
 
 // withColumns does not wait for them while the subject's workloads are still to be read, since it is then judged again.
 func (w *waiter) withColumns(s verdict.Subject) verdict.Subject {
-	if w.printed.get != nil && !s.Related.Owned.Pending {
-		s.Related.Columns = w.printed.get()
+	if w.columns.get != nil && !s.Related.Owned.Pending {
+		s.Related.Columns = w.columns.get()
 	}
 	return s
 }
 
 func (r *run) readColumns(resource cluster.Resource, namespace, name string) []verdict.Column {
-	select {
-	case r.columnReads <- struct{}{}:
-		defer func() { <-r.columnReads }()
-	case <-r.waiting.Done():
+	if r.columnReads.Acquire(r.waiting, 1) != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(cluster.RetryBriefly(r.waiting), inquiryTime)
+	defer r.columnReads.Release(1)
+	ctx, cancel := context.WithTimeout(cluster.RetryBriefly(r.waiting), directReadTime)
 	defer cancel()
 	table, err := r.client.GetTable(ctx, resource, namespace, name)
 	if err != nil || len(table.Rows) != 1 || len(table.Rows[0].Cells) != len(table.ColumnDefinitions) {

@@ -13,21 +13,20 @@ import (
 )
 
 const (
-	// An inquiry is the requests that a waiter sends for itself, beside its mirrors, such as those that explain a failure.
-	// inquiryTime bounds each step of one, and the time spent in the queue for it.
-	inquiryTime = 5 * time.Second
-	// concurrentInquiries bounds how many waiters explain a failure or timeout at once.
-	concurrentInquiries = 16
+	// directReadTime bounds each request that a waiter sends for itself, beside its mirrors, and its time in the queue for a diagnosis.
+	directReadTime = 5 * time.Second
+	// concurrentDiagnoses bounds how many waiters explain a failure or timeout at once.
+	concurrentDiagnoses = 16
 )
 
-// conclude gives a loop that ran out of time its verdict, and finds the cause of a bad one.
+// conclude gives a wait that ran out of time its final verdict, and diagnoses a wait that has ended badly.
 func (w *waiter) conclude(ctx context.Context) {
 	if w.left || !w.timedOut && w.verdict.State != verdict.Failed {
 		return
 	}
-	admitted := w.queueForInquiry(ctx)
+	admitted := w.queueForDiagnosis(ctx)
 	if admitted {
-		defer func() { <-w.run.inquiries }()
+		defer w.run.diagnoses.Release(1)
 	}
 	if w.timedOut {
 		w.judgeAtDeadline(ctx, admitted)
@@ -52,15 +51,11 @@ func (w *waiter) conclude(ctx context.Context) {
 	}
 }
 
-// queueForInquiry gives up after a while, so that thousands of timeouts end with what the mirrors showed instead of late.
-func (w *waiter) queueForInquiry(ctx context.Context) bool {
-	select {
-	case w.run.inquiries <- struct{}{}:
-		return true
-	case <-time.After(inquiryTime):
-	case <-ctx.Done():
-	}
-	return false
+// queueForDiagnosis gives up after a while, so that thousands of timeouts end with what the mirrors showed instead of late.
+func (w *waiter) queueForDiagnosis(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, directReadTime)
+	defer cancel()
+	return w.run.diagnoses.Acquire(ctx, 1) == nil
 }
 
 func (w *waiter) judgeAtDeadline(ctx context.Context, mayLook bool) {
@@ -78,14 +73,14 @@ func (w *waiter) judgeAtDeadline(ctx context.Context, mayLook bool) {
 	case !w.isOpen():
 		w.announce()
 	default:
-		w.verdict = w.verdict.Blaming(worthShowing(w.verdict.Pods))
+		w.verdict = w.verdict.Blaming(headlineOf(w.verdict.Pods))
 		w.err = problem.New(problem.TimedOut, "timed out: %s", w.verdict.Message)
 	}
 }
 
 // judgeDirectly judges the object from direct reads instead of the mirrors.
 func (w *waiter) judgeDirectly(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, inquiryTime)
+	ctx, cancel := context.WithTimeout(ctx, directReadTime)
 	defer cancel()
 	live, err := w.run.client.Get(ctx, w.target.Resource, w.target.Ref.Namespace, w.target.Ref.Name)
 	switch {
@@ -96,7 +91,7 @@ func (w *waiter) judgeDirectly(ctx context.Context) error {
 	default:
 		w.observe(entry{object: live})
 	}
-	w.assess(newSurvey(w.run.client, w.run.lineage).reader(ctx, false))
+	w.assess(newDirectReads(w.run.ownerChains).reader(ctx, false))
 	w.judgedDirectly = true
 	return nil
 }

@@ -37,7 +37,7 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 	if w.latest == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, inquiryTime)
+	ctx, cancel := context.WithTimeout(ctx, directReadTime)
 	defer cancel()
 	groups := byCause(w.latestProblems(ctx))
 	findings := make([]Finding, len(groups))
@@ -46,7 +46,7 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 		findings[i] = summarize(group)
 		if i < detailedFindings {
 			reads.Go(func() {
-				findings[i].Events = warnings(ctx, w.run.client, object.Ref{Kind: "Pod", Namespace: w.places.of(group[0].PodUID), Name: group[0].Pod}, group[0].PodUID)
+				findings[i].Events = warnings(ctx, w.run.client, object.Ref{Kind: "Pod", Namespace: w.podNamespaces.of(group[0].PodUID), Name: group[0].Pod}, group[0].PodUID)
 			})
 			reads.Go(func() { findings[i].Logs = w.logs.lastLines(ctx, group[0]) })
 		}
@@ -66,7 +66,7 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 func (w *waiter) latestProblems(ctx context.Context) []verdict.PodProblem {
 	problems := w.verdict.Pods
 	if !w.judgedDirectly && !w.deleted {
-		if fresh := w.judge(newSurvey(w.run.client, w.run.lineage).reader(ctx, false)).Pods; len(fresh) > 0 {
+		if fresh := w.judge(newDirectReads(w.run.ownerChains).reader(ctx, false)).Pods; len(fresh) > 0 {
 			problems = fresh
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -24,9 +23,8 @@ type Event struct {
 
 // warnings returns the latest distinct warnings about an object, oldest first.
 func warnings(ctx context.Context, client *cluster.Client, about object.Ref, uid string) []Event {
-	all := queryFor(object.Ref{APIVersion: "v1", Kind: "Event", Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)}, "", together)
-	all.fields = fields.Set{"involvedObject.kind": about.Kind, "involvedObject.name": about.Name, "type": "Warning"}.AsSelector().String()
-	list, err := all.list(ctx, client)
+	selector := fields.Set{"involvedObject.kind": about.Kind, "involvedObject.name": about.Name, "type": "Warning"}.AsSelector()
+	list, err := eventsIn(about.Namespace, selector.String()).list(ctx, client)
 	if err != nil {
 		return nil
 	}

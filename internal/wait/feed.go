@@ -1,13 +1,14 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/util/workqueue"
 
 	"kpatch.io/kpatch/internal/kube/cluster"
 )
@@ -48,10 +49,7 @@ func (f *feed) run(ctx context.Context) {
 		if f.version != "" && !f.noWatch {
 			f.watch(ctx)
 		}
-		select {
-		case <-time.After(min(f.pause, longestPause)):
-		case <-ctx.Done():
-		}
+		sleep(ctx, min(f.pause, longestPause), nil)
 		f.pause = min(2*f.pause+pauseStep, longestPause)
 	}
 }
@@ -67,7 +65,7 @@ func (f *feed) read(ctx context.Context) error {
 	switch {
 	case err == nil:
 		f.version = list.ResourceVersion
-		f.mirror.replace(f.mirror.entriesOf(ctx, f.mirror.pool.lineage, list.Items))
+		f.mirror.replace(f.mirror.entriesOf(ctx, f.mirror.pool.ownerChains, list.Items))
 	case f.mirror.index == byName:
 		f.noList = isRefusal(err)
 		return f.getEach(ctx)
@@ -76,22 +74,19 @@ func (f *feed) read(ctx context.Context) error {
 }
 
 func (f *feed) getEach(ctx context.Context) error {
-	var gets errgroup.Group
-	gets.SetLimit(concurrentGets)
-	for _, name := range f.mirror.wantedKeys() {
-		gets.Go(func() error {
-			obj, err := f.client.Get(ctx, f.mirror.resource, f.mirror.namespace, name)
-			if apierrors.IsNotFound(err) {
-				f.mirror.remove(name)
-				return nil
-			}
-			if err == nil {
-				f.take(ctx, obj, false)
-			}
-			return err
-		})
-	}
-	return gets.Wait()
+	names := f.mirror.wantedKeys()
+	errs := make([]error, len(names))
+	workqueue.ParallelizeUntil(context.Background(), concurrentGets, len(names), func(i int) {
+		switch obj, err := f.client.Get(ctx, f.mirror.resource, f.mirror.namespace, names[i]); {
+		case apierrors.IsNotFound(err):
+			f.mirror.remove(names[i])
+		case err != nil:
+			errs[i] = err
+		default:
+			f.take(ctx, obj, false)
+		}
+	})
+	return cmp.Or(errs...)
 }
 
 // watch follows one watch to its end. The next resumes only after one that brought news and was then cut off.
@@ -133,7 +128,7 @@ func (f *feed) consume(ctx context.Context, stream watch.Interface, heard func()
 }
 
 func (f *feed) take(ctx context.Context, obj *unstructured.Unstructured, deleted bool) {
-	e := f.mirror.entryOf(ctx, f.mirror.pool.lineage, obj)
+	e := f.mirror.entryOf(ctx, f.mirror.pool.ownerChains, obj)
 	e.deleted = deleted
 	f.mirror.update(e)
 }

@@ -13,7 +13,7 @@ const lagTime = 10 * time.Second
 // That holds however short the grace is.
 type lag struct{ since time.Time }
 
-func (l *lag) excuse(v verdict.Verdict, at moment) verdict.Verdict {
+func (l *lag) allowFor(v verdict.Verdict, at moment) verdict.Verdict {
 	if !v.Lagging {
 		l.since = time.Time{}
 		return v
@@ -21,7 +21,7 @@ func (l *lag) excuse(v verdict.Verdict, at moment) verdict.Verdict {
 	if l.since.IsZero() {
 		l.since = at.now
 	}
-	if left := l.since.Add(lagTime).Sub(at.now); left > 0 && !at.isLast {
+	if left := l.since.Add(lagTime).Sub(at.now); left > 0 && !at.atDeadline {
 		v.State, v.Obstacle, v.SettlesAt = verdict.Progressing, "", at.elapsed+left
 	}
 	return v

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/kinds/view"
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -23,11 +22,9 @@ const (
 
 // probeEvents reads what the kubelet has said of a pod's probes. A pod's status does not show a liveness probe that fails.
 func probeEvents(read reader, namespace, podUID string) verdict.Listing {
-	var wanted []interest
+	var wanted []subset
 	for _, selector := range []string{"type=Warning", "reason=Killing"} {
-		events := queryFor(object.Ref{APIVersion: "v1", Kind: "Event", Namespace: namespace}, "", bySubject)
-		events.fields = "involvedObject.kind=Pod," + selector
-		wanted = append(wanted, interest{events, podUID})
+		wanted = append(wanted, eventsIn(namespace, "involvedObject.kind=Pod,"+selector).under(bySubject, podUID))
 	}
 	all := verdict.Listing{Known: true}
 	for _, listing := range read(wanted...) {

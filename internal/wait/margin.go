@@ -44,13 +44,13 @@ type runKey struct {
 // moment is when a verdict is given.
 type moment struct {
 	now time.Time
-	// elapsed is Subject.Elapsed, and isLast says that the deadline has come.
-	elapsed time.Duration
-	isLast  bool
+	// elapsed is Subject.Elapsed, and atDeadline says that the deadline has come.
+	elapsed    time.Duration
+	atDeadline bool
 }
 
-// proof is what a verdict's containers have shown so far.
-type proof struct {
+// uptime is what a verdict's containers have shown so far.
+type uptime struct {
 	// until is when the last of them will have been up for long enough.
 	until time.Time
 	// awaitsProbe says that a liveness probe keeps one of them waiting for longer than the margin alone would.
@@ -70,7 +70,7 @@ func (m *margin) apply(v verdict.Verdict, at moment, probes func(podUID string) 
 		running = *v.Running
 	}
 	shown := m.examine(running, at.now, probes)
-	v.Pods = withWorse(v.Pods, shown.problems)
+	v.Pods = mergeProblems(v.Pods, shown.problems)
 	looksAtPods := m.stableFor > 0 || m.awaitOldPods || running.Owned
 	m.lacksListing = v.Passes() && (running.Pending && looksAtPods || shown.pending || v.Reading != "")
 	switch {
@@ -93,7 +93,7 @@ func (m *margin) apply(v verdict.Verdict, at moment, probes func(podUID string) 
 }
 
 // holdBack delays a verdict that lacks nothing but time.
-func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown proof, at moment) verdict.Verdict {
+func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown uptime, at moment) verdict.Verdict {
 	until, what := shown.until, fmt.Sprintf("its containers stay up for %s", m.stableFor)
 	if shown.awaitsProbe {
 		what = "its containers stay up and pass their liveness probes"
@@ -110,7 +110,7 @@ func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown proo
 		return v.Doubted("%s", shown.unseen)
 	case !at.now.Before(until):
 		return v
-	case at.isLast && !troubled:
+	case at.atDeadline && !troubled:
 		return v.Doubted("the timeout came before kpatch could see that %s", what)
 	}
 	v = delayed(v, "checking that %s", what)
@@ -131,8 +131,8 @@ func (m *margin) track(v verdict.Verdict, now time.Time) {
 	}
 }
 
-func (m *margin) examine(running verdict.Running, now time.Time, probes func(string) verdict.Listing) proof {
-	var shown proof
+func (m *margin) examine(running verdict.Running, now time.Time, probes func(string) verdict.Listing) uptime {
+	var shown uptime
 	if m.stableFor == 0 {
 		return shown
 	}
@@ -181,7 +181,7 @@ func (m *margin) stableAt(run verdict.Run, times runTimes) time.Time {
 }
 
 func (m *margin) timesOf(run verdict.Run, now time.Time) runTimes {
-	seen := m.sighting(run, now)
+	seen := m.firstSeenAt(run, now)
 	// The node's clock may be ahead, but a container that was seen running had started by then.
 	times := runTimes{started: earliest(run.Started, seen).Add(stampError), seen: seen}
 	if !run.Started.Before(m.firstLook.Truncate(time.Second)) {
@@ -190,8 +190,8 @@ func (m *margin) timesOf(run verdict.Run, now time.Time) runTimes {
 	return times
 }
 
-// sighting returns when this wait first saw a run.
-func (m *margin) sighting(run verdict.Run, now time.Time) time.Time {
+// firstSeenAt returns when this wait first saw a run.
+func (m *margin) firstSeenAt(run verdict.Run, now time.Time) time.Time {
 	key := runKey{run.PodUID, run.Container, run.Started.Unix()}
 	if _, known := m.firstSeen[key]; !known {
 		if m.firstSeen == nil {
@@ -202,8 +202,8 @@ func (m *margin) sighting(run verdict.Run, now time.Time) time.Time {
 	return m.firstSeen[key]
 }
 
-// withWorse adds problems, each in the place of a milder one of the same container.
-func withWorse(problems, more []verdict.PodProblem) []verdict.PodProblem {
+// mergeProblems adds problems, each in the place of a milder one of the same container.
+func mergeProblems(problems, more []verdict.PodProblem) []verdict.PodProblem {
 	for _, p := range more {
 		i := slices.IndexFunc(problems, func(known verdict.PodProblem) bool { return known.PodUID == p.PodUID && known.Container == p.Container })
 		switch {

@@ -50,56 +50,56 @@ func TestMargin(t *testing.T) {
 		kill     = probeEvent(t, "app", "Container app failed liveness probe, will be restarted", 9)
 	)
 	for name, c := range map[string]struct {
-		looks  []look
-		events []*unstructured.Unstructured
+		rechecks []look
+		events   []*unstructured.Unstructured
 		// timesOut makes the last look the one at the deadline.
 		timesOut, off, awaitsOldPods bool
 	}{
-		"new":                       {looks: []look{{1, fresh, "progressing: stay up for 10s"}, {10.9, fresh, "progressing"}, {11, fresh, "ready"}}},
-		"long up":                   {looks: []look{{500, fresh, "ready"}}},
-		"turned off":                {looks: []look{{1, up(restartedAt(0, time.Second)), "ready"}}, off: true},
-		"the youngest decides":      {looks: []look{{25, up(verdict.Run{Started: second(0)}, verdict.Run{Container: "b", Started: second(20)}), "progressing"}}},
-		"the node's clock is ahead": {looks: []look{{-300, fresh, "progressing"}, {-289, fresh, "ready"}}},
+		"new":                       {rechecks: []look{{1, fresh, "progressing: stay up for 10s"}, {10.9, fresh, "progressing"}, {11, fresh, "ready"}}},
+		"long up":                   {rechecks: []look{{500, fresh, "ready"}}},
+		"turned off":                {rechecks: []look{{1, up(restartedAt(0, time.Second)), "ready"}}, off: true},
+		"the youngest decides":      {rechecks: []look{{25, up(verdict.Run{Started: second(0)}, verdict.Run{Container: "b", Started: second(20)}), "progressing"}}},
+		"the node's clock is ahead": {rechecks: []look{{-300, fresh, "progressing"}, {-289, fresh, "ready"}}},
 
-		"its start is reported soon":     {looks: []look{{-1, rolling, "progressing"}, {3, fresh, "progressing"}, {11, fresh, "ready"}}},
-		"its start is reported after 5s": {looks: []look{{-1, rolling, "progressing"}, {5, fresh, "progressing"}, {14, fresh, "progressing"}, {15, fresh, "ready"}}},
-		"its start is reported late":     {looks: []look{{-1, rolling, "progressing"}, {13, fresh, "progressing"}, {22, fresh, "progressing"}, {23, fresh, "ready"}}},
+		"its start is reported soon":     {rechecks: []look{{-1, rolling, "progressing"}, {3, fresh, "progressing"}, {11, fresh, "ready"}}},
+		"its start is reported after 5s": {rechecks: []look{{-1, rolling, "progressing"}, {5, fresh, "progressing"}, {14, fresh, "progressing"}, {15, fresh, "ready"}}},
+		"its start is reported late":     {rechecks: []look{{-1, rolling, "progressing"}, {13, fresh, "progressing"}, {22, fresh, "progressing"}, {23, fresh, "ready"}}},
 
-		"outlasts a short run":    {looks: []look{{23, up(restartedAt(0, 13*time.Second)), "progressing: Restarted"}, {24, up(restartedAt(0, 13*time.Second)), "ready"}}},
-		"need not outlast a long": {looks: []look{{11, up(restartedAt(0, time.Hour)), "ready"}}},
+		"outlasts a short run":    {rechecks: []look{{23, up(restartedAt(0, 13*time.Second)), "progressing: Restarted"}, {24, up(restartedAt(0, 13*time.Second)), "ready"}}},
+		"need not outlast a long": {rechecks: []look{{11, up(restartedAt(0, time.Hour)), "ready"}}},
 
-		"only time is lacking":      {looks: []look{{3, fresh, "unverified: the timeout came before"}}, timesOut: true},
-		"out of time after a crash": {looks: []look{{3, up(restartedAt(0, time.Hour)), "progressing"}}, timesOut: true},
+		"only time is lacking":      {rechecks: []look{{3, fresh, "unverified: the timeout came before"}}, timesOut: true},
+		"out of time after a crash": {rechecks: []look{{3, up(restartedAt(0, time.Hour)), "progressing"}}, timesOut: true},
 
-		"a liveness probe fails":     {looks: []look{{11, probed, "progressing: Liveness probe failed: 503"}, {32, probed, "progressing"}, {33, probed, "ready"}}, events: []*unstructured.Unstructured{failure}},
-		"and time runs out":          {looks: []look{{11, probed, "progressing"}}, events: []*unstructured.Unstructured{failure}, timesOut: true},
-		"and the container is going": {looks: []look{{11, probed, "progressing"}, {900, probed, "progressing: being restarted"}}, events: []*unstructured.Unstructured{failure, kill}},
-		"events of others": {looks: []look{{11, probed, "ready"}}, events: []*unstructured.Unstructured{
+		"a liveness probe fails":     {rechecks: []look{{11, probed, "progressing: Liveness probe failed: 503"}, {32, probed, "progressing"}, {33, probed, "ready"}}, events: []*unstructured.Unstructured{failure}},
+		"and time runs out":          {rechecks: []look{{11, probed, "progressing"}}, events: []*unstructured.Unstructured{failure}, timesOut: true},
+		"and the container is going": {rechecks: []look{{11, probed, "progressing"}, {900, probed, "progressing: being restarted"}}, events: []*unstructured.Unstructured{failure, kill}},
+		"events of others": {rechecks: []look{{11, probed, "ready"}}, events: []*unstructured.Unstructured{
 			probeEvent(t, "my-app", "Liveness probe failed", 8), probeEvent(t, "app", "Readiness probe failed", 8),
 			probeEvent(t, "app", "Liveness probe failed", -1), probeEvent(t, "app", "Container app failed liveness probe", 0),
 		}},
-		"an old container's probe": {looks: []look{{900, probed, "ready"}}, events: []*unstructured.Unstructured{probeEvent(t, "app", "Liveness probe failed", 899)}},
+		"an old container's probe": {rechecks: []look{{900, probed, "ready"}}, events: []*unstructured.Unstructured{probeEvent(t, "app", "Liveness probe failed", 899)}},
 
-		"pods still to be read":      {looks: []look{{500, readyOn(verdict.Running{Pending: true}), "progressing"}}, timesOut: true},
-		"pods behind the status":     {looks: []look{{500, readyOn(verdict.Running{Missing: 1}), "progressing"}}, timesOut: true},
-		"no access, and no rollout":  {looks: []look{{0, unread, "ready: its pods could not be read"}}},
-		"no access, after a rollout": {looks: []look{{0, rolling, "progressing"}, {2, unread, "progressing"}, {11, unread, "progressing"}, {12, unread, "ready"}}},
-		"no access, with a relapse": {timesOut: true, looks: []look{
+		"pods still to be read":      {rechecks: []look{{500, readyOn(verdict.Running{Pending: true}), "progressing"}}, timesOut: true},
+		"pods behind the status":     {rechecks: []look{{500, readyOn(verdict.Running{Missing: 1}), "progressing"}}, timesOut: true},
+		"no access, and no rollout":  {rechecks: []look{{0, unread, "ready: its pods could not be read"}}},
+		"no access, after a rollout": {rechecks: []look{{0, rolling, "progressing"}, {2, unread, "progressing"}, {11, unread, "progressing"}, {12, unread, "ready"}}},
+		"no access, with a relapse": {timesOut: true, rechecks: []look{
 			{0, rolling, "progressing"}, {1, unread, "progressing"}, {5, rolling, "progressing"}, {6, unread, "progressing"}, {12, unread, "progressing"},
 		}},
 
-		"a rule's own hold": {off: true, looks: []look{
+		"a rule's own hold": {off: true, rechecks: []look{
 			{0, reacting, "progressing"}, {3, rolling, "progressing"}, {4, reacting, "progressing"}, {8, reacting, "progressing"}, {9, reacting, "ready"},
 		}},
-		"old pods get a note":     {looks: []look{{0, readyOn(verdict.Running{Stopping: 2}), "ready: 2 old pods still terminating"}}},
-		"old pods are waited for": {looks: []look{{0, readyOn(verdict.Running{Stopping: 1}), "progressing: 1 old pod to stop"}}, awaitsOldPods: true, timesOut: true},
+		"old pods get a note":     {rechecks: []look{{0, readyOn(verdict.Running{Stopping: 2}), "ready: 2 old pods still terminating"}}},
+		"old pods are waited for": {rechecks: []look{{0, readyOn(verdict.Running{Stopping: 1}), "progressing: 1 old pod to stop"}}, awaitsOldPods: true, timesOut: true},
 	} {
 		m := margin{stableFor: 10 * time.Second, awaitOldPods: c.awaitsOldPods}
 		if c.off {
 			m.stableFor = 0
 		}
-		for i, l := range c.looks {
-			at := moment{now: second(l.at), isLast: c.timesOut && i == len(c.looks)-1}
+		for i, l := range c.rechecks {
+			at := moment{now: second(l.at), atDeadline: c.timesOut && i == len(c.rechecks)-1}
 			got := m.apply(l.verdict, at, func(string) verdict.Listing { return verdict.Listing{Known: true, Items: c.events} })
 			state, says, _ := strings.Cut(l.want, ": ")
 			if text := fmt.Sprint(got.Message, got.Notes, got.Pods); string(got.State) != state || !strings.Contains(text, says) {
@@ -115,7 +115,7 @@ func TestCrashLoopNeverPasses(t *testing.T) {
 		for _, backOff := range []int{0, 10, 300} {
 			period := life + backOff
 			for begin := period; begin < 2*period; begin += 3 {
-				m, p := margin{stableFor: 10 * time.Second}, patience{grace: time.Minute, podsCount: true}
+				m, p := margin{stableFor: 10 * time.Second}, graceTimers{grace: time.Minute, podsCanFail: true}
 				failed := false
 				for now := begin; now < begin+4*period+120 && !failed; now++ {
 					run := restartedAt(float64(now-now%period), time.Duration(life)*time.Second)

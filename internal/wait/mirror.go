@@ -116,7 +116,7 @@ func (m *mirror) start(ctx context.Context) {
 	if m.stop != nil {
 		return
 	}
-	f := &feed{mirror: m, client: m.pool.client, silence: firstSilence}
+	f := &feed{mirror: m, client: m.pool.ownerChains.client, silence: firstSilence}
 	if m.oldestSeed != nil && !m.unseeded {
 		f.version, m.known = m.oldestSeed.GetResourceVersion(), true
 	}
@@ -165,7 +165,7 @@ func (m *mirror) remove(name string) {
 
 // nameOf adds the namespace where the set may span several.
 func (m *mirror) nameOf(obj *unstructured.Unstructured) string {
-	if m.index == together {
+	if m.index == unindexed {
 		return obj.GetNamespace() + "/" + obj.GetName()
 	}
 	return obj.GetName()
@@ -217,15 +217,24 @@ func (m *mirror) finishRead(err error) {
 
 func (m *mirror) notify(key string) {
 	for wake := range m.readers[key] {
-		nudge(wake)
+		signal(wake)
 	}
 }
 
-// nudge leaves a signal, unless one is already waiting.
-func nudge(wake chan struct{}) {
+// signal leaves a signal, unless one is already waiting.
+func signal(wake chan struct{}) {
 	select {
 	case wake <- struct{}{}:
 	default:
+	}
+}
+
+// sleep returns after the pause, or sooner if wake gets a signal or the context ends.
+func sleep(ctx context.Context, pause time.Duration, wake <-chan struct{}) {
+	select {
+	case <-wake:
+	case <-time.After(pause):
+	case <-ctx.Done():
 	}
 }
 

@@ -59,7 +59,7 @@ func TestMarginAwaitsProbes(t *testing.T) {
 		if got := m.apply(up(c.run), moment{now: second(c.endsAt - 1)}, events); got.Passes() {
 			t.Errorf("%s: passed too soon: %s", name, got.Message)
 		}
-		got := m.apply(up(c.run), moment{now: second(c.endsAt), isLast: c.timesOut}, events)
+		got := m.apply(up(c.run), moment{now: second(c.endsAt), atDeadline: c.timesOut}, events)
 		state, says, _ := strings.Cut(c.want, ": ")
 		if text := fmt.Sprint(got.Message, got.Notes, got.Pods); string(got.State) != state || !strings.Contains(text, says) {
 			t.Errorf("%s: got %s: %s, want %s", name, got.State, text, c.want)

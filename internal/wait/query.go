@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,7 +14,6 @@ import (
 
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/cluster"
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait/readiness/builtin"
 )
 
@@ -21,11 +21,12 @@ import (
 type index int
 
 const (
-	together index = iota
+	// unindexed has every object under the empty key.
+	unindexed index = iota
 	byName
-	// byOwner is by the controller's uid, and for a Deployment's pod also by that Deployment. byLineage adds the owners above.
+	// byOwner is by the controller's uid, and for a Deployment's pod also by that Deployment. byOwnerChain adds the owners above.
 	byOwner
-	byLineage
+	byOwnerChain
 	// bySubject is by the uid that an event is about.
 	bySubject
 	// byService is by the name of the Service that an EndpointSlice belongs to.
@@ -39,22 +40,40 @@ type query struct {
 	index                           index
 }
 
-// interest is the part of a set that has one key.
-type interest struct {
+// subset is the part of a set that has one key.
+type subset struct {
 	query
 	key string
 }
 
-// queryFor names built-in objects, all of a kind or just one, without asking discovery.
-func queryFor(ref object.Ref, labels string, by index) query {
-	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
-	resource := cluster.Resource{GroupVersionResource: plural, Kind: ref.Kind, Namespaced: ref.Namespace != ""}
-	return query{resource: resource, namespace: ref.Namespace, name: ref.Name, labels: labels, index: by}
+// setOf names the objects of a built-in kind without asking discovery. The namespace is empty for a cluster-scoped kind.
+func setOf(apiVersion, kind, namespace string) query {
+	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(apiVersion, kind))
+	return query{resource: cluster.Resource{GroupVersionResource: plural, Kind: kind, Namespaced: namespace != ""}, namespace: namespace}
 }
 
-// sharedBy drops the labels for a target in a crowd, so that the whole crowd asks for the same set.
-func (i interest) sharedBy(crowd bool) interest {
-	if crowd && (i.index == byOwner || i.index == byService) {
+func podsIn(namespace string) query { return setOf("v1", "Pod", namespace) }
+
+// eventsIn looks in the default namespace for the events about cluster-scoped objects.
+func eventsIn(namespace, fieldSelector string) query {
+	q := setOf("v1", "Event", cmp.Or(namespace, metav1.NamespaceDefault))
+	q.fields = fieldSelector
+	return q
+}
+
+func (q query) labelled(selector string) query {
+	q.labels = selector
+	return q
+}
+
+func (q query) under(by index, key string) subset {
+	q.index = by
+	return subset{q, key}
+}
+
+// sharedBy drops the labels for a target that shares its lists, so that all such targets ask for the same set.
+func (i subset) sharedBy(sharing bool) subset {
+	if sharing && (i.index == byOwner || i.index == byService) {
 		i.labels = ""
 	}
 	return i
@@ -70,7 +89,7 @@ func (q query) options() metav1.ListOptions {
 
 // list reads the set. Pods that are looked up by their owner are asked only how they are doing.
 func (q query) list(ctx context.Context, client *cluster.Client) (cluster.List, error) {
-	if q.resource.Kind == "Pod" && (q.index == byOwner || q.index == byLineage) {
+	if q.resource.Kind == "Pod" && (q.index == byOwner || q.index == byOwnerChain) {
 		return client.ListPodStates(ctx, q.namespace, q.labels)
 	}
 	return client.List(ctx, q.resource, q.namespace, q.options())
@@ -83,31 +102,31 @@ type entry struct {
 	deleted bool
 }
 
-func (q query) entryOf(ctx context.Context, owners *lineage, obj *unstructured.Unstructured) entry {
+func (q query) entryOf(ctx context.Context, owners *ownerChains, obj *unstructured.Unstructured) entry {
 	e := entry{object: obj, keys: []string{""}}
 	switch q.index {
-	case together:
+	case unindexed:
 	case byName:
 		e.keys = []string{obj.GetName()}
 	case bySubject:
 		e.keys = []string{view.Of(obj).Text("involvedObject", "uid")}
 	case byService:
 		e.keys = []string{obj.GetLabels()[discoveryv1.LabelServiceName]}
-	case byOwner, byLineage:
+	case byOwner, byOwnerChain:
 		e.keys = nil
 		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
 			e.keys = slices.DeleteFunc([]string{string(owner.UID), builtin.DeploymentKey(obj)}, func(key string) bool { return key == "" })
 		}
-		if q.index == byLineage {
+		if q.index == byOwnerChain {
 			e.keys = append(e.keys, owners.above(ctx, obj)...)
 		}
 	}
 	return e
 }
 
-func (q query) entriesOf(ctx context.Context, owners *lineage, objects []*unstructured.Unstructured) []entry {
+func (q query) entriesOf(ctx context.Context, owners *ownerChains, objects []*unstructured.Unstructured) []entry {
 	entries := make([]entry, len(objects))
-	// Finding a lineage can take requests.
+	// Following a chain of owners can take requests.
 	owners.client.Each(len(objects), func(i int) { entries[i] = q.entryOf(ctx, owners, objects[i]) })
 	return entries
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -16,26 +17,24 @@ import (
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
-// lastLooks bounds how often all targets are judged again. In a large fleet some workload is always being scaled.
-const lastLooks = 3
+// maxRechecks bounds how often all targets are judged again. In a large fleet some workload is always being scaled.
+const maxRechecks = 3
 
 // run is what the waiters of one call to Until or Again share.
 type run struct {
 	Options
-	client  *cluster.Client
-	lineage *lineage
-	mirrors *mirrorPool
+	client      *cluster.Client
+	ownerChains *ownerChains
+	mirrors     *mirrorPool
 	// deadline is the latest of the targets' deadlines.
 	deadline time.Time
 	// waiting ends with the caller's context, or when one failure stops the other waits.
 	waiting context.Context
 	stopAll context.CancelFunc
-	// inquiries holds a token for each waiter that is explaining how it ended.
-	inquiries chan struct{}
-	// columnReads holds one for each read of printer columns.
-	columnReads chan struct{}
-	followers   []*follower
-	active      sync.WaitGroup
+	// diagnoses bounds the waiters that are explaining how they ended, and columnReads the reads of printer columns.
+	diagnoses, columnReads *semaphore.Weighted
+	followers              []*follower
+	active                 sync.WaitGroup
 
 	// mu guards the fields below, and makes the calls to the observer come one at a time.
 	mu      sync.Mutex
@@ -46,11 +45,10 @@ type run struct {
 
 func newRun(ctx context.Context, client *cluster.Client, targets []Target, opts Options) *run {
 	r := &run{
-		Options: opts, client: client, lineage: newLineage(client, targets),
-		inquiries: make(chan struct{}, concurrentInquiries), known: map[types.UID]*waiter{},
+		Options: opts, client: client, ownerChains: newOwnerChains(client, targets), known: map[types.UID]*waiter{},
+		diagnoses: semaphore.NewWeighted(concurrentDiagnoses), columnReads: semaphore.NewWeighted(int64(max(client.Concurrency, 1))),
 	}
-	r.columnReads = make(chan struct{}, max(client.Concurrency, 1))
-	r.mirrors = newMirrorPool(client, r.lineage)
+	r.mirrors = &mirrorPool{ownerChains: r.ownerChains, mirrors: map[query]*mirror{}}
 	r.waiting, r.stopAll = context.WithCancel(ctx)
 	for _, target := range targets {
 		r.add(target)
@@ -90,24 +88,24 @@ func (r *run) firstLook(ctx context.Context) {
 func (r *run) judgeTogether(ctx context.Context, waiters []*waiter) {
 	ctx, cancel := r.bounded(ctx)
 	defer cancel()
-	markCrowds(waiters)
-	lists := newSurvey(r.client, r.lineage)
-	r.client.Each(len(waiters), func(i int) { waiters[i].assess(lists.reader(ctx, waiters[i].crowded)) })
+	markSharing(waiters)
+	lists := newDirectReads(r.ownerChains)
+	r.client.Each(len(waiters), func(i int) { waiters[i].assess(lists.reader(ctx, waiters[i].sharesLists)) })
 }
 
 // bounded returns the context for reads that may be retried until the deadline, and must be over soon after it.
 func (r *run) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(cluster.RetryUntil(ctx, r.deadline), max(time.Until(r.deadline), 0)+inquiryTime)
+	return context.WithTimeout(cluster.RetryUntil(ctx, r.deadline), max(time.Until(r.deadline), 0)+directReadTime)
 }
 
-// finish takes turns at waiting and at looking at every target, until a look finds nothing more to wait for.
+// finish takes turns at waiting and at rechecking every target, until a recheck finds nothing more to wait for.
 func (r *run) finish(ctx context.Context) []Result {
-	for looks := 0; ; looks++ {
+	for rechecks := 0; ; rechecks++ {
 		lasted := r.round(ctx)
-		if !lasted || looks == lastLooks || !r.needsLastLook(ctx) {
+		if !lasted || rechecks == maxRechecks || !r.needsRecheck(ctx) {
 			break
 		}
-		r.lookAtAll(ctx)
+		r.recheckAll(ctx)
 	}
 	r.stopAll()
 	r.mirrors.feeds.Wait()
@@ -131,7 +129,7 @@ func (r *run) round(ctx context.Context) (lasted bool) {
 	unfinished := slices.DeleteFunc(slices.Clone(r.waiters), func(w *waiter) bool { return w.left || w.err == nil && !w.isOpen() })
 	lasted = slices.ContainsFunc(unfinished, (*waiter).isOpen)
 	following := slices.DeleteFunc(slices.Clone(r.followers), func(f *follower) bool { return !f.hasWork() })
-	markCrowds(slices.DeleteFunc(slices.Clone(unfinished), func(w *waiter) bool { return !w.isOpen() }))
+	markSharing(slices.DeleteFunc(slices.Clone(unfinished), func(w *waiter) bool { return !w.isOpen() }))
 	// All mirrors are seeded before any starts.
 	for _, w := range unfinished {
 		w.joinOwnMirror()
@@ -155,9 +153,9 @@ func (r *run) launch(ctx context.Context, w *waiter) {
 	})
 }
 
-// needsLastLook is false for a single object that has just been seen to pass on its own content.
+// needsRecheck is false for a single object that has just been seen to pass on its own content.
 // A verdict that rests on pods or on time is looked at again, since a watch may lag or have gone silent.
-func (r *run) needsLastLook(ctx context.Context) bool {
+func (r *run) needsRecheck(ctx context.Context) bool {
 	if ctx.Err() != nil || slices.ContainsFunc(r.waiters, func(w *waiter) bool { return w.result().Err != nil }) {
 		return false
 	}
@@ -165,8 +163,8 @@ func (r *run) needsLastLook(ctx context.Context) bool {
 	return len(r.waiters) > 1 || first.Running != nil || first.MustHold > 0
 }
 
-// lookAtAll reads and judges the targets that have passed. It finds one that has fallen ill, or been overwritten, since.
-func (r *run) lookAtAll(ctx context.Context) {
+// recheckAll reads and judges the targets that have passed. It finds one that has fallen ill, or been overwritten, since.
+func (r *run) recheckAll(ctx context.Context) {
 	reading, cancel := r.bounded(ctx)
 	defer cancel()
 	passed := slices.DeleteFunc(slices.Clone(r.waiters), func(w *waiter) bool { return w.left || w.goal.AwaitsDeletion() })
@@ -190,7 +188,7 @@ func (r *run) lookAtAll(ctx context.Context) {
 	for i, w := range passed {
 		// Its own deadline was met. If it has relapsed, it may take as long as the whole run.
 		w.target.Deadline, w.timedOut = r.deadline, false
-		if needsJudging := takeIn(w, reads[i]); needsJudging {
+		if needsJudging := applyRecheck(w, reads[i]); needsJudging {
 			toJudge = append(toJudge, w)
 		}
 	}
@@ -200,8 +198,8 @@ func (r *run) lookAtAll(ctx context.Context) {
 	}
 }
 
-// takeIn gives a waiter that has passed the outcome of a read, and reports whether it is to be judged again.
-func takeIn(w *waiter, read *cluster.Read) bool {
+// applyRecheck gives a waiter that has passed the outcome of a read, and reports whether it is to be judged again.
+func applyRecheck(w *waiter, read *cluster.Read) bool {
 	switch gone := apierrors.IsNotFound(read.Err); {
 	case gone && (w.verdict.Final || kinds.IsJob(w.target.Ref.GroupKind())):
 		// What has finished may be cleared away.

@@ -84,13 +84,13 @@ func (f *follower) memberBegan() {
 
 func (f *follower) memberEnded() {
 	if f != nil && f.open.Add(-1) == 0 {
-		nudge(f.wake)
+		signal(f.wake)
 	}
 }
 
 // follow returns once every member's wait has ended, and those that left have been replaced or are not going to be.
 func (f *follower) follow(ctx context.Context) {
-	all := interest{query: f.query}
+	all := subset{query: f.query}
 	m := f.run.mirrors.join(all, f.wake)
 	defer f.run.mirrors.leave(all, f.wake)
 	var giveUp time.Time
@@ -118,11 +118,7 @@ func (f *follower) follow(ctx context.Context) {
 			}
 			pause = min(pause, time.Until(giveUp))
 		}
-		select {
-		case <-f.wake:
-		case <-time.After(pause):
-		case <-f.run.waiting.Done():
-		}
+		sleep(f.run.waiting, pause, f.wake)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -16,18 +15,13 @@ const fewTargets = 16
 
 // mirrorPool keeps a mirror for as long as somebody reads it.
 type mirrorPool struct {
-	client  *cluster.Client
-	lineage *lineage
-	feeds   sync.WaitGroup
-	mu      sync.Mutex
-	mirrors map[query]*mirror
+	ownerChains *ownerChains
+	feeds       sync.WaitGroup
+	mu          sync.Mutex
+	mirrors     map[query]*mirror
 }
 
-func newMirrorPool(client *cluster.Client, owners *lineage) *mirrorPool {
-	return &mirrorPool{client: client, lineage: owners, mirrors: map[query]*mirror{}}
-}
-
-func (p *mirrorPool) join(i interest, wake chan struct{}) *mirror {
+func (p *mirrorPool) join(i subset, wake chan struct{}) *mirror {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m := p.mirrors[i.query]
@@ -39,7 +33,7 @@ func (p *mirrorPool) join(i interest, wake chan struct{}) *mirror {
 	return m
 }
 
-func (p *mirrorPool) leave(i interest, wake chan struct{}) {
+func (p *mirrorPool) leave(i subset, wake chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if stopped := p.mirrors[i.query].removeReader(i.key, wake); stopped {
@@ -51,32 +45,32 @@ func collectionOf(target Target) query {
 	return query{resource: target.Resource, namespace: target.Ref.Namespace, index: byName}
 }
 
-// markCrowds tells each waiter whether it is one of many of its resource and namespace.
-func markCrowds(waiters []*waiter) {
+// markSharing tells each waiter whether its resource and namespace have so many targets that they share mirrors and lists.
+func markSharing(waiters []*waiter) {
 	sizes := map[query]int{}
 	for _, w := range waiters {
 		sizes[collectionOf(w.target)]++
 	}
 	for _, w := range waiters {
-		w.crowded = sizes[collectionOf(w.target)] > fewTargets
+		w.sharesLists = sizes[collectionOf(w.target)] > fewTargets
 	}
 }
 
 // watches are the mirrors that one waiter reads.
 type watches struct {
-	pool    *mirrorPool
-	crowded bool
+	pool        *mirrorPool
+	sharesLists bool
 	// wake gets a signal when one of them has news.
 	wake   chan struct{}
 	own    *mirror
-	joined map[interest]*mirror
+	joined map[subset]*mirror
 }
 
 // startWatching joins the mirror of the target itself, which is to start from the given snapshot.
-func startWatching(pool *mirrorPool, target Target, latest *unstructured.Unstructured, crowded bool) *watches {
-	w := &watches{pool: pool, crowded: crowded, wake: make(chan struct{}, 1), joined: map[interest]*mirror{}}
-	own := interest{collectionOf(target), target.Ref.Name}
-	if !crowded {
+func startWatching(pool *mirrorPool, target Target, latest *unstructured.Unstructured, sharesLists bool) *watches {
+	w := &watches{pool: pool, sharesLists: sharesLists, wake: make(chan struct{}, 1), joined: map[subset]*mirror{}}
+	own := subset{collectionOf(target), target.Ref.Name}
+	if !sharesLists {
 		own.name = own.key
 	}
 	w.own = w.join(own)
@@ -86,16 +80,16 @@ func startWatching(pool *mirrorPool, target Target, latest *unstructured.Unstruc
 
 // reader reads from mirrors, which it starts when they are first needed.
 func (w *watches) reader(ctx context.Context) reader {
-	return func(wanted ...interest) []verdict.Listing {
+	return func(wanted ...subset) []verdict.Listing {
 		listings := make([]verdict.Listing, len(wanted))
 		for n, i := range wanted {
-			listings[n] = w.join(i.sharedBy(w.crowded)).listing(ctx, i.key)
+			listings[n] = w.join(i.sharedBy(w.sharesLists)).listing(ctx, i.key)
 		}
 		return listings
 	}
 }
 
-func (w *watches) join(i interest) *mirror {
+func (w *watches) join(i subset) *mirror {
 	if w.joined[i] == nil {
 		w.joined[i] = w.pool.join(i, w.wake)
 	}

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kpatch.io/kpatch/internal/kube/cluster"
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -23,11 +22,10 @@ func (u *unblocker) unblock(ctx context.Context, client *cluster.Client, target 
 	if b == nil || u.tried[b.Pod] || !b.MadeByUndone && (!b.Stuck || !target.ReplaceUnready) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, inquiryTime)
+	ctx, cancel := context.WithTimeout(ctx, directReadTime)
 	defer cancel()
-	pods := queryFor(object.Ref{APIVersion: "v1", Kind: "Pod", Namespace: target.Ref.Namespace}, "", together)
 	// The version makes sure that the pod has not become ready since it was judged.
-	err := client.Delete(ctx, pods.resource, pods.namespace, b.Pod, &metav1.Preconditions{UID: &b.UID, ResourceVersion: &b.ResourceVersion}, false)
+	err := client.Delete(ctx, cluster.Pods, target.Ref.Namespace, b.Pod, &metav1.Preconditions{UID: &b.UID, ResourceVersion: &b.ResourceVersion}, false)
 	switch {
 	case err == nil:
 		u.notes = append(u.notes, fmt.Sprintf("deleted pod %s, which was not ready and blocked the rollout", b.Pod))

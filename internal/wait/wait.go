@@ -116,7 +116,7 @@ func Again(ctx context.Context, client *cluster.Client, targets []Target, earlie
 		// A result's notes start with its deletions, and the next result will add them again.
 		w.verdict.Notes = w.verdict.Notes[len(earlier[i].deletions):]
 	}
-	r.lookAtAll(ctx)
+	r.recheckAll(ctx)
 	return r.finish(ctx)
 }
 

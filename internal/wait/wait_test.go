@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,18 +36,19 @@ func TestReadyTargetsCostNoRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	targets := make([]Target, 5000)
-	verified, reported := 0, 0
+	var verified atomic.Int64
+	reported := 0
 	for i := range targets {
 		targets[i].Live = parse(t, "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 0}, status: {observedGeneration: 1}")
-		targets[i].Verify = func(*unstructured.Unstructured) error { verified++; return nil }
+		targets[i].Verify = func(*unstructured.Unstructured) error { verified.Add(1); return nil }
 	}
 	for _, result := range Until(t.Context(), client, targets, Options{OnChange: func(int, verdict.Verdict) { reported++ }}) {
 		if result.Err != nil || result.Verdict.State != verdict.Ready {
 			t.Fatalf("got %+v", result)
 		}
 	}
-	if verified != len(targets) || reported != len(targets) {
-		t.Errorf("%d were verified and %d reported", verified, reported)
+	if int(verified.Load()) != len(targets) || reported != len(targets) {
+		t.Errorf("%d were verified and %d reported", verified.Load(), reported)
 	}
 }
 

@@ -44,28 +44,28 @@ type waiter struct {
 	// unread names the related resources that could not be read for the verdict.
 	unread []string
 
-	patience  patience
-	margin    margin
-	lag       lag
-	unblocker unblocker
-	logs      crashLogs
-	places    *podPlaces
-	printed   printedRow
+	graceTimers   graceTimers
+	margin        margin
+	lag           lag
+	unblocker     unblocker
+	logs          crashLogs
+	podNamespaces *podNamespaces
+	columns       columnsRead
 
-	// crowded says that so many targets share the resource and namespace that they share mirrors and lists too.
-	crowded bool
-	watches *watches
+	// sharesLists says that so many targets share the resource and namespace that they share mirrors and lists too.
+	sharesLists bool
+	watches     *watches
 }
 
 func newWaiter(r *run, index int, target Target) *waiter {
 	w := &waiter{
 		run: r, index: index, target: target, first: target.Live, latest: target.Live, began: time.Now(),
-		goal:     readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
-		patience: patience{grace: r.Grace, podsCount: r.FailFast},
-		margin:   margin{stableFor: target.StableFor, awaitProbes: target.AwaitProbes, awaitOldPods: r.AwaitOldPods},
-		places:   &podPlaces{home: target.Ref.Namespace, elsewhere: map[string]string{}},
+		goal:          readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
+		graceTimers:   graceTimers{grace: r.Grace, podsCanFail: r.FailFast},
+		margin:        margin{stableFor: target.StableFor, awaitProbes: target.AwaitProbes, awaitOldPods: r.AwaitOldPods},
+		podNamespaces: &podNamespaces{home: target.Ref.Namespace, elsewhere: map[string]string{}},
 	}
-	w.logs = crashLogs{client: r.client, places: w.places}
+	w.logs = crashLogs{client: r.client, podNamespaces: w.podNamespaces}
 	w.margin.patchChangesProbes = func(container string) bool { return builtin.PatchChangesProbes(w.subject(), container) }
 	stamp := func(local time.Time) time.Time { return r.client.Now().Add(-time.Since(local)).Truncate(time.Second) }
 	if !target.WriteBegan.IsZero() {
@@ -84,7 +84,7 @@ func (w *waiter) isOpen() bool {
 
 func (w *waiter) joinOwnMirror() {
 	if w.isOpen() {
-		w.watches = startWatching(w.run.mirrors, w.target, w.latest, w.crowded)
+		w.watches = startWatching(w.run.mirrors, w.target, w.latest, w.sharesLists)
 	}
 }
 
@@ -128,7 +128,7 @@ func (w *waiter) step(ctx context.Context) {
 		return
 	}
 	// Timers run on while a watch is silent or the server is down, so only a direct read can confirm that a problem has lasted.
-	if _, overdue := w.patience.overdue(w.verdict, time.Now()); !overdue {
+	if _, overdue := w.graceTimers.overdue(w.verdict, time.Now()); !overdue {
 		return
 	}
 	if err := w.judgeDirectly(ctx); err == nil {
@@ -137,7 +137,7 @@ func (w *waiter) step(ctx context.Context) {
 }
 
 func (w *waiter) failIfOverdue() {
-	if v, overdue := w.patience.overdue(w.verdict, time.Now()); overdue && w.isOpen() {
+	if v, overdue := w.graceTimers.overdue(w.verdict, time.Now()); overdue && w.isOpen() {
 		w.verdict, w.err = v, w.run.errorFor(v)
 	}
 }
@@ -165,7 +165,7 @@ func (w *waiter) assess(read reader) {
 		w.verdict, w.left = v, true
 		return
 	}
-	w.verdict.Pods = w.patience.observe(w.verdict, time.Now())
+	w.verdict.Pods = w.graceTimers.observe(w.verdict, time.Now())
 	if w.err = nil; !w.verdict.Provisional {
 		w.err = w.run.errorFor(w.verdict)
 	}
@@ -179,15 +179,15 @@ func (w *waiter) judge(read reader) verdict.Verdict {
 	}
 	w.askForColumns(w.subject())
 	s := w.withColumns(withRelated(w.subject(), w.target.Endpoints, read))
-	w.places.learn(s.Related.Owned)
+	w.podNamespaces.learn(s.Related.Owned)
 	w.unread = s.Related.Owned.Unread
 	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable {
 		w.unread = []string{"pods"}
 	}
-	at := moment{now: w.run.client.Now(), elapsed: s.Elapsed, isLast: !time.Now().Before(w.target.Deadline)}
+	at := moment{now: w.run.client.Now(), elapsed: s.Elapsed, atDeadline: !time.Now().Before(w.target.Deadline)}
 	v := w.target.Endpoints.Judge(s, w.goal.Judge(s))
-	v = w.margin.apply(v, at, func(podUID string) verdict.Listing { return probeEvents(read, w.places.of(podUID), podUID) })
-	return w.lag.excuse(v, at)
+	v = w.margin.apply(v, at, func(podUID string) verdict.Listing { return probeEvents(read, w.podNamespaces.of(podUID), podUID) })
+	return w.lag.allowFor(v, at)
 }
 
 // verify fails the wait if the latest snapshot has lost the patch.
@@ -223,7 +223,7 @@ func (w *waiter) announce() {
 	}
 	v := w.verdict
 	if v.State == verdict.Progressing {
-		v = v.Blaming(w.patience.headline)
+		v = v.Blaming(w.graceTimers.headline)
 	}
 	isNews := v.State != w.reported.State || v.Message != w.reported.Message
 	// A listing comes within moments, and is not worth a line of its own.
@@ -242,14 +242,10 @@ func (w *waiter) sleep(ctx context.Context) {
 	if w.verdict.SettlesAt > 0 {
 		pause = min(pause, w.verdict.SettlesAt-time.Since(w.began))
 	}
-	if due, _, ok := w.patience.next(w.verdict); ok {
+	if due, _, ok := w.graceTimers.next(w.verdict); ok {
 		pause = min(pause, max(time.Until(due), recheckPause))
 	}
-	select {
-	case <-w.watches.wake:
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
+	sleep(ctx, pause, w.watches.wake)
 }
 
 func (w *waiter) result() Result {

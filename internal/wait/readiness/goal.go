@@ -90,12 +90,12 @@ func (g Goal) judgeConditions(s verdict.Subject, own verdict.Verdict) verdict.Ve
 	}
 	var met []string
 	for i, p := range g.conditions() {
-		holds, seen := p.Holds(s.Object)
-		if !holds && own.Final && p.IsAboutStatus() {
-			return verdict.Failedf("has finished, so it will never meet %s; %s", describePredicate(s, "--for", i, p, seen), own.Message)
+		found := p.Test(s.Object)
+		if !found.Holds && own.Final && p.IsAboutStatus() {
+			return verdict.Failedf("has finished, so it will never meet %s; %s", describePredicate(s, "--for", i, p, found.Seen), own.Message)
 		}
-		if !holds {
-			return g.unmet(own, describePredicate(s, "--for", i, p, seen))
+		if !found.Holds {
+			return g.unmet(own, describePredicate(s, "--for", i, p, found.Seen))
 		}
 		met = append(met, describePredicate(s, "--for", i, p, ""))
 	}
@@ -122,14 +122,14 @@ func (g Goal) unmet(own verdict.Verdict, condition string) verdict.Verdict {
 
 func (g Goal) unlessFailOn(s verdict.Subject, otherwise verdict.Verdict) verdict.Verdict {
 	for i, p := range g.FailOn {
-		switch holds, seen := p.AsFailure().Holds(s.Object); {
-		case holds:
-			v := verdict.Failedf("met the failure condition %s", describePredicate(s, "--fail-on", i, p, seen))
+		switch found := p.AsFailure().Test(s.Object); {
+		case found.Holds:
+			v := verdict.Failedf("met the failure condition %s", describePredicate(s, "--fail-on", i, p, found.Seen))
 			v.Pods = otherwise.Pods
 			return custom.AwaitReaction(s, v)
-		case predicate.IsUnevaluable(seen) && otherwise.State != verdict.Progressing && otherwise.State != verdict.Failed:
+		case found.Unevaluable && otherwise.Passes():
 			// A guard that cannot be evaluated must not let the wait pass.
-			otherwise = verdict.Failingf(p.String(), "cannot rule out the failure condition %s", describePredicate(s, "--fail-on", i, p, seen))
+			otherwise = verdict.Failingf(p.String(), "cannot rule out the failure condition %s", describePredicate(s, "--fail-on", i, p, found.Seen))
 		}
 	}
 	return otherwise

@@ -48,6 +48,7 @@ func TestGoal(t *testing.T) {
 		"and on its way":                {job, "condition=Failed", sample.On("status: {conditions: [FailureTarget=True]}", "progressing")},
 		"a word is no wish to fail":     {deployment, "cel=!has(status.error)", sample.On(rolling, "progressing: 0 of 1", sample.WhenApplying)},
 		"a broken guard holds it up":    {deployment, "!cel=status.observedGeneration>'1'", sample.On(rolledOut, "failing: cannot be evaluated")},
+		"also on a Secret":              {"v1 Secret", "!cel=data.a>1", sample.On("data: {a: YQ==}", "failing: cannot rule out the failure condition --fail-on number 1")},
 		"fail-on beats ready":           {deployment, "!condition=Cold !condition=Available", sample.On(rolledOut, "failed: condition=Available")},
 		"fail-on needs a fresh status":  {deployment, "!jsonpath={.kind}", sample.On("status: {observedGeneration: 1}", "stale")},
 		"create asks for nothing more":  {job, "create", sample.On(failedJob, "ready: exists")},

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait/readiness"
 	"kpatch.io/kpatch/internal/wait/readiness/builtin"
 	"kpatch.io/kpatch/internal/wait/readiness/sample"
@@ -31,9 +30,9 @@ func findingNamed(texts ...string) sample.Option {
 }
 
 func answerNamed(s *verdict.Subject, answer verdict.Listing) {
-	s.Related.Named = map[object.Ref]verdict.Listing{}
-	for _, ref := range builtin.NeedsOf(*s).Named {
-		s.Related.Named[ref] = answer
+	s.Related.Sets = map[verdict.Set]verdict.Listing{}
+	for _, ref := range builtin.NeedsOf(*s).Sets {
+		s.Related.Sets[ref] = answer
 	}
 }
 

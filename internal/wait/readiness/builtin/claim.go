@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"kpatch.io/kpatch/internal/kinds/view"
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -27,13 +26,13 @@ func judgeClaim(s verdict.Subject) verdict.Verdict {
 
 func claimNeeds(s verdict.Subject) verdict.Needs {
 	if mayAwaitConsumer(s) {
-		return verdict.Needs{Named: []object.Ref{storageClassOf(s)}}
+		return verdict.Needs{Sets: []verdict.Set{storageClassOf(s)}}
 	}
 	return verdict.Needs{AnyPods: s.Status().Condition("FileSystemResizePending").IsTrue()}
 }
 
-func storageClassOf(s verdict.Subject) object.Ref {
-	return object.Ref{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass", Name: s.Spec().Text("storageClassName")}
+func storageClassOf(s verdict.Subject) verdict.Set {
+	return verdict.Set{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass", ClusterScoped: true, Name: s.Spec().Text("storageClassName")}
 }
 
 func mayAwaitConsumer(s verdict.Subject) bool {
@@ -43,7 +42,7 @@ func mayAwaitConsumer(s verdict.Subject) bool {
 
 func judgePendingClaim(s verdict.Subject) verdict.Verdict {
 	const pending, forConsumer = "waiting for a volume", "the claim is bound only when a pod uses it"
-	classes := s.Related.Named[storageClassOf(s)]
+	classes := s.Related.Sets[storageClassOf(s)]
 	// The controller sets this annotation at once, unless the class binds late.
 	provisioning := view.Of(s.Object).Has("metadata", "annotations", "volume.kubernetes.io/storage-provisioner")
 	switch {

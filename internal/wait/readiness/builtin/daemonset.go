@@ -6,9 +6,6 @@ import (
 )
 
 func judgeDaemonSet(s verdict.Subject) verdict.Verdict {
-	if v, isStale := s.Unobserved(); isStale {
-		return v
-	}
 	status := s.Status()
 	r := daemonRollout(s)
 	v := r.verdict()

@@ -14,9 +14,6 @@ import (
 )
 
 func judgeDeployment(s verdict.Subject) verdict.Verdict {
-	if v, isStale := s.Unobserved(); isStale {
-		return v
-	}
 	v, paused := replicaRollout(s).verdict(), s.Spec().Flag("paused")
 	progress := s.Status().Condition("Progressing")
 	switch {

@@ -6,14 +6,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/kinds/view"
-	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 func judgeIngress(s verdict.Subject) verdict.Verdict {
 	v := judgeAddress(s, "waiting for an address")
-	for _, ref := range ingressNeeds(s).Named {
-		switch found := s.Related.Named[ref]; {
+	for _, ref := range ingressNeeds(s).Sets {
+		switch found := s.Related.Sets[ref]; {
 		case s.Awaiting(found) && v.State == verdict.Ready:
 			return verdict.Progressingf("looking for %s %s", ref.Kind, ref.Name)
 		case found.IsEmpty():
@@ -29,13 +28,13 @@ func judgeIngress(s verdict.Subject) verdict.Verdict {
 // ingressNeeds asks for what this run made the Ingress refer to, and for its class if that may be why it has no address.
 func ingressNeeds(s verdict.Subject) verdict.Needs {
 	earlier, addressed := ingressReferences(s.Before), len(s.Status().Children("loadBalancer", "ingress")) > 0
-	return verdict.Needs{Named: slices.DeleteFunc(ingressReferences(s.Object), func(ref object.Ref) bool {
+	return verdict.Needs{Sets: slices.DeleteFunc(ingressReferences(s.Object), func(ref verdict.Set) bool {
 		isNew := s.Before != nil && !slices.Contains(earlier, ref)
 		return !isNew && (addressed || ref.Kind != "IngressClass")
 	})}
 }
 
-func ingressReferences(ingress *unstructured.Unstructured) []object.Ref {
+func ingressReferences(ingress *unstructured.Unstructured) []verdict.Set {
 	spec := view.Of(ingress).Child("spec")
 	backends := []view.Map{spec.Child("defaultBackend")}
 	for _, rule := range spec.Children("rules") {
@@ -43,15 +42,15 @@ func ingressReferences(ingress *unstructured.Unstructured) []object.Ref {
 			backends = append(backends, path.Child("backend"))
 		}
 	}
-	var refs []object.Ref
-	add := func(ref object.Ref) {
+	var refs []verdict.Set
+	add := func(ref verdict.Set) {
 		if ref.Name != "" && !slices.Contains(refs, ref) {
 			refs = append(refs, ref)
 		}
 	}
-	add(object.Ref{APIVersion: "networking.k8s.io/v1", Kind: "IngressClass", Name: spec.Text("ingressClassName")})
+	add(verdict.Set{APIVersion: "networking.k8s.io/v1", Kind: "IngressClass", ClusterScoped: true, Name: spec.Text("ingressClassName")})
 	for _, backend := range backends {
-		add(object.Ref{APIVersion: "v1", Kind: "Service", Namespace: view.Of(ingress).Text("metadata", "namespace"), Name: backend.Text("service", "name")})
+		add(verdict.Set{APIVersion: "v1", Kind: "Service", Name: backend.Text("service", "name")})
 	}
 	return refs
 }

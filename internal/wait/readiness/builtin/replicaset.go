@@ -7,9 +7,6 @@ import (
 
 // judgeReplicaSet serves ReplicationControllers too.
 func judgeReplicaSet(s verdict.Subject) verdict.Verdict {
-	if v, isStale := s.Unobserved(); isStale {
-		return v
-	}
 	v := judgeReplicaCounts(s)
 	if s.Changed("spec", "template") {
 		return v.WithNote("a %s does not replace its pods: only new ones get the changed template", s.Object.GetKind())

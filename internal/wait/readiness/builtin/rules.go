@@ -47,10 +47,15 @@ var builtinRules = map[schema.GroupKind]builtinRule{
 
 // Judge gives the verdict of the kind's own rule. A built-in kind with no rule has nothing to wait for.
 func Judge(s verdict.Subject) verdict.Verdict {
-	if rule, ok := builtinRules[s.GroupKind()]; ok {
-		return rule.judge(s)
+	rule, ok := builtinRules[s.GroupKind()]
+	if !ok {
+		return verdict.NothingToWaitFor()
 	}
-	return verdict.NothingToWaitFor()
+	// A workload's counts say nothing until its controller has seen this generation.
+	if v, isStale := s.Unobserved(); isStale && rule.current != nil {
+		return v
+	}
+	return rule.judge(s)
 }
 
 // WithPods adds what the subject's pods are doing to the verdict of its rule, and what is wrong with them if they can explain it.

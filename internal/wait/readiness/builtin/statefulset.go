@@ -9,9 +9,6 @@ import (
 )
 
 func judgeStatefulSet(s verdict.Subject) verdict.Verdict {
-	if v, isStale := s.Unobserved(); isStale {
-		return v
-	}
 	r := replicaRollout(s)
 	partition := partitionOf(s)
 	switch {
@@ -78,7 +75,7 @@ func ofUpdateRevision(s verdict.Subject) func(view.Map) bool {
 
 func statefulSetProblems(s verdict.Subject) []verdict.PodProblem {
 	problems := revisionProblems(s, ofUpdateRevision(s))
-	if pod := blockingPod(s); pod != nil && isStuck(pod) && (!isParallel(s) || s.Elapsed >= blockerPatience) {
+	if pod := blockingPod(s); pod != nil && isStuck(pod) && (!isParallel(s) || s.Elapsed >= blockerDelay) {
 		return append(problems, blockerProblem(s, pod))
 	}
 	return problems

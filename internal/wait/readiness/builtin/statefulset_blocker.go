@@ -12,8 +12,8 @@ import (
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
-// blockerPatience comes before the grace, so that a short grace leaves the controller time to replace the pod after all.
-const blockerPatience = 5 * time.Second
+// blockerDelay comes before the grace, so that a short grace leaves the controller time to replace the pod after all.
+const blockerDelay = 5 * time.Second
 
 // blockingPod finds the pod that a rollout waits for in vain, even if the template has been mended since that pod was made.
 func blockingPod(s verdict.Subject) view.Map {
@@ -70,8 +70,8 @@ func withBlockingPod(v verdict.Verdict, s verdict.Subject) verdict.Verdict {
 	if pod == nil {
 		return v
 	}
-	if isParallel(s) && s.Elapsed < blockerPatience {
-		v.SettlesAt = blockerPatience
+	if isParallel(s) && s.Elapsed < blockerDelay {
+		v.SettlesAt = blockerDelay
 		return v
 	}
 	v.Blocker = &verdict.Blocker{
@@ -81,8 +81,8 @@ func withBlockingPod(v verdict.Verdict, s verdict.Subject) verdict.Verdict {
 	if !v.Blocker.Stuck {
 		return v
 	}
-	if s.Elapsed < blockerPatience {
-		v.SettlesAt = blockerPatience
+	if s.Elapsed < blockerDelay {
+		v.SettlesAt = blockerDelay
 	}
 	return v.WithNote("pod %s is of an earlier revision, and blocks the rollout until it is ready or you delete it", v.Blocker.Pod)
 }
@@ -94,7 +94,7 @@ func blockerProblem(s verdict.Subject, pod view.Map) verdict.PodProblem {
 	if s.Applying {
 		p.Message += ", or pass --replace-unready"
 	}
-	if s.Elapsed >= blockerPatience {
+	if s.Elapsed >= blockerDelay {
 		p.Severity = verdict.Lasting
 	}
 	return p

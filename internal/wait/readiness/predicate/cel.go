@@ -77,11 +77,15 @@ var undeclaredField = regexp.MustCompile(`^undeclared reference to '([a-z]\w*)'`
 
 // fieldThatItLacks returns the name that an error of compile is about, if that may be a top-level field.
 func fieldThatItLacks(err error) string {
-	if found := undeclaredField.FindStringSubmatch(err.Error()); found != nil && !isMisspeltMap(found[1]) {
+	issue, ok := errors.AsType[compileError](err)
+	if !ok {
+		return ""
+	}
+	if found := undeclaredField.FindStringSubmatch(issue.cause.Message); found != nil && !isMisspeltMap(found[1]) {
 		return found[1]
 	}
 	// A field that is called type is first taken for CEL's own type of that name.
-	if strings.Contains(err.Error(), "type(type)") {
+	if strings.Contains(issue.cause.Message, "type(type)") {
 		return "type"
 	}
 	return ""
@@ -107,7 +111,7 @@ func compile(source string, result *cel.Type, others []string) (*Expression, err
 	}
 	checked, issues := env.Compile(source)
 	if issues.Err() != nil {
-		return nil, explainCELError(issues.Errors()[0])
+		return nil, compileError{issues.Errors()[0]}
 	}
 	if got := checked.OutputType(); !got.IsAssignableType(result) {
 		return nil, fmt.Errorf("the expression gives %s; write one that gives %s", got, result)
@@ -120,13 +124,16 @@ func compile(source string, result *cel.Type, others []string) (*Expression, err
 	return &Expression{program: program, reads: fieldsRead(ast.NavigateAST(checked.NativeRep()), variables), variables: variables}, nil
 }
 
-func explainCELError(issue *cel.Error) error {
-	remedy := "write CEL, such as status.phase == 'Running'"
+// compileError is what cel-go has against an expression, with a remedy.
+type compileError struct{ cause *cel.Error }
+
+func (e compileError) Error() string {
+	issue, remedy := e.cause, "write CEL, such as status.phase == 'Running'"
 	message, _, _ := strings.Cut(issue.Message, " (in container")
 	if strings.HasPrefix(message, "undeclared reference") {
 		remedy = "start a field with metadata, spec, status or self, and put strings in quotes"
 	}
-	return fmt.Errorf("%s, at %d:%d of the expression; %s", view.Clip(message), issue.Location.Line(), issue.Location.Column()+1, remedy)
+	return fmt.Sprintf("%s, at %d:%d of the expression; %s", view.Clip(message), issue.Location.Line(), issue.Location.Column()+1, remedy)
 }
 
 // Evaluate returns the expression's value for an object. Unlike Holds, it takes a missing field for an error.
@@ -185,22 +192,16 @@ func isMissingField(err error) bool {
 	})
 }
 
-// unevaluable starts what an expression has seen if it ended in an error.
-const unevaluable = "cannot be evaluated: "
-
 func parseCELTest(source string) (objectTest, error) {
 	compiled, err := Compile(source, cel.BoolType)
 	if err != nil {
 		return nil, err
 	}
-	return func(obj *unstructured.Unstructured) (bool, string) {
+	return func(obj *unstructured.Unstructured) Outcome {
 		holds, err := compiled.Holds(obj.Object)
 		if err != nil {
-			return false, view.Join("; ", unevaluable+err.Error(), compiled.Seen(obj.Object))
+			return Outcome{Seen: view.Join("; ", "cannot be evaluated: "+err.Error(), compiled.Seen(obj.Object)), Unevaluable: true}
 		}
-		return holds, compiled.Seen(obj.Object)
+		return Outcome{Holds: holds, Seen: compiled.Seen(obj.Object)}
 	}, nil
 }
-
-// IsUnevaluable reports whether what a predicate has seen is an error, so that it proves nothing either way.
-func IsUnevaluable(seen string) bool { return strings.HasPrefix(seen, unevaluable) }

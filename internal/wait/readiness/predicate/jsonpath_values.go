@@ -19,22 +19,22 @@ var fieldOfEntries = regexp.MustCompile(`(?s)^(.*(?:[^\\]\]|\.\*))(?:\.(?:[^.*\[
 type pathTest struct{ path, want string }
 
 // holdsOfEvery counts an entry that lacks the field as a mismatch, since the server leaves out a false or a zero.
-func (t pathTest) holdsOfEvery(obj *unstructured.Unstructured) (bool, string) {
+func (t pathTest) holdsOfEvery(obj *unstructured.Unstructured) Outcome {
 	values, seen := t.look(obj)
 	if len(values) == 0 || slices.ContainsFunc(values, func(value any) bool { return !t.matches(value) }) {
-		return false, seen
+		return Outcome{Seen: seen}
 	}
 	if parts := fieldOfEntries.FindStringSubmatch(t.path); parts != nil && t.want != "" {
 		if entries, _ := selectValues(obj, parts[1]+"}"); len(entries) > len(values) {
-			return false, fmt.Sprintf("%s, and is not set in %d more", seen, len(entries)-len(values))
+			return Outcome{Seen: fmt.Sprintf("%s, and is not set in %d more", seen, len(entries)-len(values))}
 		}
 	}
-	return true, seen
+	return Outcome{Holds: true, Seen: seen}
 }
 
-func (t pathTest) holdsOfSome(obj *unstructured.Unstructured) (bool, string) {
+func (t pathTest) holdsOfSome(obj *unstructured.Unstructured) Outcome {
 	values, seen := t.look(obj)
-	return slices.ContainsFunc(values, t.matches), seen
+	return Outcome{Holds: slices.ContainsFunc(values, t.matches), Seen: seen}
 }
 
 func (t pathTest) matches(value any) bool {

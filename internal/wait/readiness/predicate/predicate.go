@@ -21,8 +21,16 @@ type Predicate struct {
 	guard objectTest
 }
 
-// objectTest says whether something holds of an object, and what it saw.
-type objectTest func(*unstructured.Unstructured) (holds bool, seen string)
+// An Outcome is what a predicate has found in an object.
+type Outcome struct {
+	Holds bool
+	// Seen gives the values that decided, but none of a Secret's.
+	Seen string
+	// Unevaluable says that the test ended in an error, so that it proves nothing either way.
+	Unevaluable bool
+}
+
+type objectTest func(*unstructured.Unstructured) Outcome
 
 // Parse reads condition=T[=V], jsonpath={..}[=v], cel=EXPR, endpoints, create or delete.
 func Parse(text string) (Predicate, error) {
@@ -32,7 +40,7 @@ func Parse(text string) (Predicate, error) {
 	}
 	if p.IsEndpoints() {
 		// The object does not show them, so the wait checks them beside the conditions.
-		p.test = func(*unstructured.Unstructured) (bool, string) { return true, "" }
+		p.test = func(*unstructured.Unstructured) Outcome { return Outcome{Holds: true} }
 		return p, nil
 	}
 	var err error
@@ -85,19 +93,19 @@ func (p Predicate) ChecksGeneration() bool {
 	return strings.HasPrefix(strings.ToLower(p.text), "condition=")
 }
 
-// Holds tests an object, which is nil if it does not exist. seen gives the values that decided, but none of a Secret's.
-func (p Predicate) Holds(obj *unstructured.Unstructured) (holds bool, seen string) {
+// Test tests an object, which is nil if it does not exist.
+func (p Predicate) Test(obj *unstructured.Unstructured) Outcome {
 	switch {
 	case obj == nil:
-		return p.IsDelete(), "the object does not exist"
+		return Outcome{Holds: p.IsDelete(), Seen: "the object does not exist"}
 	case p.test == nil:
-		return p.IsCreate(), "the object exists"
+		return Outcome{Holds: p.IsCreate(), Seen: "the object exists"}
 	}
-	holds, seen = p.test(obj)
-	if object.RefOf(obj).IsSecret() {
-		return holds, SecretNotShown
+	outcome := p.test(obj)
+	if outcome.Seen = view.Clip(outcome.Seen); object.RefOf(obj).IsSecret() {
+		outcome.Seen = SecretNotShown
 	}
-	return holds, view.Clip(seen)
+	return outcome
 }
 
 // SecretNotShown takes the place of any message that could quote a Secret.
@@ -111,13 +119,13 @@ func parseConditionTest(text string) (objectTest, error) {
 	if name == "" || want == "" || strings.ContainsAny(name, "!,") {
 		return nil, errors.New("write condition=TYPE or condition=TYPE=VALUE, such as condition=Ready, and repeat the flag for several")
 	}
-	return func(obj *unstructured.Unstructured) (bool, string) {
+	return func(obj *unstructured.Unstructured) Outcome {
 		return conditionIs(verdict.Subject{Object: obj}, name, want)
 	}, nil
 }
 
 // conditionIs follows kubectl: case is ignored, and a condition's own observedGeneration wins over the status's.
-func conditionIs(s verdict.Subject, name, want string) (bool, string) {
+func conditionIs(s verdict.Subject, name, want string) Outcome {
 	for _, c := range s.Status().Conditions() {
 		if !strings.EqualFold(c.Type, name) {
 			continue
@@ -127,9 +135,9 @@ func conditionIs(s verdict.Subject, name, want string) (bool, string) {
 			dated = c.Fields
 		}
 		if _, old := s.Behind(dated); old {
-			return false, c.Type + "=" + c.Status + " is from an earlier generation"
+			return Outcome{Seen: c.Type + "=" + c.Status + " is from an earlier generation"}
 		}
-		return strings.EqualFold(c.Status, want), c.String()
+		return Outcome{Holds: strings.EqualFold(c.Status, want), Seen: c.String()}
 	}
-	return false, view.Join("; there are ", "no condition "+name, view.ListConditions(s.Status().Conditions()))
+	return Outcome{Seen: view.Join("; there are ", "no condition "+name, view.ListConditions(s.Status().Conditions()))}
 }

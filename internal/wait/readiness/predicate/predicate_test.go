@@ -6,6 +6,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait/readiness/sample"
@@ -89,11 +91,16 @@ func mustParsePredicate(t *testing.T, text string) Predicate {
 	return p
 }
 
+func tested(p Predicate, obj *unstructured.Unstructured) (holds bool, seen string) {
+	outcome := p.Test(obj)
+	return outcome.Holds, outcome.Seen
+}
+
 func TestPredicateHolds(t *testing.T) {
 	obj := sample.Object(t, predicateTarget)
 	for _, c := range predicateCases {
 		t.Run(c.text, func(t *testing.T) {
-			if holds, seen := mustParsePredicate(t, c.text).Holds(obj); holds != c.holds || !strings.Contains(seen, c.seen) {
+			if holds, seen := tested(mustParsePredicate(t, c.text), obj); holds != c.holds || !strings.Contains(seen, c.seen) {
 				t.Errorf("got %t, %q; want %t, %q", holds, seen, c.holds, c.seen)
 			}
 		})
@@ -106,7 +113,7 @@ func TestOneMatchingValueIsAFailure(t *testing.T) {
 		"jsonpath={.spec.ports[*].port}=443": true, "jsonpath={.spec.ports[*].tls}=true": true,
 		"jsonpath={.spec.ports[*].port}=22": false, "condition=Ready": true,
 	} {
-		if holds, seen := mustParsePredicate(t, text).AsFailure().Holds(obj); holds != want {
+		if holds, seen := tested(mustParsePredicate(t, text).AsFailure(), obj); holds != want {
 			t.Errorf("%s: got %t, %q", text, holds, seen)
 		}
 	}
@@ -145,7 +152,7 @@ func TestBadPredicates(t *testing.T) {
 func TestConditionFallsBackToTheGenerationOfTheStatus(t *testing.T) {
 	obj := sample.Object(t, `status: {observedGeneration: 1, conditions: [Old=True, New=True@2]}`)
 	for name, want := range map[string]bool{"Old": false, "New": true} {
-		if holds, seen := mustParsePredicate(t, "condition="+name).Holds(obj); holds != want {
+		if holds, seen := tested(mustParsePredicate(t, "condition="+name), obj); holds != want {
 			t.Errorf("%s: got %t, %s", name, holds, seen)
 		}
 	}
@@ -153,7 +160,7 @@ func TestConditionFallsBackToTheGenerationOfTheStatus(t *testing.T) {
 
 func TestOnlyDeleteHoldsOfAnAbsentObject(t *testing.T) {
 	for text, want := range map[string]bool{"delete": true, "create": false, "cel=true": false} {
-		if holds, _ := mustParsePredicate(t, text).Holds(nil); holds != want {
+		if holds, _ := tested(mustParsePredicate(t, text), nil); holds != want {
 			t.Errorf("%s: got %t", text, holds)
 		}
 	}
@@ -164,14 +171,14 @@ func TestPredicatesShowNothingOfASecret(t *testing.T) {
 	for text, want := range map[string]bool{
 		"jsonpath={.data.key}": true, "jsonpath={.data[0]}": false, "cel=data.key": false, "cel=string(base64.decode(data.key)) == 'hunter2'": true,
 	} {
-		if holds, seen := mustParsePredicate(t, text).Holds(secret); holds != want || seen != SecretNotShown {
+		if holds, seen := tested(mustParsePredicate(t, text), secret); holds != want || seen != SecretNotShown {
 			t.Errorf("%s: got %t, %q", text, holds, seen)
 		}
 	}
 }
 
 func TestSeenIsBounded(t *testing.T) {
-	_, seen := mustParsePredicate(t, "jsonpath={.spec}").Holds(sample.Object(t, "spec: "+strings.Repeat("é", 5000)))
+	_, seen := tested(mustParsePredicate(t, "jsonpath={.spec}"), sample.Object(t, "spec: "+strings.Repeat("é", 5000)))
 	if !utf8.ValidString(seen) || utf8.RuneCountInString(seen) != view.MaxQuoted+len("...") {
 		t.Errorf("seen is %q", seen)
 	}
@@ -184,7 +191,7 @@ func TestPredicatesCanBeShared(t *testing.T) {
 		p := mustParsePredicate(t, text)
 		for range 20 {
 			group.Go(func() {
-				if holds, seen := p.Holds(obj); !holds {
+				if holds, seen := tested(p, obj); !holds {
 					t.Errorf("%s: saw %s", p, seen)
 				}
 			})
@@ -209,7 +216,7 @@ func FuzzParsePredicate(f *testing.F) {
 			return
 		}
 		mustParsePredicate(t, p.String())
-		if _, seen := p.Holds(obj); utf8.RuneCountInString(seen) > view.MaxQuoted+len("...") {
+		if _, seen := tested(p, obj); utf8.RuneCountInString(seen) > view.MaxQuoted+len("...") {
 			t.Fatalf("seen is %d bytes long", len(seen))
 		}
 	})

@@ -2,8 +2,6 @@ package verdict
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"kpatch.io/kpatch/internal/kube/object"
 )
 
 // Needs says which related objects a subject's rule can use, as the subject stands.
@@ -15,17 +13,16 @@ type Needs struct {
 	// PodsOf asks for the pods that this uid controls, or that have this DeploymentKey. AnyPods asks for all that match Selector.
 	PodsOf  string
 	AnyPods bool
-	// Named asks for single objects of built-in kinds.
-	Named []object.Ref
-	// Sets asks for collections in the subject's namespace.
+	// Sets asks for other objects of built-in kinds.
 	Sets []Set
 	// Owned asks for the workloads and pods that a custom resource controls.
 	Owned bool
 }
 
-// Set is the objects of a kind. At most one of the last three fields narrows it.
+// Set is the objects of a kind, in the subject's namespace if they have one. At most one of the last three fields narrows it.
 type Set struct {
 	APIVersion, Kind string
+	ClusterScoped    bool
 	// Selector is a label selector, and Service names the Service whose EndpointSlices are meant.
 	Name, Selector, Service string
 }
@@ -33,7 +30,6 @@ type Set struct {
 // Related holds the answers to Needs. Ask for the needs again once they are in, since one answer can lead to the next question.
 type Related struct {
 	ReplicaSets, Pods Listing
-	Named             map[object.Ref]Listing
 	Sets              map[Set]Listing
 	Owned             Owned
 	// Events are about objects of the subject's kind, and Columns are the subject as kubectl get shows it. Both are for custom resources.

@@ -7,15 +7,15 @@ import (
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
-// streaks finds the problems that are never there for long, but keep coming back: pods that their node turns away,
+// recurrences finds the problems that are never there for long, but keep coming back: pods that their node turns away,
 // each soon replaced, and containers that are restarted so promptly that they are never seen to wait.
-type streaks struct {
-	byCause map[problemKey]*streak
+type recurrences struct {
+	byCause map[problemKey]*recurrence
 	// furthest is the most progress that the rollout has shown.
 	furthest int64
 }
 
-type streak struct {
+type recurrence struct {
 	seen map[string]bool
 	// since is when the problem first came back. What was there at the first sight may be long past, and once can be chance.
 	since time.Time
@@ -24,9 +24,9 @@ type streak struct {
 }
 
 // observe returns the verdict's problems, with those that have recurred for longer than the grace made fatal.
-func (s *streaks) observe(v verdict.Verdict, grace time.Duration, now time.Time) []verdict.PodProblem {
+func (s *recurrences) observe(v verdict.Verdict, grace time.Duration, now time.Time) []verdict.PodProblem {
 	if s.byCause == nil || v.Passes() {
-		s.byCause = map[problemKey]*streak{}
+		s.byCause = map[problemKey]*recurrence{}
 	}
 	if v.Done > s.furthest {
 		s.furthest = v.Done
@@ -42,32 +42,32 @@ func (s *streaks) observe(v verdict.Verdict, grace time.Duration, now time.Time)
 			key.podUID = ""
 		}
 		if s.byCause[key] == nil {
-			s.byCause[key], begun[key] = &streak{seen: map[string]bool{}}, true
+			s.byCause[key], begun[key] = &recurrence{seen: map[string]bool{}}, true
 		}
 		if cameBack := s.byCause[key].add(p, begun[key], grace, now); cameBack {
 			problems[i].Severity = max(p.Severity, verdict.Passing)
 		}
 	}
-	for _, streak := range s.byCause {
-		if streak.overdue != nil {
-			problems = slices.DeleteFunc(problems, func(p verdict.PodProblem) bool { return keyOf(p) == keyOf(*streak.overdue) })
-			problems = append(problems, *streak.overdue)
+	for _, recurrence := range s.byCause {
+		if recurrence.overdue != nil {
+			problems = slices.DeleteFunc(problems, func(p verdict.PodProblem) bool { return keyOf(p) == keyOf(*recurrence.overdue) })
+			problems = append(problems, *recurrence.overdue)
 		}
 	}
 	return problems
 }
 
 // forgiveReplacedPods is for a rollout that gets ahead although pods are being evicted.
-func (s *streaks) forgiveReplacedPods() {
-	for key, streak := range s.byCause {
+func (s *recurrences) forgiveReplacedPods() {
+	for key, recurrence := range s.byCause {
 		if key.podUID == "" {
-			streak.since, streak.overdue = time.Time{}, nil
+			recurrence.since, recurrence.overdue = time.Time{}, nil
 		}
 	}
 }
 
-// add takes in a sighting, and reports whether the problem has come back.
-func (s *streak) add(p verdict.PodProblem, isFirstSight bool, grace time.Duration, now time.Time) bool {
+// add takes in an occurrence, and reports whether the problem has come back.
+func (s *recurrence) add(p verdict.PodProblem, isFirstSight bool, grace time.Duration, now time.Time) bool {
 	isNew := !s.seen[p.Occurrence] && !isFirstSight
 	s.seen[p.Occurrence] = true
 	switch {

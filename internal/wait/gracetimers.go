@@ -12,16 +12,16 @@ import (
 // A container in a crash loop looks healthy for a moment after each restart.
 const shortestMemory = 30 * time.Second
 
-// patience times the problems that fail a wait if they last.
-type patience struct {
+// graceTimers times the problems that fail a wait if they last.
+type graceTimers struct {
 	grace time.Duration
-	// podsCount is false when no pod may fail the wait.
-	podsCount bool
+	// podsCanFail is false when no pod may fail the wait.
+	podsCanFail bool
 
 	obstacle      string
 	obstacleSince time.Time
 	histories     map[problemKey]*history
-	streaks       streaks
+	recurrences   recurrences
 	// headline is the problem to show. It stays while its cause does, so that alternating states are not news.
 	headline *verdict.PodProblem
 }
@@ -37,13 +37,13 @@ type history struct {
 func keyOf(p verdict.PodProblem) problemKey { return problemKey{p.PodUID, p.Container, p.Cause} }
 
 // observe starts and stops timers. It returns the verdict's pod problems, worst first, with vague ones replaced by what is known.
-func (p *patience) observe(v verdict.Verdict, now time.Time) []verdict.PodProblem {
+func (p *graceTimers) observe(v verdict.Verdict, now time.Time) []verdict.PodProblem {
 	if v.Obstacle != p.obstacle {
 		p.obstacle, p.obstacleSince = v.Obstacle, now
 	}
 	p.forget(now)
-	if p.podsCount {
-		v.Pods = p.streaks.observe(v, p.grace, now)
+	if p.podsCanFail {
+		v.Pods = p.recurrences.observe(v, p.grace, now)
 	}
 	problems := make([]verdict.PodProblem, len(v.Pods))
 	for i, problem := range v.Pods {
@@ -55,7 +55,7 @@ func (p *patience) observe(v verdict.Verdict, now time.Time) []verdict.PodProble
 }
 
 // forget marks every problem absent, for remember to undo, and drops those that have long been so.
-func (p *patience) forget(now time.Time) {
+func (p *graceTimers) forget(now time.Time) {
 	for key, h := range p.histories {
 		if h.absentSince.IsZero() {
 			h.absentSince = now
@@ -65,7 +65,7 @@ func (p *patience) forget(now time.Time) {
 	}
 }
 
-func (p *patience) remember(problem verdict.PodProblem, now time.Time) verdict.PodProblem {
+func (p *graceTimers) remember(problem verdict.PodProblem, now time.Time) verdict.PodProblem {
 	h, known := p.histories[keyOf(problem)]
 	if !known {
 		if p.histories == nil {
@@ -84,14 +84,14 @@ func (p *patience) remember(problem verdict.PodProblem, now time.Time) verdict.P
 	return problem
 }
 
-func (p *patience) pickHeadline(problems []verdict.PodProblem) {
+func (p *graceTimers) pickHeadline(problems []verdict.PodProblem) {
 	isHeadline := func(problem verdict.PodProblem) bool { return keyOf(problem) == keyOf(*p.headline) }
 	if p.headline == nil || !slices.ContainsFunc(problems, isHeadline) || problems[0].Severity > p.headline.Severity {
-		p.headline = worthShowing(problems)
+		p.headline = headlineOf(problems)
 	}
 }
 
-func worthShowing(problems []verdict.PodProblem) *verdict.PodProblem {
+func headlineOf(problems []verdict.PodProblem) *verdict.PodProblem {
 	if len(problems) == 0 || problems[0].Severity == verdict.Starting {
 		return nil
 	}
@@ -99,12 +99,12 @@ func worthShowing(problems []verdict.PodProblem) *verdict.PodProblem {
 }
 
 // next returns when the first of the observed verdict's problems fails the wait, and which. A nil problem stands for the obstacle.
-func (p *patience) next(v verdict.Verdict) (due time.Time, culprit *verdict.PodProblem, ok bool) {
+func (p *graceTimers) next(v verdict.Verdict) (due time.Time, culprit *verdict.PodProblem, ok bool) {
 	if v.Obstacle != "" {
 		due, ok = p.obstacleSince.Add(p.grace), true
 	}
 	for i, problem := range v.Pods {
-		if !p.podsCount || problem.Severity < verdict.Lasting {
+		if !p.podsCanFail || problem.Severity < verdict.Lasting {
 			break
 		}
 		at := p.histories[keyOf(problem)].since
@@ -119,7 +119,7 @@ func (p *patience) next(v verdict.Verdict) (due time.Time, culprit *verdict.PodP
 }
 
 // overdue returns the failure that the observed verdict has become, if it has.
-func (p *patience) overdue(v verdict.Verdict, now time.Time) (verdict.Verdict, bool) {
+func (p *graceTimers) overdue(v verdict.Verdict, now time.Time) (verdict.Verdict, bool) {
 	due, culprit, ok := p.next(v)
 	if !ok || now.Before(due) {
 		return v, false

@@ -2,30 +2,30 @@ package wait
 
 import (
 	"context"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/cluster"
 )
 
-// longestLineage bounds a chain of custom resources, which could also be a circle.
-const longestLineage = 4
+// longestOwnerChain bounds a chain of custom resources, which could also be a circle.
+const longestOwnerChain = 4
 
-// lineage finds who controls a workload through other custom resources, as when a cluster controls a pool that controls pods.
-type lineage struct {
+// ownerChains finds who controls a workload through other custom resources, as when a cluster controls a pool that controls pods.
+type ownerChains struct {
 	client *cluster.Client
 	// awaited holds the targets' kinds. The search ends at one of these, so a target's many siblings are never read.
 	awaited map[schema.GroupKind]bool
-	// controllers maps an owner's uid to a function that reads its own controller once.
-	controllers sync.Map
+	// controllers holds each owner's own controller.
+	controllers cluster.Memo[types.UID, *metav1.OwnerReference]
 }
 
-func newLineage(client *cluster.Client, targets []Target) *lineage {
-	l := &lineage{client: client, awaited: map[schema.GroupKind]bool{}}
+func newOwnerChains(client *cluster.Client, targets []Target) *ownerChains {
+	l := &ownerChains{client: client, awaited: map[schema.GroupKind]bool{}}
 	for _, target := range targets {
 		l.awaited[target.Ref.GroupKind()] = true
 	}
@@ -33,9 +33,9 @@ func newLineage(client *cluster.Client, targets []Target) *lineage {
 }
 
 // above returns the uids of those who control an object's controller, if that is a custom resource.
-func (l *lineage) above(ctx context.Context, obj *unstructured.Unstructured) []string {
+func (l *ownerChains) above(ctx context.Context, obj *unstructured.Unstructured) []string {
 	var uids []string
-	for owner := metav1.GetControllerOfNoCopy(obj); owner != nil && len(uids) < longestLineage; {
+	for owner := metav1.GetControllerOfNoCopy(obj); owner != nil && len(uids) < longestOwnerChain; {
 		owner = l.controllerOf(ctx, obj.GetNamespace(), *owner)
 		if owner != nil {
 			uids = append(uids, string(owner.UID))
@@ -45,24 +45,24 @@ func (l *lineage) above(ctx context.Context, obj *unstructured.Unstructured) []s
 }
 
 // controllerOf takes an owner that cannot be read for one that has no controller.
-func (l *lineage) controllerOf(ctx context.Context, namespace string, owner metav1.OwnerReference) *metav1.OwnerReference {
+func (l *ownerChains) controllerOf(ctx context.Context, namespace string, owner metav1.OwnerReference) *metav1.OwnerReference {
 	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
 	if kinds.IsBuiltin(kind.GroupKind()) || l.awaited[kind.GroupKind()] {
 		return nil
 	}
-	read, _ := l.controllers.LoadOrStore(owner.UID, sync.OnceValue(func() *metav1.OwnerReference {
+	controller, _ := l.controllers.Get(owner.UID, func() (*metav1.OwnerReference, error) {
 		// The answer is kept for other readers, so it must not depend on whether this one stays.
-		ctx, cancel := context.WithTimeout(cluster.RetryBriefly(context.WithoutCancel(ctx)), inquiryTime)
+		ctx, cancel := context.WithTimeout(cluster.RetryBriefly(context.WithoutCancel(ctx)), directReadTime)
 		defer cancel()
-		resource, err := l.client.Resolve(ctx, kind)
+		resource, err := l.client.Discovery.Resolve(ctx, kind)
 		if err != nil || !resource.Namespaced {
-			return nil
+			return nil, err
 		}
 		live, err := l.client.Get(ctx, resource, namespace, owner.Name)
 		if err != nil || live.GetUID() != owner.UID {
-			return nil
+			return nil, err
 		}
-		return metav1.GetControllerOf(live)
-	}))
-	return read.(func() *metav1.OwnerReference)()
+		return metav1.GetControllerOf(live), nil
+	})
+	return controller
 }

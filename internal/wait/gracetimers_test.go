@@ -8,7 +8,7 @@ import (
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
-func TestPatience(t *testing.T) {
+func TestGraceTimers(t *testing.T) {
 	inPod := func(uid, cause, reason string, severity verdict.Severity) verdict.Verdict {
 		problem := verdict.PodProblem{PodUID: uid, Cause: cause, Reason: reason, Severity: severity, Vague: reason == "BackOff"}
 		return verdict.Verdict{Pods: []verdict.PodProblem{problem}}
@@ -42,7 +42,7 @@ func TestPatience(t *testing.T) {
 		"an obstacle with a break":   {steps: []verdict.Verdict{quota, fine, quota, quota}},
 		"without fail-fast":          {steps: []verdict.Verdict{invalid, crashed, crashed, crashed, crashed}, ignorePods: true},
 	} {
-		p, now := patience{grace: time.Minute, podsCount: !c.ignorePods}, time.Unix(1, 0)
+		p, now := graceTimers{grace: time.Minute, podsCanFail: !c.ignorePods}, time.Unix(1, 0)
 		for i, v := range c.steps {
 			v.Pods = p.observe(v, now)
 			got, overdue := p.overdue(v, now)
@@ -74,7 +74,7 @@ func TestPodsThatAreTurnedAwayAgainAndAgain(t *testing.T) {
 		"one drain":              {steps: []verdict.Verdict{lost(0, "a"), lost(0, "a"), lost(0, "a"), lost(0, "abcd"), lost(0, "abcd"), lost(0, "abcd")}},
 		"the rollout gets ahead": {steps: []verdict.Verdict{lost(0, "a"), lost(1, "ab"), lost(2, "abc"), lost(3, "abcd"), lost(4, "abcde")}},
 	} {
-		p := patience{grace: time.Minute, podsCount: true}
+		p := graceTimers{grace: time.Minute, podsCanFail: true}
 		for i, v := range c.steps {
 			now := second(float64(40 * i))
 			v.Pods = p.observe(v, now)
