@@ -12,6 +12,7 @@ import (
 
 	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // diff returns a result's unified diff, safe to print, or "" if it has none.
@@ -79,23 +80,12 @@ func lineByLineYAML(obj any) (string, error) {
 
 // mapStrings copies a part of an object, changing its string values.
 func mapStrings(value any, change func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return change(value)
-	case []any:
-		list := make([]any, len(value))
-		for i, entry := range value {
-			list[i] = mapStrings(entry, change)
+	return fields.Rewritten(value, nil, func(scalar any) any {
+		if text, ok := scalar.(string); ok {
+			return change(text)
 		}
-		return list
-	case map[string]any:
-		copied := make(map[string]any, len(value))
-		for key, entry := range value {
-			copied[key] = mapStrings(entry, change)
-		}
-		return copied
-	}
-	return value
+		return scalar
+	})
 }
 
 func (p palette) diff(text string) string {

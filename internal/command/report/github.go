@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/patch/worktree"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -15,7 +17,7 @@ const maxAnnotations = 10
 
 // GitHub is the GitHub Actions step that kpatch runs in.
 type GitHub struct {
-	// Workspace is the folder to which an annotation's file is relative.
+	// Workspace is the folder in which, or beneath which, the repository is checked out.
 	Workspace   string
 	SummaryFile string
 }
@@ -54,14 +56,31 @@ func commandData(text string) string {
 	return strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A").Replace(text)
 }
 
-// locate returns a file's path from the workspace, or "" for what is not a file, such as stdin or -p.
+// locate returns a file's path in its repository, or "" for what is not a file, such as stdin or -p.
+// The checkout may lie beneath the workspace. One that was made without git is taken to be the workspace itself.
 func (g *GitHub) locate(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	absolute, _ := filepath.Abs(file)
-	if relative, err := filepath.Rel(g.Workspace, absolute); err == nil && filepath.IsLocal(relative) {
+	absolute, workspace := realPath(file), realPath(g.Workspace)
+	root := worktree.RootOf(absolute)
+	if _, inWorkspace := pathIn(workspace, absolute); inWorkspace && g.Workspace != "" && len(workspace) > len(root) {
+		root = workspace
+	}
+	if relative, ok := pathIn(root, absolute); ok {
 		file = relative
 	}
 	return filepath.ToSlash(file)
+}
+
+// realPath follows links, since GitHub shows an annotation on the file that holds the lines.
+func realPath(path string) string {
+	absolute, _ := filepath.Abs(path)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return cmp.Or(resolved, absolute)
+}
+
+func pathIn(folder, path string) (relative string, ok bool) {
+	relative, err := filepath.Rel(folder, path)
+	return relative, err == nil && filepath.IsLocal(relative)
 }

@@ -33,6 +33,34 @@ func TestAnnotations(t *testing.T) {
 	}
 }
 
+func TestAnnotationsGiveThePathInTheRepository(t *testing.T) {
+	// The paths are from a folder whose subfolder "work" is the workspace.
+	for name, c := range map[string]struct{ checkout, file, from, given string }{
+		"checked out as the workspace": {"work", "work/patches/a.yaml", "work", "patches/a.yaml"},
+		"under path: infra":            {"work/infra", "work/infra/patches/a.yaml", "work", "infra/patches/a.yaml"},
+		"from a working-directory":     {"work/a/infra", "work/a/infra/patches/a.yaml", "work/a/infra/patches", "./a.yaml"},
+		"beside the workspace":         {"clone", "clone/patches/a.yaml", "work", "../clone/patches/a.yaml"},
+		"with no git":                  {"other", "work/patches/a.yaml", "work/patches", "a.yaml"},
+		"with no git, in another tree": {".", "work/patches/a.yaml", "work", "patches/a.yaml"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			top := t.TempDir()
+			for _, folder := range []string{"work", c.checkout + "/.git", filepath.Dir(c.file)} {
+				if err := os.MkdirAll(filepath.Join(top, folder), 0o700); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if err := os.WriteFile(filepath.Join(top, c.file), nil, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			t.Chdir(filepath.Join(top, c.from))
+			rec := record(Options{GitHub: &GitHub{Workspace: filepath.Join(top, "work")}})
+			rec.Finish(fleet.Outcome{Err: problem.At(problem.Position{File: c.given, Line: 3}, problem.Invalid, "bad")})
+			expectText(t, &rec.err, "error: "+c.given+":3: bad\n::error file=patches/a.yaml,line=3::bad\n")
+		})
+	}
+}
+
 func summaryAfter(t *testing.T, earlier string, results ...*fleet.Result) string {
 	path := filepath.Join(t.TempDir(), "summary")
 	if err := os.WriteFile(path, []byte(earlier), 0o600); err != nil {
