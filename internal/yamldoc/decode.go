@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
-
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
 // Decode gives a root its value. With lenient set, the last of two equal keys wins, as in kubectl.
@@ -27,19 +25,19 @@ type decoder struct {
 func (d *decoder) value(node *yaml.Node) any {
 	node = resolved(node)
 	switch {
-	case node.Kind == yaml.MappingNode && node.Tag == yamlscalar.TagMap:
+	case node.Kind == yaml.MappingNode && node.Tag == tagMap:
 		return d.mapping(node)
-	case node.Kind == yaml.SequenceNode && node.Tag == yamlscalar.TagList:
+	case node.Kind == yaml.SequenceNode && node.Tag == tagList:
 		list := make([]any, len(node.Content))
 		for i, entry := range node.Content {
 			list[i] = d.value(entry)
 		}
 		return list
 	case node.Kind != yaml.ScalarNode:
-		d.fail(node, "%v", yamlscalar.ErrUnknownTag)
+		d.fail(node, "%v", errUnknownTag)
 		return nil
 	}
-	v, err := yamlscalar.Decode(node)
+	v, err := DecodeScalar(node)
 	if err != nil {
 		d.fail(node, "%v", err)
 	}
@@ -54,11 +52,11 @@ func (d *decoder) mapping(node *yaml.Node) map[string]any {
 		switch _, repeated := content[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			d.fail(key, "a key must be text; if this is a template, render it first, or quote a value that starts with {{")
-		case key.Style&yaml.TaggedStyle != 0 && key.Tag != yamlscalar.TagString && key.Tag != yamlscalar.TagMerge:
-			d.fail(key, "%v", yamlscalar.ErrUnknownTag)
-		case key.Tag == yamlscalar.TagMerge && len(merges) > 0:
+		case key.Style&yaml.TaggedStyle != 0 && key.Tag != tagString && key.Tag != TagMerge:
+			d.fail(key, "%v", errUnknownTag)
+		case key.Tag == TagMerge && len(merges) > 0:
 			d.fail(key, "duplicate key <<; write one, as <<: [*a, *b]")
-		case key.Tag == yamlscalar.TagMerge:
+		case key.Tag == TagMerge:
 			merges = mergedBy(v)
 		default:
 			if repeated {

@@ -1,4 +1,4 @@
-// Package yamldoc reads YAML and JSON as kubectl does, within limits, and knows the line of every value.
+// Package yamldoc parses YAML and JSON, reads them as kubectl does, within limits, and knows the line of every value.
 // It knows nothing of patches.
 package yamldoc
 

@@ -13,7 +13,7 @@ import (
 const (
 	MaxInputBytes = 64 << 20
 	MaxDocuments  = 100_000
-	// MaxErrors ends the reading of input that is not what was expected at all.
+	// MaxErrors stops the reading, since input with so many faults is probably not a patch at all.
 	MaxErrors        = 100
 	MaxDocumentBytes = 3 << 20
 	MaxDepth         = 200
@@ -31,8 +31,8 @@ func IsPastLimit(err error) bool { return errors.As(err, new(limitError)) }
 
 func pastLimit(at problem.Position, text limitError) error { return invalid(at, "%w", text) }
 
-// TooMuchInput is the error for input past MaxInputBytes.
-func TooMuchInput(at problem.Position) error {
+// tooMuchInput is the error for input past MaxInputBytes.
+func tooMuchInput(at problem.Position) error {
 	return pastLimit(at, "the input passes the limit of 64 MiB; split it over several runs")
 }
 
@@ -90,24 +90,24 @@ func (e *extent) add(other extent) {
 	e.bytes, e.nodes, e.levels = e.bytes+other.bytes, e.nodes+other.nodes, max(e.levels, other.levels)
 }
 
-// ruler measures a document without expanding it.
-type ruler struct {
+// measurer measures a document without expanding it.
+type measurer struct {
 	document *Document
 	anchors  map[*yaml.Node]extent
 	copied   extent
 }
 
 // measure takes a node that lies inside depth maps and lists.
-func (r *ruler) measure(node *yaml.Node, depth int) (extent, error) {
+func (m *measurer) measure(node *yaml.Node, depth int) (extent, error) {
 	if node.Kind == yaml.AliasNode {
-		return r.measureAlias(node, depth)
+		return m.measureAlias(node, depth)
 	}
 	if node.Kind != yaml.ScalarNode && depth >= MaxDepth {
-		return extent{}, tooDeep(r.document.at(node.Line))
+		return extent{}, tooDeep(m.document.at(node.Line))
 	}
 	size := extent{bytes: len(node.Value) + len(", "), nodes: 1}
 	for _, child := range node.Content {
-		part, err := r.measure(child, depth+1)
+		part, err := m.measure(child, depth+1)
 		if err != nil {
 			return extent{}, err
 		}
@@ -117,21 +117,21 @@ func (r *ruler) measure(node *yaml.Node, depth int) (extent, error) {
 		size.levels++
 	}
 	if node.Anchor != "" {
-		r.anchors[node] = size
+		m.anchors[node] = size
 	}
 	return size, nil
 }
 
-func (r *ruler) measureAlias(node *yaml.Node, depth int) (extent, error) {
-	at := r.document.at(node.Line)
-	size, complete := r.anchors[node.Alias]
-	r.copied.add(size)
+func (m *measurer) measureAlias(node *yaml.Node, depth int) (extent, error) {
+	at := m.document.at(node.Line)
+	size, complete := m.anchors[node.Alias]
+	m.copied.add(size)
 	switch {
 	case !complete:
 		return size, invalid(at, "this alias stands inside its own anchor; move it out")
 	case depth+size.levels > MaxDepth:
 		return size, tooDeep(at)
-	case len(r.document.text)+r.copied.bytes > MaxDocumentBytes:
+	case len(m.document.text)+m.copied.bytes > MaxDocumentBytes:
 		return size, pastLimit(at, "the document passes the limit of 3 MiB once its aliases expand; use fewer aliases")
 	}
 	return size, nil

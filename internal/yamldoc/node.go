@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
 // Node is a value, with how and where it is written. An alias counts as what it stands for.
@@ -42,7 +41,7 @@ func (n *Node) IsList() bool { return n.IsWritten() && n.written.Kind == yaml.Se
 
 // IsBlank reports whether the text has a key or dash with nothing at all after it.
 func (n *Node) IsBlank() bool {
-	return n.IsWritten() && n.written.Tag == yamlscalar.TagNull && n.written.Value == "" && n.written.Style == 0
+	return n.IsWritten() && n.written.Tag == tagNull && n.written.Value == "" && n.written.Style == 0
 }
 
 // IsInBraces reports whether the node's key stands between braces, where it may be the tail of a value with a comma in it.
@@ -50,7 +49,7 @@ func (n *Node) IsInBraces() bool { return n.Parent.written.Style&yaml.FlowStyle 
 
 // Text returns a scalar as it was typed, without its quotes. It reports false for null, a map and a list.
 func (n *Node) Text() (string, bool) {
-	if !n.IsWritten() || n.written.Kind != yaml.ScalarNode || n.written.Tag == yamlscalar.TagNull {
+	if !n.IsWritten() || n.written.Kind != yaml.ScalarNode || n.written.Tag == tagNull {
 		return "", false
 	}
 	return n.written.Value, true
@@ -139,7 +138,7 @@ func membersOf(node *yaml.Node) map[string]member {
 	members, own := map[string]member{}, map[string]member{}
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 		key, v := node.Content[i], node.Content[i+1]
-		if resolved(key).Tag != yamlscalar.TagMerge {
+		if resolved(key).Tag != TagMerge {
 			own[resolved(key).Value] = member{key, v}
 			continue
 		}

@@ -1,61 +1,40 @@
 package yamldoc
 
 import (
-	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
-// maxSearchedBytes bounds the documents in which the line of a syntax error is worth parsing them a dozen times.
+// Finding the line of a syntax error parses a document a dozen times, so it is done only up to this size.
 const maxSearchedBytes = 64 << 10
-
-var syntaxErrorText = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 // parse returns the roots, and what their aliases copy.
 func (d *Document) parse() (roots []*yaml.Node, copied extent, err error) {
-	parse := parseYAML
+	parse := ParseYAML
 	if d.isJSON {
-		parse = parseJSON
+		parse = ParseJSON
 	}
-	roots, err = parse(d.text)
-	if err != nil {
-		return nil, extent{}, d.syntaxError(err)
+	documents, fault := parse(d.text)
+	if fault != nil {
+		return nil, extent{}, d.explain(fault)
 	}
-	r := ruler{document: d, anchors: map[*yaml.Node]extent{}}
-	for _, root := range roots {
-		if _, err := r.measure(root, 0); err != nil {
+	m := measurer{document: d, anchors: map[*yaml.Node]extent{}}
+	for _, document := range documents {
+		if _, err := m.measure(document.Content[0], 0); err != nil {
 			return nil, extent{}, err
 		}
+		roots = append(roots, document.Content[0])
 	}
-	return roots, r.copied, nil
+	return roots, m.copied, nil
 }
 
-func parseYAML(text string) ([]*yaml.Node, error) {
-	var roots []*yaml.Node
-	for decoder := yamlscalar.NewDecoder(text); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, err
-		}
-		roots = append(roots, document.Content...)
-	}
-}
-
-// syntaxError never repeats the input, which may be a Secret. Of the parser's messages only the one on anchors does.
-func (d *Document) syntaxError(err error) error {
-	parts := syntaxErrorText.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	reason := parts[2]
+// explain never repeats the input, which may be a Secret. Of the parser's messages only the one on anchors does.
+func (d *Document) explain(fault *SyntaxError) error {
+	line, reason := fault.Line, fault.Reason
 	if strings.HasPrefix(reason, "exceeded max depth") {
 		return tooDeep(d.at(max(line, 1)))
 	}
@@ -73,7 +52,7 @@ func (d *Document) syntaxError(err error) error {
 func faultyLine(text string) int {
 	failure := func(lines []string) string {
 		// On the very first line the parser words its errors differently.
-		if _, err := parseYAML("\n" + strings.Join(lines, "")); err != nil {
+		if _, err := ParseYAML("\n" + strings.Join(lines, "")); err != nil {
 			return err.Error()
 		}
 		return ""

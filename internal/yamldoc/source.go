@@ -24,7 +24,7 @@ func (s *Source) Fill(from io.Reader, room int) (size int, err error) {
 	raw, err := io.ReadAll(io.LimitReader(from, int64(room)+1))
 	size = len(raw)
 	if size > room {
-		return size, TooMuchInput(problem.Position{File: s.Name})
+		return size, tooMuchInput(problem.Position{File: s.Name})
 	}
 	if err == nil {
 		raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)

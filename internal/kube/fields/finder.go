@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -117,13 +116,11 @@ func (f *Finder) setList(path Path, list []any) {
 	}
 }
 
-func isSameSlice(a, b []any) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
-
 // isSame is Equal, but takes two maps for the same only if they are one, which needs no look inside them.
 func isSame(a, b any) bool {
 	first, isMap := a.(map[string]any)
 	if second, alsoMap := b.(map[string]any); isMap && alsoMap {
-		return reflect.ValueOf(first).UnsafePointer() == reflect.ValueOf(second).UnsafePointer()
+		return isSameMap(first, second)
 	}
 	return Equal(a, b)
 }

@@ -4,13 +4,34 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 )
 
 // This file has what applies to any decoded JSON value, wherever in an object it stands.
 
-// Equal compares two decoded JSON values.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) }
+// Equal is reflect.DeepEqual. It takes decoded JSON without reflection, which is several times as fast.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case string, int64, bool:
+		return a == b
+	case map[string]any:
+		other, isMap := b.(map[string]any)
+		return isMap && (a == nil) == (other == nil) && (isSameMap(a, other) || maps.EqualFunc(a, other, Equal))
+	case []any:
+		other, isList := b.([]any)
+		return isList && (a == nil) == (other == nil) && (isSameSlice(a, other) || slices.EqualFunc(a, other, Equal))
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+// isSameMap and isSameSlice report whether two values are one in memory.
+func isSameMap(a, b map[string]any) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
+}
+
+func isSameSlice(a, b []any) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
 // IsEmpty reports whether v is null, or a map or list with nothing in it.
 func IsEmpty(v any) bool {

@@ -69,6 +69,7 @@ func (g *guide) keyFields() []string {
 }
 
 // identity spells the key of a list entry, such as name="web". It is empty for an entry that has none.
+// Edits store this spelling, which is why it is not that of fields.Identity.
 func (g *guide) identity(entry any) string {
 	names := g.keyFields()
 	if text, isString := entry.(string); isString && names[0] == fields.FlagKey {
@@ -142,21 +143,21 @@ func longestRising(indexes []int) []int {
 	return rising
 }
 
-// likeness spells a value so that the order of its lists does not count. Whoever writes a text anew may sort them.
-func likeness(v any) string {
+// unordered spells a value so that the order of its lists does not count. Whoever writes a text anew may sort them.
+func unordered(v any) string {
 	var parts []string
 	switch v := v.(type) {
 	case map[string]any:
 		for key, part := range v {
-			parts = append(parts, fields.JSON(key)+likeness(part))
+			parts = append(parts, fields.JSON(key)+unordered(part))
 		}
 	case []any:
 		for _, entry := range v {
-			parts = append(parts, likeness(entry))
+			parts = append(parts, unordered(entry))
 		}
 	default:
 		return fields.JSON(v)
 	}
 	slices.Sort(parts)
-	return kindOf(v).String() + sum(strings.Join(parts, ","))
+	return kindOf(v).String() + shortHash(strings.Join(parts, ","))
 }

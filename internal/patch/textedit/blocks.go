@@ -53,9 +53,15 @@ func (p page) blockAt(start int) (block, bool) {
 }
 
 // sectionEnd returns where the next section after a line starts, or the end of the page.
+// Inside an array of TOML that is spread over lines, a line such as ["x"] is no section.
 func (p page) sectionEnd(from int) int {
-	if i := slices.IndexFunc(p[from+1:], func(l line) bool { return sectionHeader.MatchString(l.trimmed) }); i >= 0 {
-		return from + 1 + i
+	for i, depth := from+1, 0; i < len(p); i++ {
+		switch text := p[i].trimmed; {
+		case depth <= 0 && sectionHeader.MatchString(text):
+			return i
+		case depth > 0 || strings.Contains(text, "[") && endsIn(code(text), "[,"):
+			depth = max(depth+depthChange(text), 0)
+		}
 	}
 	return len(p)
 }
@@ -111,10 +117,9 @@ func (p page) searched(rules []rule, index int) (block, *Error) {
 // checkReplacement refuses a text that would leave the lines after the one that it replaces without their start.
 func (p page) checkReplacement(at int, lines []string) *Error {
 	old, last := code(p[at].text), code(lines[len(lines)-1])
-	endsIn := func(text, marks string) bool { return text != "" && strings.Contains(marks, text[len(text)-1:]) }
 	_, opens := p.blockAt(at)
-	switch isBoundary := endsIn(old, "{[") || endsIn(last, "{[") || closesBlock.MatchString(old); {
-	case isBoundary && depthChange(p[at].text) != depthChange(lines...):
+	switch {
+	case (isBoundary(p[at].text) || endsIn(last, "{[")) && depthChange(p[at].text) != depthChange(lines...):
 		return errorf("replaces %s of the string, and would leave its braces unbalanced; make the text open or close a block as that line does, or delete the whole block in an entry before it", p[at].label())
 	case endsIn(old, `\`) != endsIn(last, `\`):
 		return errorf(`replaces %s of the string, and only one of the two ends in \; end both alike, or delete all the continued lines in an entry before it`, p[at].label())
@@ -122,4 +127,30 @@ func (p page) checkReplacement(at int, lines []string) *Error {
 		return errorf("replaces %s of the string, and would leave the lines beneath it behind; end the text with a colon too, or delete the whole block in an entry before it", p[at].label())
 	}
 	return nil
+}
+
+// checkDeletions refuses the deletion of a line that opens or closes a block, unless other rules keep the braces balanced.
+func checkDeletions(rules []rule, hunks []hunk) *Error {
+	depth := 0
+	var removed []string
+	for _, h := range hunks {
+		if !h.Found {
+			depth, removed = depth+depthChange(h.Added...)-depthChange(h.Removed...), append(removed, blockOf(h.Removed)...)
+		}
+	}
+	for i, r := range rules {
+		if depth != 0 && r.deletes && depthChange(r.block...) != 0 && slices.ContainsFunc(r.block, isBoundary) && slices.Contains(removed, r.block[0]) {
+			return &Error{Rule: i + 1, Reason: "deletes a line that opens or closes a block, and would leave the braces unbalanced; give the whole block as its text"}
+		}
+	}
+	return nil
+}
+
+// isBoundary reports whether a line opens or closes a block, rather than only having a bracket in it.
+func isBoundary(line string) bool {
+	return endsIn(code(line), "{[") || closesBlock.MatchString(code(line))
+}
+
+func endsIn(text, marks string) bool {
+	return text != "" && strings.Contains(marks, text[len(text)-1:])
 }

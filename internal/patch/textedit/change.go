@@ -13,33 +13,16 @@ import (
 )
 
 // change is how one value of a tree differs after an edit. It has Keys, Entries, Text, or else Before and After.
+// Records store it. Unlike a fields.Delta, it finds its entries again in a list that somebody has reordered.
 type change struct {
 	// Before and After are nil for absence.
-	Before *storedValue `json:"before,omitempty"`
-	After  *storedValue `json:"after,omitempty"`
+	Before *fields.StoredCell `json:"before,omitempty"`
+	After  *fields.StoredCell `json:"after,omitempty"`
 	// Keys holds the changes inside a map, and Entries those inside a list.
 	Keys    map[string]*change `json:"keys,omitempty"`
 	Entries []entryChange      `json:"entries,omitempty"`
 	// Text is the edit of a string that holds a text of its own.
 	Text *Edit `json:"text,omitempty"`
-}
-
-type storedValue struct {
-	Value any `json:"value"`
-}
-
-func store(cell fields.Cell) *storedValue {
-	if !cell.Present {
-		return nil
-	}
-	return &storedValue{cell.Value}
-}
-
-func (s *storedValue) cell() fields.Cell {
-	if s == nil {
-		return fields.Cell{}
-	}
-	return fields.Holding(s.Value)
 }
 
 // entryChange is a list entry that came, went or changed.
@@ -72,7 +55,7 @@ func (d differ) compare(before, after fields.Cell, g *guide) *change {
 	if before.Equal(after) {
 		return nil
 	}
-	whole := &change{Before: store(before), After: store(after)}
+	whole := &change{Before: before.Stored(), After: after.Stored()}
 	switch changed := after.Value.(type) {
 	case string:
 		if edit := d.nested[stringPair(before, after)]; edit != nil && edit.Created != before.Present && (before.Value != nil || edit.Created) {
@@ -95,21 +78,16 @@ func (d differ) compare(before, after fields.Cell, g *guide) *change {
 func (d differ) compareKeys(old, changed map[string]any, g *guide) map[string]*change {
 	keys := map[string]*change{}
 	for key := range old {
-		if c := d.compare(valueAt(old, key), valueAt(changed, key), g.at(key)); c != nil {
+		if c := d.compare(fields.Holding(old).Key(key), fields.Holding(changed).Key(key), g.at(key)); c != nil {
 			keys[key] = c
 		}
 	}
 	for key := range changed {
 		if _, compared := old[key]; !compared {
-			keys[key] = d.compare(fields.Cell{}, valueAt(changed, key), g.at(key))
+			keys[key] = d.compare(fields.Cell{}, fields.Holding(changed).Key(key), g.at(key))
 		}
 	}
 	return keys
-}
-
-func valueAt(content map[string]any, key string) fields.Cell {
-	v, present := content[key]
-	return fields.Cell{Present: present, Value: v}
 }
 
 // compareEntries also reports whether an entry has moved. An order can only be taken back whole.
@@ -122,35 +100,35 @@ func (d differ) compareEntries(old, changed []any, g *guide) (entries []entryCha
 		}
 		if c := d.compare(before, fields.Holding(changed[j]), g); c != nil {
 			entries = append(entries, entryChange{change: *c, Identity: g.identity(changed[j]), Index: j})
-			added[likeness(changed[j])] = i < 0
+			added[unordered(changed[j])] = i < 0
 		} else {
-			copies[likeness(changed[j])]++
+			copies[unordered(changed[j])]++
 		}
 	}
 	for i, entry := range old {
 		if stays[i] {
 			continue
 		}
-		gone := entryChange{change: change{Before: &storedValue{entry}}, Identity: g.identity(entry), Index: i}
+		gone := entryChange{change: change{Before: &fields.StoredCell{Value: entry}}, Identity: g.identity(entry), Index: i}
 		if i > 0 {
-			gone.Follows = landmark(old[i-1], g)
+			gone.Follows = entryHash(old[i-1], g)
 		}
-		entries, moved = append(entries, gone), moved || added[likeness(entry)]
+		entries, moved = append(entries, gone), moved || added[unordered(entry)]
 	}
 	for i, entry := range entries {
 		if v := cmp.Or(entry.After, entry.Before); v != nil {
-			entries[i].Copies = copies[likeness(v.Value)]
+			entries[i].Copies = copies[unordered(v.Value)]
 		}
 	}
 	return entries, moved
 }
 
-// landmark is a short name by which an entry can be found again.
-func landmark(entry any, g *guide) string {
+// entryHash lets an entry be found again, by its key or else by its content. Edits store it.
+func entryHash(entry any, g *guide) string {
 	if identity := g.identity(entry); identity != "" {
-		return sum(identity)
+		return shortHash(identity)
 	}
-	return sum(likeness(entry))
+	return shortHash(unordered(entry))
 }
 
 // walk visits the changes that hold no others, with their paths.
@@ -174,16 +152,16 @@ func (c *change) walk(path string, g *guide, secret bool, visit func(path string
 func (c *change) parts(root string, g *guide, secret bool) []Part {
 	var parts []Part
 	c.walk(root, g, secret, func(path string, g *guide, leaf *change) {
-		added, _ := leaf.After.cell().Value.(map[string]any)
+		added, _ := leaf.After.Cell().Value.(map[string]any)
 		switch {
 		case leaf.Text != nil:
 			for _, inner := range leaf.Text.Parts() {
 				parts = append(parts, Part{path + inner.Path, inner.Before, inner.After})
 			}
 		case len(added) > 0 && leaf.Before == nil && !strings.HasSuffix(path, "]"):
-			parts = append(parts, differ{}.compare(fields.Holding(mapping.empty()), leaf.After.cell(), nil).parts(path, g, secret)...)
+			parts = append(parts, differ{}.compare(fields.Holding(mapping.empty()), leaf.After.Cell(), nil).parts(path, g, secret)...)
 		default:
-			parts = append(parts, Part{cmp.Or(path, "."), leaf.Before.cell(), leaf.After.cell()})
+			parts = append(parts, Part{cmp.Or(path, "."), leaf.Before.Cell(), leaf.After.Cell()})
 		}
 	})
 	return parts

@@ -2,18 +2,17 @@ package textedit
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
+	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
 
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
-const (
-	maxDepth = 200
-	// maxValues bounds a tree with its aliases expanded. No text that fits in an object has as many without them.
-	maxValues = 2_000_000
-)
+// maxValues bounds a tree with its aliases expanded. No text that fits in an object has as many without them.
+const maxValues = 2_000_000
 
 type kind int
 
@@ -49,7 +48,7 @@ type document struct {
 	root *node
 }
 
-// node is one value in a document.
+// node is the layout of one node of the parser: where it stands in the text, and how it is written.
 type node struct {
 	value any
 	// start and end are offsets. start lies after an anchor, and after the tag of a map or list.
@@ -89,17 +88,29 @@ func (n *node) isBlockScalar() bool { return n.style&(yaml.LiteralStyle|yaml.Fol
 // isBlock reports whether n is a map or list that is laid out by indentation.
 func (n *node) isBlock() bool { return len(n.entries) > 0 && !n.isFlow() }
 
+// recent holds the last two documents that were read. Parsing is most of the cost of an edit, and the texts before and after
+// one are asked for again at once: to check that it holds, and to make the next edit. A document never changes once it is read.
+var recent [2]atomic.Pointer[document]
+
 // parse reads a text. JSON stays JSON, even where the directive says YAML.
 func parse(directive Directive, text string) (*document, error) {
 	doc := &document{directive: directive, exact: directive.exactNumbers(), original: text, text: text}
+	for i := range recent {
+		if known := recent[i].Load(); known != nil && known.original == text && known.directive.Format == directive.Format && maps.Equal(known.exact, doc.exact) {
+			return known, nil
+		}
+	}
 	visible := strings.TrimSpace(text)
 	looksLikeJSON := strings.HasPrefix(visible, "{") || strings.HasPrefix(visible, "[")
 	doc.isJSON = directive.Format == JSON || looksLikeJSON && json.Valid([]byte(text))
-	if doc.isJSON {
-		return doc, doc.readJSON()
+	if !doc.isJSON {
+		doc.text = terminated(text)
 	}
-	doc.text = terminated(text)
-	return doc, doc.readYAML()
+	if err := doc.read(); err != nil {
+		return nil, err
+	}
+	recent[1].Store(recent[0].Swap(doc))
+	return doc, nil
 }
 
 // tree returns what the document means. A null counts as no value.
@@ -122,7 +133,7 @@ func (d *document) collect(n *node, k kind) error {
 		case k == sequence:
 			list = append(list, e.value.value)
 		case e.merges:
-		case valueAt(content, e.name()).Present:
+		case fields.Holding(content).Key(e.name()).Present:
 			return errorf("has the key %q twice in one map, at line %d of the string; remove one, or edit it with $lines", clipped(e.name()), d.lineOf(e.start))
 		default:
 			content[e.name()] = e.value.value
@@ -155,20 +166,6 @@ func inherit(content map[string]any, from any) {
 			}
 		}
 	}
-}
-
-func (d *document) tooDeep(at int) error {
-	return errorf("nests deeper than %d levels, at line %d of the string; set the whole value instead", maxDepth, d.lineOf(at))
-}
-
-// unreadable is the error for a text that its parser refuses. The parser's words may quote the text.
-func unreadable(language string, line int, words string) error {
-	fault := errorf("is not valid %s; mend the text, or edit it with $lines", language)
-	if line > 0 {
-		fault = errorf("is not valid %s, near line %d of the string; mend the text, or edit it with $lines", language, line)
-	}
-	fault.Evidence = clipped(words)
-	return fault
 }
 
 func (d *document) lineOf(at int) int { return 1 + strings.Count(d.text[:min(at, len(d.text))], "\n") }

@@ -85,18 +85,18 @@ func (p page) around(start, end int) string {
 	above, below := start, end-1
 	for range linesAround {
 		above, below = p.skipBlank(above-1, -1), p.skipBlank(below+1, 1)
-		hashes.WriteString(sum("^" + p.neighbour(above, -1))[:aroundDigits] + sum("^" + p.neighbour(below, 1))[:aroundDigits])
+		hashes.WriteString(shortHash("^" + p.neighbour(above, -1))[:aroundDigits] + shortHash("^" + p.neighbour(below, 1))[:aroundDigits])
 	}
 	return hashes.String()
 }
 
 // changedLinesAround counts the lines near a place that are not those which a hunk had around it.
 func (p page) changedLinesAround(h hunk, start, size int) int {
-	found, strangers := p.around(start, start+size), 0
+	found, changed := p.around(start, start+size), 0
 	for i := 0; i+aroundDigits <= min(len(found), len(h.Around)); i += aroundDigits {
-		strangers += oneIf(found[i:i+aroundDigits] != h.Around[i:i+aroundDigits])
+		changed += oneIf(found[i:i+aroundDigits] != h.Around[i:i+aroundDigits])
 	}
-	return strangers
+	return changed
 }
 
 func (p page) neighbour(from, direction int) string {

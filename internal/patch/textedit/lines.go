@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"kpatch.io/kpatch/internal/problem"
 )
 
 const (
@@ -118,6 +120,9 @@ func editLines(directive Directive, text string) ([]splice, []hunk, error) {
 	}
 	splices := splicesBetween(text, before, after)
 	hunks := append(hunksOf(before, after), found...)
+	if fault := checkDeletions(rules, hunks); fault != nil {
+		return nil, nil, fault
+	}
 	if broken := brokenRule(rules, hunks, pageOf(spliced(text, splices))); broken > 0 {
 		return nil, nil, &Error{Rule: broken, Reason: "is undone by another entry of the same $lines; keep one of the two"}
 	}
@@ -314,7 +319,7 @@ func (p page) ambiguity(key string, expression *regexp.Regexp, matches []int) *E
 // An escape such as \s is no part of a word.
 var wordOrEscape = regexp.MustCompile(`\\.|[\pL\d_]{3,}`)
 
-// resembling lists the lines that have the longest start of a word of an expression.
+// resembling lists the lines that have the longest start of the longest word of an expression, or else a word one slip away from it.
 func (p page) resembling(expression *regexp.Regexp) []int {
 	longest := ""
 	for _, word := range wordOrEscape.FindAllString(expression.String(), -1) {
@@ -328,7 +333,13 @@ func (p page) resembling(expression *regexp.Regexp) []int {
 			return similar
 		}
 	}
-	return nil
+	var similar []int
+	for i, l := range p {
+		if longest != "" && slices.ContainsFunc(wordOrEscape.FindAllString(l.text, -1), func(word string) bool { return problem.IsNear(word, longest) }) {
+			similar = append(similar, i)
+		}
+	}
+	return similar
 }
 
 func (p page) quote(indexes []int) string {

@@ -35,7 +35,7 @@ func originalsOf(before, after string, splices []splice) []original {
 		start := s.start + shift
 		end := start + len(s.text)
 		originals = append(originals, original{
-			At: start, Size: len(s.text), Sum: sum(s.text), Text: before[s.start:s.end],
+			At: start, Size: len(s.text), Sum: shortHash(s.text), Text: before[s.start:s.end],
 			Left:  after[characterStart(after, max(start-surroundings, 0)):start],
 			Right: after[end:characterStart(after, min(end+surroundings, len(after)))],
 		})
@@ -44,7 +44,7 @@ func originalsOf(before, after string, splices []splice) []original {
 	return originals
 }
 
-func sum(text string) string {
+func shortHash(text string) string {
 	if text == "" {
 		return ""
 	}
@@ -69,7 +69,7 @@ func restored(text string, originals []original) (string, bool) {
 
 // find returns where the spliced bytes are now.
 func (o original) find(text string, expected int) (int, bool) {
-	written := func(at int) bool { return o.fit(text, at) > 0 && sum(text[at:at+o.Size]) == o.Sum }
+	written := func(at int) bool { return o.fit(text, at) > 0 && shortHash(text[at:at+o.Size]) == o.Sum }
 	if o.fit(text, expected) >= bothSides && written(expected) {
 		return expected, true
 	}
@@ -96,7 +96,7 @@ func (o original) fit(text string, at int) int {
 	return sideScore(left[len(left)-min(len(left), max(len(o.Left), 1)):], o.Left) + sideScore(right[:min(len(right), max(len(o.Right), 1))], o.Right)
 }
 
-// sideScore rates one side of a place. An end of the text, which is empty, says less than any text, since that is where others add.
+// sideScore rates one side of a place. Matching an end of the text scores less than matching some text, since others often add there.
 func sideScore(found, expected string) int {
 	return oneIf(found == expected) * (2 + oneIf(expected != ""))
 }

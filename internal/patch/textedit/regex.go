@@ -84,7 +84,8 @@ func editMatches(directive Directive, text string) ([]splice, []hunk, error) {
 	return differences(text, edited), hunksBetween(text, edited, nil), nil
 }
 
-// matchesHold reports whether a text is what a $regex makes of it without the edit. Asked of the text itself, one that adds a prefix would never hold.
+// matchesHold takes the edit out of a text, and reports whether the $regex leads back to that text.
+// Applying it to the text as it is would not do, since one that adds a prefix always changes something.
 func matchesHold(edit *Edit, text string) bool {
 	without, kept := undoLines(edit, text, false)
 	splices, _, err := editMatches(edit.Directive, without)

@@ -65,7 +65,7 @@ func (e Editor) redo(edit *Edit, v versionsAround) (fields.Cell, *Edit) {
 	if held && err == nil {
 		return replayed, replayedEdit
 	}
-	// The directive builds on the reverted edit, so what remains of that goes with this one.
+	// The directive builds on the reverted edit, so it takes over what remains of that edit.
 	return v.direct, edit.Between(v.base, v.direct)
 }
 
@@ -79,7 +79,7 @@ func (e Editor) Keep(edit *Edit, base, live fields.Cell) (*Edit, bool) {
 
 // rebase gives an edit the bytes of other strings around it, if taking it out of after gives the meaning of before.
 func (e Editor) rebase(edit *Edit, before, after fields.Cell) (*Edit, bool) {
-	if without, _ := e.undo(edit, after, false); !edit.meansTheSame(without, before) {
+	if without, _ := e.undo(edit, after, false); !edit.equivalent(without, before) {
 		return nil, false
 	}
 	from, _ := edit.open(before)
@@ -115,15 +115,15 @@ func (e Editor) undo(edit *Edit, live fields.Cell, overwrite bool) (fields.Cell,
 	return edit.close(undone, live), kept
 }
 
-// meansTheSame reports whether two strings differ in spelling at most.
-func (d Directive) meansTheSame(a, b fields.Cell) bool {
+// equivalent reports whether two strings differ in spelling at most.
+func (d Directive) equivalent(a, b fields.Cell) bool {
 	first, _ := d.open(a)
 	second, _ := d.open(b)
 	if first == second || d.Format.isByLine() {
 		return sameLines(first, second)
 	}
 	one, err := parse(d, first)
-	return err == nil && reads(d, second, one.tree())
+	return err == nil && parsesAs(d, second, one.tree())
 }
 
 // Between returns this edit's directive with an inverse that leads from after to before.

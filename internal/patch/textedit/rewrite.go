@@ -22,7 +22,7 @@ func Rewrite(text string, wanted any) (string, error) {
 // rewriter gathers the splices that give a document another meaning.
 type rewriter struct {
 	*document
-	pen
+	formatter
 	splices []splice
 	err     error
 }
@@ -32,14 +32,14 @@ func (d *document) rewrite(wanted fields.Cell, g *guide) ([]splice, error) {
 	firstChange := 0
 	// What surrounds a block scalar can run into it. So if the neighbours' style does not give the right tree, a plainer one is tried.
 	for _, plainStyle := range []bool{false, true} {
-		w := rewriter{document: d, pen: penFor(d, plainStyle)}
+		w := rewriter{document: d, formatter: formatterFor(d, plainStyle)}
 		w.rewriteRoot(wanted, g)
 		if w.err != nil {
 			return nil, w.err
 		}
 		w.splices = inOrder(w.splices)
 		for _, splices := range w.endings() {
-			if reads(d.directive, spliced(d.original, splices), wanted) {
+			if parsesAs(d.directive, spliced(d.original, splices), wanted) {
 				return splices, nil
 			}
 		}
@@ -190,7 +190,7 @@ func (w *rewriter) keyItems(n *node, wanted map[string]any, g *guide) []item {
 		delete(inherited, e.name())
 	}
 	for key := range inherited {
-		if !valueAt(inherited, key).Equal(valueAt(wanted, key)) {
+		if !fields.Holding(inherited).Key(key).Equal(fields.Holding(wanted).Key(key)) {
 			w.refuseAlias(merging, "brings in a key that the patch changes")
 		}
 		delete(added, key)

@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // A scalar goes into a text as the patch spelt it, since the program that reads the text may not read it as Kubernetes would.
@@ -49,7 +49,7 @@ func NeedsSpelling(v any, text string) bool {
 	if _, isString := v.(string); !isString {
 		return text != fields.JSON(v)
 	}
-	_, isBoolean := yamlscalar.Boolean(text)
+	_, isBoolean := yamldoc.Boolean(text)
 	return isBoolean || strings.ContainsAny(text, "0123456789") && typedInYAML11.MatchString(text)
 }
 
@@ -57,7 +57,7 @@ func NeedsSpelling(v any, text string) bool {
 func plainValue(text string) any {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
 	node.Tag = node.ShortTag()
-	v, _ := yamlscalar.Decode(node)
+	v, _ := yamldoc.DecodeScalar(node)
 	return v
 }
 

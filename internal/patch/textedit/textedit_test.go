@@ -147,7 +147,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestAnAnchorThatFailsShowsTheCandidates(t *testing.T) {
-	for expression, want := range map[string]string{`^ready`: `line 6: "    ready"`, `readyz`: `line 6: "    ready"`, `\{`: `line 1: ".:53 {", line 3: "    health {"`} {
+	for expression, want := range map[string]string{`^ready`: `line 6: "    ready"`, `raedy`: `line 6: "    ready"`, `readyz`: `line 6: "    ready"`, `\{`: `line 1: ".:53 {", line 3: "    health {"`} {
 		_, _, err := editor.Apply(directiveOf(t, `$lines: [{text: x, after: '`+expression+`'}]`), fields.Holding(corefile))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", expression, err, want)

@@ -57,10 +57,10 @@ func (e Editor) treeHolds(edit *Edit, text string) bool {
 	if edit.Change == nil {
 		return false
 	}
-	// Some patches, such as a $regex that adds a prefix, would act twice. What counts is the text as it would be without them.
+	// Some patches, such as a $regex that adds a prefix, change the text each time. They hold if undoing and redoing them gives it back.
 	base := (&treeUndo{Editor: e}).undo(edit.Change, live, edit.guide(), "")
 	wanted, err := e.Evaluate(edit.Directive, base, nested)
-	return err == nil && !base.Equal(live) && likeness(wanted.Value) == likeness(live.Value)
+	return err == nil && !base.Equal(live) && unordered(wanted.Value) == unordered(live.Value)
 }
 
 // undoTree takes the change of an edit out of a text.
@@ -74,15 +74,15 @@ func (e Editor) undoTree(edit *Edit, text string, overwrite bool) (string, []Par
 	if wanted.Equal(doc.tree()) {
 		return text, u.kept, nil
 	}
-	if exact, found := restored(text, edit.Originals); found && reads(edit.Directive, exact, wanted) {
+	if exact, found := restored(text, edit.Originals); found && parsesAs(edit.Directive, exact, wanted) {
 		return exact, u.kept, nil
 	}
 	splices, err := doc.rewrite(wanted, g)
 	return spliced(text, splices), u.kept, err
 }
 
-// reads reports whether a text parses, and means this tree.
-func reads(directive Directive, text string, tree fields.Cell) bool {
+// parsesAs reports whether a text parses, and means this tree.
+func parsesAs(directive Directive, text string, tree fields.Cell) bool {
 	doc, err := parse(directive, text)
 	return err == nil && doc.tree().Equal(tree)
 }

@@ -35,7 +35,7 @@ func (u *treeUndo) undo(c *change, live fields.Cell, g *guide, path string) fiel
 		// Somebody has removed or replaced what the change was in.
 		return live
 	}
-	return u.undoValue(c.Before.cell(), c.After.cell(), live, g, path)
+	return u.undoValue(c.Before.Cell(), c.After.Cell(), live, g, path)
 }
 
 func (u *treeUndo) keep(path string, before fields.Cell) {
@@ -45,7 +45,7 @@ func (u *treeUndo) keep(path string, before fields.Cell) {
 func (u *treeUndo) undoKeys(keys map[string]*change, live map[string]any, g *guide, path string) map[string]any {
 	result := maps.Clone(live)
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if undone := u.undo(keys[key], valueAt(live, key), g.at(key), path+g.keyStep(key, u.secret)); undone.Present {
+		if undone := u.undo(keys[key], fields.Holding(live).Key(key), g.at(key), path+g.keyStep(key, u.secret)); undone.Present {
 			result[key] = undone.Value
 		} else {
 			delete(result, key)
@@ -77,16 +77,16 @@ type entryUndo struct {
 	*treeUndo
 	guide *guide
 	list  []any
-	// byLikeness and byIdentity hold indexes into list, and gone those of the entries that have been taken out.
-	byLikeness, byIdentity map[string][]int
-	gone                   map[int]bool
+	// byContent and byIdentity hold indexes into list, and gone those of the entries that have been taken out.
+	byContent, byIdentity map[string][]int
+	gone                  map[int]bool
 }
 
 func (u *treeUndo) undoEntries(changes []entryChange, live []any, g *guide, path string) []any {
-	l := entryUndo{treeUndo: u, guide: g, list: slices.Clone(live), byLikeness: map[string][]int{}, byIdentity: map[string][]int{}, gone: map[int]bool{}}
+	l := entryUndo{treeUndo: u, guide: g, list: slices.Clone(live), byContent: map[string][]int{}, byIdentity: map[string][]int{}, gone: map[int]bool{}}
 	for i, entry := range live {
-		like, identity := likeness(entry), g.identity(entry)
-		l.byLikeness[like], l.byIdentity[identity] = append(l.byLikeness[like], i), append(l.byIdentity[identity], i)
+		like, identity := unordered(entry), g.identity(entry)
+		l.byContent[like], l.byIdentity[identity] = append(l.byContent[like], i), append(l.byIdentity[identity], i)
 	}
 	delete(l.byIdentity, "")
 	var removed []entryChange
@@ -120,7 +120,7 @@ func (l *entryUndo) nearest(indexes []int, index int) int {
 
 // takeOut removes an entry that the edit added. One that somebody has changed stays whole.
 func (l *entryUndo) takeOut(c entryChange, path string) {
-	alike := l.remaining(l.byLikeness[likeness(c.After.Value)])
+	alike := l.remaining(l.byContent[unordered(c.After.Value)])
 	changed := l.nearest(l.byIdentity[c.Identity], c.Index)
 	switch {
 	case len(alike) > c.Copies:
@@ -137,35 +137,35 @@ func (l *entryUndo) takeOut(c entryChange, path string) {
 // putBack returns the list with the entries that the edit removed, each after the one that it followed.
 func (l *entryUndo) putBack(removed []entryChange, path string) []any {
 	result := []any{}
-	var landmarks []string
+	var hashes []string
 	for i, entry := range l.list {
 		if l.gone[i] {
 			continue
 		}
 		result = append(result, entry)
 		if len(removed) > 0 {
-			landmarks = append(landmarks, landmark(entry, l.guide))
+			hashes = append(hashes, entryHash(entry, l.guide))
 		}
 	}
 	for _, c := range removed {
-		alike, sameKey := l.remaining(l.byLikeness[likeness(c.Before.Value)]), l.remaining(l.byIdentity[c.Identity])
+		alike, sameKey := l.remaining(l.byContent[unordered(c.Before.Value)]), l.remaining(l.byIdentity[c.Identity])
 		if len(alike) > c.Copies {
 			continue
 		}
-		// A name alone need not be unique, but an entry with the same $key has taken this one's place.
+		// Under a $key, an entry with the same key has taken this one's place. Without one, two entries may share a name.
 		if len(alike) == 0 && len(sameKey) > 0 && l.guide != nil && len(l.guide.keys) > 0 {
-			if i := slices.Index(landmarks, sum(c.Identity)); l.overwrite && i >= 0 {
+			if i := slices.Index(hashes, shortHash(c.Identity)); l.overwrite && i >= 0 {
 				result[i] = c.Before.Value
 			} else {
-				l.keep(path+c.step(l.secret), c.Before.cell())
+				l.keep(path+c.step(l.secret), c.Before.Cell())
 			}
 			continue
 		}
 		at := min(max(c.Index, 0), len(result))
-		if i := slices.Index(landmarks, c.Follows); i >= 0 && (at == 0 || landmarks[at-1] != c.Follows) {
+		if i := slices.Index(hashes, c.Follows); i >= 0 && (at == 0 || hashes[at-1] != c.Follows) {
 			at = i + 1
 		}
-		result, landmarks = slices.Insert(result, at, c.Before.Value), slices.Insert(landmarks, at, landmark(c.Before.Value, l.guide))
+		result, hashes = slices.Insert(result, at, c.Before.Value), slices.Insert(hashes, at, entryHash(c.Before.Value, l.guide))
 	}
 	return result
 }

@@ -11,9 +11,9 @@ import (
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
-// pen writes new values in the style of a document. Where it is given a model, which is a neighbour of the new value
+// formatter writes new values in the style of a document. Where it is given a model, which is a neighbour of the new value
 // and may be nil, the model's style wins.
-type pen struct {
+type formatter struct {
 	doc *document
 	eol string
 	// plainStyle rules out block scalars, into which the text around them can run.
@@ -26,35 +26,35 @@ type pen struct {
 	colon, comma string
 }
 
-func penFor(d *document, plainStyle bool) pen {
-	p := pen{doc: d, eol: lineBreak(d.text), plainStyle: plainStyle, mapIndent: 2, colon: ": ", comma: ", "}
+func formatterFor(d *document, plainStyle bool) formatter {
+	f := formatter{doc: d, eol: lineBreak(d.text), plainStyle: plainStyle, mapIndent: 2, colon: ": ", comma: ", "}
 	if d.isJSON {
-		p.learnJSON()
-		return p
+		f.learnJSON()
+		return f
 	}
 	if e, found := d.root.first(func(e entry) bool { return e.key != nil && e.value.isBlock() && e.value.kind() == mapping }); found {
-		p.mapIndent = max(d.column(e.value.start)-d.column(e.start), 1)
+		f.mapIndent = max(d.column(e.value.start)-d.column(e.start), 1)
 	}
-	p.listIndent = p.mapIndent
+	f.listIndent = f.mapIndent
 	if e, found := d.root.first(func(e entry) bool { return e.key != nil && e.value.isBlock() && e.value.kind() == sequence }); found {
-		p.listIndent = max(d.column(e.value.start)-d.column(e.start), 0)
+		f.listIndent = max(d.column(e.value.start)-d.column(e.start), 0)
 	}
-	return p
+	return f
 }
 
-func (p *pen) learnJSON() {
-	d := p.doc
-	p.colon, p.comma = ":", ","
+func (f *formatter) learnJSON() {
+	d := f.doc
+	f.colon, f.comma = ":", ","
 	if e, found := d.root.first(func(e entry) bool { return e.key != nil }); found {
 		if gap := d.text[e.key.end:e.value.start]; strings.Trim(gap, " ") == ":" {
-			p.colon = gap
+			f.colon = gap
 		}
 	}
 	if d.root != nil && len(d.root.entries) > 0 && d.startsLine(d.root.entries[0].start) {
-		p.indentation = strings.TrimPrefix(d.marginAt(d.root.entries[0].start), d.marginAt(d.root.start))
+		f.indentation = strings.TrimPrefix(d.marginAt(d.root.entries[0].start), d.marginAt(d.root.start))
 	}
-	if strings.HasSuffix(p.colon, " ") || p.indentation != "" {
-		p.comma = ", "
+	if strings.HasSuffix(f.colon, " ") || f.indentation != "" {
+		f.comma = ", "
 	}
 }
 
@@ -96,7 +96,7 @@ func (n *node) modelFor(key string, v any) *node {
 // A model is one of the last entries, so that adding many to a long map or list takes linear time.
 const modelsTried = 50
 
-// asStyle returns a scalar as the model for its own replacement, which keeps its quotes even if only the old value needed them.
+// asStyle returns a model with only the style of a scalar, so that its replacement gets the same quotes even if it needs none.
 func (n *node) asStyle() *node { return &node{value: "a", style: n.style} }
 
 // keyOrder sorts the keys of a new map: as the model has them, then those that identify it, then by name.
@@ -134,71 +134,71 @@ func itemsOf(v any, model *node, g *guide) []item {
 }
 
 // key spells the key of a new entry as its siblings have theirs.
-func (p pen) key(it item, siblings *node, inFlow bool) string {
-	if it.guide != nil && it.guide.hasPlainKey && !p.doc.isJSON {
+func (f formatter) key(it item, siblings *node, inFlow bool) string {
+	if it.guide != nil && it.guide.hasPlainKey && !f.doc.isJSON {
 		return it.key
 	}
 	var model *node
 	if siblings != nil && siblings.kind() == mapping && len(siblings.entries) > 0 {
 		model = siblings.entries[len(siblings.entries)-1].key
 	}
-	return p.quotedOrPlain(it.key, model, inFlow)
+	return f.quotedOrPlain(it.key, model, inFlow)
 }
 
 // block spells a whole value as lines that start at a column.
-func (p pen) block(v any, model *node, g *guide, column int) string {
+func (f formatter) block(v any, model *node, g *guide, column int) string {
 	if kindOf(v) == scalar || fields.IsEmpty(v) {
-		return strings.Repeat(" ", column) + p.flow(v, model, g) + p.eol
+		return strings.Repeat(" ", column) + f.flow(v, model, g) + f.eol
 	}
 	var lines strings.Builder
 	for _, it := range itemsOf(v, model, g) {
-		lines.WriteString(p.blockEntry(kindOf(v), it, model, column))
+		lines.WriteString(f.blockEntry(kindOf(v), it, model, column))
 	}
 	return lines.String()
 }
 
 // blockEntry spells the lines of one entry of a map or list.
-func (p pen) blockEntry(parent kind, it item, siblings *node, column int) string {
+func (f formatter) blockEntry(parent kind, it item, siblings *node, column int) string {
 	model := siblings.modelFor(it.key, it.value)
-	head, body := p.blockValue(it.value, model, it.guide, column, parent == sequence)
+	head, body := f.blockValue(it.value, model, it.guide, column, parent == sequence)
 	mark := "-"
 	if parent == mapping {
-		mark = p.key(it, siblings, false) + ":"
+		mark = f.key(it, siblings, false) + ":"
 	}
 	if head == "" && parent == sequence {
 		return strings.Repeat(" ", column) + mark + body[column+len(mark):]
 	}
-	return strings.Repeat(" ", column) + strings.TrimSuffix(mark+" "+head, " ") + p.eol + body
+	return strings.Repeat(" ", column) + strings.TrimSuffix(mark+" "+head, " ") + f.eol + body
 }
 
 // blockValue spells the value of an entry that starts at a column: head stands beside the key or dash, and body is the lines below.
-func (p pen) blockValue(v any, model *node, g *guide, column int, inList bool) (head, body string) {
+func (f formatter) blockValue(v any, model *node, g *guide, column int, inList bool) (head, body string) {
 	text, _ := v.(string)
 	switch {
-	case p.prefersBlock(text, model):
-		return p.literal(text, column+max(p.mapIndent, 2))
+	case f.prefersBlock(text, model):
+		return f.literal(text, column+max(f.mapIndent, 2))
 	case kindOf(v) == scalar:
-		return p.scalar(v, model, g, false), ""
-	case fields.IsEmpty(v), model != nil && model.isFlow() && holdsNoMoreThan(v, model):
-		return p.flow(v, model, g), ""
+		return f.scalar(v, model, g, false), ""
+	case fields.IsEmpty(v), model != nil && model.isFlow() && fitsOneLineLike(v, model):
+		return f.flow(v, model, g), ""
 	case inList:
-		return "", p.block(v, model, g, column+p.dashWidth(model))
+		return "", f.block(v, model, g, column+f.dashWidth(model))
 	case kindOf(v) == sequence:
-		return "", p.block(v, model, g, column+p.listIndent)
+		return "", f.block(v, model, g, column+f.listIndent)
 	}
-	return "", p.block(v, model, g, column+p.mapIndent)
+	return "", f.block(v, model, g, column+f.mapIndent)
 }
 
-// holdsNoMoreThan reports whether a new value may follow a model onto one line: if it has maps inside, the model has to nest too.
-func holdsNoMoreThan(v any, model *node) bool {
+// fitsOneLineLike reports whether a new value may be written on one line as its model is. One with maps inside needs a model that nests too.
+func fitsOneLineLike(v any, model *node) bool {
 	hasMap := slices.ContainsFunc(itemsOf(v, nil, nil), func(it item) bool { return kindOf(it.value) == mapping })
 	return !hasMap || slices.ContainsFunc(model.entries, func(e entry) bool { return e.value.kind() != scalar })
 }
 
 // dashWidth returns how far the keys of a list entry stand in from its dash.
-func (p pen) dashWidth(model *node) int {
+func (f formatter) dashWidth(model *node) int {
 	if model != nil && model.isBlock() {
-		if before := strings.TrimRight(p.doc.text[:model.start], " "); strings.HasSuffix(before, "-") {
+		if before := strings.TrimRight(f.doc.text[:model.start], " "); strings.HasSuffix(before, "-") {
 			return max(model.start-len(before)+len("-"), len("- "))
 		}
 	}
@@ -206,25 +206,25 @@ func (p pen) dashWidth(model *node) int {
 }
 
 // prefersBlock reports whether a string is best written as a block scalar.
-func (p pen) prefersBlock(text string, model *node) bool {
+func (f formatter) prefersBlock(text string, model *node) bool {
 	keepsQuotes := model != nil && model.style&yaml.DoubleQuotedStyle != 0
-	return !p.plainStyle && !keepsQuotes && strings.Contains(text, "\n") && !strings.HasSuffix(text, "\n\n") && fitsBlock(text)
+	return !f.plainStyle && !keepsQuotes && strings.Contains(text, "\n") && !strings.HasSuffix(text, "\n\n") && fitsBlock(text)
 }
 
-func (p pen) literal(text string, margin int) (head, body string) {
+func (f formatter) literal(text string, margin int) (head, body string) {
 	if !strings.HasSuffix(text, "\n") {
-		return "|-", p.literalLines(text+"\n", margin)
+		return "|-", f.literalLines(text+"\n", margin)
 	}
-	return "|", p.literalLines(text, margin)
+	return "|", f.literalLines(text, margin)
 }
 
-func (p pen) literalLines(text string, margin int) string {
+func (f formatter) literalLines(text string, margin int) string {
 	var lines strings.Builder
 	for line := range strings.Lines(text) {
 		if line != "\n" {
 			lines.WriteString(strings.Repeat(" ", max(margin, 0)) + strings.TrimSuffix(line, "\n"))
 		}
-		lines.WriteString(p.eol)
+		lines.WriteString(f.eol)
 	}
 	return lines.String()
 }
@@ -237,58 +237,58 @@ func bracketsOf(v any) (opening, closing string) {
 }
 
 // flow spells a value on one line.
-func (p pen) flow(v any, model *node, g *guide) string {
+func (f formatter) flow(v any, model *node, g *guide) string {
 	if kindOf(v) == scalar {
-		return p.scalar(v, model, g, true)
+		return f.scalar(v, model, g, true)
 	}
 	var parts []string
 	for _, it := range itemsOf(v, model, g) {
-		parts = append(parts, p.flowKey(kindOf(v), it, model)+p.flow(it.value, model.modelFor(it.key, it.value), it.guide))
+		parts = append(parts, f.flowKey(kindOf(v), it, model)+f.flow(it.value, model.modelFor(it.key, it.value), it.guide))
 	}
 	padding := ""
-	if len(parts) > 0 && model != nil && model.isFlow() && len(model.entries) > 0 && p.doc.text[model.start:model.entries[0].start] == "{ " {
+	if len(parts) > 0 && model != nil && model.isFlow() && len(model.entries) > 0 && f.doc.text[model.start:model.entries[0].start] == "{ " {
 		padding = " "
 	}
 	opening, closing := bracketsOf(v)
-	return opening + padding + strings.Join(parts, p.comma) + padding + closing
+	return opening + padding + strings.Join(parts, f.comma) + padding + closing
 }
 
 // spread spells a value of JSON with each entry on a line of its own, unless its model has them on one.
-func (p pen) spread(v any, model *node, g *guide, margin string) string {
-	if kindOf(v) == scalar || fields.IsEmpty(v) || model != nil && len(model.entries) > 0 && !p.doc.startsLine(model.entries[0].start) && holdsNoMoreThan(v, model) {
-		return p.flow(v, model, g)
+func (f formatter) spread(v any, model *node, g *guide, margin string) string {
+	if kindOf(v) == scalar || fields.IsEmpty(v) || model != nil && len(model.entries) > 0 && !f.doc.startsLine(model.entries[0].start) && fitsOneLineLike(v, model) {
+		return f.flow(v, model, g)
 	}
 	var lines []string
-	inner := margin + p.indentation
+	inner := margin + f.indentation
 	for _, it := range itemsOf(v, model, g) {
-		lines = append(lines, p.eol+inner+p.flowKey(kindOf(v), it, model)+p.spread(it.value, model.modelFor(it.key, it.value), it.guide, inner))
+		lines = append(lines, f.eol+inner+f.flowKey(kindOf(v), it, model)+f.spread(it.value, model.modelFor(it.key, it.value), it.guide, inner))
 	}
 	opening, closing := bracketsOf(v)
-	return opening + strings.Join(lines, ",") + p.eol + margin + closing
+	return opening + strings.Join(lines, ",") + f.eol + margin + closing
 }
 
-func (p pen) flowKey(parent kind, it item, siblings *node) string {
+func (f formatter) flowKey(parent kind, it item, siblings *node) string {
 	if parent == sequence {
 		return ""
 	}
-	return p.key(it, siblings, true) + p.colon
+	return f.key(it, siblings, true) + f.colon
 }
 
 // flowEntry spells a new entry of a map or list between brackets. margin is empty unless the entry starts a line.
-func (p pen) flowEntry(parent *node, it item, margin string) string {
+func (f formatter) flowEntry(parent *node, it item, margin string) string {
 	model := parent.modelFor(it.key, it.value)
-	if margin != "" && p.indentation != "" {
-		return p.flowKey(parent.kind(), it, parent) + p.spread(it.value, model, it.guide, margin)
+	if margin != "" && f.indentation != "" {
+		return f.flowKey(parent.kind(), it, parent) + f.spread(it.value, model, it.guide, margin)
 	}
-	return p.flowKey(parent.kind(), it, parent) + p.flow(it.value, model, it.guide)
+	return f.flowKey(parent.kind(), it, parent) + f.flow(it.value, model, it.guide)
 }
 
 // separatorIn returns the comma, with its spaces, that stands between the last two entries of a map or list.
-func (p pen) separatorIn(n *node) string {
+func (f formatter) separatorIn(n *node) string {
 	if last := len(n.entries) - 1; last > 0 {
-		if gap := p.doc.text[n.entries[last-1].value.end:n.entries[last].start]; strings.TrimSpace(gap) == "," {
+		if gap := f.doc.text[n.entries[last-1].value.end:n.entries[last].start]; strings.TrimSpace(gap) == "," {
 			return gap
 		}
 	}
-	return p.comma
+	return f.comma
 }

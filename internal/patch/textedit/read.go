@@ -1,49 +1,62 @@
 package textedit
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
-// yamlReader finds where the values of a parsed text start and end. The parser gives only the start, as a line and a column.
-type yamlReader struct {
+// reader finds where the values of a parsed text start and end. The parser gives only the start, as a line and a column.
+type reader struct {
 	*document
 	// line and column, both from 1, are those of the offset at. Values come in the order of the text, so it only moves on.
 	line, column, at int
 	anchored         map[*yaml.Node]*node
 }
 
-func (d *document) readYAML() error {
+// read gives a document its root.
+func (d *document) read() error {
+	parse, language := yamldoc.ParseYAML, "YAML"
+	if d.isJSON {
+		parse, language = yamldoc.ParseJSON, "JSON"
+	}
+	if d.isJSON && strings.TrimSpace(d.text) == "" {
+		return nil
+	}
 	// The parser gets the text as it is, since a block scalar at its end has a last line break only if the text does.
-	decoder := yamlscalar.NewDecoder(d.original)
-	r := yamlReader{document: d, line: 1, column: 1, anchored: map[*yaml.Node]*node{}}
-	for {
-		var parsed yaml.Node
-		err := decoder.Decode(&parsed)
+	documents, fault := parse(d.original)
+	r := reader{document: d, line: 1, column: 1, anchored: map[*yaml.Node]*node{}}
+	for _, parsed := range documents {
+		var err error
 		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			var line int
-			_, _ = fmt.Sscanf(err.Error(), "yaml: line %d", &line)
-			return unreadable("YAML", line, strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), fmt.Sprintf("line %d: ", line)))
 		case isLeftOut(parsed.Content[0]):
 			// A --- with nothing after it starts no document that counts.
-			continue
 		case d.root != nil:
-			return errorf("holds several YAML documents, of which the second starts at line %d of the string; edit it with $lines", parsed.Line)
+			err = errorf("holds several YAML documents, of which the second starts at line %d of the string; edit it with $lines", parsed.Line)
+		default:
+			d.root, _, err = r.readValue(parsed.Content[0], 0, 0)
 		}
-		if d.root, _, err = r.read(parsed.Content[0], 0, 0); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+	if fault != nil {
+		return unreadable(language, fault)
+	}
+	return nil
+}
+
+// unreadable is the error for a text that its parser refuses.
+func unreadable(language string, cause *yamldoc.SyntaxError) error {
+	fault := errorf("is not valid %s; mend the text, or edit it with $lines", language)
+	if cause.Line > 0 {
+		fault = errorf("is not valid %s, near line %d of the string; mend the text, or edit it with $lines", language, cause.Line)
+	}
+	fault.Evidence = clipped(cause.Reason)
+	return fault
 }
 
 // isLeftOut reports whether a value is the null of a key or dash with nothing after it.
@@ -51,8 +64,14 @@ func isLeftOut(y *yaml.Node) bool {
 	return y.Kind == yaml.ScalarNode && y.Value == "" && y.Style == 0 && y.Anchor == ""
 }
 
-// offset converts a position of the parser, which counts characters and knows five kinds of line break.
-func (r *yamlReader) offset(y *yaml.Node) int {
+// offset converts a position of a parser. That of YAML counts characters, and knows five kinds of line break.
+func (r *reader) offset(y *yaml.Node) int {
+	if r.isJSON {
+		for ; r.line < y.Line; r.line++ {
+			r.at = r.nextLine(r.at)
+		}
+		return r.at + y.Column - 1
+	}
 	for r.at < len(r.text) && (r.line < y.Line || r.line == y.Line && r.column < y.Column) {
 		character, size := utf8.DecodeRuneInString(r.text[r.at:])
 		r.at, r.column = r.at+size, r.column+1
@@ -67,14 +86,14 @@ func isBreak(character rune) bool {
 	return character == '\n' || character == '\r' || character == '\u0085' || character == '\u2028' || character == '\u2029'
 }
 
-// read places a value whose colon or dash ends at open. It also returns open, moved past the value's anchor.
-func (r *yamlReader) read(y *yaml.Node, open, depth int) (*node, int, error) {
+// readValue places a value whose colon or dash ends at open. It also returns open, moved past the value's anchor.
+func (r *reader) readValue(y *yaml.Node, open, depth int) (*node, int, error) {
 	if isLeftOut(y) {
 		return &node{start: open, end: open, size: 1}, open, nil
 	}
 	at := r.offset(y)
-	if depth > maxDepth {
-		return nil, 0, r.tooDeep(at)
+	if depth > yamldoc.MaxDepth {
+		return nil, 0, errorf("nests deeper than %d levels, at line %d of the string; set the whole value instead", yamldoc.MaxDepth, r.lineOf(at))
 	}
 	if y.Kind == yaml.AliasNode {
 		n, err := r.readAlias(y, at)
@@ -97,6 +116,9 @@ func (r *yamlReader) read(y *yaml.Node, open, depth int) (*node, int, error) {
 	if y.Kind == yaml.ScalarNode {
 		r.readScalar(y, n, content)
 	} else {
+		if r.isJSON {
+			n.style = yaml.FlowStyle
+		}
 		err = r.readEntries(y, n, depth)
 	}
 	if y.Anchor != "" {
@@ -106,14 +128,14 @@ func (r *yamlReader) read(y *yaml.Node, open, depth int) (*node, int, error) {
 }
 
 // propertyEnd returns where the anchor or tag at an offset ends.
-func (r *yamlReader) propertyEnd(at int, anchor string) int {
+func (r *reader) propertyEnd(at int, anchor string) int {
 	if strings.HasPrefix(r.text[at:], "&") {
 		return min(at+len("&")+len(anchor), len(r.text))
 	}
 	return at + max(strings.IndexAny(r.text[at:], " \t\r\n"), 0)
 }
 
-func (r *yamlReader) readAlias(y *yaml.Node, at int) (*node, error) {
+func (r *reader) readAlias(y *yaml.Node, at int) (*node, error) {
 	repeated := r.anchored[y.Alias]
 	if repeated == nil {
 		return nil, errorf("has an alias inside the value that it stands for, at line %d of the string; edit it with $lines", y.Line)
@@ -122,9 +144,9 @@ func (r *yamlReader) readAlias(y *yaml.Node, at int) (*node, error) {
 	return &node{value: repeated.value, start: at, end: min(at+len("*")+len(y.Value), len(r.text)), alias: true, size: repeated.size}, nil
 }
 
-func (r *yamlReader) readScalar(y *yaml.Node, n *node, at int) {
+func (r *reader) readScalar(y *yaml.Node, n *node, at int) {
 	var err error
-	if n.value, err = yamlscalar.Decode(y); err != nil {
+	if n.value, err = yamldoc.DecodeScalar(y); err != nil {
 		// A value with a tag of the program's own, or .inf, is only carried along.
 		n.value = y.Value
 	}
@@ -144,7 +166,7 @@ func (r *yamlReader) readScalar(y *yaml.Node, n *node, at int) {
 }
 
 // quoteEnd returns where a quoted scalar ends. An escape is two bytes that start as given.
-func (r *yamlReader) quoteEnd(start int, quote byte, escape string) int {
+func (r *reader) quoteEnd(start int, quote byte, escape string) int {
 	for at := start + 1; at < len(r.text); at++ {
 		if strings.HasPrefix(r.text[at:], escape) {
 			at++
@@ -156,7 +178,7 @@ func (r *yamlReader) quoteEnd(start int, quote byte, escape string) int {
 }
 
 // plainEnd follows a plain scalar through the text, where its words may stand on several lines.
-func (r *yamlReader) plainEnd(value string, at int) int {
+func (r *reader) plainEnd(value string, at int) int {
 	if strings.HasPrefix(r.text[at:], value) {
 		return at + len(value)
 	}
@@ -169,7 +191,7 @@ func (r *yamlReader) plainEnd(value string, at int) int {
 }
 
 // placeBlockScalar finds the last line of a scalar that starts with | or >.
-func (r *yamlReader) placeBlockScalar(value string, n *node, at int) {
+func (r *reader) placeBlockScalar(value string, n *node, at int) {
 	n.header = len(r.text) - len(strings.TrimLeft(r.text[min(at+1, len(r.text)):], "+-123456789"))
 	n.end = n.header
 	keepsBlankLines := strings.Contains(r.text[at:n.header], "+")
@@ -192,7 +214,7 @@ func (r *yamlReader) placeBlockScalar(value string, n *node, at int) {
 	}
 }
 
-func (r *yamlReader) readEntries(y *yaml.Node, n *node, depth int) error {
+func (r *reader) readEntries(y *yaml.Node, n *node, depth int) error {
 	k, step := sequence, 1
 	if y.Kind == yaml.MappingNode {
 		k, step = mapping, 2
@@ -202,6 +224,7 @@ func (r *yamlReader) readEntries(y *yaml.Node, n *node, depth int) error {
 		(y.Content[0].Column == y.Column || !strings.HasPrefix(r.text[n.start:], "{"))
 	bracketed := n.isFlow() && !isBarePair
 	n.end = min(n.start+oneIf(bracketed), len(r.text))
+	n.entries = make([]entry, 0, len(y.Content)/step)
 	for i := 0; i < len(y.Content); i += step {
 		if n.isFlow() && i > 0 {
 			n.end, _ = r.after(",", n.end)
@@ -220,23 +243,23 @@ func (r *yamlReader) readEntries(y *yaml.Node, n *node, depth int) error {
 }
 
 // readEntry places a key and its value, or a value alone, that come after what has been read of their parent.
-func (r *yamlReader) readEntry(parts []*yaml.Node, parent *node, depth int) (e entry, err error) {
+func (r *reader) readEntry(parts []*yaml.Node, parent *node, depth int) (e entry, err error) {
 	e.start = r.skipBlank(parent.end)
 	switch {
 	case len(parts) == 2 && parts[0].Kind != yaml.ScalarNode:
 		return e, errorf("has a key that is a map, a list or an alias, at line %d of the string; if the text is a template, edit it with $lines", parts[0].Line)
 	case len(parts) == 2:
-		if e.key, _, err = r.read(parts[0], e.start, depth); err != nil {
+		if e.key, _, err = r.readValue(parts[0], e.start, depth); err != nil {
 			return e, err
 		}
 		// Keys stay as typed, as they do in a patch.
-		e.key.value, e.merges = parts[0].Value, parts[0].Tag == yamlscalar.TagMerge
+		e.key.value, e.merges = parts[0].Value, parts[0].Tag == yamldoc.TagMerge
 		e.open, _ = r.after(":", e.key.end)
 	case parent.isFlow():
 		e.open = e.start
 	default:
 		e.open, _ = r.after("-", e.start)
 	}
-	e.value, e.open, err = r.read(parts[len(parts)-1], e.open, depth+1)
+	e.value, e.open, err = r.readValue(parts[len(parts)-1], e.open, depth+1)
 	return e, err
 }

@@ -13,18 +13,18 @@ import (
 )
 
 // scalar spells a single value as its patch does, or else so that readers of YAML 1.1 and 1.2 agree on it.
-func (p pen) scalar(v any, model *node, g *guide, inFlow bool) string {
-	if text, isExact := exactText(v); isExact && p.doc.exact[text] {
+func (f formatter) scalar(v any, model *node, g *guide, inFlow bool) string {
+	if text, isExact := exactText(v); isExact && f.doc.exact[text] {
 		return text
 	}
 	if g != nil {
-		if text, found := g.spellings[fields.JSON(v)]; found && (!p.doc.isJSON || json.Valid([]byte(text))) {
+		if text, found := g.spellings[fields.JSON(v)]; found && (!f.doc.isJSON || json.Valid([]byte(text))) {
 			return text
 		}
 	}
 	switch v := v.(type) {
 	case string:
-		return p.quotedOrPlain(v, model, inFlow)
+		return f.quotedOrPlain(v, model, inFlow)
 	case float64:
 		return floatText(v)
 	}
@@ -41,13 +41,13 @@ func floatText(number float64) string {
 }
 
 // quotedOrPlain spells a string on one line, in the quotes that its model has by choice.
-func (p pen) quotedOrPlain(text string, model *node, inFlow bool) string {
+func (f formatter) quotedOrPlain(text string, model *node, inFlow bool) string {
 	var style yaml.Style
 	if model != nil {
 		style = model.style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
 	}
-	if p.doc.isJSON {
-		return p.doubleQuoted(text)
+	if f.doc.isJSON {
+		return f.doubleQuoted(text)
 	}
 	if canBePlain(text, inFlow) && (style == 0 || !canBePlain(model.value, inFlow)) {
 		return text
@@ -55,11 +55,11 @@ func (p pen) quotedOrPlain(text string, model *node, inFlow bool) string {
 	if style == yaml.SingleQuotedStyle && isPrintable(text) {
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	}
-	return p.doubleQuoted(text)
+	return f.doubleQuoted(text)
 }
 
-func (p pen) doubleQuoted(text string) string {
-	if !p.doc.isJSON {
+func (f formatter) doubleQuoted(text string) string {
+	if !f.doc.isJSON {
 		// Each escape that Go writes means the same in YAML.
 		return strconv.Quote(text)
 	}
