@@ -119,6 +119,11 @@ var containerLists = []string{"containers", "initContainers"}
 // IsContainerList reports whether a field of this name holds the containers of a pod.
 func IsContainerList(name string) bool { return slices.Contains(containerLists, name) }
 
+// ContainerNames lists the containers of a pod's spec, its init containers too.
+func ContainerNames(pod view.Map) []string {
+	return append(containerNames(pod, "containers"), containerNames(pod, "initContainers")...)
+}
+
 func containerNames(pod view.Map, list string) []string {
 	var names []string
 	for _, container := range pod.Children(list) {

@@ -56,13 +56,22 @@ func (p parser) checkKey(n *yamldoc.Node) {
 		if len(siblings) > 1 {
 			p.FailAt(n.At, n.Parent.String(), "%s", ExplainStrayWord(n.Name))
 		}
-	case nearestWord(n.Name) != "" && (!slices.Contains(commonKeys, n.Name) || slices.Contains(verbs, verb)):
+	case n.Name == OperationsKey:
+		p.Fail(n, "stands at the top of a document, beside metadata; write $%s for a key of this name", OperationsKey)
+	case IsMisspeltDirective(n):
 		p.FailAt(n.At, n.Parent.String(), "%s", ExplainStrayWord(n.Name))
 	}
 }
 
-// nearestWord returns the directive that a key nearly spells, or "".
-func nearestWord(key string) string {
+// IsMisspeltDirective reports whether a node's key starts with $, and nearly spells a directive.
+func IsMisspeltDirective(n *yamldoc.Node) bool {
+	verb, _ := n.Value.(string)
+	isData := slices.Contains(commonKeys, n.Name) && !slices.Contains(verbs, verb)
+	return strings.HasPrefix(n.Name, "$") && !isData && !IsStrategicDirective(n.Name) && NearestDirective(n.Name) != ""
+}
+
+// NearestDirective returns the directive that a key nearly spells, or "".
+func NearestDirective(key string) string {
 	word, _, _ := strings.Cut(key, "/")
 	known := append(Words(), fields.Directive, fields.ListKey, "$retainKeys", "$setElementOrder", deleteValues, OperationsKey)
 	if i := slices.IndexFunc(known, func(other string) bool { return problem.IsNear(word, other) }); i >= 0 {
@@ -78,7 +87,7 @@ func nearestWord(key string) string {
 // ExplainStrayWord says what is wrong with a key that starts with $, and can be neither a Directive nor data.
 func ExplainStrayWord(key string) string {
 	key = yamldoc.Clip(key)
-	switch near := nearestWord(key); {
+	switch near := NearestDirective(key); {
 	case slices.Contains(Words(), key):
 		return fmt.Sprintf("%s must be the only key of its map; move the others out, or write $%s for a key of this name", key, key)
 	case near != "":

@@ -115,8 +115,6 @@ func (p parser) field(n *yamldoc.Node) Node {
 		}
 	}
 	switch verb := n.Map()[fields.Directive]; {
-	case strings.HasPrefix(n.Name, "\u00a0") && n.HasPlainKey():
-		p.FailAt(n.At, "", "%s", yamldoc.NoBreakIndentation)
 	case n.IsBlank() && n.IsInBraces():
 		// The key is not shown, since it may be the tail of a secret value.
 		p.FailAt(n.At, n.Parent.String(), "a key between braces has nothing after it; "+

@@ -214,17 +214,25 @@ func TestTwoDollarSignsGiveOne(t *testing.T) {
 func TestNamesThatAreNearlyRight(t *testing.T) {
 	const app = "{containers: [{name: app}]}"
 	pod.check(t, manifest.NativePatch, map[string]example{
-		"a letter is missing": {base: app, patch: "{containers: [{name: ap}]}", failure: `adds container "ap" beside "app"`},
-		"two are swapped":     {base: app, patch: "{containers: [{name: pap}]}", failure: `adds container "pap" beside "app"`},
-		"it is meant":         {base: app, patch: "{containers: [{name: api, $patch: merge, image: x}]}", want: "{containers: [{name: app}, {name: api, image: x}]}"},
-		"a number":            {base: app, patch: "{containers: [{name: app2}]}", want: "{containers: [{name: app}, {name: app2}]}"},
-		"a new name":          {base: app, patch: "{containers: [{name: app, $patch: delete}, {name: api}]}", want: "{containers: [{name: api}]}"},
+		"a letter is missing":  {base: app, patch: "{containers: [{name: ap}]}", failure: `adds container "ap" beside "app"`},
+		"two are swapped":      {base: app, patch: "{containers: [{name: pap}]}", failure: `adds container "pap" beside "app"`},
+		"it is meant":          {base: app, patch: "{containers: [{name: api, $patch: merge, image: x}]}", want: "{containers: [{name: app}, {name: api, image: x}]}"},
+		"beside the right one": {base: app, patch: "{containers: [{name: app}, {name: ap}]}", failure: `adds container "ap" beside "app"`},
+		"in the other list":    {base: app, patch: "{initContainers: [{name: ap}]}", failure: `adds container "ap" beside "app"`},
+		"a number":             {base: app, patch: "{containers: [{name: app2}]}", want: "{containers: [{name: app}, {name: app2}]}"},
+		"a new name":           {base: app, patch: "{containers: [{name: app, $patch: delete}, {name: api}]}", want: "{containers: [{name: api}]}"},
+	})
+	pod.check(t, manifest.StrategicPatch, map[string]example{
+		"with no image": {base: app, patch: "{containers: [{name: ap}]}", failure: `adds container "ap" beside "app", with no image`},
+		"with an image": {base: app, patch: "{containers: [{name: api, image: x}]}", want: "{containers: [{name: api, image: x}, {name: app}]}"},
+		"a directive":   {base: app, patch: "{nodeSelector: {$pacth: replace}}", failure: `unknown directive $pacth (did you mean "$patch"?)`},
 	})
 	if in, _ := pod.input(t, manifest.NativePatch, app, "{containers: [{name: ap}]}"); IsPlain(in.Patch, in.Live) {
 		t.Error("server-side apply would add the container unchecked")
 	}
 	configMap.check(t, manifest.NativePatch, map[string]example{
 		"a key in another case": {base: "{data: {Corefile: a}}", patch: "{data: {\ncorefile: {$lines: [b]}}}", failure: `<-p>:2: data.corefile: the object has no such key, but it has "Corefile"`},
+		"under $regex":          {base: "{data: {Corefile: a}}", patch: "{data: {corefile: {$regex: [a, b]}}}", failure: `but it has "Corefile"`},
 		"a key that is near":    {base: "{data: {Corefile: a}}", patch: "{data: {Corfile: {$lines: [b]}}}", want: `{data: {Corefile: a, Corfile: "b\n"}}`, warning: `(did you mean "Corefile"?)`},
 	})
 }
@@ -263,12 +271,16 @@ func TestScalarsGoIntoAStringAsTheyAreSpelt(t *testing.T) {
 func TestWhatMatchesNothingGetsAWarning(t *testing.T) {
 	const env, text = "{containers: [{name: a, env: [{name: DB_PASSWORD}]}]}", `{image: "cache 30\nloop\n"}`
 	widget.check(t, manifest.NativePatch, map[string]example{
-		"an entry": {base: env, patch: "{containers: [{name: a, env: [{name: DB_PASSWD, $patch: delete}]}]}", warning: `DB_PASSWD is not there, so it is not removed (did you mean "DB_PASSWORD"?)`},
-		"a key":    {base: "{data: {colour: a}}", patch: "{data: {color: null}}", warning: `spec.data: color is not there, so it is not removed (did you mean "colour"?)`},
-		"a flag":   {base: "{args: [--verbose]}", patch: "{$deleteFromPrimitiveList/args: [--verbos]}", warning: `(did you mean "--verbose"?)`},
-		"in YAML":  {base: "{image: 'debug: 1'}", patch: "{image: {$yaml: {debgu: null}}}", warning: `spec.image.$yaml: debgu is not there`},
-		"a line":   {base: text, patch: "{image: {$lines: [{text: lop, $patch: delete}]}}", warning: "entry 1 of $lines finds no such text to delete"},
-		"replaces": {base: text, patch: "{image: {$lines: [{text: cache 5, replaces: ^cachee}]}}", want: `{image: "cache 30\nloop\ncache 5\n"}`, warning: `the nearest is line 1: "cache 30"`},
+		"an entry":   {base: env, patch: "{containers: [{name: a, env: [{name: DB_PASSWD, $patch: delete}]}]}", warning: `DB_PASSWD is not there, so it is not removed (did you mean "DB_PASSWORD"?)`},
+		"a key":      {base: "{data: {colour: a}}", patch: "{data: {color: null}}", warning: `spec.data: color is not there, so it is not removed (did you mean "colour"?)`},
+		"a flag":     {base: "{args: [--verbose]}", patch: "{$deleteFromPrimitiveList/args: [--verbos]}", warning: `(did you mean "--verbose"?)`},
+		"in YAML":    {base: "{image: 'debug: 1'}", patch: "{image: {$yaml: {debgu: null}}}", warning: `spec.image.$yaml: debgu is not there`},
+		"a wildcard": {base: env, patch: "{containers: [{name: '*', env: [{name: DB_PASSWD, $patch: delete}]}]}", warning: "DB_PASSWD is not there"},
+		"a line":     {base: text, patch: "{image: {$lines: [{text: lop, $patch: delete}]}}", warning: "entry 1 of $lines finds no such text to delete"},
+		"replaces":   {base: text, patch: "{image: {$lines: [{text: cache 5, replaces: ^cachee}]}}", want: `{image: "cache 30\nloop\ncache 5\n"}`, warning: `the nearest is line 1: "cache 30"`},
+	})
+	pod.check(t, manifest.StrategicPatch, map[string]example{
+		"as in kubectl": {base: env, patch: "{containers: [{name: a, env: [{name: DB_PASSWD, $patch: delete}]}]}", warning: `(did you mean "DB_PASSWORD"?)`},
 	})
 	in, _ := secret.input(t, manifest.NativePatch, "{data: {a: aHVudGVyMg==}}", "{data: {a: {$regex: [hunter3, x]}}}")
 	if result, _ := Expand(in); len(result.Warnings) != 1 || strings.Contains(result.Warnings[0], "hunter") {

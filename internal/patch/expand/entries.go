@@ -138,7 +138,7 @@ func (l *keyedList) placeOf(entry any, line problem.Position) place {
 	at := l.at
 	at.line = cmp.Or(line, at.line)
 	at.field, at.schema, at.base = at.field+"["+l.describe(entry)+"]", at.schema.Entry(), fields.Cell{}
-	at.inAtomic, at.opened = l.isAtomic(), at.opened || l.isAtomic()
+	at.inAtomic, at.inValue = l.isAtomic(), at.inValue || l.isAtomic()
 	return at
 }
 
@@ -285,10 +285,10 @@ func (e *evaluator) withKeys(l *keyedList, wanted *wantedEntry, at place, conten
 
 // mayUpdate reports whether an entry that is never added is there. Beneath a wildcard, it has to be in only one of the lists.
 func (e *evaluator) mayUpdate(l *keyedList, wanted *wantedEntry, at place) bool {
-	// The lists of all entries that a wildcard matches share this key.
-	update := listSubscript.ReplaceAllString(l.at.field, "") + wanted.id
+	// The weakest layer is the wildcard's, which all the lists beneath it share.
+	update := wanted.layers[0]
 	if at.base.Present {
-		e.updates[update] = nil
+		e.updated[update] = true
 		return true
 	}
 	var existing []string
@@ -297,10 +297,10 @@ func (e *evaluator) mayUpdate(l *keyedList, wanted *wantedEntry, at place) bool 
 	}
 	fault := &Fault{at.field, at.line, problem.NotFound, fmt.Errorf("$patch: update finds no such entry (the list has: %s); check the name, or leave the directive out to add the entry",
 		cmp.Or(strings.Join(existing, "; "), "nothing"))}
-	if _, seen := e.updates[update]; !at.underWildcard {
+	if !at.underWildcard {
 		e.faults = append(e.faults, fault)
-	} else if !seen {
-		e.updates[update] = fault
+	} else if !slices.ContainsFunc(e.missed, func(missed missedUpdate) bool { return missed.entry == update }) {
+		e.missed = append(e.missed, missedUpdate{update, fault})
 	}
 	return false
 }

@@ -34,11 +34,13 @@ type place struct {
 	// line is where the patch speaks of the field.
 	line   problem.Position
 	schema fields.Type
-	base   fields.Cell
+	// base is the field's value without the patch, and around is the map that holds it.
+	base, around fields.Cell
 	// inAtomic is set inside an atomic map or list, where fields.Overlay makes the change.
 	inAtomic bool
-	// opened is set inside an entry of an atomic list, or inside a string. The planner cannot look for lost entries there.
-	opened bool
+	// inValue is set inside an entry of an atomic list, or inside a string. Nothing there is a field to the server,
+	// so Review.CheckAtomicValues cannot see what a patch drops.
+	inValue bool
 	// inText is set inside a string, whose text has no schema.
 	inText bool
 	// replaced is set beneath $patch: replace, where a field that the patch leaves out disappears.
@@ -50,7 +52,7 @@ type place struct {
 }
 
 func (p place) key(name string) place {
-	p.name = name
+	p.name, p.around = name, p.base
 	p.field, p.schema, p.base = strings.TrimPrefix(p.field+"."+name, "."), p.schema.Field(name), p.base.Key(name)
 	return p
 }
@@ -63,7 +65,7 @@ func (p place) unchanged() fields.Cell {
 	return fields.Cell{}
 }
 
-// evaluator takes out of a patch all that depends on the object.
+// evaluator turns the parts of a patch that depend on the object into plain fields.
 //
 // Its methods take layers: the parts of the patch that speak of one field, weakest first. There are several where
 // a wildcard and a named entry meet. They return an absent cell for a field that the patch leaves alone.
@@ -74,8 +76,9 @@ type evaluator struct {
 	warnings []string
 	// unmatched holds the warnings that matter only on a first run.
 	unmatched []string
-	// updates holds the outcome of each $patch: update beneath a wildcard. It is nil once any entry has matched.
-	updates map[string]error
+	// updated holds the entries with $patch: update that have matched, and missed those beneath a wildcard that some list lacks.
+	updated map[patch.Node]bool
+	missed  []missedUpdate
 	// nested is set inside a string, and edits the strings that stand in its text.
 	nested textedit.Nested
 	// hasTexts is set once the result holds an editedText.
@@ -84,7 +87,12 @@ type evaluator struct {
 	mayChangeLater bool
 }
 
-func newEvaluator() *evaluator { return &evaluator{updates: map[string]error{}} }
+type missedUpdate struct {
+	entry patch.Node
+	fault error
+}
+
+func newEvaluator() *evaluator { return &evaluator{updated: map[patch.Node]bool{}} }
 
 func (e *evaluator) fail(at place, format string, args ...any) fields.Cell {
 	e.faults = append(e.faults, &Fault{at.field, at.line, problem.Invalid, fmt.Errorf(format, args...)})
@@ -97,15 +105,17 @@ func (e *evaluator) warn(at place, format string, args ...any) {
 
 func (e *evaluator) err() error {
 	errs := slices.Clone(e.faults)
-	for _, name := range slices.Sorted(maps.Keys(e.updates)) {
-		errs = append(errs, e.updates[name])
+	for _, missed := range e.missed {
+		if !e.updated[missed.entry] {
+			errs = append(errs, missed.fault)
+		}
 	}
 	return errors.Join(errs...)
 }
 
 func (e *evaluator) value(at place, layers []patch.Node) (cell fields.Cell) {
 	last := layers[len(layers)-1]
-	if at.schema.IsUndeclared() || len(layers) == 1 && !at.opened && !patch.Any(last, needsEvaluating) {
+	if at.schema.IsUndeclared() || len(layers) == 1 && !at.inValue && !patch.Any(last, needsEvaluating) {
 		return fields.Holding(last.Data())
 	}
 	at.line = cmp.Or(last.At(), at.line)
@@ -186,9 +196,9 @@ func (e *evaluator) mapping(at place, layers []*patch.Map) fields.Cell {
 	for _, key := range slices.Sorted(maps.Keys(parts)) {
 		below := at.key(key)
 		below.secret = below.secret || e.isSecret && below.field == secretData
-		if last := parts[key][len(parts[key])-1]; !below.base.Present && isTextEdit(last) {
+		if last := parts[key][len(parts[key])-1]; !below.base.Present && editsString(last) {
 			below.line = last.At()
-			e.checkAbsentKey(below, key, mapOf(at.base.Value))
+			e.checkAbsentKey(below)
 		}
 		if cell := e.value(below, parts[key]); cell.Present {
 			result[key] = cell.Value

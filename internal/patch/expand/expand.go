@@ -108,13 +108,12 @@ func (in Input) expandDirectives() (Result, error) {
 		result.Texts = textsIn(plain, result.Set)
 	}
 	outcome := in.pair(result.Fields, result.Content)
-	locate := func(path fields.Path) problem.Position { return in.Patch.LocatePath(path, nil) }
-	if err := slips(outcome, locate, pairing.clearsNothing, pairing.misspeltContainer, pairing.unclearSwitch); err != nil {
+	if err := outcome.refuse(in.locate, pairing.clearsNothing, pairing.misspeltContainer, pairing.missingProtocol, pairing.unclearSwitch); err != nil {
 		return Result{}, err
 	}
-	result.Warnings = slices.Concat(e.warnings, warnOfEmptyValues(outcome), warnOfFlags(outcome), defineBeforeUse(outcome))
-	if in.isFirstRun() {
-		result.Warnings = slices.Concat(result.Warnings, e.unmatched, unmatchedRemovals(outcome))
+	result.Warnings = slices.Concat(e.warnings, outcome.warnings(pairing.emptyValueWarnings, pairing.flagWarnings, pairing.defineBeforeUse))
+	if in.warnsOfNoMatch(result.Content) {
+		result.Warnings = slices.Concat(result.Warnings, e.unmatched[:min(len(e.unmatched), listedEntries)], outcome.unmatchedRemovals())
 	}
 	return result, nil
 }
@@ -123,9 +122,11 @@ func (in Input) root() place {
 	return place{schema: in.Schema.Root(), base: fields.Holding(in.Base)}
 }
 
-func (in Input) pair(patch, after map[string]any) pairing {
-	return pairing{place: in.root(), patch: patch, live: fields.Holding(in.Live), after: fields.Holding(after)}
+func (in Input) pair(patch, after map[string]any) pairings {
+	return pairing{place: in.root(), patch: patch, live: fields.Holding(in.Live), after: fields.Holding(after)}.all()
 }
+
+func (in Input) locate(path fields.Path) problem.Position { return in.Patch.LocatePath(path, nil) }
 
 // IsIdempotent reports whether a patch that has led to some content leaves that content as it is.
 func IsIdempotent(in Input, content map[string]any) bool {
@@ -136,11 +137,12 @@ func IsIdempotent(in Input, content map[string]any) bool {
 
 // IsPlain reports whether server-side apply does to this content all that Expand would, so that no schema is needed.
 func IsPlain(patch *manifest.Patch, content map[string]any) bool {
-	isPlain := !DependsOnObject(patch) && !EditsText(patch) && !fields.HasDirective(patch.Body)
-	pairing{place: place{base: fields.Holding(content)}, patch: patch.Body}.each(func(p pairing) {
-		isPlain = isPlain && !p.isEmptyOverContent() && !p.mayDefineTooLate() && p.misspeltContainer() == ""
+	if DependsOnObject(patch) || EditsText(patch) || fields.HasDirective(patch.Body) {
+		return false
+	}
+	return !slices.ContainsFunc(pairing{place: place{base: fields.Holding(content)}, patch: patch.Body}.all(), func(p pairing) bool {
+		return p.isEmptyOverContent() || p.mayDefineTooLate() || p.misspeltContainer() != "" || p.missingProtocol() != ""
 	})
-	return isPlain
 }
 
 // DependsOnObject reports whether a patch may come to other fields on another object. Its record alone then cannot show

@@ -33,7 +33,7 @@ func (in Input) explain(err error) error {
 
 func (in Input) explainSchema(err error) error {
 	if fault, ok := errors.AsType[*fields.PathError](err); ok {
-		return in.invalid(in.Patch.LocatePath(fault.Path, nil), fault.Path.String(), fault.Reason)
+		return in.invalid(in.locate(fault.Path), fault.Path.String(), fault.Reason)
 	}
 	faults, _ := errors.AsType[typed.ValidationErrors](err)
 	var errs []error
@@ -62,7 +62,7 @@ func reword(schema fields.Schema, path, message string) string {
 		if last := len(names) - 1; slices.Contains(schema.FieldNames(names[:last]), names[last]) {
 			return fmt.Sprintf("unknown field; nest it, as in %s: {%s: ...}, since a key cannot be a path", names[max(last-1, 0)], names[last])
 		}
-		if path == "spec.template" && slices.Contains(schema.FieldNames(names[:1]), "jobTemplate") {
+		if path == "spec.template" && !schema.Root().Field("spec").Field("jobTemplate").IsUndeclared() {
 			return "unknown field; the pod template of this kind is at spec.jobTemplate.spec.template"
 		}
 		suggestion := problem.DidYouMean(names[len(names)-1], schema.FieldNames(names[:len(names)-1]))

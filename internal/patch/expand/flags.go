@@ -33,7 +33,7 @@ func (e *evaluator) flagEntries(at place, layers []*patch.List, keys []string) f
 
 // flagEdit returns what the patch merges into a command line, and that line with every flag paired. Both are empty for any other field.
 func (p pairing) flagEdit() (edit fields.ListPatch, line map[string]fields.Flag) {
-	edit = fields.ReadList(fields.Holding(p.patch).Entries())
+	edit = p.list
 	isFlags := fields.HasFlags(edit.Keys) || len(edit.Keys) == 0 && fields.CommandLineKeys(p.path.Name()) != nil
 	if !isFlags || edit.Verb != fields.VerbMerge && len(edit.Deletions) == 0 || edit.Verb == fields.VerbReplace {
 		return fields.ListPatch{}, nil
@@ -59,26 +59,27 @@ func (p pairing) unclearSwitch() string {
 	return ""
 }
 
-// warnOfFlags names each flag that a patch gives a second value, or deletes without the word after it.
-func warnOfFlags(root pairing) []string {
-	var warnings []string
-	root.each(func(p pairing) {
-		edit, line := p.flagEdit()
-		if len(line) == 0 {
-			return
+// flagWarnings names each flag that a patch gives a second value, or deletes without the word after it.
+func (p pairing) flagWarnings() (warnings []string) {
+	edit, line := p.flagEdit()
+	if len(line) == 0 {
+		return nil
+	}
+	before, after := countFlags(p.base.Entries()), countFlags(p.after.Entries())
+	remedy := `to replace its value, write {$patch: merge, $key: "="}`
+	if len(edit.Keys) > 0 {
+		remedy = "no word after -- counts as a flag's value, so to change one there, use a JSON patch"
+	}
+	for _, entry := range edit.Entries {
+		if name := fields.ReadFlag(entry).Name; name != "" && before[name] > 0 && after[name] > before[name] {
+			warnings = append(warnings, fmt.Sprintf("%s has %s already, and gets it once more; %s", p.field, p.shown(name), remedy))
 		}
-		before, after := countFlags(p.base.Entries()), countFlags(p.after.Entries())
-		for _, entry := range edit.Entries {
-			if name := fields.ReadFlag(entry).Name; name != "" && before[name] > 0 && after[name] > before[name] {
-				warnings = append(warnings, fmt.Sprintf(`%s has %s already, and gets it once more; to replace its value, write {$patch: merge, $key: "="}`, p.field, p.shown(name)))
-			}
+	}
+	for _, given := range edit.Deletions {
+		if flag := fields.ReadFlag(given); !flag.HasValue && line[flag.Name].IsPair && after[flag.Name] == 0 {
+			warnings = append(warnings, fmt.Sprintf("%s loses %s, and keeps the word after it; if that is its value, list it after the flag", p.field, p.shown(flag.Name)))
 		}
-		for _, given := range edit.Deletions {
-			if flag := fields.ReadFlag(given); !flag.HasValue && line[flag.Name].IsPair && after[flag.Name] == 0 {
-				warnings = append(warnings, fmt.Sprintf("%s loses %s, and keeps the word after it; if that is its value, list it after the flag", p.field, p.shown(flag.Name)))
-			}
-		}
-	})
+	}
 	return warnings
 }
 

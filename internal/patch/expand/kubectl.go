@@ -45,7 +45,16 @@ func (in Input) expandAsKubectl() (Result, error) {
 	if err := errors.Join(c.faults...); err != nil {
 		return Result{}, err
 	}
-	result.Warnings = append(result.Warnings, warnOfEmptyValues(in.pair(in.Patch.Body, result.Content))...)
+	if in.Patch.Type != manifest.JSONPatch {
+		outcome := in.pair(in.Patch.Body, result.Content)
+		if err := outcome.refuse(in.locate, pairing.misspeltContainerWithNoImage); err != nil {
+			return Result{}, err
+		}
+		result.Warnings = append(result.Warnings, outcome.warnings(pairing.emptyValueWarnings, pairing.emptiedMapWarnings)...)
+		if in.warnsOfNoMatch(result.Content) {
+			result.Warnings = append(result.Warnings, outcome.unmatchedRemovals()...)
+		}
+	}
 	result.Fields, result.Intent = mapOf(plain.Value), c.intent
 	maps.Copy(result.Edits, in.Edits)
 	result.Digest = withOutcome(Digest(in.Patch, in.Object.GetAPIVersion()), []any{result.Fields, c.discarded})

@@ -51,7 +51,12 @@ func mergeAsKustomize(field string, base any, n patch.Node) (any, error) {
 			maps.Copy(merged, mapOf(base))
 		}
 		for _, key := range n.Names() {
-			part, err := mergeAsKustomize(strings.TrimPrefix(field+"."+key, "."), merged[key], n.Fields[key])
+			below := strings.TrimPrefix(field+"."+key, ".")
+			if patch.IsStrategicDirective(key) {
+				return nil, &Fault{below, n.Fields[key].At(), problem.Invalid,
+					errors.New("works only on built-in kinds, and would be written to this one as data; set keys to null, or use $patch: replace")}
+			}
+			part, err := mergeAsKustomize(below, merged[key], n.Fields[key])
 			if err != nil {
 				return nil, err
 			}

@@ -67,7 +67,7 @@ func (e *evaluator) anonymousEntries(at place, patches []*patch.List) fields.Cel
 			joined.Verb, joined.Deletions = fields.VerbMerge, slices.Concat(joined.Deletions, stronger.Deletions)
 		}
 	}
-	if at.opened && isWhole && joined.Verb == "" {
+	if at.inValue && isWhole && joined.Verb == "" {
 		// The engine looks for lost entries only in a field of its own, and fields.Overlay would merge a bare list.
 		if dropped := fields.Dropped(at.base.Value, fields.Plain(joined.Entries)); len(dropped) > 0 && !at.replaced {
 			return e.fail(at, `this list is one value, so setting it would drop %d of its entries; `+

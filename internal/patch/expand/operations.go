@@ -59,7 +59,7 @@ func (r *operationRun) apply(document json.RawMessage, first, end int) (json.Raw
 	case err == nil || first == end:
 		return patched, err
 	case end-first == 1:
-		return document, r.judge(document, r.operations[first])
+		return document, r.explainFailure(document, r.operations[first])
 	}
 	middle := (first + end) / 2
 	if document, err = r.apply(document, first, middle); err != nil {
@@ -68,8 +68,8 @@ func (r *operationRun) apply(document json.RawMessage, first, end int) (json.Raw
 	return r.apply(document, middle, end)
 }
 
-// judge explains why the library refuses an operation. It returns nil for the removal of a key that is absent.
-func (r *operationRun) judge(document json.RawMessage, o manifest.Operation) error {
+// explainFailure says why the library refuses an operation. It returns nil for the removal of a key that is absent.
+func (r *operationRun) explainFailure(document json.RawMessage, o manifest.Operation) error {
 	whole, err := decodeObject(document)
 	if err != nil {
 		return err
@@ -83,13 +83,13 @@ func (r *operationRun) judge(document json.RawMessage, o manifest.Operation) err
 		return fail(problem.Conflict, o.Path, "the object has another value here; look at it, and change the test or leave it out")
 	case o.Op == "test":
 		return fail(problem.Conflict, o.Path, end.explain())
-	case o.Op == "remove" && inMap && len(end.missing) == 1:
+	case o.Op == "remove" && inMap && (len(end.missing) == 1 || len(end.missing) == 2 && isMapOfScalars(end.schema.Field(end.missing[0]))):
+		// The second is a key of a map such as labels, which the server drops with its last key.
 		if name := end.missing[0]; end.schema.Field(name).IsUndeclared() {
 			r.warnings = append(r.warnings, fmt.Sprintf("remove %s: unknown field%s, so nothing is removed", o.Path, end.suggest()))
+		} else if r.warnsOfNoMatch(r.Base) {
+			r.warnings = append(r.warnings, fmt.Sprintf("remove %s: is not there, so it is not removed%s", o.Path, end.suggest()))
 		}
-		return nil
-	case o.Op == "remove" && inMap && len(end.missing) == 2 && isMapOfScalars(end.schema.Field(end.missing[0])):
-		// The server drops a map such as labels with its last key.
 		return nil
 	}
 	if source := follow(r.Schema.Root(), whole, o.From); len(source.missing) > 0 {
@@ -161,6 +161,8 @@ func (end pointerEnd) explain() string {
 		switch {
 		case isMapOfScalars(end.schema) && len(end.missing) > 1:
 			return fmt.Sprintf("%s has no %q; write ~1 for a / inside a key", where, step)
+		case where == "/spec" && step == "template" && v["jobTemplate"] != nil:
+			return "the pod template of this kind is at /spec/jobTemplate/spec/template"
 		case end.schema.Field(step).IsUndeclared() || len(end.missing) == 1:
 			return fmt.Sprintf("%s has no %q%s; check the path", where, step, end.suggest())
 		}
@@ -170,7 +172,11 @@ func (end pointerEnd) explain() string {
 }
 
 func (end pointerEnd) suggest() string {
-	return problem.DidYouMean(end.missing[0], slices.Concat(slices.Sorted(maps.Keys(mapOf(end.value))), end.schema.FieldNames()))
+	names := slices.Concat(slices.Sorted(maps.Keys(mapOf(end.value))), end.schema.FieldNames())
+	if slices.Contains(names, end.missing[0]) {
+		return ""
+	}
+	return problem.DidYouMean(end.missing[0], names)
 }
 
 // namedByOperations lists the fields that a JSON patch gives whole, and that end with the value which it gives.

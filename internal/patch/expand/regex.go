@@ -18,7 +18,7 @@ const (
 
 // isBase64 reports whether the object stores the string here encoded, as in a Secret's data and a ConfigMap's binaryData.
 func (p place) isBase64() bool {
-	return !p.opened && (p.secret || strings.HasPrefix(p.field, binaryData+"."))
+	return !p.inValue && (p.secret || strings.HasPrefix(p.field, binaryData+"."))
 }
 
 // replaceMatches evaluates $regex.

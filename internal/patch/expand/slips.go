@@ -1,7 +1,6 @@
 package expand
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,61 +8,105 @@ import (
 
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/problem"
 )
 
 // This file refuses patches that would succeed with another meaning than they plainly have.
 
-// slips makes some checks of a pairing and those beneath it. Each returns a reason, or "". locate gives the line of a field.
-func slips(root pairing, locate func(fields.Path) problem.Position, checks ...func(pairing) string) error {
-	var errs []error
-	root.each(func(p pairing) {
-		for _, check := range checks {
-			if reason := check(p); reason != "" {
-				errs = append(errs, &Fault{p.field, locate(p.path), problem.Invalid, errors.New(reason)})
-			}
-		}
-	})
-	return errors.Join(errs...)
+// isEmptyOverContent reports whether the patch has [] or {} where the object has something.
+func (p pairing) isEmptyOverContent() bool {
+	return p.field != "" && fields.IsEmpty(p.patch) && !fields.IsEmpty(p.base.Value)
+}
+
+// emptyValueWarnings names a [] or {} that looks as if it cleared a field, and merges nothing into it instead.
+func (p pairing) emptyValueWarnings() []string {
+	if !p.isEmptyOverContent() || fields.IsEmpty(p.after.Value) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: %s removes nothing, as it is merged with what the object has; write null to remove it all", p.field, fields.JSON(p.patch))}
+}
+
+// emptiedMapWarnings names a map that a strategic merge patch deletes. kustomize would remove its key too, and kubectl does not.
+func (p pairing) emptiedMapWarnings() []string {
+	if fields.VerbOf(p.patch) != fields.VerbDelete || p.after.Value == nil || !fields.IsEmpty(p.after.Value) {
+		return nil
+	}
+	return []string{p.field + ": $patch: delete leaves {} here, as in kubectl; write null to remove the field"}
 }
 
 // clearsNothing explains a [] that is merged with a list, and so leaves all its entries.
 func (p pairing) clearsNothing() string {
-	if _, isList := p.patch.([]any); !isList || !p.isEmptyOverContent() || fields.IsEmpty(p.after.Value) {
+	if _, isList := p.patch.([]any); !isList || p.emptyValueWarnings() == nil {
 		return ""
 	}
 	return "[] removes nothing, as it is merged with the entries that the object has; write null to remove them all, or delete the line to keep them"
 }
 
-// misspeltContainer explains a container that the patch would add beside one with nearly the same name.
+// misspeltContainer explains a container that the patch would add to a pod which has one with nearly the same name.
 func (p pairing) misspeltContainer() string {
-	list := fields.ReadList(fields.Holding(p.patch).Entries())
-	if !kinds.IsContainerList(p.path.Name()) || list.Verb == fields.VerbReplace {
-		return ""
+	if added, existing := p.nearContainer(func(entry any) bool { return fields.VerbOf(entry) != fields.VerbMerge }); added != "" {
+		return fmt.Sprintf("the patch adds container %q beside %q; correct the name, or put $patch: merge in the entry if a new container is meant", added, existing)
 	}
-	has := func(entries []any, name string) bool {
-		return slices.ContainsFunc(entries, func(entry any) bool { return nameOf(entry) == name })
+	return ""
+}
+
+// misspeltContainerWithNoImage is misspeltContainer for a strategic merge patch, which has no word to say that a new container is meant.
+// With an image it may be, and kubectl would add it.
+func (p pairing) misspeltContainerWithNoImage() string {
+	if added, existing := p.nearContainer(func(entry any) bool { return mapOf(entry)["image"] == nil }); added != "" {
+		return fmt.Sprintf("the patch adds container %q beside %q, with no image; correct the name", added, existing)
 	}
-	for _, entry := range list.Entries {
-		added := nameOf(entry)
-		if added == "" || fields.VerbOf(entry) == fields.VerbMerge || has(p.base.Entries(), added) || has(p.live.Entries(), added) {
+	return ""
+}
+
+// nearContainer finds a suspect entry that adds a container, and the one that stays in the pod with nearly the same name.
+func (p pairing) nearContainer(isSuspect func(entry any) bool) (added, existing string) {
+	if !kinds.IsContainerList(p.path.Name()) || p.list.Verb == fields.VerbReplace {
+		return "", ""
+	}
+	staying := kinds.ContainerNames(mapOf(p.around.Value))
+	for _, entry := range p.list.Entries {
+		added = nameOf(entry)
+		hasName := func(other any) bool { return nameOf(other) == added }
+		if added == "" || !isSuspect(entry) || slices.Contains(staying, added) || slices.ContainsFunc(p.live.Entries(), hasName) {
 			continue
 		}
-		for _, existing := range p.base.Entries() {
-			if name := nameOf(existing); looksMisspelt(added, name) && !list.Deletes(existing) && !has(list.Entries, name) {
-				return fmt.Sprintf("the patch adds container %q beside %q; correct the name, or put $patch: merge in the entry if a new container is meant", added, name)
+		for _, existing = range staying {
+			if looksMisspelt(added, existing) && !p.list.Deletes(map[string]any{"name": existing}) {
+				return added, existing
 			}
+		}
+	}
+	return "", ""
+}
+
+// missingProtocol explains a Service's port that has no protocol, and so means TCP, where the patch plainly means the port of another protocol.
+// The server would only say that the second port needs a name of its own.
+func (p pairing) missingProtocol() string {
+	if p.path != fields.At("spec", "ports") || p.list.Verb != "" {
+		return ""
+	}
+	ports := fields.PlacesByIdentity(p.base.Entries(), []string{"port"})
+	for _, entry := range p.list.Entries {
+		found := ports[fields.Identity(entry, []string{"port"})]
+		if len(found) != 1 || mapOf(entry)["protocol"] != nil {
+			continue
+		}
+		existing := p.base.Entries()[found[0]]
+		protocol, _ := mapOf(existing)["protocol"].(string)
+		if protocol != "" && protocol != "TCP" && !p.list.Deletes(existing) && (nameOf(entry) == "" || nameOf(entry) == nameOf(existing)) {
+			return fmt.Sprintf("port %v is %s in the object, and an entry with no protocol is TCP, so it would be a second port; add protocol: %s",
+				mapOf(entry)["port"], protocol, protocol)
 		}
 	}
 	return ""
 }
 
 // checkAbsentKey looks at an edit inside a string that the object lacks, since the patch may mean a key beside it.
-func (e *evaluator) checkAbsentKey(at place, name string, siblings map[string]any) {
-	for _, other := range slices.Sorted(maps.Keys(siblings)) {
-		if strings.EqualFold(name, other) {
+func (e *evaluator) checkAbsentKey(at place) {
+	for _, other := range slices.Sorted(maps.Keys(mapOf(at.around.Value))) {
+		if strings.EqualFold(at.name, other) {
 			e.fail(at, "the object has no such key, but it has %q; write that, or give the whole text if a second key is meant", other)
-		} else if looksMisspelt(name, other) {
+		} else if looksMisspelt(at.name, other) {
 			e.warn(at, "the object has no such key, so the edit starts from an empty text (did you mean %q?)", other)
 		}
 	}

@@ -24,7 +24,7 @@ func (e *evaluator) editorFor(field string, argument patch.Node) textedit.Editor
 	return textedit.Editor{Evaluate: func(directive textedit.Directive, tree fields.Cell, nested textedit.Nested) (fields.Cell, error) {
 		inner := newEvaluator()
 		inner.nested = nested
-		at := place{field: field, base: tree, inAtomic: true, opened: true, inText: true, secret: directive.Secret}
+		at := place{field: field, base: tree, inAtomic: true, inValue: true, inText: true, secret: directive.Secret}
 		edit := inner.value(at, []patch.Node{argument})
 		e.warnings, e.unmatched = append(e.warnings, inner.warnings...), append(e.unmatched, inner.unmatched...)
 		if isTooLarge(edit.Value) {
@@ -33,9 +33,10 @@ func (e *evaluator) editorFor(field string, argument patch.Node) textedit.Editor
 		if err := inner.err(); err != nil || !edit.Present {
 			return tree, err
 		}
-		edited := pairing{place: at, patch: edit.Value, after: fields.Overlay(edit.Value, tree, nil)}
-		e.warnings, e.unmatched = append(e.warnings, warnOfFlags(edited)...), append(e.unmatched, unmatchedRemovals(edited)...)
-		return edited.after, slips(edited, func(path fields.Path) problem.Position { return patch.Locate(argument, path, nil) }, pairing.unclearSwitch)
+		edited := fields.Overlay(edit.Value, tree, nil)
+		outcome := pairing{place: at, patch: edit.Value, after: edited}.all()
+		e.warnings, e.unmatched = append(e.warnings, outcome.warnings(pairing.flagWarnings)...), append(e.unmatched, outcome.unmatchedRemovals()...)
+		return edited, outcome.refuse(func(path fields.Path) problem.Position { return patch.Locate(argument, path, nil) }, pairing.unclearSwitch)
 	}}
 }
 
@@ -150,6 +151,12 @@ func isTextEdit(n patch.Node) bool {
 		_, is = d.Action.(patch.TextEdit)
 	}
 	return is
+}
+
+// editsString also holds for $regex, which may change the string whole.
+func editsString(n patch.Node) bool {
+	d, is := n.(*patch.Directive)
+	return is && (d.Word == string(textedit.Regex) || isTextEdit(n))
 }
 
 // dependsOutsideText leaves edited strings out of DependsOnObject, since their record can tell by itself whether they hold.

@@ -14,10 +14,11 @@ import (
 
 // A removal, $regex or replaces that finds nothing is no error, since a rerun finds nothing either. On a first run it is likely a slip.
 
-// isFirstRun reports whether the object has nothing of the patch yet, and was named. Among many objects, some are expected not to match.
-func (in Input) isFirstRun() bool {
+// warnsOfNoMatch reports whether the object was named, and has nothing of the patch yet.
+// Among many objects, or many entries, some are expected not to match: a patch with a wildcard has to change nothing at all.
+func (in Input) warnsOfNoMatch(after map[string]any) bool {
 	isWildcard := func(n patch.Node) bool { return fields.IsWildcard(n.Data()) }
-	return !in.Selected && fields.Equal(in.Base, in.Live) && !patch.Any(in.Patch.Tree(), isWildcard)
+	return !in.Selected && fields.Equal(in.Base, in.Live) && (!patch.Any(in.Patch.Tree(), isWildcard) || fields.Equal(in.Base, after))
 }
 
 // noMatch remembers something that the patch looks for in vain.
@@ -26,50 +27,60 @@ func (e *evaluator) noMatch(at place, text string) {
 }
 
 // unmatchedRemovals names each null and each deletion that finds nothing to remove, with the nearest candidate.
-func unmatchedRemovals(root pairing) []string {
-	var warnings []string
-	report := func(p pairing, name string, candidates []string) {
-		// Finding the nearest of many candidates is slow, and nobody reads more of these.
-		if len(warnings) >= listedEntries {
-			return
+func (all pairings) unmatchedRemovals() (warnings []string) {
+	for _, p := range all {
+		names, candidates := p.absentKeys()
+		if len(p.list.Deletions) > 0 {
+			names, candidates = p.absentEntries()
 		}
-		if p.secret {
-			name, candidates = "an entry", nil
+		// Finding the nearest of many candidates is slow, and nobody reads a long list of warnings.
+		for _, name := range names[:min(len(names), listedEntries-len(warnings))] {
+			if p.secret {
+				name, candidates = "an entry", nil
+			}
+			warnings = append(warnings, strings.TrimPrefix(fmt.Sprintf("%s: %s is not there, so it is not removed%s", p.field, name, problem.DidYouMean(name, candidates)), ": "))
 		}
-		warnings = append(warnings, strings.TrimPrefix(fmt.Sprintf("%s: %s is not there, so it is not removed%s", p.field, name, problem.DidYouMean(name, candidates)), ": "))
 	}
-	root.each(func(p pairing) {
-		if p.isAdrift {
-			return
-		}
-		// In an entry under $key, null also stands for a key field that the entry lacks.
-		for _, key := range slices.Sorted(maps.Keys(mapOf(p.patch))) {
-			if mapOf(p.patch)[key] == nil && !p.base.Key(key).Present && (!p.path.IsEntry() || !p.inAtomic) {
-				report(p, key, slices.Collect(maps.Keys(mapOf(p.base.Value))))
-			}
-		}
-		list, entries := fields.ReadList(fields.Holding(p.patch).Entries()), p.base.Entries()
-		// A flag is found in either spelling, so only the result tells whether one has gone.
-		if flags, _ := p.flagEdit(); len(flags.Deletions) > 0 && len(fields.Subtract(entries, p.after.Entries())) > 0 {
-			return
-		}
-		var names []string
-		near, matched := list.DeletionsNear(), map[string]bool{}
-		for _, entry := range entries {
-			names = append(names, labelOf(entry))
-			for _, given := range near(entry).Deletions {
-				if (fields.ListPatch{Keys: list.Keys, Deletions: []any{given}}).Deletes(entry) {
-					matched[fields.JSON(given)] = true
-				}
-			}
-		}
-		for _, given := range list.Deletions {
-			if !matched[fields.JSON(given)] {
-				report(p, labelOf(given), names)
-			}
-		}
-	})
 	return warnings
+}
+
+// absentKeys returns the keys that the patch sets to null and the object lacks, and those that it has.
+func (p pairing) absentKeys() (absent, present []string) {
+	// In an entry under $key, null also stands for a key field that the entry lacks.
+	// No object has stringData, which the server turns into data.
+	if p.inNewEntry || p.path.IsEntry() && p.inAtomic || p.path == fields.At(secretStringData) {
+		return nil, nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(mapOf(p.patch))) {
+		// Go clients write creationTimestamp: null into templates, and mean nothing by it.
+		if mapOf(p.patch)[key] == nil && !p.base.Key(key).Present && key != "creationTimestamp" {
+			absent = append(absent, key)
+		}
+	}
+	return absent, slices.Collect(maps.Keys(mapOf(p.base.Value)))
+}
+
+// absentEntries returns the deletions that match no entry, and the entries that the object has.
+func (p pairing) absentEntries() (absent, present []string) {
+	// A flag is found in either spelling, so only the result tells whether one has gone.
+	if flags, _ := p.flagEdit(); p.inNewEntry || len(flags.Deletions) > 0 && len(fields.Subtract(p.base.Entries(), p.after.Entries())) > 0 {
+		return nil, nil
+	}
+	near, matched := p.list.DeletionsNear(), map[string]bool{}
+	for _, entry := range p.base.Entries() {
+		present = append(present, labelOf(entry))
+		for _, given := range near(entry).Deletions {
+			if (fields.ListPatch{Keys: p.list.Keys, Deletions: []any{given}}).Deletes(entry) {
+				matched[fields.JSON(given)] = true
+			}
+		}
+	}
+	for _, given := range p.list.Deletions {
+		if !matched[fields.JSON(given)] {
+			absent = append(absent, labelOf(given))
+		}
+	}
+	return absent, present
 }
 
 // labelOf spells an entry by its name, or else whole.

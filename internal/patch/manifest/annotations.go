@@ -68,10 +68,10 @@ func (d *document) readAnnotations(annotations *yamldoc.Node) {
 		}
 	}
 	if d.Selector != "" && d.Ref.Name != "" {
-		d.always.Fail(annotations.Key(selectorKey), "a patch takes a name or a selector, not both; remove one")
+		d.findings.Fail(annotations.Key(selectorKey), "a patch takes a name or a selector, not both; remove one")
 	}
 	if d.NamespaceSelector != nil && d.Ref.Namespace != "" {
-		d.always.Fail(annotations.Key(namespaceSelectorKey), "a patch takes a namespace or a namespace selector, not both; remove one")
+		d.findings.Fail(annotations.Key(namespaceSelectorKey), "a patch takes a namespace or a namespace selector, not both; remove one")
 	}
 }
 
@@ -80,18 +80,18 @@ func (d *document) readSetting(at *yamldoc.Node) {
 	set := setters[key]
 	switch {
 	case set == nil && strings.HasPrefix(key, ownPrefix):
-		d.always.Fail(at, "unknown annotation%s; kpatch knows %s", suggestSetting(key), strings.Join(settingNames(ownPrefix), ", "))
+		d.findings.Fail(at, "unknown annotation%s; kpatch knows %s", suggestSetting(key), strings.Join(settingNames(ownPrefix), ", "))
 	case set == nil:
-		d.asPatch.Warn(at, "ignored, as it means nothing to kpatch%s", suggestSetting(key))
+		d.patchFindings.Warn(at, "ignored, as it means nothing to kpatch%s", suggestSetting(key))
 	default:
 		text, err := settingText(at)
 		if err == nil {
 			err = set(d.Patch, text)
 		}
 		if err != nil {
-			d.always.Fail(at, "%v", err)
+			d.findings.Fail(at, "%v", err)
 		} else if takesConditions(key) && slices.ContainsFunc(slices.Concat(d.Settings.For, d.Settings.FailOn), predicate.Predicate.IsAboutExistence) {
-			d.asPatch.Fail(at, "create and delete are only for kpatch wait; write condition=, jsonpath= or cel=")
+			d.patchFindings.Fail(at, "create and delete are only for kpatch wait; write condition=, jsonpath= or cel=")
 		}
 	}
 }

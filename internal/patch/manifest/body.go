@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,50 +15,57 @@ import (
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 
-// readBody reads what is left of a document once its header and settings are gone.
-func (d *document) readBody() {
-	if d.in.ForStream && d.root.Map()[fields.Directive] == fields.VerbDelete {
+// bodyReader reads what is left of a document once its header and settings are gone.
+type bodyReader struct {
+	*Patch
+	in       *Input
+	root     *yamldoc.Node
+	findings *yamldoc.Findings
+}
+
+func (b bodyReader) read() {
+	if b.in.ForStream && b.root.Map()[fields.Directive] == fields.VerbDelete {
 		// As in kustomize, whatever else the patch says goes with the object.
-		d.Drops, d.Body = true, map[string]any{fields.Directive: fields.VerbDelete}
+		b.Drops, b.Body = true, map[string]any{fields.Directive: fields.VerbDelete}
 		return
 	}
-	d.Subresource = cmp.Or(d.in.Subresource, d.Subresource)
-	status, metadata := d.root.Key("status"), d.root.Key("metadata")
-	hadStatus := d.Subresource != Status && !fields.IsEmpty(status.Value)
-	exported := d.dropServerFields(metadata)
-	if d.Type == NativePatch {
-		d.checkFrame(metadata)
+	b.Subresource = cmp.Or(b.in.Subresource, b.Subresource)
+	status, metadata := b.root.Key("status"), b.root.Key("metadata")
+	hadStatus := b.Subresource != Status && !fields.IsEmpty(status.Value)
+	exported := b.dropServerFields(metadata)
+	if b.Type == NativePatch {
+		b.checkFrame(metadata)
 	}
-	d.checkNearSettings(metadata.Key("annotations"))
+	b.checkKeys(b.root)
 	metadata.Key("annotations").RemoveIfEmpty()
 	metadata.RemoveIfEmpty()
-	switch d.Type {
+	switch b.Type {
 	case JSONPatch:
-		d.readOperations()
+		b.readOperations()
 	case NativePatch:
-		d.setTree(patch.Parse(d.root, isSetting, d.asPatch))
-		if d.Ref.IsSecret() {
-			d.encodeSecret(d.asPatch)
+		b.setTree(patch.Parse(b.root, isSetting, b.findings))
+		if b.Ref.IsSecret() {
+			b.encodeSecret(b.findings)
 		}
 	default:
-		d.readMergeBody()
+		b.readMergeBody()
 	}
-	d.checkSubresource()
+	b.checkSubresource()
 	switch {
-	case hadStatus && !exported && d.setStatusAside(status):
-	case hadStatus && len(d.Body) == 0 && !exported:
-		d.asPatch.Fail(status, statusRefused)
+	case hadStatus && !exported && b.setStatusAside(status):
+	case hadStatus && len(b.Body) == 0 && !exported:
+		b.findings.Fail(status, statusRefused)
 	case hadStatus && !exported:
-		d.asPatch.Warn(status, statusIgnored)
-	case len(d.Body) == 0:
-		d.asPatch.Warn(d.root, "the patch sets no field, so it changes nothing")
+		b.findings.Warn(status, statusIgnored)
+	case len(b.Body) == 0:
+		b.findings.Warn(b.root, "the patch sets no field, so it changes nothing")
 	}
 }
 
-// dropServerFields reports whether the document came from a server, in which case nobody meant to set them.
-func (d *document) dropServerFields(metadata *yamldoc.Node) (exported bool) {
-	if d.Subresource != Status {
-		d.root.Key("status").Remove()
+// dropServerFields removes the fields that only the server sets. It reports whether the document is the output of kubectl get.
+func (b bodyReader) dropServerFields(metadata *yamldoc.Node) (exported bool) {
+	if b.Subresource != Status {
+		b.root.Key("status").Remove()
 	}
 	exported = metadata.Key("uid").Value != nil || metadata.Key("creationTimestamp").Value != nil
 	for _, field := range metadata.Members() {
@@ -69,7 +77,7 @@ func (d *document) dropServerFields(metadata *yamldoc.Node) (exported bool) {
 		if key := annotation.Name; key == object.LastApplied || object.IsControllerAnnotation(key) || strings.HasPrefix(key, object.UndoPrefix) {
 			annotation.Remove()
 			if !exported {
-				d.asPatch.Warn(annotation, "ignored, as it is bookkeeping that a patch cannot change")
+				b.findings.Warn(annotation, "ignored, as it is bookkeeping that a patch cannot change")
 			}
 		}
 	}
@@ -77,31 +85,41 @@ func (d *document) dropServerFields(metadata *yamldoc.Node) (exported bool) {
 }
 
 // checkFrame refuses to remove or replace the object itself, or its metadata.
-func (d *document) checkFrame(metadata *yamldoc.Node) {
+func (b bodyReader) checkFrame(metadata *yamldoc.Node) {
 	refuse := func(n *yamldoc.Node, reason string) {
-		d.asPatch.Fail(n, "%s", reason)
+		b.findings.Fail(n, "%s", reason)
 		n.Remove()
 	}
-	if d.root.Has(fields.Directive) {
-		refuse(d.root.Key(fields.Directive), "kpatch never deletes or replaces a whole object; put the directive inside the field that it is for")
+	if b.root.Has(fields.Directive) {
+		refuse(b.root.Key(fields.Directive), "kpatch never deletes or replaces a whole object; put the directive inside the field that it is for")
 	}
 	if metadata.Has(fields.Directive) {
 		refuse(metadata.Key(fields.Directive), "metadata cannot be changed as a whole; put the directive inside labels or annotations")
 	}
-	if d.root.Has("metadata") && metadata.Map() == nil && !metadata.IsBlank() {
+	if b.root.Has("metadata") && metadata.Map() == nil && !metadata.IsBlank() {
 		refuse(metadata, "must be a map, such as metadata: {name: web}")
 	}
 }
 
-// checkNearSettings refuses an annotation that nearly starts with kpatch.io/. It would be written to the object, and steer nothing.
-func (d *document) checkNearSettings(annotations *yamldoc.Node) {
-	for _, n := range annotations.Members() {
-		for size := len(ownPrefix) - 1; size <= min(len(ownPrefix)+1, len(n.Name)); size++ {
-			if n.Value != nil && problem.IsNear(n.Name[:size], ownPrefix) {
-				d.asPatch.Fail(n, "nearly starts with %s, so it would be written to the object and steer nothing; correct its spelling", ownPrefix)
-			}
-		}
+// checkKeys refuses the keys that are a slip in any type of patch, at any depth.
+func (b bodyReader) checkKeys(n *yamldoc.Node) {
+	switch {
+	case strings.HasPrefix(n.Name, "\u00a0") && n.HasPlainKey():
+		b.findings.FailAt(n.At, "", "%s", yamldoc.NoBreakIndentation)
+	case n.Value != nil && hasMisspeltPrefix(n.Name):
+		b.findings.Fail(n, "nearly starts with %s, so it would be written to the object and steer nothing; correct its spelling", ownPrefix)
 	}
+	for _, child := range append(n.Members(), n.Entries()...) {
+		b.checkKeys(child)
+	}
+}
+
+// hasMisspeltPrefix reports whether a key starts with kpatch.io/ but for one slip. The bare domain is a name like any other.
+func hasMisspeltPrefix(key string) bool {
+	if len(key) <= len(ownPrefix) || strings.HasPrefix(key, ownPrefix) {
+		return false
+	}
+	return slices.ContainsFunc([]int{-1, 0, 1}, func(more int) bool { return problem.IsNear(key[:len(ownPrefix)+more], ownPrefix) })
 }
 
 // As returns the patch as it applies to a kind, which a fragment learns only from its target.

@@ -10,22 +10,22 @@ import (
 	"kpatch.io/kpatch/internal/yamldoc"
 )
 
-// document is a patch while it is being read: first its header and settings, then its body.
+// document reads the header and the settings of one patch, and hands the rest to a bodyReader.
 type document struct {
 	*Patch
 	in   *Input
 	root *yamldoc.Node
-	// always takes what is wrong with any document. asPatch takes what is wrong only in a patch: it is the same,
-	// or for a manifest that is merely looked at, one that nobody reads.
-	always, asPatch *yamldoc.Findings
+	// findings takes what is wrong with any document, and patchFindings what is wrong only in a patch.
+	// They are one list, except under Input.Whole, where patchFindings is thrown away.
+	findings, patchFindings *yamldoc.Findings
 }
 
 func newDocument(in *Input, p *Patch, root *yamldoc.Node) *document {
 	p.At, p.Type, p.original = root.At, in.typeOf(root), p
-	d := &document{Patch: p, in: in, root: root, always: &yamldoc.Findings{Warnings: p.Warnings}}
-	d.asPatch = d.always
+	d := &document{Patch: p, in: in, root: root, findings: &yamldoc.Findings{Warnings: p.Warnings}}
+	d.patchFindings = d.findings
 	if in.Whole {
-		d.asPatch = &yamldoc.Findings{}
+		d.patchFindings = &yamldoc.Findings{}
 	}
 	return d
 }
@@ -44,22 +44,22 @@ func (d *document) read() (items []*yamldoc.Node, isList bool) {
 		d.keepObject()
 	}
 	d.readTarget()
-	d.readBody()
+	bodyReader{d.Patch, d.in, d.root, d.patchFindings}.read()
 	d.identify()
-	d.Warnings = d.always.Warnings
-	slices.SortStableFunc(d.always.Errors, func(a, b error) int { return problem.PositionOf(a).Line - problem.PositionOf(b).Line })
+	d.Warnings = d.findings.Warnings
+	slices.SortStableFunc(d.findings.Errors, func(a, b error) int { return problem.PositionOf(a).Line - problem.PositionOf(b).Line })
 	return nil, false
 }
 
 func (d *document) refuseShape() {
 	switch {
 	case d.isOperationList():
-		d.always.Fail(d.root, "this is a JSON patch, which names no object; give a target such as deployment/web, "+
+		d.findings.Fail(d.root, "this is a JSON patch, which names no object; give a target such as deployment/web, "+
 			"or put the list under %s beside apiVersion, kind and metadata.name", operationsKey)
 	case d.root.IsList():
-		d.always.Fail(d.root, "a patch is a map of fields, not a list; put --- between patches, or put them in the items of a List")
+		d.findings.Fail(d.root, "a patch is a map of fields, not a list; put --- between patches, or put them in the items of a List")
 	default:
-		d.always.Fail(d.root, "a patch is a map of fields, such as spec: {replicas: 3}; check for a missing space after a colon, and give a file with -f")
+		d.findings.Fail(d.root, "a patch is a map of fields, such as spec: {replicas: 3}; check for a missing space after a colon, and give a file with -f")
 	}
 }
 

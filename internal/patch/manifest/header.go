@@ -19,13 +19,13 @@ func (d *document) readType() {
 	d.Ref.APIVersion = cmp.Or(d.text(d.root.Key("apiVersion")), d.Ref.APIVersion)
 	d.Ref.Kind = cmp.Or(d.text(d.root.Key("kind")), d.Ref.Kind)
 	if version, err := schema.ParseGroupVersion(d.Ref.APIVersion); err != nil || d.Ref.APIVersion != "" && version.Version == "" {
-		d.always.Fail(d.root.Key("apiVersion"), "write a version or group/version, such as v1 or apps/v1")
+		d.findings.Fail(d.root.Key("apiVersion"), "write a version or group/version, such as v1 or apps/v1")
 	}
-	if len(d.always.Errors) > 0 || d.in.Fragments || d.Ref.Kind == "List" {
+	if len(d.findings.Errors) > 0 || d.in.Fragments || d.Ref.Kind == "List" {
 		return
 	}
 	if missing := missingType(d.Ref.APIVersion, d.Ref.Kind); missing != "" {
-		d.always.Fail(d.root, "the document has no %s%s; add it, or name a target such as deployment/web", missing, d.root.Misspelt(missing))
+		d.findings.Fail(d.root, "the document has no %s%s; add it, or name a target such as deployment/web", missing, d.root.Misspelt(missing))
 	}
 }
 
@@ -47,7 +47,7 @@ func (d *document) readTarget() {
 	name, namespace := metadata.Key("name"), metadata.Key("namespace")
 	if name.Value == "" {
 		// An unset variable must not turn a patch for one object into one for every match of -l.
-		d.asPatch.Fail(name, "is empty; give a name, or leave the key out to use a selector")
+		d.patchFindings.Fail(name, "is empty; give a name, or leave the key out to use a selector")
 	}
 	// A placeholder such as N/A names no object, so only the command line's target is left.
 	if !d.in.allowsPlaceholders() || canBeName(name.Value) {
@@ -67,7 +67,7 @@ func (d *document) readTarget() {
 func (d *document) pathSegment(n *yamldoc.Node) string {
 	text := d.text(n)
 	if text != "" && !canBeName(text) {
-		d.asPatch.Fail(n, "%q cannot be a name in Kubernetes; give the bare name, with no / or %%", yamldoc.Clip(text))
+		d.patchFindings.Fail(n, "%q cannot be a name in Kubernetes; give the bare name, with no / or %%", yamldoc.Clip(text))
 	}
 	return text
 }
@@ -83,9 +83,9 @@ func (d *document) text(n *yamldoc.Node) string {
 	text, isText := n.Value.(string)
 	switch {
 	case n.IsBlank() && !d.in.isLenient(d.Type):
-		d.always.Fail(n, "has nothing after it; give it a value, or remove the line")
+		d.findings.Fail(n, "has nothing after it; give it a value, or remove the line")
 	case !isText && n.Value != nil:
-		d.always.Fail(n, "%s", patch.NotText(patch.Of(n.Value)))
+		d.findings.Fail(n, "%s", patch.NotText(patch.Of(n.Value)))
 	}
 	return text
 }
@@ -107,14 +107,14 @@ func (d *document) updateVersion() {
 	case !removed:
 	case d.Type != NativePatch && d.in.Fragments:
 		// As in kubectl, the patch goes to the version that the target has.
-		d.always.Warn(at, "Kubernetes no longer serves %s; using the version of the target", old)
+		d.findings.Warn(at, "Kubernetes no longer serves %s; using the version of the target", old)
 		d.Ref.APIVersion = ""
 	case removal.Successor == "":
-		d.asPatch.Fail(at, "Kubernetes no longer serves %s: %s", old, removal.Change)
+		d.patchFindings.Fail(at, "Kubernetes no longer serves %s: %s", old, removal.Change)
 	case removal.Change != "" && !d.in.Whole:
-		d.always.Fail(at, "Kubernetes no longer serves %s; rewrite the patch for %s, where %s", old, removal.Successor, removal.Change)
+		d.findings.Fail(at, "Kubernetes no longer serves %s; rewrite the patch for %s, where %s", old, removal.Successor, removal.Change)
 	default:
-		d.always.Warn(at, "Kubernetes no longer serves %s; using %s", old, removal.Successor)
+		d.findings.Warn(at, "Kubernetes no longer serves %s; using %s", old, removal.Successor)
 		d.Ref.APIVersion = removal.Successor
 	}
 }

@@ -50,31 +50,33 @@ func checkType(_ *Patch, text string) error {
 func (in Input) isLenient(patchType Type) bool { return in.Whole || patchType != NativePatch }
 
 // readMergeBody takes a merge patch or a strategic merge patch as kubectl does: as it stands.
-func (d *document) readMergeBody() {
-	d.setTree(patch.Verbatim(d.root))
-	if d.Type == StrategicPatch && d.tree.Verb == fields.VerbDelete {
-		d.asPatch.Fail(d.root.Key(fields.Directive), "kpatch never deletes an object; use kubectl delete")
+func (b bodyReader) readMergeBody() {
+	b.setTree(patch.Verbatim(b.root))
+	if b.Type == StrategicPatch && b.tree.Verb == fields.VerbDelete {
+		b.findings.Fail(b.root.Key(fields.Directive), "kpatch never deletes an object; use kubectl delete")
 	}
-	d.checkMergeKeys(d.root)
+	b.checkMergeKeys(b.root)
 }
 
 // checkMergeKeys warns of the keys that do something else under this type than they seem to.
-func (d *document) checkMergeKeys(n *yamldoc.Node) {
+func (b bodyReader) checkMergeKeys(n *yamldoc.Node) {
 	for _, entry := range n.Entries() {
-		if d.Type == StrategicPatch && entry.Map()[fields.Directive] == fields.VerbReplace && len(entry.Map()) > 1 {
-			d.asPatch.Warn(entry, "in a list that merges, $patch: replace is about the whole list, and this entry is dropped, as in kubectl; "+
+		if b.Type == StrategicPatch && entry.Map()[fields.Directive] == fields.VerbReplace && len(entry.Map()) > 1 {
+			b.findings.Warn(entry, "in a list that merges, $patch: replace is about the whole list, and this entry is dropped, as in kubectl; "+
 				"give the directive an entry of its own, or leave --type out to replace only this entry")
 		}
-		d.checkMergeKeys(entry)
+		b.checkMergeKeys(entry)
 	}
 	for _, m := range n.Members() {
 		switch isWord := len(n.Map()) == 1 && slices.Contains(patch.Words(), m.Name); {
-		case isWord || m.Name == fields.ListKey || patch.IsStrategicDirective(m.Name) && d.Type == MergePatch:
-			d.asPatch.Warn(m, "is no directive under --type %s, so it is sent as data; leave --type out to use kpatch's own language", d.Type)
+		case isWord || m.Name == fields.ListKey || patch.IsStrategicDirective(m.Name) && b.Type == MergePatch:
+			b.findings.Warn(m, "is no directive under --type %s, so it is sent as data; leave --type out to use kpatch's own language", b.Type)
+		case b.Type == StrategicPatch && patch.IsMisspeltDirective(m):
+			b.findings.FailAt(m.At, n.String(), "unknown directive %s (did you mean %q?); to write a key of this name, pass --type merge", yamldoc.Clip(m.Name), patch.NearestDirective(m.Name))
 		case m.IsBlank():
-			d.asPatch.Warn(m, "has nothing after it, which removes the field, as in kubectl")
+			b.findings.Warn(m, "has nothing after it, which removes the field, as in kubectl")
 		default:
-			d.checkMergeKeys(m)
+			b.checkMergeKeys(m)
 		}
 	}
 }

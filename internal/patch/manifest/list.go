@@ -19,13 +19,13 @@ func (d *document) isList() bool {
 func (d *document) items() []*yamldoc.Node {
 	items := d.root.Key("items")
 	if !items.IsList() {
-		d.always.Fail(d.root, "a %s needs items, a list of patches; or write each as a document of its own", d.Ref.Kind)
+		d.findings.Fail(d.root, "a %s needs items, a list of patches; or write each as a document of its own", d.Ref.Kind)
 		return nil
 	}
 	for _, n := range strayInList(d.root) {
-		d.asPatch.Fail(n, "a %s passes only apiVersion and kind on to its items; move this into each item", d.Ref.Kind)
+		d.patchFindings.Fail(n, "a %s passes only apiVersion and kind on to its items; move this into each item", d.Ref.Kind)
 	}
-	if len(d.always.Errors) > 0 {
+	if len(d.findings.Errors) > 0 {
 		return nil
 	}
 	return items.Entries()

@@ -57,63 +57,63 @@ func (d *document) isOperationList() bool {
 }
 
 // readOperations reads the body of a JSON patch.
-func (d *document) readOperations() {
-	list := d.root
+func (b bodyReader) readOperations() {
+	list := b.root
 	if !list.IsList() {
-		list = d.root.Key(operationsKey)
+		list = b.root.Key(operationsKey)
 	}
-	d.Body = map[string]any{}
+	b.Body = map[string]any{}
 	switch operations := list.Entries(); {
 	case !list.IsWritten():
-		d.asPatch.Fail(d.root, `--type json takes a list of operations, such as [{"op": "replace", "path": "/spec/replicas", "value": 3}]; for a map of fields, leave --type out`)
+		b.findings.Fail(b.root, `--type json takes a list of operations, such as [{"op": "replace", "path": "/spec/replicas", "value": 3}]; for a map of fields, leave --type out`)
 		return
 	case !list.IsList():
-		d.asPatch.Fail(list, "must be a list of operations, such as [{op: remove, path: /spec/replicas}]; if it is a block of text, remove the |")
+		b.findings.Fail(list, "must be a list of operations, such as [{op: remove, path: /spec/replicas}]; if it is a block of text, remove the |")
 	case len(operations) > maxOperations:
-		d.asPatch.Fail(list, "the patch passes the limit of 10,000 operations; split it")
+		b.findings.Fail(list, "the patch passes the limit of 10,000 operations; split it")
 	default:
 		for _, operation := range operations {
-			d.readOperation(operation)
-			d.Body[operationsKey] = list.Value
+			b.readOperation(operation)
+			b.Body[operationsKey] = list.Value
 		}
 	}
-	for _, m := range d.root.Members() {
+	for _, m := range b.root.Members() {
 		if m.Name != operationsKey {
-			d.asPatch.Fail(m, "beside %s, a document only names its target; make this an operation, or a patch of its own after ---", operationsKey)
+			b.findings.Fail(m, "beside %s, a document only names its target; make this an operation, or a patch of its own after ---", operationsKey)
 		}
 	}
 }
 
-func (d *document) readOperation(n *yamldoc.Node) {
+func (b bodyReader) readOperation(n *yamldoc.Node) {
 	o := Operation{Value: n.Map()["value"], At: n.At}
 	if o.Op, _ = n.Map()["op"].(string); !slices.Contains(operationNames, o.Op) {
-		d.asPatch.Fail(n.Key("op"), "must be add, remove, replace, move, copy or test%s, in a map such as {op: remove, path: /spec/replicas}", problem.DidYouMean(o.Op, operationNames))
+		b.findings.Fail(n.Key("op"), "must be add, remove, replace, move, copy or test%s, in a map such as {op: remove, path: /spec/replicas}", problem.DidYouMean(o.Op, operationNames))
 		return
 	}
-	o.Path = d.pointer(n.Key("path"))
+	o.Path = b.pointer(n.Key("path"))
 	if o.Op == "move" || o.Op == "copy" {
-		o.From = d.pointer(n.Key("from"))
+		o.From = b.pointer(n.Key("from"))
 	}
 	if !n.Has("value") && (o.Op == "add" || o.Op == "replace") {
-		d.asPatch.Fail(n, "%s has no value%s; add one, or use remove", o.Op, n.Misspelt("value"))
+		b.findings.Fail(n, "%s has no value%s; add one, or use remove", o.Op, n.Misspelt("value"))
 	}
 	for _, m := range n.Members() {
 		if !slices.Contains(operationKeys, m.Name) {
-			d.asPatch.Warn(m, "ignored, as an operation has only op, path, from and value; check the indentation")
+			b.findings.Warn(m, "ignored, as an operation has only op, path, from and value; check the indentation")
 		}
 	}
 	if o.isPrecondition() {
-		d.ResourceVersion, _ = o.Value.(string)
-		d.headerLines["resourceVersion"] = n.At
+		b.ResourceVersion, _ = o.Value.(string)
+		b.headerLines["resourceVersion"] = n.At
 	} else {
-		d.operations = append(d.operations, o)
+		b.operations = append(b.operations, o)
 	}
 }
 
-func (d *document) pointer(n *yamldoc.Node) string {
+func (b bodyReader) pointer(n *yamldoc.Node) string {
 	pointer, isText := n.Value.(string)
 	if !isText || pointer != "" && !strings.HasPrefix(pointer, "/") {
-		d.asPatch.Fail(n, "must be a path with a / before each step, such as /spec/template/spec/containers/0/image")
+		b.findings.Fail(n, "must be a path with a / before each step, such as /spec/template/spec/containers/0/image")
 	}
 	return pointer
 }

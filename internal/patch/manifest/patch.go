@@ -78,7 +78,7 @@ type Patch struct {
 	// original is the patch as it was read, which its copies keep pointing to.
 	original *Patch
 	from     provenance
-	// encoded is set once the patch has been read as a Secret.
+	// encoded is set once a Secret's stringData has been turned into data.
 	encoded bool
 	// status is what the document says of status with no subresource, as a patch of its own, or nil.
 	status *Patch

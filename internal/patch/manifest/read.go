@@ -73,14 +73,14 @@ func (r *reader) readText(text *yamldoc.Document, from provenance) error {
 
 func (r *reader) readDocument(d *document) error {
 	items, isList := d.read()
-	r.errs = append(r.errs, d.always.Errors...)
+	r.errs = append(r.errs, d.findings.Errors...)
 	if !isList {
 		r.seen++
 	}
 	switch {
 	case r.seen+len(items) > MaxTargets:
 		return yamldoc.TooManyDocuments(d.At)
-	case !isList && len(d.always.Errors) == 0:
+	case !isList && len(d.findings.Errors) == 0:
 		r.patches = append(r.patches, d.Patch)
 	}
 	for i, item := range items {

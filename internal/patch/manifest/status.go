@@ -18,21 +18,21 @@ const (
 )
 
 // setStatusAside reads the status that a patch gives with no subresource, and reports whether the target's kind is to decide on it.
-func (d *document) setStatusAside(status *yamldoc.Node) bool {
-	if !d.in.AsksAboutStatus || d.Subresource != "" || d.Type == JSONPatch || d.Ref.APIVersion != "" && kinds.IsBuiltin(d.Ref.GroupKind()) {
+func (b bodyReader) setStatusAside(status *yamldoc.Node) bool {
+	if !b.in.AsksAboutStatus || b.Subresource != "" || b.Type == JSONPatch || b.Ref.APIVersion != "" && kinds.IsBuiltin(b.Ref.GroupKind()) {
 		return false
 	}
-	root := *d.root
+	root := *b.root
 	root.Value = map[string]any{"status": status.Value}
-	part := document{Patch: new(*d.Patch), in: d.in, root: &root, always: &yamldoc.Findings{}}
-	part.Subresource, part.asPatch = Status, part.always
-	part.readBody()
-	part.Warnings = part.always.Warnings
+	part := bodyReader{new(*b.Patch), b.in, &root, &yamldoc.Findings{}}
+	part.Subresource = Status
+	part.read()
+	part.Warnings = part.findings.Warnings
 	part.identify()
-	if len(part.always.Errors) > 0 {
+	if len(part.findings.Errors) > 0 {
 		return false
 	}
-	d.status = part.Patch
+	b.status = part.Patch
 	return true
 }
 

@@ -37,13 +37,13 @@ func setSubresource(p *Patch, text string) (err error) {
 }
 
 // checkSubresource refuses the fields that a subresource lacks, which the server would ignore.
-func (d *document) checkSubresource() {
-	has := map[Subresource][]string{Status: {"status"}, Scale: {"spec", "replicas"}, Resize: {"spec"}}[d.Subresource]
-	named, written := d.Outline(), d.root
+func (b bodyReader) checkSubresource() {
+	has := map[Subresource][]string{Status: {"status"}, Scale: {"spec", "replicas"}, Resize: {"spec"}}[b.Subresource]
+	named, written := b.Outline(), b.root
 	for _, wanted := range has {
 		for _, key := range slices.Sorted(maps.Keys(named)) {
 			if key != wanted {
-				d.asPatch.Fail(written.Key(key), "cannot be changed through the %s subresource; put it in a patch of its own", d.Subresource)
+				b.findings.Fail(written.Key(key), "cannot be changed through the %s subresource; put it in a patch of its own", b.Subresource)
 			}
 		}
 		named, written = mapOf(named[wanted]), written.Key(wanted)
