@@ -99,7 +99,7 @@ type draft struct {
 	schema  kindSchema
 	secrets *object.Redactor
 	content map[string]any
-	// defaults holds the keys of list entries that neither the manifest nor a patch gives, and that content has all the same.
+	// defaults holds the key fields that content has only so that paths can find its list entries, such as a port's protocol.
 	defaults map[fields.Path]any
 	// renames is as in expand.Result, for all the patches so far.
 	renames map[fields.Path]fields.Cell
@@ -161,8 +161,13 @@ func (d *draft) take(step *Step) error {
 	if patch.Subresource == manifest.Scale {
 		patch = patch.ScalingAt(d.schema.replicasPath)
 	}
+	base, defaults := d.content, maps.Clone(d.defaults)
+	if patch.Type != manifest.NativePatch {
+		// kubectl's types find entries without the defaults, and would carry them along into the entries that they move or change.
+		base, defaults = d.withoutDefaults(), map[fields.Path]any{}
+	}
 	result, err := expand.Expand(expand.Input{
-		Patch: patch, Object: &unstructured.Unstructured{Object: d.renamed(d.Object)}, Base: d.content, Live: d.content, Schema: d.schema.Schema,
+		Patch: patch, Object: &unstructured.Unstructured{Object: d.renamed(d.Object)}, Base: base, Live: base, Schema: d.schema.Schema,
 		InStream: true, Selected: step.Selected,
 	})
 	if err != nil {
@@ -173,18 +178,17 @@ func (d *draft) take(step *Step) error {
 	if restart := patch.Settings.Restart; restart != nil && *restart || len(patch.Settings.RestartNamed) > 0 {
 		step.Warnings = append(step.Warnings, "kpatch.io/restart needs a cluster, so render restarts nothing; after a change to this object, run kubectl rollout restart")
 	}
-	defaults := d.schema.FillKeys(result.Content)
+	for _, path := range result.Set {
+		delete(defaults, path)
+	}
+	maps.Copy(defaults, d.schema.FillKeys(result.Content))
 	next := expand.Review{Patch: patch, Base: d.content, Live: d.content, After: result.Content, Intent: result.Intent}
 	step.Warnings = append(step.Warnings, next.NearMatches()...)
 	if err := d.check(next); err != nil {
 		return err
 	}
-	for _, path := range result.Set {
-		delete(d.defaults, path)
-	}
-	maps.Copy(d.defaults, defaults)
 	maps.Copy(d.renames, result.Renames)
-	d.content, d.taken = result.Content, append(d.taken, takenStep{next, result.Texts})
+	d.content, d.defaults, d.taken = result.Content, defaults, append(d.taken, takenStep{next, result.Texts})
 	return nil
 }
 
@@ -203,13 +207,18 @@ func (d *draft) renamed(written map[string]any) map[string]any {
 	return written
 }
 
-// withoutDefaults ends the draft, and returns its content.
+// withoutDefaults returns a copy of the content as the manifest and the patches have written it.
 func (d *draft) withoutDefaults() map[string]any {
-	// A path leads through the keys of its entries, so the deepest go first.
-	for _, path := range slices.Backward(slices.SortedFunc(maps.Keys(d.defaults), func(a, b fields.Path) int { return len(a.Steps()) - len(b.Steps()) })) {
-		if v, _ := fields.Lookup(d.content, path); fields.Equal(v, d.defaults[path]) {
-			fields.Delete(d.content, path)
+	content := runtime.DeepCopyJSON(d.content)
+	// A path leads through the keys of its entries, so every entry is found before any loses one.
+	finder, entries := fields.NewFinder(content), map[fields.Path]map[string]any{}
+	for path, value := range d.defaults {
+		if fields.Equal(finder.Find(path).Value, value) {
+			entries[path], _ = finder.Find(path.Parent()).Value.(map[string]any)
 		}
 	}
-	return d.content
+	for path, entry := range entries {
+		delete(entry, path.Name())
+	}
+	return content
 }
