@@ -2,102 +2,177 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
-	"math/rand"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/aymanbagabas/go-udiff"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/testing/randompatch"
+	"kpatch.io/kpatch/internal/testing/simulate"
 )
 
-// overlayTarget is an object of a base, and the patches that an overlay may have for it.
-type overlayTarget struct {
-	apiVersion, kind, content string
-	strategic, operations     []string
+var overlayCount = flag.Int("overlays", 60, "how many random overlays to compare with kustomize")
+
+// An overlay is a stream with its patches: as a file for render, and as the entries of a kustomization.
+type overlay struct {
+	stream, patches string
+	entries         []any
 }
 
-func inPodSpec(spec string) string { return "spec: {template: {spec: {" + spec + "}}}" }
+func (o overlay) with(other overlay) overlay {
+	return overlay{o.stream + other.stream, o.patches + other.patches, slices.Concat(o.entries, other.entries)}
+}
 
-var overlayTargets = []overlayTarget{{
-	"apps/v1", "Deployment", inPodSpec("nodeSelector: {a: b}, tolerations: [{key: a}], containers: [{name: app, image: a, args: [--a], env: [{name: A, value: a}, {name: B}]}, {name: proxy, image: b}]"),
-	[]string{
-		"spec: {replicas: 3}", inPodSpec("nodeSelector: {c: d}, tolerations: [{key: b}]"), inPodSpec("nodeSelector: null"), inPodSpec("containers: [{name: proxy, $patch: delete}]"),
-		inPodSpec("containers: [{name: app, image: c, args: [--b], env: [{name: C, value: c}]}]"), inPodSpec("containers: [{name: app, env: [{name: A, $patch: delete}]}]"),
-		inPodSpec("containers: [{name: logger, image: d}]"), inPodSpec("nodeSelector: {$patch: replace, c: d}"),
-	},
-	[]string{"{op: add, path: /spec/template/spec/containers/0/args/-, value: --b}", "{op: remove, path: /spec/template/spec/containers/1}", "{op: add, path: /spec/replicas, value: 2}"},
-}, {
-	"v1", "ConfigMap", "data: {a: b, c: d}",
-	[]string{"data: {a: null, e: f}", "data: {$patch: replace, e: f}"},
-	[]string{"{op: move, from: /data/a, path: /data/z}", "{op: replace, path: /data/c, value: e}"},
-}, {
-	"x.io/v1", "Thing", "spec: {size: 1, limits: {a: 1, b: 2}, rules: [{name: a, x: 1}, {name: b}]}",
-	[]string{"spec: {size: 2, limits: {a: null, c: 3}}", "spec: {rules: [{name: a, z: 2}]}", "spec: {limits: {$patch: delete}}", "spec: {limits: {$patch: replace, c: 3}}"},
-	[]string{"{op: replace, path: /apiVersion, value: x.io/v2}", "{op: remove, path: /spec/rules/0}", "{op: copy, from: /spec/size, path: /spec/limits/size}"},
-}}
+func document(t *testing.T, v any) string {
+	text, err := yaml.Marshal(v)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "---\n" + string(text)
+}
 
-// randomOverlay returns a stream, and a patch for each of its objects: as a file for render, and as the entries of a kustomization.
-func randomOverlay(random *rand.Rand) (stream, patches string, entries []any) {
-	for i := range 1 + random.Intn(4) {
-		target, name := overlayTargets[random.Intn(len(overlayTargets))], fmt.Sprint("object", i)
-		header := fmt.Sprintf("---\napiVersion: %s\nkind: %s\nmetadata: {name: %s, namespace: shop}\n", target.apiVersion, target.kind, name)
-		stream += header + target.content + "\n"
-		if random.Intn(2) == 0 {
-			choices := append([]string{"$patch: delete"}, target.strategic...)
-			patch := header + choices[random.Intn(len(choices))] + "\n"
-			patches, entries = patches+patch, append(entries, map[string]any{"patch": patch})
+// randomOverlay returns one object with one patch, which may also drop or rename it.
+func randomOverlay(t *testing.T, random *rand.Rand, name string) overlay {
+	kinds := append(randompatch.Kinds(), randompatch.Kinds()[0])
+	kind := kinds[random.IntN(len(kinds))]
+	obj, other := &unstructured.Unstructured{Object: simulate.Parse(kind.Original)}, simulate.Parse(kind.Other)
+	if ports := fields.Holding(obj.Object).Key("spec").Key("ports").Entries(); ports != nil {
+		// Of two ports with one number, kustomize loses one under any strategic merge patch.
+		fields.Put(obj.Object, fields.At("spec", "ports"), ports[:2])
+	}
+	maker, patch := randompatch.Maker{Rand: random, Strategic: true}, &unstructured.Unstructured{}
+	switch choice := random.IntN(10); {
+	case choice == 0:
+		patch.Object = map[string]any{"$patch": "delete"}
+	case choice < 6:
+		patch.Object = maker.Fields(obj.Object, other)
+	default:
+		renames := []any{
+			map[string]any{"op": "remove", "path": "/metadata/namespace"},
+			map[string]any{"op": "replace", "path": "/metadata/namespace", "value": "other"},
+			map[string]any{"op": "replace", "path": "/metadata/name", "value": "new-" + name},
+			map[string]any{"op": "replace", "path": "/apiVersion", "value": obj.GetAPIVersion() + "beta9"},
+		}
+		patch.Object = map[string]any{"$jsonPatch": append(maker.Operations(obj.Object, other), renames[random.IntN(4):][:random.IntN(2)]...)}
+	}
+	for _, named := range []*unstructured.Unstructured{obj, patch} {
+		named.SetGroupVersionKind(obj.GroupVersionKind())
+		named.SetName(name)
+		named.SetNamespace("shop")
+	}
+	o := overlay{stream: document(t, obj.Object), patches: document(t, patch.Object)}
+	if random.IntN(4) == 0 {
+		o.stream = document(t, map[string]any{"apiVersion": "v1", "kind": "List", "items": []any{obj.Object}})
+	}
+	o.entries = []any{map[string]any{"patch": o.patches}}
+	if operations := patch.Object["$jsonPatch"]; operations != nil {
+		o.entries = []any{map[string]any{"patch": fields.JSON(operations), "target": map[string]any{"name": name}}}
+	}
+	return o
+}
+
+func objectsIn(stream string) (objects []any) {
+	for text := range strings.SplitSeq(stream, "---\n") {
+		if strings.TrimSpace(text) == "" {
 			continue
 		}
-		choices := append([]string{"{op: remove, path: /metadata/namespace}", "{op: replace, path: /metadata/name, value: new-" + name + "}"}, target.operations...)
-		order := random.Perm(len(choices))
-		operations := "- " + choices[order[0]] + "\n- " + choices[order[1]] + "\n"
-		patches, entries = patches+header+"$jsonPatch:\n"+operations, append(entries, map[string]any{"patch": operations, "target": map[string]any{"name": name}})
-	}
-	return stream, patches, entries
-}
-
-func objectsIn(t *testing.T, stream string) []any {
-	var objects []any
-	for document := range strings.SplitSeq(stream, "---\n") {
-		var object any
-		if err := yaml.Unmarshal([]byte(document), &object); err != nil {
-			t.Fatal(err)
-		}
-		if object != nil {
-			objects = append(objects, object)
+		if obj := simulate.Parse(text); obj["kind"] == "List" {
+			objects = append(objects, fields.Holding(obj["items"]).Entries()...)
+		} else {
+			objects = append(objects, obj)
 		}
 	}
-	return objects
+	// kustomize puts the items of a List last.
+	return slices.SortedFunc(slices.Values(objects), byJSON)
 }
 
+func (o overlay) kustomize(t *testing.T) ([]any, error) {
+	files := filesys.MakeFsInMemory()
+	kustomization := document(t, map[string]any{"resources": []string{"base.yaml"}, "patches": o.entries})
+	if err := errors.Join(files.WriteFile("base.yaml", []byte(o.stream)), files.WriteFile("kustomization.yaml", []byte(kustomization))); err != nil {
+		t.Fatal(err)
+	}
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, ".")
+	if err != nil {
+		return nil, err
+	}
+	text, err := built.AsYaml()
+	return objectsIn(string(text)), err
+}
+
+func (o overlay) render(t *testing.T) ([]any, error) {
+	stdout, stderr, code := renderFile(t, o.stream, o.patches, "--type", "strategic")
+	if code != problem.None {
+		return nil, errors.New(stderr)
+	}
+	return objectsIn(stdout), nil
+}
+
+// renderFile runs render with a patch in a file of the working directory.
+func renderFile(t *testing.T, stream, patch string, args ...string) (stdout, stderr string, code problem.Class) {
+	if err := os.WriteFile("p.yaml", []byte(patch), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	streams, in, out, errOut := genericiooptions.NewTestIOStreams()
+	in.WriteString(stream)
+	code = execute(t.Context(), words("kpatch render -f p.yaml", args...), streams)
+	return out.String(), errOut.String(), code
+}
+
+const sameObjects = "the same objects"
+
+// compare says how the two programs agree on an overlay, or which of the manual's differences it shows. Any other fails the test.
+func (o overlay) compare(t *testing.T) string {
+	want, theirs := o.kustomize(t)
+	got, ours := o.render(t)
+	switch {
+	case theirs != nil && ours != nil:
+		return "both refuse"
+	case theirs == nil && ours == nil && fields.Equal(want, got):
+		return sameObjects
+	}
+	patch := fields.JSON(objectsIn(o.patches))
+	if difference := listedDifference(patch, want, got, errors.Join(theirs, ours)); difference != "" {
+		return difference
+	}
+	t.Errorf("%s\nkustomize: %v\nrender: %v\n(-kustomize +render):\n%s", patch, theirs, ours, udiff.Unified("", "", document(t, unordered(want)), document(t, unordered(got))))
+	return "another difference"
+}
+
+// Each patch is compared alone. Those that agree are then compared as one stream.
 func TestRandomOverlaysRenderAsInKustomize(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for seed := range int64(100) {
-		stream, patches, entries := randomOverlay(rand.New(rand.NewSource(seed)))
-		kustomization, err := yaml.Marshal(map[string]any{"resources": []string{"base.yaml"}, "patches": entries})
-		files := filesys.MakeFsInMemory()
-		if err := errors.Join(err, files.WriteFile("base.yaml", []byte(stream)), files.WriteFile("kustomization.yaml", kustomization), os.WriteFile("p.yaml", []byte(patches), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-		built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, ".")
-		if err != nil {
-			t.Fatalf("seed %d: %v", seed, err)
-		}
-		want, err := built.AsYaml()
-		streams, stdin, stdout, stderr := genericiooptions.NewTestIOStreams()
-		stdin.WriteString(stream)
-		if code := execute(t.Context(), words("kpatch render --type strategic -f p.yaml"), streams); code != problem.None || err != nil {
-			t.Fatalf("seed %d: exit %d, %s, %v", seed, code, stderr, err)
-		}
-		if diff := cmp.Diff(objectsIn(t, string(want)), objectsIn(t, stdout.String())); diff != "" {
-			t.Fatalf("seed %d (-kustomize +render):\n%s\n%s", seed, diff, patches)
-		}
+	tally, parts := map[string]int{}, 0
+	for seed := range *overlayCount {
+		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
+			random, whole := rand.New(rand.NewPCG(uint64(seed), 0)), overlay{}
+			for i := range 1 + random.IntN(4) {
+				part := randomOverlay(t, random, fmt.Sprint("object", i))
+				outcome := part.compare(t)
+				if tally[outcome]++; outcome == sameObjects {
+					whole = whole.with(part)
+				}
+				parts++
+			}
+			if len(whole.entries) > 1 && whole.compare(t) != sameObjects {
+				t.Errorf("patches that agree alone differ together:\n%s", whole.patches)
+			}
+		})
+	}
+	t.Log(tally)
+	if tally[sameObjects] < parts/2 {
+		t.Error("so few patches agree that the comparison proves little")
 	}
 }
