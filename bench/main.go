@@ -76,7 +76,10 @@ func benchmark(ctx context.Context, kpatch string, runs int, only string) (err e
 	if err := b.comparePatchForms(ctx, chosen); err != nil {
 		return err
 	}
-	return b.compareContexts(ctx, chosen)
+	if err := b.compareContexts(ctx, chosen); err != nil {
+		return err
+	}
+	return b.compareGrowth(ctx, chosen)
 }
 
 func printRow(w workload, ours, theirs figures) {

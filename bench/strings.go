@@ -28,14 +28,16 @@ func (c textCase) workload(kib int) workload {
 	for i := 0; text.Len() < kib<<10; i++ {
 		fmt.Fprintf(&text, c.entry, i)
 	}
-	create := func(ctx context.Context, client kubernetes.Interface, namespace, name string) error {
+	document := "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  text: {" + c.directive + ": " + c.patch + "}\n"
+	return workload{name: fmt.Sprintf("Edit %d KiB with %s", kib, c.directive), objects: 1, named: 1, kind: kind{document, configMapWith(c.opening + text.String() + c.closing)}, kpatch: []string{"apply", "--force"}}
+}
+
+func configMapWith(text string) func(ctx context.Context, client kubernetes.Interface, namespace, name string) error {
+	return func(ctx context.Context, client kubernetes.Interface, namespace, name string) error {
 		_, err := client.CoreV1().ConfigMaps(namespace).Create(ctx,
-			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"text": c.opening + text.String() + c.closing}},
-			metav1.CreateOptions{FieldManager: "installer"})
+			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"text": text}}, metav1.CreateOptions{FieldManager: "installer"})
 		return err
 	}
-	document := "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  text: {" + c.directive + ": " + c.patch + "}\n"
-	return workload{name: fmt.Sprintf("Edit %d KiB with %s", kib, c.directive), objects: 1, named: 1, kind: kind{document, create}, kpatch: []string{"apply", "--force"}}
 }
 
 // compareTexts edits a string and one of ten times its size. Each row also gives the size of the undo record.
