@@ -26,18 +26,37 @@ func Lookup(obj map[string]any, path Path) (any, bool) {
 	return found.Value, found.Present
 }
 
-// Given returns what a manifest gives for a field, which is nothing for a null. Unlike ValueAt, it finds a list entry
-// that leaves some of its key fields to their defaults, as a port does with its protocol.
+// Given returns what a manifest gives for a field, which is nothing for a null. Unlike ValueAt, it finds entries as FindIn does.
 func Given(manifest map[string]any, path Path) Cell {
-	current := Holding(manifest)
-	for _, element := range path.elements() {
-		if element.FieldName != nil {
-			current = current.Key(*element.FieldName)
-		} else {
-			current = current.entry(keyedStep{element}.Find(current.Entries()))
-		}
+	if path == "" {
+		return Holding(manifest)
 	}
-	return Cell{Present: current.Value != nil, Value: current.Value}
+	parent := Given(manifest, path.Parent())
+	given := parent.Key(path.Name())
+	if path.IsEntry() {
+		given = parent.entry(path.FindIn(parent.Entries()))
+	}
+	return Cell{Present: given.Value != nil, Value: given.Value}
+}
+
+// FindIn returns where the entry that p ends with stands in a list of a manifest or a patch, or -1. There an entry may be
+// a wildcard, or leave some of its key fields to their defaults, as a port does with its protocol.
+func (p Path) FindIn(entries []any) int {
+	element := elementOf(p.Last())
+	if index := element.Index; index != nil && *index >= 0 && *index < len(entries) {
+		return *index
+	}
+	if exact := indexOfElement(entries, element); exact >= 0 || element.Key == nil {
+		return exact
+	}
+	return slices.IndexFunc(entries, func(entry any) bool {
+		content, isMap := entry.(map[string]any)
+		differs := func(key value.Field) bool {
+			given, found := content[key.Name]
+			return found && !value.Equals(value.NewValueInterface(given), key.Value)
+		}
+		return IsWildcard(entry) || isMap && ReadList([]any{entry}).Verb == "" && !slices.ContainsFunc(*element.Key, differs)
+	})
 }
 
 // Put sets the value at a path to a copy of v. It makes missing maps and lists on the way, but never a list entry:

@@ -44,21 +44,23 @@ func (s Shape) Learn(paths ...Path) Shape {
 func (s Shape) IsLeaf(path Path) bool { return !s[path].hasChildren }
 
 // Follow returns the path for a field as the server's errors spell it, spec.containers[0].env, as far as obj has it.
+// Each entry in it is named by its keys.
 func (s Shape) Follow(obj map[string]any, field string) Path {
 	var path Path
-	for here, rest := Holding(obj), Spelling(field); ; {
-		content, _ := here.Value.(map[string]any)
-		if key, after, found := rest.CutKey(maps.Keys(content)); found {
-			path, here, rest = path.Field(key), here.Key(key), after
-			continue
+	here := Holding(obj)
+	for step, rest := ParseField(field, obj).Cut(); step != ""; step, rest = rest.Cut() {
+		if step.IsEntry() {
+			here = here.entry(step.FindIn(here.Entries()))
+			step = Path("").step(entryStep(here.Value, s[path].keys))
+		} else {
+			here = here.Key(step.Name())
 		}
-		spelt, after, _ := rest.CutEntry()
-		i := spelt.Find(here.Entries())
-		if i < 0 || !s[path].hasChildren {
-			return path
+		if !here.Present || step.IsEntry() && s.IsLeaf(path) {
+			break
 		}
-		path, here, rest = path.step(entryStep(here.Entries()[i], s[path].keys)), Holding(here.Entries()[i]), after
+		path += step
 	}
+	return path
 }
 
 func (s Shape) formOf(path Path, before, after Cell) Form {

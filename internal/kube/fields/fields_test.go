@@ -1,6 +1,7 @@
 package fields
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -129,4 +130,23 @@ func FuzzParsePath(f *testing.F) {
 			t.Fatalf("%s is still in %v", path, obj)
 		}
 	})
+}
+
+func TestParseField(t *testing.T) {
+	obj := cell(t, `{labels: {a: x, a.b/c: x, "0": x}, list: [{data: {d.e: x}}]}`).Value
+	for text, want := range map[string]string{
+		"":                                `[]`,
+		"labels.a.b/c":                    `[f:labels f:a.b/c]`,
+		".labels[a.b/c]":                  `[f:labels f:a.b/c]`,
+		"labels[0]":                       `[f:labels f:0]`,
+		"labels[x.y].z":                   `[f:labels f:x.y f:z]`,
+		"list[3].data.d.e":                `[f:list i:3 f:data f:d.e]`,
+		`list[port=80,name="a]b"].absent`: `[f:list k:{"name":"a]b","port":80} f:absent]`,
+		`list[=--v=1]`:                    `[f:list v:"--v=1"]`,
+		"..[":                             `[f:.[]`,
+	} {
+		if got := fmt.Sprint(ParseField(text, obj).Steps()); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
 }

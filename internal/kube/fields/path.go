@@ -93,6 +93,22 @@ func (p Path) Steps() []string {
 // Parent returns the path without its last step.
 func (p Path) Parent() Path { return p[:max(strings.LastIndex(string(p), separator), 0)] }
 
+// Cut splits the first step off.
+func (p Path) Cut() (first, rest Path) {
+	if end := strings.Index(strings.TrimPrefix(string(p), separator), separator); end >= 0 {
+		return p[:end+1], p[end+1:]
+	}
+	return p, ""
+}
+
+// Index returns the index that p ends with, if its last step is one.
+func (p Path) Index() (int, bool) {
+	if index := elementOf(p.Last()).Index; index != nil {
+		return *index, true
+	}
+	return 0, false
+}
+
 // Last returns the last step.
 func (p Path) Last() string {
 	return strings.ReplaceAll(string(p[strings.LastIndex(string(p), separator)+1:]), escapedSeparator, separator)

@@ -1,19 +1,9 @@
 package fields
 
 import (
-	"fmt"
 	"iter"
-	"maps"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-)
-
-var (
-	// spelledEntry matches [0], [name=app], [name="a]b",port=80] and [=value], with the rest of the path.
-	spelledEntry = regexp.MustCompile(`(?s)^\[((?:"(?:[^"\\]|\\.)*"|.)*?)\]($|[.\[].*)`)
-	spelledKey   = regexp.MustCompile(`([^=,]*)=("(?:[^"\\]|\\.)*"|[^,]*)`)
 )
 
 // Spelling is a field as the server and its libraries spell it in messages: spec.containers[0].env[name="A"].
@@ -90,21 +80,4 @@ func BestMatch(entries []any, score func(entry any) int) int {
 		}
 	}
 	return best
-}
-
-// Scalars calls visit for each scalar in part of a patch, with its field as the server's errors would spell it.
-func Scalars(patch any, field string, visit func(field string, v any)) {
-	switch patch := patch.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(patch)) {
-			Scalars(patch[key], field+"."+key, visit)
-		}
-	case []any:
-		for i, entry := range patch {
-			Scalars(entry, fmt.Sprintf("%s[%d]", field, i), visit)
-		}
-	case nil:
-	default:
-		visit(field[1:], patch)
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -104,4 +105,21 @@ func Rewritten(v any, key func(string) string, scalar func(any) any) any {
 		return v
 	}
 	return scalar(v)
+}
+
+// Scalars calls visit for each scalar in part of a patch, with its field as the server's errors would spell it.
+func Scalars(patch any, field string, visit func(field string, v any)) {
+	switch patch := patch.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(patch)) {
+			Scalars(patch[key], field+"."+key, visit)
+		}
+	case []any:
+		for i, entry := range patch {
+			Scalars(entry, fmt.Sprintf("%s[%d]", field, i), visit)
+		}
+	case nil:
+	default:
+		visit(field[1:], patch)
+	}
 }
