@@ -28,7 +28,8 @@ func ParseField(text string, trees ...any) Path {
 	}
 	var path Path
 	key, rest, isKey := cutKey(text, trees)
-	if entry := spelledEntry.FindStringSubmatch(text); !isKey && entry != nil {
+	isList := slices.ContainsFunc(trees, func(tree any) bool { return Holding(tree).Entries() != nil })
+	if entry := spelledEntry.FindStringSubmatch(text); entry != nil && (isList || !isKey) {
 		path, rest = path.step(stepOf(parseEntry(entry[1]))), entry[2]
 	} else {
 		path = At(key)
