@@ -122,6 +122,11 @@ func isOwn(obj *unstructured.Unstructured) bool {
 
 func (f Finder) list(ctx context.Context, r cluster.Resource, namespace string, options metav1.ListOptions) ([]*unstructured.Unstructured, error) {
 	list, err := f.Client.List(ctx, r, namespace, options)
+	return targetsAmong(list, err, r, options)
+}
+
+// targetsAmong returns what a list request has found that may be a target, or else who is at fault.
+func targetsAmong(list cluster.List, err error, r cluster.Resource, options metav1.ListOptions) ([]*unstructured.Unstructured, error) {
 	switch {
 	case apierrors.IsBadRequest(err) && options.FieldSelector != "":
 		return nil, problem.New(problem.Invalid, "%w for %s: %w; every kind has metadata.name and metadata.namespace", errBadFieldSelector, r.Name(), err)

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
@@ -212,6 +214,26 @@ func TestOneTypeWithAMatchExcusesTheOthersOfItsPatch(t *testing.T) {
 	}
 	if want := []problem.Class{problem.None, problem.None, problem.Cluster, problem.NotFound, problem.NotFound, problem.NotFound}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestASelectorNeverFindsWhatKpatchKeepsItsOwnDataIn(t *testing.T) {
+	found, err := targetsAmong(cluster.List{Items: []*unstructured.Unstructured{
+		objectOf(t, "apiVersion: v1, kind: ConfigMap, metadata: {name: kpatch-set-a, labels: {kpatch.io/patch-set: a}}"),
+		objectOf(t, "apiVersion: v1, kind: Secret, metadata: {name: kpatch-undo-1, labels: {"+marks.TargetLabel+": uid}}"),
+		objectOf(t, "apiVersion: v1, kind: Secret, metadata: {name: kpatch-undo-notes}"),
+	}}, nil, cluster.Resource{}, metav1.ListOptions{})
+	if namesOf(found) != "kpatch-undo-notes" || err != nil {
+		t.Errorf("got %q, %v", namesOf(found), err)
+	}
+}
+
+func TestARefusedListIsTheUsersFaultOnlyWithAFieldSelector(t *testing.T) {
+	for selector, want := range map[string]problem.Class{"a=b": problem.Invalid, "": problem.Cluster} {
+		_, err := targetsAmong(cluster.List{}, apierrors.NewBadRequest("no"), deployments, metav1.ListOptions{FieldSelector: selector})
+		if problem.ClassOf(err) != want {
+			t.Errorf("%q: got %v", selector, err)
+		}
 	}
 }
 

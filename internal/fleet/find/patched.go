@@ -84,14 +84,20 @@ func (s *search) listPatched(ctx context.Context, m Match, wanted []object.Ident
 		keep := func(obj *unstructured.Unstructured) bool { return filter.keeps(obj, isUnfinished) }
 		return s.readWhere(ctx, m.Resource, namespace, m.Query.ListOptions().FieldSelector, keep)
 	}
-	flag := *cmp.Or(m.Query.selection.NamespaceSelector, new(""))
-	found, err := s.listIn(ctx, m, flag, list)
-	if apierrors.IsForbidden(err) && flag != m.Query.NamespaceSelector {
-		found, err = s.listIn(ctx, m, m.Query.NamespaceSelector, list)
+	for _, selector := range m.Query.namespacesToSearch() {
+		var found []*unstructured.Unstructured
+		found, m.Err = s.listIn(ctx, m, selector, list)
+		if m.Objects, m.Deselected = filter.divide(found); !apierrors.IsForbidden(m.Err) {
+			break
+		}
 	}
-	m.Objects, m.Deselected = filter.divide(found)
-	m.Err = err
 	return m
+}
+
+// namespacesToSearch returns the namespace selectors under which to look for patched objects, each if the one before is forbidden.
+// The patch's own comes last, since a namespace may have stopped matching it.
+func (q *Query) namespacesToSearch() []string {
+	return slices.Compact([]string{*cmp.Or(q.selection.NamespaceSelector, new("")), q.NamespaceSelector})
 }
 
 // A patchedFilter decides, by their metadata, which objects of a collection a revert or a status is about.

@@ -126,3 +126,21 @@ func TestAScanWarnsOfWhatItCouldNotRead(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAPatchIsAlsoSoughtInNamespacesThatItNoLongerSelects(t *testing.T) {
+	for _, c := range []struct {
+		own, flag *string
+		want      []string
+	}{
+		{nil, nil, []string{""}},
+		{new("team=a"), nil, []string{"", "team=a"}},
+		{nil, new("env=prod"), []string{"env=prod"}},
+		{new("team=a"), new("env=prod"), []string{"env=prod", "team=a,env=prod"}},
+	} {
+		patch := selecting("app=web")
+		patch.NamespaceSelector = c.own
+		if got := matchesOf(t, Selection{NamespaceSelector: c.flag}, patch)[0].Query.namespacesToSearch(); !slices.Equal(got, c.want) {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
