@@ -123,6 +123,8 @@ func TestWhichRequestFindsAQuery(t *testing.T) {
 		"nodes are in no namespace": {noFile(), Selection{Targets: []string{"nodes"}, All: true, NamespaceSelector: new("team=a")}, "list everywhere"},
 		"a Namespace is in itself":  {noFile(), Selection{Targets: []string{"ns"}, All: true, NamespaceSelector: new("team=a")}, "list everywhere, in team=a"},
 		"a placeholder gives way":   {placeholder, Selection{Targets: web, Namespace: "shop"}, "get shop/web"},
+		"also to -A":                {placeholder, Selection{All: true, AllNamespaces: true}, "list everywhere"},
+		"a name and a field":        {noFile(), Selection{Targets: web, AllNamespaces: true, FieldSelector: "a=b"}, "list everywhere a=b,metadata.name=web"},
 		"only to what is given":     {placeholder, Selection{Targets: web}, "get lab/web"},
 	} {
 		if m := matchesOf(t, c.selection, c.patch)[0]; m.Err != nil || requestFor(m) != c.want {
@@ -214,6 +216,25 @@ func TestOneTypeWithAMatchExcusesTheOthersOfItsPatch(t *testing.T) {
 	}
 	if want := []problem.Class{problem.None, problem.None, problem.Cluster, problem.NotFound, problem.NotFound, problem.NotFound}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestATargetWithANameIsNeverExcused(t *testing.T) {
+	matches := matchesOf(t, Selection{Targets: []string{"deploy/web", "deploy/api"}, AllNamespaces: true}, noFile())
+	matches[0].Objects, matches[1].Err = []*unstructured.Unstructured{deployment(t, "name: web")}, Finder{}.noMatch(matches[1])
+	if m := excuseEmptyTypes(matches)[1]; !m.IsAbsent() || m.IsHopeless() {
+		t.Errorf("got %v, want an absence that can be waited for", m.Err)
+	}
+}
+
+func TestANamespaceCountsAsBeingInItself(t *testing.T) {
+	for text, want := range map[string]bool{
+		"kind: Namespace, metadata: {name: shop}": true, "kind: Namespace, metadata: {name: lab}": false,
+		"kind: Pod, metadata: {name: lab, namespace: shop}": true, "kind: Pod, metadata: {name: shop, namespace: lab}": false,
+	} {
+		if got := isIn([]string{"bank", "shop"}, objectOf(t, text)); got != want {
+			t.Errorf("%s: got %t", text, got)
+		}
 	}
 }
 
