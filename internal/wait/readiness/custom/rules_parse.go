@@ -2,7 +2,6 @@ package custom
 
 import (
 	"errors"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -18,7 +17,7 @@ import (
 
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 const ruleShape = "write a list of rules, each with apiVersion, kind and current"
@@ -54,13 +53,15 @@ func (f rulesFile) errorAt(line int, format string, args ...any) error {
 	return problem.At(problem.Position{File: string(f), Line: line}, problem.Invalid, format, args...)
 }
 
+const yamlRemedy = "fix the YAML (an expression is safest on its own line, after >-)"
+
 func (f rulesFile) yamlError(err error) error {
 	parts := yamlErrorLine.FindStringSubmatch(err.Error())
 	if parts == nil {
 		return f.errorAt(0, "%w", err)
 	}
 	line, _ := strconv.Atoi(parts[1])
-	return f.errorAt(line, "%s; fix the YAML (an expression is safest on its own line, after >-)", parts[2])
+	return f.errorAt(line, "%s; %s", parts[2], yamlRemedy)
 }
 
 // read checks the shape of the rules, and leaves each to be compiled when it is first used.
@@ -89,19 +90,12 @@ func (f rulesFile) entries(data []byte) ([]*yaml.Node, error) {
 	if err != nil {
 		return nil, f.yamlError(err)
 	}
-	decoder := yamlscalar.NewDecoder(string(text))
+	documents, fault := yamldoc.ParseYAML(string(text))
+	if fault != nil {
+		return nil, f.errorAt(fault.Line, "%s; %s", fault.Reason, yamlRemedy)
+	}
 	var entries []*yaml.Node
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && len(entries) == 0:
-			return nil, f.errorAt(0, "there is no rule; %s", ruleShape)
-		case errors.Is(err, io.EOF):
-			return entries, nil
-		case err != nil:
-			return nil, f.yamlError(err)
-		}
+	for _, document := range documents {
 		list := document.Content[0]
 		if list.Kind == yaml.MappingNode && len(list.Content) == 2 && list.Content[0].Value == "healthCheckExprs" {
 			list = list.Content[1]
@@ -111,6 +105,10 @@ func (f rulesFile) entries(data []byte) ([]*yaml.Node, error) {
 		}
 		entries = append(entries, list.Content...)
 	}
+	if len(entries) == 0 {
+		return nil, f.errorAt(0, "there is no rule; %s", ruleShape)
+	}
+	return entries, nil
 }
 
 func (f rulesFile) rule(entry *yaml.Node) (*celRule, error) {
