@@ -34,8 +34,9 @@ const (
 	baseLabel = object.UndoPrefix + "base"
 )
 
-// companions is what a result knows of its object's companions.
+// companions reads, creates and deletes those of one object.
 type companions struct {
+	engine Engine
 	// known lists those that were read or created, which are the only ones to delete without a second look.
 	known []string
 	// wanted lists those that the write needs.
@@ -67,53 +68,49 @@ func isCompanionOf(target, companion *unstructured.Unstructured) bool {
 
 // isOrphanOf reports whether a companion that has lost its owner, as in a restore by Velero, was the target's. Anybody who can
 // edit the target can make its record name another's companion, so only the companion's own content counts.
-func isOrphanOf(r Result, companion *unstructured.Unstructured, whole *undo.Record) bool {
+func isOrphanOf(target *planner.Snapshot, companion *unstructured.Unstructured, whole *undo.Record) bool {
 	if !marks.IsCompanion(companion) || len(companion.GetOwnerReferences()) > 0 {
 		return false
 	}
 	if whole.Object != "" {
-		return whole.Object == r.Ref.String()
+		return whole.Object == target.Ref.String()
 	}
 	// Formats 1 and 2 do not name their object. A value that the patch has set, and that the target has, shows it as well.
 	return slices.ContainsFunc(whole.Fields, func(f undo.Field) bool {
-		return f.Path.Parent() == fields.At("data") && f.After.Present && f.After.Equal(f.In(r.Before.Content))
+		return f.Path.Parent() == fields.At("data") && f.After.Present && f.After.Equal(f.In(target.Before.Content))
 	})
 }
 
-// readCompanions gives records the values that are in companions. One whose companion is gone, or is not the target's, stays without them.
-func (e Engine) readCompanions(ctx context.Context, r Result) Result {
-	r.Unreadable = map[string]error{}
-	for _, record := range r.Before.WithCompanions() {
-		if !strings.HasPrefix(record.Companion, marks.CompanionPrefix) || strings.ContainsAny(record.Companion, "/%") || r.Ref.Namespace == "" {
+// read gives a snapshot's records the values that are in companions. One whose companion is gone, or is not the target's, stays without them.
+func (c *companions) read(ctx context.Context, target *planner.Snapshot) (anyGone bool, err error) {
+	target.Unreadable = map[string]error{}
+	for _, record := range target.Before.WithCompanions() {
+		if !strings.HasPrefix(record.Companion, marks.CompanionPrefix) || strings.ContainsAny(record.Companion, "/%") || target.Ref.Namespace == "" {
 			continue
 		}
-		companion, err := e.Client.Get(ctx, secrets(), r.Ref.Namespace, record.Companion)
-		switch {
+		switch companion, err := c.engine.Client.Get(ctx, secrets(), target.Ref.Namespace, record.Companion); {
 		case apierrors.IsNotFound(err):
-			// Another run may have just replaced it.
-			r.footing = doubtful
+			anyGone = true
 		case apierrors.IsForbidden(err):
-			r.Unreadable[record.Manager] = fmt.Errorf("read the undo record of %s: %w", record.Name, err)
+			target.Unreadable[record.Manager] = fmt.Errorf("read the undo record of %s: %w", record.Name, err)
 		case err != nil:
-			r.footing = firm
-			return r.failed(err)
+			return false, err
 		default:
-			r = r.withCompanion(record, companion)
+			c.fill(target, record, companion)
 		}
 	}
-	return r
+	return anyGone, nil
 }
 
-func (r Result) withCompanion(record *undo.Record, companion *unstructured.Unstructured) Result {
+func (c *companions) fill(target *planner.Snapshot, record *undo.Record, companion *unstructured.Unstructured) {
 	whole, err := undo.Decode(recordIn(companion), record.Manager)
-	switch isOwned := isCompanionOf(r.Live, companion); {
-	case err == nil && (isOwned || isOrphanOf(r, companion, whole)):
-		r.Before, r.companions.known = r.Before.Fill(record, whole), append(r.companions.known, record.Companion)
+	switch isOwned := isCompanionOf(target.Live, companion); {
+	case err == nil && (isOwned || isOrphanOf(target, companion, whole)):
+		target.Before, c.known = target.Before.Fill(record, whole), append(c.known, record.Companion)
 	case isOwned:
-		r.Unreadable[record.Manager] = problem.New(problem.Failed,
+		target.Unreadable[record.Manager] = problem.New(problem.Failed,
 			"the undo record in Secret %s %w; to give up the earlier values instead, delete that Secret", record.Companion, err)
 	}
-	return r
 }
 
 func recordIn(companion *unstructured.Unstructured) string {
@@ -123,36 +120,36 @@ func recordIn(companion *unstructured.Unstructured) string {
 	return string(text)
 }
 
-// planCompanions names a new companion for each record that changes, and makes sure that it can be created.
-func (e Engine) planCompanions(ctx context.Context, r Result) Result {
-	for manager, err := range r.Unreadable {
-		if !r.After.HasSameRecord(r.Before, manager) {
-			return r.failed(err)
+// plan names a new companion for each record that changes, and makes sure that it can be created.
+func (c *companions) plan(ctx context.Context, plan *planner.Plan) error {
+	for manager, err := range plan.Unreadable {
+		if !plan.After.HasSameRecord(plan.Before, manager) {
+			return err
 		}
 	}
-	for _, record := range r.After.Records {
-		why := whyCompanion(r.Plan, record)
+	for _, record := range plan.After.Records {
+		why := whyCompanion(*plan, record)
 		if why == "" {
 			continue
 		}
-		if r.Ref.Namespace == "" {
-			return r.failed(problem.New(problem.Invalid, "%s, and an object with no namespace can have no Secret for them; %s", why, planner.OfferNoUndo))
+		if plan.Ref.Namespace == "" {
+			return problem.New(problem.Invalid, "%s, and an object with no namespace can have no Secret for them; %s", why, offerNoUndo)
 		}
 		text := record.WithValues()
 		if len(text) > undo.MaxRecordSize {
-			return r.failed(problem.New(problem.Invalid, "the undo record does not fit in a Secret; %s", planner.OfferNoUndo))
+			return problem.New(problem.Invalid, "the undo record does not fit in a Secret; %s", offerNoUndo)
 		}
-		companion := newCompanion(r.Live, text)
-		e.Secrets.Learn(companion.Object)
-		if _, err := e.Client.Create(ctx, secrets(), companion, cluster.WriteOptions{Manager: companionManager, DryRun: true}); err != nil {
-			return r.failed(problem.New(problem.ClassOf(classify(err)),
-				"%s, and the Secret for them cannot be created: %w; allow that, or %s", why, err, planner.OfferNoUndo))
+		companion := newCompanion(plan.Live, text)
+		c.engine.Secrets.Learn(companion.Object)
+		if _, err := c.engine.Client.Create(ctx, secrets(), companion, cluster.WriteOptions{Manager: companionManager, DryRun: true}); err != nil {
+			return problem.New(problem.ClassOf(classify(err)),
+				"%s, and the Secret for them cannot be created: %w; allow that, or %s", why, err, offerNoUndo)
 		}
 		named := *record
 		named.Companion = companion.GetName()
-		r.After, r.companions.wanted = r.After.With(record.Manager, &named), append(r.companions.wanted, companion)
+		plan.After, c.wanted = plan.After.With(record.Manager, &named), append(c.wanted, companion)
 	}
-	return r
+	return nil
 }
 
 // whyCompanion says why a plan's write needs a new companion for a record, or is empty.
@@ -191,68 +188,66 @@ func newCompanion(target *unstructured.Unstructured, record string) *unstructure
 	return companion
 }
 
-func (e Engine) createCompanions(ctx context.Context, r Result) (Result, error) {
-	for _, companion := range r.companions.wanted {
-		r.companions.known = append(slices.Clip(r.companions.known), companion.GetName())
-		_, err := e.Client.Create(ctx, secrets(), companion, cluster.WriteOptions{Manager: companionManager})
+func (c *companions) create(ctx context.Context) error {
+	for _, companion := range c.wanted {
+		c.known = append(slices.Clip(c.known), companion.GetName())
+		_, err := c.engine.Client.Create(ctx, secrets(), companion, cluster.WriteOptions{Manager: companionManager})
 		// The name is random, so one that exists is from an attempt whose answer was lost.
 		if err != nil && !apierrors.IsAlreadyExists(err) {
-			return r, err
+			return err
 		}
 	}
-	r.companions.wanted = nil
-	return r, nil
+	c.wanted = nil
+	return nil
 }
 
-// dropCompanions deletes those of some companions that the object no longer names. One that stays goes with the target, or the next revert.
-func (e Engine) dropCompanions(ctx context.Context, r Result, names []string) {
+// drop deletes those of some companions that the object no longer names. One that stays goes with the target, or the next revert.
+func (c *companions) drop(ctx context.Context, target *unstructured.Unstructured, names []string) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if namesCompanion(r.Latest, name) {
+		if namesCompanion(target, name) {
 			continue
 		}
-		if err := e.Client.Delete(ctx, secrets(), r.Ref.Namespace, name, nil, false); err != nil && !apierrors.IsNotFound(err) {
-			e.Announce(r.Ref, fmt.Sprintf("Secret %s holds earlier values and is no longer needed, but stays: %v", name, err))
+		if err := c.engine.Client.Delete(ctx, secrets(), target.GetNamespace(), name, nil, false); err != nil && !apierrors.IsNotFound(err) {
+			c.engine.Announce(object.RefOf(target), fmt.Sprintf("Secret %s holds earlier values and is no longer needed, but stays: %v", name, err))
 		}
 	}
 }
 
 // tidyCompanions follows a commit. After a revert it also looks for companions that an interrupted run left behind.
-func (e Engine) tidyCompanions(ctx context.Context, r Result) {
-	if r.Outcome == Unconfirmed || r.Ref.Namespace == "" {
+func (s *session) tidyCompanions(ctx context.Context) {
+	if s.Outcome == Unconfirmed || s.Ref.Namespace == "" {
 		return
 	}
-	var strays []string
-	if r.Err == nil && slices.ContainsFunc(r.Steps, func(step *planner.Step) bool { return step.Reverts }) && r.mayHaveStrays() {
-		r, strays = e.findStrays(ctx, r)
+	latest, names := s.Latest, s.companions.known
+	hasReverted := s.Err == nil && slices.ContainsFunc(s.Steps, func(step *planner.Step) bool { return step.Reverts })
+	// The revert of an ordinary patch is spared the request.
+	if hasReverted && (s.Ref.IsSecret() || s.After.Home.Beside || len(names) > 0 || len(credential.In(s.After.Content)) > 0) {
+		if fresh, strays := s.companions.findStrays(ctx, &s.Result); fresh != nil {
+			latest, names = fresh, slices.Concat(names, strays)
+		}
 	}
-	e.dropCompanions(ctx, r, slices.Concat(r.companions.known, strays))
+	s.companions.drop(ctx, latest, names)
 }
 
-// mayHaveStrays spares the revert of an ordinary patch a request.
-func (r Result) mayHaveStrays() bool {
-	return r.Ref.IsSecret() || r.After.Home.Beside || len(r.companions.known) > 0 || len(credential.In(r.After.Content)) > 0
+// findStrays finds none without the permission to list. It spares a companion whose write could still land.
+// With any, it returns a read of the target from after the list, which tells the companions that are in use.
+func (c *companions) findStrays(ctx context.Context, target *Result) (fresh *unstructured.Unstructured, strays []string) {
+	isOurs := func(companion *unstructured.Unstructured) bool { return isCompanionOf(target.Live, companion) }
+	found, err := c.engine.Client.ListMetadata(ctx, secrets(), target.Ref.Namespace, marks.TargetLabel+"="+string(target.Live.GetUID()), isOurs)
+	if err != nil || len(found) == 0 {
+		return nil, nil
+	}
+	if fresh, err = c.engine.reread(ctx, target); err != nil {
+		return nil, nil
+	}
+	for _, companion := range found {
+		if companion.GetLabels()[baseLabel] != fresh.GetResourceVersion() {
+			strays = append(strays, companion.GetName())
+		}
+	}
+	return fresh, strays
 }
 
 func namesCompanion(target *unstructured.Unstructured, companion string) bool {
 	return slices.ContainsFunc(undo.Stored(target), func(text string) bool { return strings.Contains(text, companion) })
-}
-
-// findStrays finds none without the permission to list. It spares a companion whose write could still land.
-// The result has a read from after the list, which tells the companions that are in use.
-func (e Engine) findStrays(ctx context.Context, r Result) (Result, []string) {
-	isOurs := func(companion *unstructured.Unstructured) bool { return isCompanionOf(r.Live, companion) }
-	found, err := e.Client.ListMetadata(ctx, secrets(), r.Ref.Namespace, marks.TargetLabel+"="+string(r.Live.GetUID()), isOurs)
-	if err != nil || len(found) == 0 {
-		return r, nil
-	}
-	if r, err = e.reread(ctx, r); err != nil {
-		return r, nil
-	}
-	var strays []string
-	for _, companion := range found {
-		if companion.GetLabels()[baseLabel] != r.Latest.GetResourceVersion() {
-			strays = append(strays, companion.GetName())
-		}
-	}
-	return r, strays
 }

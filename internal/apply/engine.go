@@ -6,12 +6,14 @@ import (
 	"context"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // Engine plans and writes on one cluster. It keeps no state, so it serves many objects at once.
@@ -43,9 +45,8 @@ type Result struct {
 	Outcome Outcome
 
 	operation  planner.Operation
-	footing    footing
+	state      planState
 	companions companions
-	sent       []sentWrite
 	// isPutBack is set on the write that takes a failed revert back, which is never taken back itself.
 	isPutBack bool
 }
@@ -53,7 +54,9 @@ type Result struct {
 // Plan works out, without writing, what an operation does to an object.
 func (e Engine) Plan(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, operation planner.Operation) *Result {
 	resource, live = e.inRecordedVersion(ctx, resource, live, operation)
-	return new(e.converge(ctx, Result{Resource: resource, Latest: live, operation: operation}, nil))
+	s := session{engine: e, Result: Result{Resource: resource, Latest: live, operation: operation}}
+	s.converge(ctx, nil)
+	return &s.Result
 }
 
 // Inspect gives way to Plan with a planner.Inspection.
@@ -67,11 +70,11 @@ func (e Engine) Inspect(ctx context.Context, resource cluster.Resource, live *un
 
 // PlanRollback works out how to return an object to how it was before a commit.
 func (e Engine) PlanRollback(ctx context.Context, committed *Result) *Result {
-	fresh, err := e.reread(ctx, *committed)
+	fresh, err := e.reread(ctx, committed)
 	if err != nil {
 		return &Result{Plan: planner.Plan{Snapshot: planner.Snapshot{Ref: committed.Ref}, Err: err}, Resource: committed.Resource}
 	}
-	return e.Plan(ctx, committed.Resource, fresh.Latest, planner.Rollback{Written: committed.Plan, Landed: committed.Outcome == Written})
+	return e.Plan(ctx, committed.Resource, fresh, planner.Rollback{Written: committed.Plan, Landed: committed.Outcome == Written})
 }
 
 // Commit writes a plan. If the object has changed meanwhile, the result has a new plan, which may have errors or nothing to do.
@@ -79,26 +82,33 @@ func (e Engine) Commit(ctx context.Context, planned *Result) *Result {
 	if planned.Blocked() {
 		return planned
 	}
-	r := e.converge(ctx, *planned, e.write)
-	r.Err = classify(r.Err)
-	if r.Err != nil && r.Outcome == Unconfirmed {
-		r.Err = fmt.Errorf("the write may or may not have landed, and running the command again settles it: %w", r.Err)
+	s := session{engine: e, Result: *planned}
+	s.Plan = s.Clone()
+	s.converge(ctx, s.write)
+	s.Err = classify(s.Err)
+	if s.Err != nil && s.Outcome == Unconfirmed {
+		s.Err = fmt.Errorf("the write may or may not have landed, and running the command again settles it: %w", s.Err)
 	}
-	e.warnOfLoneWrites(r)
-	e.tidyCompanions(ctx, r)
-	r.Plan = r.WithoutWrite()
-	return &r
+	s.warnOfLoneWrites()
+	s.tidyCompanions(ctx)
+	// A large run keeps the results of all its objects, so what only the write needed is let go.
+	s.Write = planner.Write{}
+	return &s.Result
+}
+
+func (e Engine) reread(ctx context.Context, r *Result) (*unstructured.Unstructured, error) {
+	fresh, err := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name)
+	if apierrors.IsNotFound(err) {
+		return nil, problem.New(problem.NotFound, "was deleted after it was read, and kpatch never creates an object")
+	}
+	return fresh, err
 }
 
 // inRecordedVersion reads the object again in the API version that a patch was applied in, since the record's paths are that version's.
 // If that version is no longer served, the one in hand has to do.
 func (e Engine) inRecordedVersion(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, operation planner.Operation) (cluster.Resource, *unstructured.Unstructured) {
-	if request, ok := operation.(planner.Request); ok && len(request.Apply) > 0 {
-		return resource, live
-	}
-	snapshot, err := planner.NewSnapshot(live, nil)
-	apiVersion, differs := planner.RecordedVersion(snapshot, operation)
-	if err != nil || !differs {
+	apiVersion, differs := planner.RecordedVersion(live, operation)
+	if !differs {
 		return resource, live
 	}
 	version := schema.FromAPIVersionAndKind(apiVersion, resource.Kind).Version

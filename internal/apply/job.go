@@ -13,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/cluster"
 )
 
@@ -21,73 +23,102 @@ import (
 const creationTime = time.Minute
 
 // replaceJob deletes the Job and creates it again, with the patches, their records and every owner.
-func (e Engine) replaceJob(ctx context.Context, r Result) (replaced Result, stale bool) {
-	job, err := r.PendingJob()
-	if err != nil {
-		return r.failed(err), false
-	}
-	file, err := saveJob(r.PatchedJob())
-	if err != nil {
-		return r.failed(fmt.Errorf("save the replacement before deleting the Job: %w", err)), false
-	}
-	e.Announce(r.Ref, "the replacement is saved in "+file+" until it is created; if the Job goes missing, kubectl create -f restores it from there")
+func (s *session) replaceJob(ctx context.Context) (stale bool) {
 	ctx, cancel := context.WithTimeout(cluster.RetryUntil(context.WithoutCancel(ctx), time.Now().Add(creationTime)), creationTime)
 	defer cancel()
-	switch err := e.deleteJob(ctx, r); {
-	case apierrors.IsConflict(err):
-		e.discard(r, file)
-		return r, true
-	case err != nil && !apierrors.IsNotFound(err):
-		return r.failed(err), false
+	created, err := jobReplacer{s.engine, &s.Result}.replace(ctx)
+	if created == nil {
+		s.Err = err
+		return err == nil
 	}
-	created, err := e.createJob(ctx, r, job)
-	if err != nil {
-		return r.failed(fmt.Errorf("the Job was deleted, but not created again; once it is gone, restore it with kubectl create -f %s: %s", file, err.Error())), false
-	}
-	e.discard(r, file)
-	r.Latest = created
-	for _, companion := range r.companions.wanted {
+	s.Latest = created
+	for _, companion := range s.companions.wanted {
 		companion.SetOwnerReferences(ownedBy(created))
 	}
-	if r, err = e.createCompanions(ctx, r); err != nil {
-		e.Announce(r.Ref, "the earlier values are not kept: "+err.Error())
+	if err := s.companions.create(ctx); err != nil {
+		s.engine.Announce(s.Ref, "the earlier values are not kept: "+err.Error())
 	}
-	return e.finish(ctx, r, created), false
+	s.finish(ctx, created)
+	return false
+}
+
+// A jobReplacer makes the two requests of a replacement, and keeps the new Job in a file between them.
+type jobReplacer struct {
+	engine Engine
+	*Result
+}
+
+// replace returns the new Job. With neither that nor an error, the old one has changed since it was read, and stays.
+func (j jobReplacer) replace(ctx context.Context) (*unstructured.Unstructured, error) {
+	job, err := pendingJob(j.Plan)
+	if err != nil {
+		return nil, err
+	}
+	// The file is a manifest that a person could create, with no records or owners.
+	file, err := saveJob(kinds.Replacement(j.Live, j.Write.Content))
+	if err != nil {
+		return nil, fmt.Errorf("save the replacement before deleting the Job: %w", err)
+	}
+	j.engine.Announce(j.Ref, "the replacement is saved in "+file+" until it is created; if the Job goes missing, kubectl create -f restores it from there")
+	switch err := j.deleteJob(ctx); {
+	case apierrors.IsConflict(err):
+		j.discard(file)
+		return nil, nil
+	case err != nil && !apierrors.IsNotFound(err):
+		return nil, err
+	}
+	created, err := j.createJob(ctx, job)
+	if err != nil {
+		return nil, fmt.Errorf("the Job was deleted, but not created again; once it is gone, restore it with kubectl create -f %s: %s", file, err.Error())
+	}
+	j.discard(file)
+	return created, nil
+}
+
+// pendingJob returns the replacement of a Job with its records, and a note of the owners that a second write hands out.
+func pendingJob(plan planner.Plan) (*unstructured.Unstructured, error) {
+	content, owners := toSend(plan).Render(undo.State{})
+	job := kinds.Replacement(plan.Live, content)
+	note, err := undo.PendingNote(&unstructured.Unstructured{}, job.Object, job.Object, owners, undo.RemovedBetween(plan.Before, plan.After))
+	if err != nil {
+		return nil, err
+	}
+	managedFields, err := plan.After.Home.Note(job, job.Object, note)
+	job.SetManagedFields(managedFields)
+	return job, err
 }
 
 // deleteJob deletes the version of the Job that was read, and returns a conflict only if the Job stays.
 // When an answer is lost and a finalizer holds the Job, the retry conflicts with the deletion that has already begun.
-func (e Engine) deleteJob(ctx context.Context, r Result) error {
-	only := &metav1.Preconditions{UID: new(r.Live.GetUID()), ResourceVersion: new(r.Live.GetResourceVersion())}
-	err := e.Client.Delete(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, only, false)
+func (j jobReplacer) deleteJob(ctx context.Context) error {
+	only := &metav1.Preconditions{UID: new(j.Live.GetUID()), ResourceVersion: new(j.Live.GetResourceVersion())}
+	err := j.engine.Client.Delete(ctx, j.Resource, j.Ref.Namespace, j.Ref.Name, only, false)
 	if !apierrors.IsConflict(err) {
 		return err
 	}
-	job, readErr := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name)
-	if readErr != nil || job.GetUID() == r.Live.GetUID() && job.GetDeletionTimestamp() != nil {
+	job, readErr := j.engine.Client.Get(ctx, j.Resource, j.Ref.Namespace, j.Ref.Name)
+	if readErr != nil || job.GetUID() == j.Live.GetUID() && job.GetDeletionTimestamp() != nil {
 		return readErr
 	}
 	return err
 }
 
 // createJob waits for the old Job's finalizers, and knows its own Job when an answer was lost.
-func (e Engine) createJob(ctx context.Context, r Result, job *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	for attempt := 0; ; attempt++ {
-		created, err := e.Client.Create(ctx, r.Resource, job, cluster.WriteOptions{Manager: undo.PendingManager})
+func (j jobReplacer) createJob(ctx context.Context, job *unstructured.Unstructured) (created *unstructured.Unstructured, err error) {
+	for range cluster.Attempts(ctx, 0) {
+		created, err = j.engine.Client.Create(ctx, j.Resource, job, cluster.WriteOptions{Manager: undo.PendingManager})
 		if !apierrors.IsAlreadyExists(err) {
 			return created, err
 		}
-		existing, readErr := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name)
-		if readErr == nil && existing.GetUID() != r.Live.GetUID() {
+		existing, readErr := j.engine.Client.Get(ctx, j.Resource, j.Ref.Namespace, j.Ref.Name)
+		if readErr == nil && existing.GetUID() != j.Live.GetUID() {
 			if slices.Equal(undo.Stored(existing), undo.Stored(job)) {
 				return existing, nil
 			}
 			return nil, err
 		}
-		if !cluster.Backoff(ctx, attempt) {
-			return nil, err
-		}
 	}
+	return nil, err
 }
 
 // saveJob writes a Job to a new file in the temporary folder, and returns its path.
@@ -105,8 +136,8 @@ func saveJob(job *unstructured.Unstructured) (string, error) {
 }
 
 // discard removes a saved Job that is not needed, since its template may hold what only the cluster's users should see.
-func (e Engine) discard(r Result, file string) {
+func (j jobReplacer) discard(file string) {
 	if err := os.Remove(file); err != nil {
-		e.Announce(r.Ref, "the saved replacement is no longer needed, but stays: "+err.Error())
+		j.engine.Announce(j.Ref, "the saved replacement is no longer needed, but stays: "+err.Error())
 	}
 }

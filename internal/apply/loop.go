@@ -1,166 +1,144 @@
 package apply
 
 import (
+	"cmp"
 	"context"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"slices"
 
 	"kpatch.io/kpatch/internal/apply/planner"
-	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/credential"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// This many attempts follow each other at once. Later ones back off.
-const promptAttempts = 4
+// A session takes one object through the reads, plans and writes of one call to the Engine.
+type session struct {
+	Result
+	engine Engine
+	// sent lists the direct writes so far. Each is followed by a new plan.
+	sent []sentWrite
+}
 
-// footing says how well a result's plan is known to fit the object.
-type footing int
+// planState says how well a plan is known to fit the object.
+type planState int
 
 const (
 	// unplanned has no plan yet, or one for a version of the object that is gone.
-	unplanned footing = iota
-	// doubtful has a plan whose dry runs may have seen another version of the object than its snapshot.
-	doubtful
-	// firm has a plan that rests on one version of the object.
-	firm
+	unplanned planState = iota
+	// maybeStale has a plan whose dry runs may have seen another version of the object than its snapshot.
+	maybeStale
+	// consistent has a plan that rests on one version of the object.
+	consistent
 )
 
-// writeFunc tries once to write a plan. It reports stale when the object is no longer the one that the plan rests on.
-type writeFunc func(ctx context.Context, r Result, attempt int) (written Result, stale bool)
-
 // converge plans, and writes unless write is nil. Whenever the object has changed under either, it reads it and starts over.
-func (e Engine) converge(ctx context.Context, r Result, write writeFunc) Result {
-	for attempt := 0; ; attempt++ {
-		if r.footing == unplanned {
+func (s *session) converge(ctx context.Context, write func(ctx context.Context, attempt int) (stale bool)) {
+	for attempt := range cluster.Attempts(ctx, immediateRetries) {
+		if attempt > 0 {
+			s.rebase()
+		}
+		if s.state == unplanned {
 			if write != nil {
-				e.dropCompanions(ctx, r, r.companions.known)
+				s.companions.drop(ctx, s.Latest, s.companions.known)
 			}
-			r = e.planLatest(ctx, r)
+			s.plan(ctx)
 		}
-		stale := r.footing == doubtful
-		if !stale && write != nil && !r.Blocked() {
-			r, stale = write(ctx, r, attempt)
-		}
-		if !stale {
-			return r
+		if s.state == consistent && (write == nil || s.Blocked() || !write(ctx, attempt)) {
+			return
 		}
 
-		var err error
-		r, err = e.reread(ctx, r)
-		if problem.ClassOf(err) == problem.NotFound && r.Outcome == Unconfirmed && r.ReleasesDeletion() {
-			// The write has let the object go, and its retry has found nothing.
-			return e.finish(ctx, r, nil)
+		fresh, err := s.engine.reread(ctx, &s.Result)
+		s.Latest = cmp.Or(fresh, s.Latest)
+		// When the answer to a write was lost, its retry finds that write in the way.
+		if s.Outcome == Unconfirmed && showsWrite(s.Plan, fresh, err) {
+			s.finish(ctx, nil)
+			return
 		}
 		if err != nil {
-			return r.givenUp(err)
+			s.giveUp(err)
+			return
 		}
-		// When the answer to a write was lost, its retry finds that write in the way.
-		if r.hasLanded() {
-			return e.finish(ctx, r, nil)
-		}
-		r.Outcome = NotWritten
-		if !mayRetry(ctx, attempt) {
-			return r.givenUp(errBusy())
-		}
-		r = r.rebased()
+		s.Outcome = NotWritten
 	}
+	s.giveUp(errBusy())
 }
 
-// planLatest takes a snapshot of the latest read, and plans on it.
-func (e Engine) planLatest(ctx context.Context, old Result) Result {
-	r := Result{Resource: old.Resource, Latest: old.Latest, operation: old.operation, footing: firm, sent: old.sent, isPutBack: old.isPutBack}
-	r.Snapshot, r.Err = planner.NewSnapshot(r.Latest, e.Secrets)
-	e.Secrets.LearnFrom(r.Ref, r.Latest.Object)
-	if r.Err == nil {
-		r = e.readCompanions(ctx, r)
+// plan takes a snapshot of the latest read, and plans the operation on it.
+func (s *session) plan(ctx context.Context) {
+	snapshot, err := planner.NewSnapshot(s.Latest, s.engine.Secrets)
+	s.engine.Secrets.LearnFrom(snapshot.Ref, s.Latest.Object)
+	s.state, s.companions = consistent, companions{engine: s.engine}
+	lacksCompanion := false
+	if err == nil {
+		lacksCompanion, err = s.companions.read(ctx, &snapshot)
 	}
-	if r.Err != nil {
-		return r
+	if err != nil {
+		s.Plan = planner.Plan{Snapshot: snapshot, Err: err}
+		return
 	}
-	var server *dryRunner
-	for snapshot := r.Snapshot; ; snapshot.Before = *server.corrected {
-		server = &dryRunner{ctx: ctx, engine: e, resource: r.Resource, snapshot: snapshot}
-		if r.Plan = r.operation.Plan(server, snapshot); server.corrected == nil {
+	var runner *dryRunner
+	for ; ; snapshot.Before = *runner.corrected {
+		runner = &dryRunner{ctx: ctx, engine: s.engine, resource: s.Resource, snapshot: snapshot}
+		if s.Plan = s.operation.Plan(runner.asServer(), snapshot); runner.corrected == nil {
 			break
 		}
 	}
-	e.learnFromPlan(r.Plan)
-	for _, sent := range r.sent {
-		r.Plan = r.WithSentStep(sent.step, sent.landed)
+	// Another run may have just replaced the companion that is missing.
+	if runner.sawOtherVersion || lacksCompanion {
+		s.state = maybeStale
 	}
-	if server.sawOtherVersion {
-		r.footing = doubtful
+	learnFromPlan(s.engine.Secrets, s.Plan)
+	s.keepSentSteps()
+	if changesObject(s.Plan) && !s.Blocked() {
+		if s.Err = s.companions.plan(ctx, &s.Plan); s.Err == nil {
+			s.Err = checkSize(s.Plan)
+		}
 	}
-	if r.ChangesObject() && !r.Blocked() {
-		r = e.planCompanions(ctx, r)
-	}
-	if r.ChangesObject() && !r.Blocked() {
-		r.Plan = r.CheckSize()
-	}
-	return r
 }
 
-func (e Engine) reread(ctx context.Context, r Result) (Result, error) {
-	fresh, err := e.Client.Get(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name)
-	if apierrors.IsNotFound(err) {
-		return r, problem.New(problem.NotFound, "was deleted after it was read, and kpatch never creates an object")
-	}
-	if err == nil {
-		r.Latest = fresh
-	}
-	return r, err
-}
-
-// rebased moves the plan to the latest read, if that differs in nothing that the plan depends on. Otherwise the result is unplanned.
-func (r Result) rebased() Result {
-	if r.footing == unplanned {
-		return r
-	}
-	r.footing = firm
-	if r.Latest.GetResourceVersion() == r.Live.GetResourceVersion() {
-		return r
-	}
-	mayMove := r.Latest.GetUID() == r.Live.GetUID() && !r.NeedsExactVersion()
-	fresh, err := planner.NewSnapshot(r.Latest, r.Secrets)
-	if mayMove && err == nil && fresh.Before.SameAs(r.Before) {
-		r.Snapshot = fresh
+// rebase moves the plan to the latest read if it still holds there, and otherwise calls for a new one.
+func (s *session) rebase() {
+	if snapshot, holds := holdsOn(s.Plan, s.Latest); holds && s.state != unplanned {
+		s.state, s.Snapshot = consistent, snapshot
 	} else {
-		r.footing = unplanned
+		s.state = unplanned
 	}
-	return r
 }
 
-// hasLanded reports whether the latest read has every record as an unconfirmed write leaves it.
-func (r Result) hasLanded() bool {
-	if r.Outcome != Unconfirmed || r.Latest.GetUID() != r.Live.GetUID() {
-		return false
-	}
-	latest, err := undo.Load(r.Latest)
-	return err == nil && (latest.ShowsWrite(r.Before, r.After) || r.ShowsOneShots(latest))
-}
-
-// givenUp ends the loop with an error. What doubtful steps found is dropped, since it may be about an object that is no more.
-func (r Result) givenUp(err error) Result {
-	if r.footing == doubtful {
-		r.Steps = nil
+// giveUp ends the loop with an error. The steps of a plan that may be stale are dropped, since they may be about an object that is gone.
+func (s *session) giveUp(err error) {
+	if s.state == maybeStale {
+		s.Steps = nil
 	}
 	if problem.ClassOf(err) == problem.NotFound {
-		r.Outcome = NotWritten
+		s.Outcome = NotWritten
 	}
-	return r.failed(err)
+	s.Err = err
 }
 
-func (r Result) failed(err error) Result {
-	r.Err = err
-	return r
-}
-
-// mayRetry waits before the next attempt, and reports false when there is no time left for one.
-func mayRetry(ctx context.Context, attempt int) bool {
-	return attempt < promptAttempts || cluster.Backoff(ctx, attempt-promptAttempts)
-}
-
-func errBusy() error {
-	return problem.New(problem.TimedOut, "other writers kept changing the object until the time ran out; try a longer --timeout")
+// learnFromPlan has the earlier values masked too, and those that only the change shows to be credentials.
+func learnFromPlan(secrets *object.Redactor, plan planner.Plan) {
+	if secrets == nil {
+		return
+	}
+	records := slices.Concat(plan.Before.Records, plan.Before.WithCompanions())
+	if plan.Changes() {
+		records = append(records, plan.After.Records...)
+		secrets.Add(credential.Moved(plan.Before.Content, plan.After.Content)...)
+	}
+	for _, record := range records {
+		if !plan.Ref.IsSecret() {
+			secrets.Add(record.Credentials()...)
+			continue
+		}
+		earlier := map[string]any{}
+		for _, f := range record.Fields {
+			if f.Path.Parent() == fields.At("data") {
+				earlier[string(f.Path)] = f.Before.Value
+			}
+		}
+		secrets.Learn(map[string]any{"data": earlier})
+	}
 }

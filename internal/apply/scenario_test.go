@@ -298,7 +298,7 @@ func rollBack(w *world) *apply.Result {
 func status(text, want string) action {
 	return func(w *world) *apply.Result {
 		result := w.engine.Plan(w.t.Context(), w.resource, w.Get(), planner.Inspection(w.subjectsOf(text)))
-		presence, got := result.Presence(result.Steps[0]), "in place"
+		presence, got := result.Steps[0].Presence, "in place"
 		switch {
 		case !presence.Carried:
 			got = "not applied"

@@ -60,17 +60,51 @@ func (d *dryRunner) subresourceError(name manifest.Subresource, err error) error
 	return err
 }
 
-// dryRunResize tries both parts of a change to a Pod's sizes, and returns the Pod as they would leave it together.
-func (d *dryRunner) dryRunResize(content map[string]any, resize undo.Resize) (*unstructured.Unstructured, error) {
-	resized, err := d.dryRunSubresource(manifest.Resize, resizeOperations(d.snapshot.Live, resize.To))
+// asServer gives a Pod a Server that knows of resizing.
+func (d *dryRunner) asServer() planner.Server {
+	if kinds.IsPod(d.snapshot.Ref.GroupKind()) {
+		return podRunner{d}
+	}
+	return d
+}
+
+// podRunner is the planner's Server for a Pod, whose sizes change only through its resize subresource.
+type podRunner struct{ *dryRunner }
+
+// DryRunContent tries both parts of a change to the sizes, and returns the Pod as they would leave it together.
+func (p podRunner) DryRunContent(content map[string]any) (*unstructured.Unstructured, error) {
+	resize, resizes := resizeOf(p.snapshot, content)
+	if !resizes {
+		return p.dryRunner.DryRunContent(content)
+	}
+	resized, err := p.dryRunSubresource(manifest.Resize, resizeOperations(p.snapshot.Live, resize.To))
 	if err != nil {
 		return nil, err
 	}
-	rest, err := d.DryRunContent(resize.From.On(content))
+	rest, err := p.dryRunner.DryRunContent(resize.From.On(content))
 	if err != nil {
 		return nil, err
 	}
 	return &unstructured.Unstructured{Object: kinds.SizesOf(resized.Object).On(rest.Object)}, nil
+}
+
+// resizeOf returns the resize that some content asks of a snapshot's object, if any.
+func resizeOf(snapshot planner.Snapshot, content map[string]any) (undo.Resize, bool) {
+	if !kinds.IsPod(snapshot.Ref.GroupKind()) || !kinds.Resizes(snapshot.Live.Object, content) {
+		return undo.Resize{}, false
+	}
+	return undo.Resize{From: kinds.SizesOf(snapshot.Live.Object), To: kinds.SizesOf(content)}, true
+}
+
+// dueResize returns the request that a Pod's pending note still asks for, or nil.
+func dueResize(live *unstructured.Unstructured) ([]cluster.Operation, error) {
+	if !kinds.IsPod(live.GroupVersionKind().GroupKind()) {
+		return nil, nil
+	}
+	if sizes, due := undo.DueResize(live); due {
+		return resizeOperations(live, sizes), nil
+	}
+	return nil, nil
 }
 
 func resizeOperations(pod *unstructured.Unstructured, sizes kinds.Sizes) []cluster.Operation {
@@ -102,34 +136,60 @@ type sentWrite struct {
 	landed bool
 }
 
+// changesObject reports whether a plan writes to the object itself, and not only to a subresource.
+func changesObject(plan planner.Plan) bool {
+	return slices.ContainsFunc(plan.Steps, func(step *planner.Step) bool { return step.Changed && step.Direct == nil })
+}
+
+// nextDirectStep returns the first step whose direct write is still to be sent, or nil.
+func (s *session) nextDirectStep() *planner.Step {
+	for _, step := range s.Steps {
+		if step.Changed && step.Direct != nil && !slices.ContainsFunc(s.sent, func(sent sentWrite) bool { return sent.step == step }) {
+			return step
+		}
+	}
+	return nil
+}
+
+// keepSentSteps puts the steps that have been sent into a new plan, which would call them unchanged.
+// One that is not known to have landed counts only if the new plan finds nothing left to do.
+func (s *session) keepSentSteps() {
+	for _, sent := range s.sent {
+		i := slices.IndexFunc(s.Steps, func(step *planner.Step) bool { return step.Subject == sent.step.Subject })
+		if i >= 0 && (sent.landed || !s.Steps[i].Changed && s.Steps[i].Err == nil) {
+			s.Steps[i] = sent.step
+		}
+	}
+}
+
 // writeDirectly makes a step's write to its subresource. It then reports stale, so that the loop reads the object and goes on with what is left.
-func (e Engine) writeDirectly(ctx context.Context, r Result, step *planner.Step) (Result, bool) {
-	w, attempts := step.DirectWrite(), 0
-	for _, sent := range r.sent {
+func (s *session) writeDirectly(ctx context.Context, step *planner.Step) (stale bool) {
+	attempts := 0
+	for _, sent := range s.sent {
 		if sent.step.Subject == step.Subject {
 			attempts++
 		}
 	}
 	// The server does not say why a test has failed, so every other attempt guards by version, and hears the real reason.
-	guard := guard{live: w.View, byContent: attempts%2 == 0 && !r.NeedsExactVersion()}
-	options := cluster.WriteOptions{Manager: w.Manager, Subresource: endpointOf(r.Resource, w.Subresource)}
-	_, err := e.Client.Patch(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, directOperations(w, guard.byContent), options)
-	if err != nil && !guard.refused(err) {
-		if !isCertainlyUnwritten(err) {
-			r.Outcome = Unconfirmed
-		}
-		return r.failed(err), false
+	guard := guard{live: step.Direct.View, byContent: attempts%2 == 0 && !needsExactVersion(s.Plan)}
+	options := cluster.WriteOptions{Manager: step.Identity.Manager, Subresource: endpointOf(s.Resource, step.Direct.Subresource)}
+	_, err := s.engine.Client.Patch(ctx, s.Resource, s.Ref.Namespace, s.Ref.Name, directOperations(step.Direct, guard.byContent), options)
+	switch reply := guard.interpret(err); reply {
+	case landed, guardFailed:
+		s.sent, s.state = append(s.sent, sentWrite{step: step, landed: reply == landed}), unplanned
+		return true
+	case unanswered:
+		s.Outcome = Unconfirmed
 	}
-	// Even a refusal may be the answer to a retry that has met the first sending.
-	r.sent, r.footing = append(slices.Clip(r.sent), sentWrite{step: step, landed: err == nil}), unplanned
-	return r, true
+	s.Err = err
+	return false
 }
 
 // warnOfLoneWrites names the direct writes that have landed although the rest of the plan has not.
-func (e Engine) warnOfLoneWrites(r Result) {
-	for _, sent := range r.sent {
-		if sent.landed && r.Outcome != Written {
-			e.Announce(r.Ref, "the patch "+sent.step.Identity.Name+" has been written to its subresource, and stays")
+func (s *session) warnOfLoneWrites() {
+	for _, sent := range s.sent {
+		if sent.landed && s.Outcome != Written {
+			s.engine.Announce(s.Ref, "the patch "+sent.step.Identity.Name+" has been written to its subresource, and stays")
 		}
 	}
 }

@@ -7,206 +7,193 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
-	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// write is the writeFunc of a commit. It first finishes any write that an earlier run left half done.
-func (e Engine) write(ctx context.Context, r Result, attempt int) (Result, bool) {
-	var err error
-	if r.Before.Pending != nil {
-		if r, err = e.finishPending(ctx, r); err != nil || !r.Changes() {
-			return r.failed(err), false
+// write tries once to write the plan. It reports stale when the object is no longer the one that the plan rests on.
+// It first finishes any write that an earlier run left half done.
+func (s *session) write(ctx context.Context, attempt int) (stale bool) {
+	if s.Before.Pending != nil {
+		if s.Err = s.finishPending(ctx); s.Err != nil || !s.Changes() {
+			return false
 		}
-		r = r.rebased()
+		s.rebase()
 	}
-	direct := slices.IndexFunc(r.Steps, func(step *planner.Step) bool { return step.DirectWrite() != nil })
-	switch {
-	case r.footing == unplanned:
-		return r, true
-	case !r.Changes():
-		return r, false
-	case direct >= 0:
-		return e.writeDirectly(ctx, r, r.Steps[direct])
-	case !r.ChangesObject():
-		r.Outcome = Written
-		return r, false
-	case r.Replaces:
-		return e.replaceJob(ctx, r)
+	switch direct := s.nextDirectStep(); {
+	case s.state == unplanned:
+		return true
+	case !s.Changes():
+		return false
+	case direct != nil:
+		return s.writeDirectly(ctx, direct)
+	case !changesObject(s.Plan):
+		s.Outcome = Written
+		return false
+	case s.Replaces:
+		return s.replaceJob(ctx)
 	}
-	if r, err = e.createCompanions(ctx, r); err != nil {
-		return r.failed(err), false
+
+	if s.Err = s.companions.create(ctx); s.Err != nil {
+		return false
 	}
-	guard := guardFor(r.Plan, r.Live, attempt)
-	answer, err := e.send(ctx, r, guard)
-	switch {
-	case err == nil:
-		r.Latest = answer
-		return e.finish(ctx, r, answer), false
-	case guard.refused(err):
-		// What the guard has met may be this very write, if the answer to its first sending was lost.
-		r.Outcome = Unconfirmed
-		return r, true
-	case !isCertainlyUnwritten(err):
-		r.Outcome = Unconfirmed
+	guard := guardFor(s.Plan, s.Live, attempt)
+	answer, err := s.send(ctx, guard)
+	switch guard.interpret(err) {
+	case landed:
+		s.Latest = answer
+		s.finish(ctx, answer)
+	case guardFailed:
+		s.Outcome = Unconfirmed
+		return true
+	case refused:
+		s.Err = err
+	case unanswered:
+		s.Outcome, s.Err = Unconfirmed, err
 	}
-	return r.failed(err), false
+	return false
 }
 
-// isCertainlyUnwritten reports whether the server has said for certain that it did not write.
-func isCertainlyUnwritten(err error) bool {
-	status, answered := cluster.Status(err)
-	return answered && (status.Code < 500 || cluster.IsRejection(err))
-}
-
-// send makes the write that changes the values and the records.
-func (e Engine) send(ctx context.Context, r Result, guard guard) (*unstructured.Unstructured, error) {
-	config, manager, err := r.ServerSideApply()
+// send makes the write that changes the values and the records: a server-side apply, or the first of two JSON patches.
+func (s *session) send(ctx context.Context, guard guard) (*unstructured.Unstructured, error) {
+	config, err := applyConfiguration(s.Plan)
 	if err != nil {
 		return nil, err
 	}
 	if config != nil && !guard.byContent {
-		return e.Client.Apply(ctx, r.Resource, config, cluster.WriteOptions{Manager: manager})
+		return s.engine.Client.Apply(ctx, s.Resource, config, cluster.WriteOptions{Manager: s.Write.Applier})
 	}
-	content, managedFields, err := r.PendingContent()
+	content, managedFields, err := pendingContent(s.Plan)
 	if err != nil {
 		return nil, err
 	}
-	return e.patch(ctx, r, "", guard.around(firstOperations(r.Live, content, managedFields)...))
+	return s.patch(ctx, "", guard.around(firstOperations(s.Live, content, managedFields)...))
 }
 
-func (e Engine) patch(ctx context.Context, r Result, subresource manifest.Subresource, operations []cluster.Operation) (*unstructured.Unstructured, error) {
+func (s *session) patch(ctx context.Context, subresource manifest.Subresource, operations []cluster.Operation) (*unstructured.Unstructured, error) {
 	options := cluster.WriteOptions{Manager: undo.PendingManager, Subresource: string(subresource)}
-	return e.Client.Patch(ctx, r.Resource, r.Ref.Namespace, r.Ref.Name, operations, options)
+	return s.engine.Client.Patch(ctx, s.Resource, s.Ref.Namespace, s.Ref.Name, operations, options)
 }
 
 // finish follows a write that has landed. answer is the object as that write left it, or nil if that is not known.
-func (e Engine) finish(ctx context.Context, r Result, answer *unstructured.Unstructured) Result {
-	r.Outcome = Written
-	var unkept error
-	if answer != nil && !r.ReleasesDeletion() {
-		unkept = r.CheckKept(answer)
+func (s *session) finish(ctx context.Context, answer *unstructured.Unstructured) {
+	s.Outcome = Written
+	_, resizes := undo.DueResize(s.Latest)
+	var unkept, unrestored error
+	if answer != nil {
+		unkept, unrestored = checkKept(s.Plan, answer), s.CheckRestored(answer)
 	}
-	_, resizes := undo.DueResize(r.Latest)
-	r, err := e.finishPending(ctx, r)
-	switch {
+	switch err := s.finishPending(ctx); {
 	case resizes && err != nil:
-		r.Err = fmt.Errorf("the undo record is written, but the resize is not finished; run the command again, or revert: %w", classify(err))
+		s.Err = fmt.Errorf("the undo record is written, but the resize is not finished; run the command again, or revert: %w", classify(err))
 	case resizes:
-		r = e.correctRecords(ctx, r, r.Latest)
-	case r.ReleasesDeletion():
-		r.Plan = r.WithNote("was being deleted, and has no finalizer left to hold it")
+		s.correctRecords(ctx, s.Latest)
+	case releasesDeletion(s.Plan):
+		s.Steps[0].Notes = append(slices.Clip(s.Steps[0].Notes), "was being deleted, and has no finalizer left to hold it")
 	case unkept != nil:
-		r.Err = unkept
+		s.Err = unkept
 	case err != nil:
-		r.Err = fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
-	case r.After.HasOwners() && !fields.TracksOwners(r.Latest):
-		r.Err = planner.OwnersLost()
-	case answer != nil && r.CheckRestored(answer) != nil:
-		r = e.putBack(ctx, r, r.CheckRestored(answer))
+		s.Err = fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
+	case s.After.HasOwners() && !fields.TracksOwners(s.Latest):
+		s.Err = errOwnersLost()
+	case unrestored != nil:
+		s.Err = errors.Join(unrestored, s.putBack(ctx))
 	case answer != nil:
-		r = e.correctRecords(ctx, r, answer)
+		s.correctRecords(ctx, answer)
 	}
-	return r
+}
+
+// checkKept returns an error if the answer to a plan's write lacks the owners or a record that it was sent with.
+func checkKept(plan planner.Plan, answer *unstructured.Unstructured) error {
+	if !fields.TracksOwners(answer) {
+		return errOwnersLost()
+	}
+	stored, err := undo.Load(answer)
+	if err != nil {
+		return problem.New(problem.Failed, "the change is written, but %w", err)
+	}
+	for _, record := range plan.After.Records {
+		if !record.SameRun(stored.Record(record.Manager)) {
+			return problem.New(problem.Failed, "the change is written, but admission has dropped the undo record of %s, which it kept in the dry run; "+
+				"a revert cannot restore the earlier values, so note them from this run's -o json", record.Name)
+		}
+	}
+	return nil
+}
+
+// errOwnersLost is the error for a write after which the object has no managedFields.
+func errOwnersLost() error {
+	return problem.New(problem.Failed, "the change is written, but the server has dropped every field's owners, so no patch on the object can be reverted exactly; "+
+		"it does so when an object is too large for etcd, or a conversion webhook fails")
 }
 
 // finishPending does all that a pending note asks for, whoever wrote it.
 // A resize that the server refuses does not keep the note in place, or the Pod could never be patched again.
-func (e Engine) finishPending(ctx context.Context, r Result) (Result, error) {
-	var resizeErr error
-	if kinds.IsPod(r.Ref.GroupKind()) {
-		r, resizeErr = e.whilePending(ctx, r, manifest.Resize, dueResize)
-	}
+func (s *session) finishPending(ctx context.Context) error {
+	resizeErr := s.whilePending(ctx, manifest.Resize, dueResize)
 	if resizeErr != nil && !cluster.IsRejection(resizeErr) {
-		return r, resizeErr
+		return resizeErr
 	}
-	r, err := e.whilePending(ctx, r, "", r.handOutOwners)
-	return r, cmp.Or(resizeErr, err)
-}
-
-func dueResize(pod *unstructured.Unstructured) ([]cluster.Operation, error) {
-	if sizes, due := undo.DueResize(pod); due {
-		return resizeOperations(pod, sizes), nil
-	}
-	return nil, nil
-}
-
-// handOutOwners returns the second of two writes, which sets the owners and deletes the note of them.
-func (r Result) handOutOwners(live *unstructured.Unstructured) ([]cluster.Operation, error) {
-	entries, noteKey, err := r.After.Home.Finish(live, metav1.Now())
-	operations := []cluster.Operation{{Op: "add", Path: "/metadata/managedFields", Value: entries}}
-	if noteKey != "" {
-		operations = append(operations, cluster.Operation{Op: "remove", Path: "/metadata/annotations/" + pointerEscaper.Replace(noteKey)})
-	}
-	return operations, err
+	return cmp.Or(resizeErr, s.whilePending(ctx, "", func(live *unstructured.Unstructured) ([]cluster.Operation, error) {
+		return secondOperations(s.After.Home, live)
+	}))
 }
 
 // whilePending sends a JSON patch that follows from the object's pending note, until it lands or is no longer needed.
-func (e Engine) whilePending(ctx context.Context, r Result, subresource manifest.Subresource,
+func (s *session) whilePending(ctx context.Context, subresource manifest.Subresource,
 	operationsOn func(*unstructured.Unstructured) ([]cluster.Operation, error),
-) (Result, error) {
-	for attempt := 0; isPending(r.Latest); attempt++ {
-		operations, err := operationsOn(r.Latest)
+) error {
+	for attempt := range cluster.Attempts(ctx, immediateRetries) {
+		if _, pending := undo.NoteOn(s.Latest); !pending {
+			return nil
+		}
+		operations, err := operationsOn(s.Latest)
 		if err != nil || operations == nil {
-			return r, err
+			return err
 		}
-		guard := guardFor(r.Plan, r.Latest, attempt)
-		answer, err := e.patch(ctx, r, subresource, guard.around(operations...))
-		if err == nil {
-			r.Latest = answer
-			return r, nil
-		}
-		if !isCertainlyUnwritten(err) {
-			return r, err
+		guard := guardFor(s.Plan, s.Latest, attempt)
+		answer, err := s.patch(ctx, subresource, guard.around(operations...))
+		switch guard.interpret(err) {
+		case landed:
+			s.Latest = answer
+			return nil
+		case unanswered:
+			return err
 		}
 		// When somebody else has made this write, the removal fails before the version is looked at. So any refusal may be staleness.
-		fresh, readErr := e.reread(ctx, r)
-		if readErr != nil || fresh.Latest.GetResourceVersion() == r.Latest.GetResourceVersion() && !guard.byContent {
-			return r, err
+		fresh, readErr := s.engine.reread(ctx, &s.Result)
+		if readErr != nil || fresh.GetResourceVersion() == s.Latest.GetResourceVersion() && !guard.byContent {
+			return err
 		}
-		r = fresh
-		if !mayRetry(ctx, attempt) {
-			return r, errBusy()
-		}
+		s.Latest = fresh
 	}
-	return r, nil
-}
-
-func isPending(live *unstructured.Unstructured) bool {
-	_, pending := undo.NoteOn(live)
-	return pending
+	return errBusy()
 }
 
 // putBack follows a revert that the server has not carried out, although its dry run passed. It brings the patch and its record back.
-func (e Engine) putBack(ctx context.Context, r Result, cause error) Result {
-	if r.isPutBack {
-		return r.failed(cause)
+func (s *session) putBack(ctx context.Context) error {
+	if s.isPutBack {
+		return nil
 	}
-	back := e.PlanRollback(ctx, &r)
+	back := s.engine.PlanRollback(ctx, &s.Result)
 	back.isPutBack = true
-	if back = e.Commit(ctx, back); back.Err != nil {
-		return r.failed(errors.Join(cause, problem.New(problem.Failed, "its undo record could not be written back: %w", back.Err)))
+	if back = s.engine.Commit(ctx, back); back.Err != nil {
+		return problem.New(problem.Failed, "its undo record could not be written back: %w", back.Err)
 	}
-	r.Latest, r.Outcome = back.Latest, NotWritten
-	return r.failed(cause)
+	s.Latest, s.Outcome = back.Latest, NotWritten
+	return nil
 }
 
 // correctRecords makes the records match the server's answer, where a webhook answered the write otherwise than its dry run.
-func (e Engine) correctRecords(ctx context.Context, r Result, answer *unstructured.Unstructured) Result {
-	var amended []*undo.Record
-	r.Plan, amended = r.AsStored(undo.ContentOf(answer))
-	if len(amended) == 0 {
-		return r
+func (s *session) correctRecords(ctx context.Context, answer *unstructured.Unstructured) {
+	if correction := planner.Amend(&s.Plan, undo.ContentOf(answer)); len(correction) > 0 {
+		corrected := s.engine.Commit(ctx, s.engine.Plan(ctx, s.Resource, s.Latest, correction))
+		s.Latest, s.Err = corrected.Latest, corrected.Err
 	}
-	corrected := e.Commit(ctx, e.Plan(ctx, r.Resource, r.Latest, planner.Correction(amended)))
-	r.Latest, r.Err = corrected.Latest, corrected.Err
-	return r
 }

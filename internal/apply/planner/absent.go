@@ -16,24 +16,18 @@ import (
 
 // checkAbsentPatches looks at the reverts that find no such patch. That is no error, so that a second revert succeeds,
 // unless the object keeps a patch that was very likely meant.
-func checkAbsentPatches(plan Plan) Plan {
-	isQuiet := plan.Blocked() || plan.Changes()
-	for i, step := range plan.Steps {
-		if !findsNoPatch(plan, step) {
-			continue
-		}
-		carried := namesOfPatches(plan.Before)
-		if meant, likeness := likelyMeant(plan.After, step); meant != nil {
-			plan = plan.editStep(i, func(step *Step) {
-				step.Err = problem.At(positionOf(step), problem.NotFound, "has no patch called %s, but has %s, %s; to revert that one, pass --name %q",
-					step.Identity.Name, meant.Name, likeness, nameToRevert(plan.After, meant, step))
-			})
+func (d *draft) checkAbsentPatches() {
+	isQuiet := d.Blocked() || d.Changes()
+	for _, step := range where(d.Steps, func(step *Step) bool { return findsNoPatch(d.Plan, step) }) {
+		carried := namesOfPatches(d.Before)
+		if meant, likeness := likelyMeant(d.After, step); meant != nil {
+			step.Err = problem.At(positionOf(step), problem.NotFound, "has no patch called %s, but has %s, %s; to revert that one, pass --name %q",
+				step.Identity.Name, meant.Name, likeness, nameToRevert(d.After, meant, step))
 		} else if !isQuiet && (carried != "" || step.patch == nil) {
 			// With a file, and no patch on the object, this is only a second revert.
-			plan = plan.withWarning(i, fmt.Sprintf("has no patch called %s (its patches: %s)", describeAbsent(plan.Before, step), cmp.Or(carried, "none")))
+			step.Warnings = append(step.Warnings, fmt.Sprintf("has no patch called %s (its patches: %s)", describeAbsent(d.Before, step), cmp.Or(carried, "none")))
 		}
 	}
-	return plan
 }
 
 // findsNoPatch is false for a revert that finishes an earlier one, which was cut short.

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -20,7 +21,7 @@ func (p Plan) CheckRestored(answer *unstructured.Unstructured) error {
 			continue
 		}
 		for _, f := range record.Fields {
-			if f.Asked() && f.Changed() && !f.Path.IsKey() && !p.asksFor(f.Path) && isNotRestored(f, p.Before, p.write.content, answer) {
+			if f.Asked() && f.Changed() && !f.Path.IsKey() && !p.asksFor(f.Path) && isNotRestored(f, p.Before, p.Write.Content, answer) {
 				held = append(held, f.Path)
 			}
 		}
@@ -63,26 +64,70 @@ func isDefault(answer *unstructured.Unstructured, path fields.Path) bool {
 	return len(owners) == 0 || len(owners.Within(path)) > 0
 }
 
-// CheckKept returns an error if the answer to the plan's write lacks the owners or a record that it was sent with.
-func (p Plan) CheckKept(answer *unstructured.Unstructured) error {
-	if !fields.TracksOwners(answer) {
-		return OwnersLost()
-	}
-	stored, err := undo.Load(answer)
-	if err != nil {
-		return problem.New(problem.Failed, "the change is written, but %w", err)
-	}
-	for _, record := range p.After.Records {
-		if !record.SameRun(stored.Record(record.Manager)) {
-			return problem.New(problem.Failed, "the change is written, but admission has dropped the undo record of %s, which it kept in the dry run; "+
-				"a revert cannot restore the earlier values, so note them from this run's -o json", record.Name)
+// Amend gives a written plan the values that the server really stored, and returns the records that this changes.
+// A webhook may answer a write otherwise than its dry run.
+func Amend(p *Plan, stored map[string]any) Correction {
+	actual := p.After
+	actual.Content = stored
+	var amended Correction
+	for _, step := range p.Steps {
+		if !step.Changed || step.Record == nil || actual.Record(step.Identity.Manager) == nil {
+			continue
+		}
+		corrected, differs := actual.Amend(step.Identity.Manager)
+		if record := withAllocatedValues(corrected.Record(step.Identity.Manager), p.After.Content, stored); record != nil {
+			corrected, differs = corrected.With(record.Manager, record), true
+		}
+		if differs {
+			record := corrected.Record(step.Identity.Manager)
+			step.Record, step.Notes = record, slices.Concat(step.Notes, amendmentNotes(p.display(), step.Record, record))
+			actual, amended = corrected, append(amended, record)
 		}
 	}
-	return nil
+	if len(amended) > 0 {
+		p.After = actual
+	}
+	return amended
 }
 
-// OwnersLost is the error for a write after which the object has no managedFields.
-func OwnersLost() error {
-	return problem.New(problem.Failed, "the change is written, but the server has dropped every field's owners, so no patch on the object can be reverted exactly; "+
-		"it does so when an object is too large for etcd, or a conversion webhook fails")
+// withAllocatedValues returns a record with the new fields that the server filled in otherwise than in the dry run,
+// as it does a node port, or nil if there are none.
+func withAllocatedValues(record *undo.Record, planned, stored map[string]any) *undo.Record {
+	var amended *undo.Record
+	for i, f := range record.Fields {
+		if f.Intent != undo.Implied || f.Form != fields.Leaf || f.Before.Present || !f.After.Equal(f.In(planned)) || f.After.Equal(f.In(stored)) {
+			continue
+		}
+		if amended == nil {
+			amended = new(*record)
+			amended.Fields = slices.Clone(record.Fields)
+		}
+		amended.Fields[i].After = f.In(stored)
+	}
+	return amended
+}
+
+func amendmentNotes(d display, planned, amended *undo.Record) []string {
+	var notes []string
+	for _, f := range amended.Fields {
+		if expected := planned.Field(f.Path); expected != nil && f.Asked() && !kinds.Resembles(expected.After.Value, f.After.Value) {
+			notes = append(notes, mutationNote(d, f.Path, expected.After, f.After))
+		}
+	}
+	return notes
+}
+
+// Correction stores records that were amended after their write, to match what the server really stored.
+type Correction []*undo.Record
+
+// Plan spares a record that another run has replaced since.
+func (amended Correction) Plan(server Server, snapshot Snapshot) Plan {
+	d := newDraft(server, snapshot)
+	for _, record := range amended {
+		if !record.NoUndo && d.After.Record(record.Manager).SameRun(record) {
+			d.advance(d.add(&Step{}), d.After.With(record.Manager, record), nil, d.Write)
+		}
+	}
+	d.confirm()
+	return d.Plan
 }

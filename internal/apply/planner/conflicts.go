@@ -7,6 +7,7 @@ import (
 
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/patch/expand"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -14,6 +15,8 @@ import (
 type Conflict struct {
 	Change
 	Manager string
+
+	field fields.Path
 }
 
 // conflicts is what a patch takes from others.
@@ -23,19 +26,19 @@ type conflicts struct {
 }
 
 // findConflicts goes by the record rather than by the server's own check, which does not see removals.
-func findConflicts(p proposal) conflicts {
+func findConflicts(t *trial) conflicts {
 	var found conflicts
 	var removed fields.Path
-	for _, f := range p.record.Fields {
+	for _, f := range t.record.Fields {
 		if removed != "" && f.Path.Within(removed) {
 			continue
 		}
-		owners := otherOwners(p, &f)
+		owners := otherOwners(t, &f)
 		if len(owners) > 0 && !f.After.Present {
 			removed = f.Path
 		}
 		for _, manager := range owners.Managers() {
-			found.fields = append(found.fields, Conflict{Change: p.display().changeAt(f.Path, p.current.Content, p.next.Content), Manager: manager})
+			found.fields = append(found.fields, Conflict{Change: t.display().changeAt(f.Path, t.current.Content, t.next.Content), Manager: manager, field: f.Path})
 		}
 		found.owners = found.owners.With(owners...)
 	}
@@ -43,26 +46,26 @@ func findConflicts(p proposal) conflicts {
 }
 
 // check makes each conflict an error, unless the patch is forced, or the field is another patch's and is taken over.
-func (c conflicts) check(p proposal) error {
+func (c conflicts) check(t *trial) error {
 	var errs []error
 	for _, conflict := range c.fields {
-		if !mayTake(p, conflict.Manager) {
-			errs = append(errs, problem.At(p.patch.Locate(conflict.Path, p.sent), problem.Conflict, "%s", describeConflict(p.current, conflict)))
+		if !mayTake(t, conflict.Manager) {
+			errs = append(errs, problem.At(t.patch.LocatePath(conflict.field, t.sent), problem.Conflict, "%s", describeConflict(t.current, conflict)))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func mayTake(p proposal, manager string) bool {
-	return p.patch.Force || p.patch.TakeOver && nameToContinue(p.current, manager) != ""
+func mayTake(t *trial, manager string) bool {
+	return t.patch.Force || t.patch.TakeOver && nameToContinue(t.current, manager) != ""
 }
 
 // warnings names the appliers that the patch takes fields from.
-func (c conflicts) warnings(p proposal) []string {
+func (c conflicts) warnings(t *trial) []string {
 	var warnings []string
-	appliers := slices.DeleteFunc(slices.Clone(c.owners), func(owner fields.Owner) bool { return !owner.Applies() || !mayTake(p, owner.Manager) })
+	appliers := slices.DeleteFunc(slices.Clone(c.owners), func(owner fields.Owner) bool { return !owner.Applies() || !mayTake(t, owner.Manager) })
 	for _, manager := range appliers.Managers() {
-		if name := nameToContinue(p.current, manager); name != "" {
+		if name := nameToContinue(t.current, manager); name != "" {
 			warnings = append(warnings, fmt.Sprintf("takes fields from the patch %s, whose next apply will be refused unless it is edited", name))
 		} else {
 			warnings = append(warnings, fmt.Sprintf("takes fields from %q, whose next server-side apply will conflict, or take them back", manager))
@@ -72,31 +75,31 @@ func (c conflicts) warnings(p proposal) []string {
 }
 
 // otherOwners returns the other managers that own what the patch changes or removes at a field.
-func otherOwners(p proposal, f *undo.Field) fields.Group {
+func otherOwners(t *trial, f *undo.Field) fields.Group {
 	var owners fields.Group
-	switch now := f.In(p.current.Content); {
+	switch now := f.In(t.current.Content); {
 	case f.Intent == undo.Displace:
 		// The field has another name in the owner's API version, so only the server can tell that the patch changes it.
-		owners = slices.DeleteFunc(f.Owners.Among(p.current.Owners[f.Path]), func(owner fields.Owner) bool { return owner.APIVersion == p.Ref.APIVersion })
+		owners = slices.DeleteFunc(f.Owners.Among(t.current.Owners[f.Path]), func(owner fields.Owner) bool { return owner.APIVersion == t.Ref.APIVersion })
 	case !f.Asked() || now.Equal(f.After):
 	case f.IsValue():
-		owners = slices.Clone(p.current.Owners[f.Path])
+		owners = slices.Clone(t.current.Owners[f.Path])
 	case !f.After.Present:
-		owners = p.current.Owners.Within(f.Path)
+		owners = t.current.Owners.Within(f.Path)
 	}
 	return slices.DeleteFunc(owners, func(owner fields.Owner) bool {
-		return owner.Manager == p.header.Manager || f.Intent == undo.Merge && mergesToo(p, owner.Manager, f.Path)
+		return owner.Manager == t.header.Manager || f.Intent == undo.Merge && mergesToo(t, owner.Manager, f.Path)
 	})
 }
 
 // mergesToo reports whether a manager is a patch that only merged entries into a value, and keeps them.
-func mergesToo(p proposal, manager string, path fields.Path) bool {
-	record := p.current.Record(manager)
+func mergesToo(t *trial, manager string, path fields.Path) bool {
+	record := t.current.Record(manager)
 	if record == nil {
 		return false
 	}
 	theirs := record.Field(path)
-	return theirs != nil && theirs.Intent == undo.Merge && (record.ValuesMissing || theirs.HoldsIn(p.next.Content))
+	return theirs != nil && theirs.Intent == undo.Merge && (record.ValuesMissing || theirs.HoldsIn(t.next.Content))
 }
 
 func describeConflict(state undo.State, c Conflict) string {
@@ -116,19 +119,83 @@ func describeConflict(state undo.State, c Conflict) string {
 		c.Path, held, c.Manager, wish)
 }
 
-// checkEarlierSteps refuses a patch that undoes another of the same run. Force cannot help: one of the two would not hold.
-func checkEarlierSteps(p proposal, earlier []*Step) error {
-	var errs []error
-	for _, other := range earlier {
-		if other.Record == nil {
+// checkAgreement refuses each patch that undoes an earlier one of the same run. Force cannot help: one of the two would not hold.
+// It looks first at what holds in the end, so that patches which agree are not compared in pairs.
+func checkAgreement(steps []*Step) {
+	var last int
+	for i, step := range steps {
+		if step.After != nil {
+			last = i
+		}
+	}
+	for i, earlier := range steps[:last] {
+		record := earlier.Record
+		if earlier.Direct != nil {
+			record = earlier.Direct.record
+		}
+		if record == nil {
 			continue
 		}
-		i := slices.IndexFunc(other.Record.Fields, func(f undo.Field) bool {
-			return f.Asked() && f.HoldsIn(p.current.Content) && !f.HoldsIn(p.next.Content)
-		})
-		if i >= 0 {
-			errs = append(errs, p.review().Undoes(other.patch.Patch, other.Record.Fields[i].Path))
+		undone := where(record.Fields, func(f undo.Field) bool { return f.Asked() && !f.HoldsIn(steps[last].After) })
+		for _, later := range steps[i+1:] {
+			if j := slices.IndexFunc(undone, func(f undo.Field) bool { return later.mayAct && f.HoldsIn(later.Before) && !f.HoldsIn(later.After) }); j >= 0 {
+				review := expand.Review{Patch: later.patch.Patch, After: later.After}
+				later.Err = errors.Join(later.Err, review.Undoes(earlier.patch.Patch, undone[j].Path))
+			}
+		}
+	}
+}
+
+// checkLaterPatches refuses an unedited patch that would undo a later one. Running it again is no decision against
+// that patch, and neither is force, which most files carry for good.
+func checkLaterPatches(t *trial) error {
+	if t.patch.TakeOver || !isUnedited(t) {
+		return nil
+	}
+	var errs []error
+	for _, later := range t.current.Records {
+		// A patch of the same run may be about to give the field up. If it keeps it, checkAgreement refuses the two.
+		if later.Sequence <= t.earlier.Sequence || runGives(t, later) {
+			continue
+		}
+		if paths := undoneFields(t, later); len(paths) > 0 {
+			errs = append(errs, t.errorAt(paths[0], problem.Conflict,
+				"conflict: the later patch %s has changed %s, and this one, which has not been edited since, would undo that; "+
+					"revert that patch (kpatch revert %s --name %q), or edit this one to agree with it, or pass --take-over",
+				withReason(later), listPaths(paths), t.Ref, nameToContinue(t.current, later.Manager)))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// isUnedited goes by the fields alone for a record that has no values, and so no digest.
+func isUnedited(t *trial) bool {
+	return t.earlier != nil && !t.earlier.Lost && (hasSameText(t.patch, t.earlier) || t.earlier.ValuesMissing && t.record.AsksTheSameAs(t.earlier))
+}
+
+// runGives reports whether one of the run's patches continues a record.
+func runGives(t *trial, record *undo.Record) bool {
+	return slices.ContainsFunc(t.run, func(subject Subject) bool {
+		patch, hasText := subject.(*Patch)
+		return hasText && !patch.isEmpty() && managerOf(t.current, patch) == record.Manager
+	})
+}
+
+// undoneFields lists where another patch holds now, and would not after the trial. Owners alone cannot tell, since nobody owns a removal.
+func undoneFields(t *trial, other *undo.Record) []fields.Path {
+	var undone []fields.Path
+	already := t.current.Drifted(other)
+	for _, drift := range t.next.Drifted(other) {
+		if !slices.ContainsFunc(already, func(known undo.Drift) bool { return drift.Path.Within(known.Path) }) {
+			undone = append(undone, drift.Path)
+		}
+	}
+	return undone
+}
+
+func withReason(record *undo.Record) string {
+	if record.Reason == "" {
+		return record.Name
+	}
+	return fmt.Sprintf("%s (reason: %s)", record.Name, record.Reason)
 }

@@ -16,9 +16,9 @@ import (
 
 // This file is about patches that depend on the object. A record alone cannot show that one is in place, as it may come to other fields today.
 
-// comesToTheSame expands a patch again, and reports whether its record already has all that it comes to.
-func comesToTheSame(server Server, t task) (today trial, same bool, err error) {
-	today, err = expandAgain(server, t)
+// expandsAsRecorded expands a patch again, and reports whether its record already has all that it comes to.
+func expandsAsRecorded(t *trial) (today *trial, same bool, err error) {
+	today, err = expandAgain(*t)
 	switch {
 	case t.earlier.ValuesMissing:
 		// The object cannot be had without the patch, so it is enough that the patch finds nothing more to do.
@@ -26,19 +26,29 @@ func comesToTheSame(server Server, t task) (today trial, same bool, err error) {
 	case err == nil && today.header.Digest == t.earlier.Digest:
 		return today, true, nil
 	}
-	if found, differs := beforeLaterPatches(t); differs {
-		if then, err := expandAgain(server, found); err == nil && then.header.Digest == t.earlier.Digest {
+	if found, differs := beforeLaterPatches(*t); differs {
+		if then, err := expandAgain(found); err == nil && then.header.Digest == t.earlier.Digest {
 			return then, true, nil
 		}
 	}
 	return today, false, err
 }
 
+// expandAgain expands a patch that is on the object already, in a copy of its trial, and leaves the outcome untried.
+func expandAgain(t trial) (*trial, error) {
+	schema, err := t.schema()
+	if err != nil {
+		return &t, err
+	}
+	t.rewind()
+	return &t, t.expand(schema, nil)
+}
+
 // beforeLaterPatches takes off the patches that must not change what an earlier one means. Those are the rest of its run,
 // or a rerun would not be unchanged. For a JSON patch they are all: an entry that one inserts would shift its indexes.
-func beforeLaterPatches(t task) (found task, differs bool) {
+func beforeLaterPatches(t trial) (found trial, differs bool) {
 	for _, later := range slices.Backward(slices.Clone(t.current.Records)) {
-		inRun := slices.ContainsFunc(t.run, func(other *Patch) bool { return other.covers(later) })
+		inRun := slices.ContainsFunc(t.run, func(other Subject) bool { return !IsGroup(other) && other.covers(later) })
 		if later.Sequence > t.earlier.Sequence && (inRun || t.patch.Type == manifest.JSONPatch) {
 			t.current, differs = t.current.Revert(t.current.Record(later.Manager), undo.RevertOptions{}).State, true
 		}
@@ -47,9 +57,9 @@ func beforeLaterPatches(t task) (found task, differs bool) {
 	return t, differs
 }
 
-// comesToPlainValues reports whether server-side apply makes the same of an expanded patch's fields, which saves the second write.
+// expandsToPlainValues reports whether server-side apply makes the same of an expanded patch's fields, which saves the second write.
 // A new list entry rules that out, since the server would choose its place.
-func comesToPlainValues(t trial, schema fields.Schema) bool {
+func expandsToPlainValues(t *trial, schema fields.Schema) bool {
 	addsEntry := func(path fields.Path) bool { return path.IsEntry() && !valueAt(t.current.Content, path).Present }
 	isFirstWrite := t.earlier == nil && t.patch.Subresource == "" && !fields.Equal(t.sent, t.current.Content)
 	onlySets := !fields.HasDirective(t.asked) && len(t.effect.Texts) == 0 && !slices.ContainsFunc(t.effect.Set, addsEntry)
@@ -61,7 +71,7 @@ func comesToPlainValues(t trial, schema fields.Schema) bool {
 }
 
 // checkRepeatable refuses a patch that would act again on each run, because no record can tell what the object was without it.
-func checkRepeatable(t trial, in expand.Input) error {
+func checkRepeatable(t *trial, in expand.Input) error {
 	forgets := t.patch.NoUndo || t.earlier != nil && len(t.earlier.Irreversible()) > 0
 	if !forgets || !expand.DependsOnObject(in.Patch) && !expand.EditsText(in.Patch) || expand.IsIdempotent(in, t.sent) {
 		return nil
@@ -73,42 +83,42 @@ func checkRepeatable(t trial, in expand.Input) error {
 	return t.errorAt("", problem.Invalid, "without its earlier values, a rerun of this patch would act a second time or fail; %s", remedy)
 }
 
-// inspectDependent completes a step of Inspect with what its patch would do today. With none in hand, it takes the record's copy.
-func inspectDependent(server Server, plan Plan, step Step) Step {
+// inspectDependent finds out what a step's patch would do today. With none in hand, it takes the record's copy.
+// unreached lists the fields that the patch would reach today, and did not when it was applied.
+// isNeedless is set when the patch has no record because it finds nothing to do.
+func (d *draft) inspectDependent(step *Step) (unreached []fields.Path, isNeedless bool) {
 	patch := &Patch{Identity: step.Identity}
-	if step.patch != nil && !step.patch.isEmpty() {
+	if step.hasText() {
 		patch.Patch, patch.Selected = step.patch.Patch, step.patch.Selected
 	} else if step.Record != nil {
 		patch.Patch = manifest.Restore(step.Record.Patch)
 	}
 	recordsAllTexts := step.Record != nil && !step.Record.ValuesMissing && !step.Record.NeedsDryRun
 	if patch.Patch == nil || !expand.DependsOnObject(patch.Patch) && (recordsAllTexts || !expand.EditsText(patch.Patch)) {
-		return step
+		return nil, false
 	}
-	t, err := newTask(plan, patch)
+	t, err := d.newTrial(patch)
 	if err != nil || t.earlier != nil && !t.earlier.ValuesMissing && !expand.SamePatch(t.earlier.Digest, t.header.Digest) {
-		// Presence tells of a damaged record, and of another version of the patch.
-		return step
+		// The caller tells of a damaged record, and of another version of the patch.
+		return nil, false
 	}
-	var today trial
-	same := false
 	if t.earlier == nil {
-		today, err = expandAgain(server, t)
-		step.needless = err == nil && len(today.effect.Set) == 0 && fields.Equal(today.sent, t.current.Content)
-	} else {
-		today, same, err = comesToTheSame(server, t)
+		today, err := expandAgain(*t)
+		if class := problem.ClassOf(err); class == problem.Cluster || class == problem.Invalid && patch.Type != manifest.JSONPatch {
+			step.Err = err
+		}
+		return nil, err == nil && len(today.effect.Set) == 0 && fields.Equal(today.sent, t.current.Content)
 	}
-	switch class := problem.ClassOf(err); {
+	switch today, same, err := expandsAsRecorded(t); {
 	case same:
-	case class == problem.Cluster, class == problem.Invalid && t.earlier == nil && t.patch.Type != manifest.JSONPatch:
+	case problem.ClassOf(err) == problem.Cluster:
 		step.Err = err
-	case t.earlier == nil:
 	case err != nil:
-		step.unreached = driftsAt(t, faultyPaths(t.earlier, err))
+		unreached = faultyPaths(t.earlier, err)
 	default:
-		step.unreached = driftsAt(t, unreachedPaths(today))
+		unreached = unreachedPaths(today)
 	}
-	return step
+	return unreached, false
 }
 
 // faultyPaths lists the fields of a record at which its patch can no longer be expanded. An error that names no field is about all.
@@ -136,7 +146,7 @@ func leadsTo(above, field string) bool {
 }
 
 // unreachedPaths lists where the patch comes to something that the object lacks, or that the record does not cover.
-func unreachedPaths(today trial) []fields.Path {
+func unreachedPaths(today *trial) []fields.Path {
 	paths := slices.Concat(today.effect.Set, slices.Collect(maps.Keys(today.effect.Removed)), slices.Collect(maps.Keys(today.effect.Replaced)))
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path fields.Path) bool {
 		wanted, live := valueAt(today.sent, path), valueAt(today.current.Content, path)
@@ -153,10 +163,14 @@ func unreachedPaths(today trial) []fields.Path {
 	})
 }
 
-func driftsAt(t task, paths []fields.Path) []undo.Drift {
-	var drifts []undo.Drift
-	for _, path := range paths {
-		drifts = append(drifts, undo.Drift{Path: path, Managers: t.current.Owners.Within(path).Without(t.earlier.Owner()).Managers()})
+// meansTheSameOn returns the check of whether a patch that depends on the object comes to the same fields on other content.
+func meansTheSameOn(in expand.Input, digest string) func(map[string]any) bool {
+	if !expand.DependsOnObject(in.Patch) {
+		return nil
 	}
-	return drifts
+	return func(content map[string]any) bool {
+		in.Base = content
+		again, err := expand.Expand(in)
+		return err == nil && again.Digest == digest
+	}
 }

@@ -3,12 +3,15 @@ package planner
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -31,13 +34,13 @@ func refusalIn(err error) (metav1.Status, bool) {
 }
 
 // explainRefusal turns the server's refusal of a patch into errors that name its lines. Any other error passes as it is.
-func explainRefusal(server Server, t trial, err error) error {
+func explainRefusal(t *trial, err error) error {
 	status, refused := refusalIn(err)
 	if !refused {
 		return err
 	}
 	if t.sent == nil {
-		if t, err = mergeLocally(server, t); err != nil {
+		if t, err = mergeLocally(*t); err != nil {
 			return err
 		}
 	}
@@ -45,18 +48,18 @@ func explainRefusal(server Server, t trial, err error) error {
 	for _, cause := range causesOf(status) {
 		errs = append(errs, problem.At(t.patch.Locate(cause.Field, t.sent), problem.Invalid, "%s%s", describeCause(cause), remedyFor(t, cause)))
 	}
-	return cmp.Or(errors.Join(errs...), explainConversion(t.task, status),
+	return cmp.Or(errors.Join(errs...), explainConversion(t, status),
 		t.errorAt("", problem.Invalid, "the server refuses the patch: %s", describeStatus(status)))
 }
 
 // mergeLocally repeats a server-side apply. That finds every faulty field, and gives a meaning to the indexes in the server's messages.
-func mergeLocally(server Server, t trial) (trial, error) {
-	schema, err := schemaOf(server, t.Ref)
+func mergeLocally(t trial) (*trial, error) {
+	schema, err := t.schema()
 	if err != nil {
-		return t, nil //nolint:nilerr // The server's own words will do.
+		return &t, nil //nolint:nilerr // The server's own words will do.
 	}
-	t.unpatched = t.current
-	return expandPatch(t, schema, nil)
+	t.unpatched.State = t.current
+	return &t, t.expand(schema, nil)
 }
 
 func isImmutable(cause metav1.StatusCause) bool {
@@ -64,7 +67,7 @@ func isImmutable(cause metav1.StatusCause) bool {
 	return strings.Contains(message, "immutable") || strings.Contains(message, "updates") && strings.Contains(message, "forbidden")
 }
 
-func remedyFor(t trial, cause metav1.StatusCause) string {
+func remedyFor(t *trial, cause metav1.StatusCause) string {
 	message, immutable := strings.ToLower(cause.Message), isImmutable(cause)
 	added := kinds.AddedContainers(t.asked, t.current.Content)
 	switch {
@@ -103,4 +106,34 @@ func describeStatus(status metav1.Status) string {
 		causes = append(causes, describeCause(cause))
 	}
 	return cmp.Or(strings.Join(causes, "; "), status.Message)
+}
+
+var (
+	admissionDenial = regexp.MustCompile(`denied (the )?request`)
+	integerType     = regexp.MustCompile(`\bu?int(32|64)?\b`)
+	quantityField   = regexp.MustCompile(`\.(limits|requests|hard|capacity|overhead|default|defaultRequest|min|max)\.|\.(sizeLimit|averageValue|divisor)$`)
+)
+
+// explainConversion finds the fields for the two refusals in which the server names none.
+func explainConversion(t *trial, status metav1.Status) error {
+	// A webhook, a policy or a quota may use the same words for something else.
+	if status.Reason == metav1.StatusReasonForbidden || admissionDenial.MatchString(status.Message) {
+		return nil
+	}
+	var errs []error
+	fields.Scalars(t.asked, "", func(field string, v any) {
+		_, isFraction := v.(float64)
+		_, notQuantity := resource.ParseQuantity(fmt.Sprint(v))
+		remedy := ""
+		switch isQuantity := quantityField.MatchString(field); {
+		case isQuantity && notQuantity != nil && strings.Contains(status.Message, "quantit"):
+			remedy = "is not a quantity; write one such as 500m, 2 or 128Mi"
+		case !isQuantity && isFraction && integerType.MatchString(status.Message):
+			remedy = "must be a whole number"
+		default:
+			return
+		}
+		errs = append(errs, problem.At(t.patch.Locate(field, nil), problem.Invalid, "%s: %s", field, remedy))
+	})
+	return errors.Join(errs...)
 }

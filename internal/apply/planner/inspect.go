@@ -13,65 +13,11 @@ import (
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/patch/expand"
-	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// Plan finds out how each of the patches stands.
-func (subjects Inspection) Plan(server Server, snapshot Snapshot) Plan {
-	originals := map[Subject]*Patch{}
-	plan := inspectRecords(server, snapshot, scalingOnObject(server, fromLegacy(subjects, originals)))
-	for i, step := range plan.Steps {
-		if given, ok := step.Subject.(*Patch); ok && !given.isEmpty() && isUnrecorded(snapshot, step) {
-			plan = plan.editStep(i, func(step *Step) { step.needless = holdsDirectly(server, snapshot, given) })
-		}
-	}
-	return toLegacy(plan, originals)
-}
-
-func inspectRecords(server Server, snapshot Snapshot, subjects []Subject) Plan {
-	plan, steps := emptyPlan(snapshot), stepsFor(snapshot.Before, subjects)
-	for _, subject := range subjects {
-		switch subject := subject.(type) {
-		case *Patch:
-			plan.run = append(plan.run, subject)
-		case *ByName:
-			plan.run = append(plan.run, &Patch{Patch: &manifest.Patch{}, Identity: subject.Identity})
-		}
-	}
-	if len(subjects) == 0 {
-		for _, identity := range snapshot.Before.Patches() {
-			steps = append(steps, Step{Identity: identity})
-		}
-	}
-	for _, step := range steps {
-		if step.Err == nil {
-			step.Record = snapshot.Before.Recover(step.Identity.Manager, snapshot.Ref.APIVersion)
-			step = inspectOneShots(server, plan, inspectDependent(server, plan, step))
-			step.outdated = isOutdated(server, plan, step)
-		}
-		plan = plan.with(step)
-	}
-	return plan
-}
-
-// isOutdated reports whether the object has another version of a patch, so that applying the one in hand would write.
-// Where the digests cannot tell, it plans the patch as apply would.
-func isOutdated(server Server, plan Plan, step Step) bool {
-	record := step.Record
-	if record == nil || record.Lost || step.patch == nil || step.patch.isEmpty() || len(plan.Before.Drifted(record)) > 0 ||
-		expand.SamePatch(record.Digest, expand.Digest(step.patch.Patch, plan.Ref.APIVersion)) {
-		return false
-	}
-	patch := *step.patch
-	patch.Identity, patch.NoUndo, patch.ReplaceUnready = step.Identity, false, false
-	planned := planPatch(server, emptyPlan(plan.Snapshot), &patch).Steps[0]
-	if problem.ClassOf(planned.Err) == problem.Cluster {
-		// A dry run needs the permission to patch. Without it, the digest decides if there is one, and otherwise the text.
-		return record.Digest != "" || !expand.DependsOnObject(patch.Patch) && !patch.showsIn(plan.Before.Content)
-	}
-	return planned.Changed || planned.Err != nil
-}
+// Inspection looks some patches up on an object, or with none all that it carries. Its plan has a step for each, and writes nothing.
+type Inspection []Subject
 
 // Presence is what an object shows of a patch.
 type Presence struct {
@@ -87,24 +33,75 @@ type Presence struct {
 	Caveat error
 }
 
-// Presence says how a step of Inspect stands.
-func (p Plan) Presence(step *Step) Presence {
-	manager := step.Identity.Manager
-	presence := Presence{Caveat: cmp.Or(p.Before.Damage(manager), p.Unreadable[manager])}
-	presence.Carried, presence.Lost = hasPatch(p.Before, manager), p.Before.Record(manager) == nil
-	if step.needless {
-		presence.Carried, presence.Lost = true, false
-	}
-	if step.Record != nil {
-		presence.Applied, presence.Drifts = step.Record.Time, p.Before.Drifted(step.Record)
-		for _, drift := range step.unreached {
-			if !slices.ContainsFunc(presence.Drifts, func(known undo.Drift) bool { return drift.Path.Within(known.Path) }) {
-				presence.Drifts = append(presence.Drifts, drift)
-			}
+// Plan finds out how each of the patches stands.
+func (i Inspection) Plan(server Server, snapshot Snapshot) Plan {
+	originals := map[Subject]*Patch{}
+	d := newDraft(server, snapshot)
+	d.run = scalingOnObject(server, fromLegacy(i.subjects(), originals))
+	for _, step := range stepsFor(d.Before, d.run) {
+		if len(i) == 0 {
+			step.Subject = nil
 		}
-		presence.Outdated, presence.PatchSet, presence.Reason = step.outdated, step.Record.PatchSet, step.Record.Reason
+		if d.add(step); step.Err == nil {
+			d.inspect(step)
+		}
 	}
-	return presence
+	return toLegacy(d.Plan, originals)
+}
+
+func (i Inspection) subjects() []Subject {
+	if len(i) == 0 {
+		return []Subject{AllPatches{}}
+	}
+	return i
+}
+
+// inspect gives a step its record and its Presence.
+func (d *draft) inspect(step *Step) {
+	manager := step.Identity.Manager
+	step.Record = d.Before.Recover(manager, d.Ref.APIVersion)
+	unreached, isNeedless := d.inspectDependent(step)
+	if step.Record == nil && step.Err == nil && step.hasText() {
+		isNeedless = d.inspectOneShots(step) || isNeedless
+	}
+	if given, ok := step.Subject.(*Patch); ok && !given.isEmpty() && isUnrecorded(d.Snapshot, step) {
+		isNeedless = d.holdsDirectly(given)
+	}
+	step.Presence = Presence{
+		Carried: isNeedless || hasPatch(d.Before, manager), Lost: !isNeedless && d.Before.Record(manager) == nil,
+		Caveat: cmp.Or(d.Before.Damage(manager), d.Unreadable[manager]),
+	}
+	if step.Record == nil {
+		return
+	}
+	p := &step.Presence
+	p.Applied, p.PatchSet, p.Reason, p.Drifts = step.Record.Time, step.Record.PatchSet, step.Record.Reason, d.Before.Drifted(step.Record)
+	p.Outdated = len(p.Drifts) == 0 && d.isOutdated(step)
+	for _, path := range unreached {
+		// A field that a controller consumes cannot drift.
+		if !d.isRequest(path) && !slices.ContainsFunc(p.Drifts, func(known undo.Drift) bool { return path.Within(known.Path) }) {
+			p.Drifts = append(p.Drifts, undo.Drift{Path: path, Managers: d.Before.Owners.Within(path).Without(step.Record.Owner()).Managers()})
+		}
+	}
+}
+
+func (s *Step) hasText() bool { return s.patch != nil && !s.patch.isEmpty() }
+
+// isOutdated reports whether the object has another version of a patch, so that applying the one in hand would write.
+// Where the digests cannot tell, it plans the patch as apply would.
+func (d *draft) isOutdated(step *Step) bool {
+	if step.Record.Lost || !step.hasText() || expand.SamePatch(step.Record.Digest, expand.Digest(step.patch.Patch, d.Ref.APIVersion)) {
+		return false
+	}
+	patch := *step.patch
+	patch.Identity, patch.NoUndo, patch.ReplaceUnready = step.Identity, false, false
+	planned := newStep(&patch)
+	err := newDraft(d.server, d.Snapshot).apply(planned)
+	if problem.ClassOf(err) == problem.Cluster {
+		// A dry run needs the permission to patch. Without it, the digest decides if there is one, and otherwise the text.
+		return step.Record.Digest != "" || !expand.DependsOnObject(patch.Patch) && !patch.showsIn(d.Before.Content)
+	}
+	return planned.Changed || err != nil
 }
 
 // showsIn judges a patch by its text alone, for when its record cannot.
@@ -116,7 +113,7 @@ func (p *Patch) showsIn(content map[string]any) bool {
 func (p Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
-		if err := step.direct.verify(live, step.Identity.Name); err != nil && !step.patch.isOnce() {
+		if err := step.Direct.verify(live, step.Identity.Name); err != nil && !step.patch.isOnce() {
 			return err
 		}
 		if step.Record != nil && step.Record.Lost && step.patch != nil && !step.patch.showsIn(content) {

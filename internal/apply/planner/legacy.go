@@ -58,3 +58,6 @@ func toLegacy(plan Plan, originals map[Subject]*Patch) Plan {
 	}
 	return plan
 }
+
+// Presence gives way to Step.Presence.
+func (p Plan) Presence(step *Step) Presence { return step.Presence }

@@ -1,14 +1,12 @@
 package planner
 
 import (
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/object"
-	"kpatch.io/kpatch/internal/patch/expand"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -27,14 +25,13 @@ func HasOrphans(live *unstructured.Unstructured, set string, given []*Patch) boo
 	state, err := undo.Load(live)
 	named := map[string]bool{}
 	for _, patch := range given {
-		identity, _ := identify(state, patch.Identity)
-		named[identity.Manager] = !patch.isEmpty()
+		named[managerOf(state, patch)] = !patch.isEmpty()
 	}
 	return err != nil || slices.ContainsFunc(membersOf(state, set), func(member object.Identity) bool { return !named[member.Manager] })
 }
 
 // checkSet refuses a patch that is a member of another set. Force cannot help: the two sets would take it from each other for ever.
-func checkSet(t task) error {
+func checkSet(t *trial) error {
 	if t.earlier == nil || t.patch.TakeOver || t.earlier.PatchSet == "" || t.patch.PatchSet == "" || t.earlier.PatchSet == t.patch.PatchSet {
 		return nil
 	}
@@ -42,57 +39,8 @@ func checkSet(t task) error {
 		"give this one another name, check the namespace of the run, or pass --take-over to move it to this set", t.identity.Name, t.earlier.PatchSet, t.patch.PatchSet)
 }
 
-// labelled returns the header of a patch's record with its set, its reason and its source. A run that names no set leaves the patch in its own,
-// and one that gives no reason leaves the reason of an unedited patch.
-func labelled(t task) undo.Record {
-	header := t.header
-	header.PatchSet, header.Reason, header.Source = t.patch.PatchSet, t.patch.Reason, sourceToRecord(t)
-	if t.earlier == nil {
-		return header
-	}
-	if header.PatchSet == "" {
-		header.PatchSet = t.earlier.PatchSet
-	}
-	if header.Reason == "" && (t.earlier.ValuesMissing || expand.SamePatch(t.earlier.Digest, header.Digest)) {
-		header.Reason = t.earlier.Reason
-	}
-	return header
-}
-
-// withUnchanged returns the plan with the step of a patch that is in place. Only its record may need a write, for a new set, reason or source.
-func withUnchanged(plan Plan, step Step, t task) Plan {
-	stored := plan.After.Record(t.header.Manager)
-	if stored == nil {
-		return plan.with(step)
-	}
-	record := *stored
-	if t.header.PatchSet != record.PatchSet {
-		record.PatchSet, step.Notes = t.header.PatchSet, append(step.Notes, fmt.Sprintf("joins the patch set %s; no field changes", t.header.PatchSet))
-	}
-	if t.patch.Reason != "" && t.patch.Reason != record.Reason {
-		record.Reason, step.Notes = t.patch.Reason, append(step.Notes, "records the reason; no field changes")
-	}
-	note := newSourceNote(t, stored.Source)
-	if note != "" {
-		step.Notes = append(step.Notes, note)
-	}
-	// Any other difference in the source waits for a write that is needed anyway, so that a rerun stays unchanged.
-	hasMoved := plan.formerManager(record.Manager) != record.Manager
-	if record.PatchSet == stored.PatchSet && record.Reason == stored.Reason && note == "" && !hasMoved {
-		return plan.with(step)
-	}
-	step.Changed, record.Source = true, t.header.Source
-	return plan.withRecordsOf(plan.After.With(record.Manager, &record)).with(step)
-}
-
-// withRecordsOf returns the plan with a state that has other records and owners, and the same content.
-func (p Plan) withRecordsOf(state undo.State) Plan {
-	p.After, p.write = state, write{content: p.write.content, dryRunResult: p.write.dryRunResult}
-	return p
-}
-
 // checkVersion refuses to revert a patch that the run did not name, if its fields have other names in the API version in hand.
-func checkVersion(plan Plan, step Step) error {
+func checkVersion(plan Plan, step *Step) error {
 	record := plan.After.Record(step.Identity.Manager)
 	if !IsGroup(step.Subject) || record == nil || record.APIVersion == plan.Ref.APIVersion || len(plan.After.Drifted(record)) == 0 {
 		return nil
@@ -102,7 +50,7 @@ func checkVersion(plan Plan, step Step) error {
 }
 
 // flagOfRevert completes a remedy that names a flag of revert, since the run that prunes a member may be an apply.
-func flagOfRevert(step Step) string {
+func flagOfRevert(step *Step) string {
 	switch step.Subject.(type) {
 	case *SetMembers, *Prune:
 		return " (kpatch revert --name " + step.Identity.Manager + " --keep-values)"

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply/undo"
@@ -19,8 +18,7 @@ func findSuccessors(snapshot Snapshot, patches []*Patch, prunes bool) succession
 	left := where(patches, func(patch *Patch) bool { return !patch.isEmpty() })
 	managers := map[*Patch]string{}
 	for _, patch := range left {
-		identity, _ := identify(state, patch.Identity)
-		managers[patch] = identity.Manager
+		managers[patch] = managerOf(state, patch)
 	}
 	isOwn := func(patch *Patch, record *undo.Record) bool { return managers[patch] == record.Manager }
 	// A manager that the user chose may own more than the patch's fields.
@@ -80,19 +78,19 @@ func isRenamed(record *undo.Record, patch *Patch) bool {
 
 // moveRecords gives each record, and its fields, to the patch that continues it. A record keeps its earlier values and its place
 // among the others. All move at once, since one may take the name that another leaves. If a name is not free, none does.
-func moveRecords(plan Plan, successors succession) Plan {
-	state, moved := plan.After, map[string]string{}
+func (d *draft) moveRecords(successors succession) {
+	state, moved := d.After, map[string]string{}
 	for old, successor := range successors {
 		if successor.Manager == old {
 			continue
 		}
 		if next, leaves := successors[successor.Manager]; hasPatch(state, successor.Manager) && (!leaves || next.Manager == successor.Manager) {
-			return plan
+			return
 		}
 		moved[successor.Manager] = old
 	}
 	if len(moved) == 0 {
-		return plan
+		return
 	}
 	rename := func(group fields.Group) fields.Group {
 		var renamed fields.Group
@@ -122,8 +120,8 @@ func moveRecords(plan Plan, successors succession) Plan {
 		}
 		next = next.With(updated.Manager, &updated)
 	}
-	plan.formerManagers = moved
-	return plan.withRecordsOf(next)
+	d.formerManagers = moved
+	d.setRecords(next)
 }
 
 func renameOwners(owners fields.Owners, rename func(fields.Group) fields.Group) fields.Owners {
@@ -133,6 +131,3 @@ func renameOwners(owners fields.Owners, rename func(fields.Group) fields.Group) 
 	}
 	return renamed
 }
-
-// formerManager returns the manager under which a patch has its record in the plan's snapshot.
-func (p Plan) formerManager(manager string) string { return cmp.Or(p.formerManagers[manager], manager) }

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -40,57 +39,49 @@ func (s Snapshot) isRequest(path fields.Path) bool {
 }
 
 // isAllOneShot reports whether none of the patch's fields is recorded, whichever they are.
-func (t task) isAllOneShot() bool {
+func (t *trial) isAllOneShot() bool {
 	return t.patch.isOnce() || t.isDeleting() && t.patch.removesFinalizers()
 }
 
-// withoutOneShots takes the one-shot fields out of the state that a proposal leads to, but for their values.
-// The proposal's own record keeps them, so that they are checked.
-func withoutOneShots(p proposal) proposal {
-	isAll := p.isAllOneShot()
-	isOneShot := func(f undo.Field) bool { return isAll || p.isRequest(f.Path) }
-	if p.oneShots = where(p.record.Fields, isOneShot); len(p.oneShots) == 0 {
-		return p
+// dropOneShots takes the one-shot fields out of the state that a trial leads to, but for their values.
+// The trial's own record keeps them, so that they are checked.
+func dropOneShots(t *trial) {
+	isAll := t.isAllOneShot()
+	isOneShot := func(f undo.Field) bool { return isAll || t.isRequest(f.Path) }
+	if t.oneShots = where(t.record.Fields, isOneShot); len(t.oneShots) == 0 {
+		return
 	}
-	kept := new(*p.record)
+	kept := new(*t.record)
 	kept.Fields = slices.DeleteFunc(slices.Clone(kept.Fields), isOneShot)
 	// The rest being in place is no reason to skip the patch, since every run asks anew.
 	kept.NeedsDryRun = true
 	if !slices.ContainsFunc(kept.Fields, func(f undo.Field) bool { return f.Asked() }) {
 		kept = nil
 	}
-	p.next = p.next.With(p.header.Manager, kept)
-	p.next.Owners = maps.Clone(p.next.Owners)
-	for _, f := range p.oneShots {
-		p.next.Owners.Set(f.Path, p.next.Owners[f.Path].Without(p.header.Owner()))
+	t.next = t.next.With(t.header.Manager, kept)
+	t.next.Owners = maps.Clone(t.next.Owners)
+	for _, f := range t.oneShots {
+		t.next.Owners.Set(f.Path, t.next.Owners[f.Path].Without(t.header.Owner()))
 	}
-	return p
 }
 
-// asksNothingNew is changesNothing for a proposal with one-shot fields.
-func (p proposal) asksNothingNew() bool {
-	p.oneShots, p.record = nil, cmp.Or(p.next.Record(p.header.Manager), &p.header)
-	return fields.Equal(p.current.Content, p.next.Content) && p.changesNothing()
-}
-
-// withOneShots returns the step with a proposal's one-shot fields, and with what the user should know of those that it changes.
-func withOneShots(step Step, p proposal) Step {
-	step.oneShots = where(p.oneShots, func(f undo.Field) bool { return f.Asked() && f.Changed() })
+// noteOneShots gives a step the one-shot fields of its trial, and what the user should know of those that it changes.
+func noteOneShots(step *Step, t *trial) {
+	step.OneShots = where(t.oneShots, func(f undo.Field) bool { return f.Asked() && f.Changed() })
 	switch {
-	case len(step.oneShots) == 0 || p.patch.isOnce():
-	case !p.isAllOneShot():
+	case len(step.OneShots) == 0 || t.patch.isOnce():
+	case !t.isAllOneShot():
 		var paths []fields.Path
-		for _, f := range step.oneShots {
+		for _, f := range step.OneShots {
 			paths = append(paths, f.Path)
 		}
 		step.Notes = append(step.Notes, "asks once for "+listPaths(paths)+", which its controller takes away, so that has no undo")
-	case removesFinalizerByIndex(p.patch) && len(finalizersIn(p.next.Content)) > 0:
+	case removesFinalizerByIndex(t.patch) && len(finalizersIn(t.next.Content)) > 0:
 		step.Warnings = append(step.Warnings, "is being deleted, so this change keeps no record, and a rerun would remove another finalizer; "+
 			"begin the patch with a test of the one that is meant")
 	default:
 		step.Warnings = append(step.Warnings, "is being deleted, so this change has no undo")
 	}
-	return step
 }
 
 func removesFinalizerByIndex(patch *Patch) bool {
@@ -115,35 +106,18 @@ func (p Plan) ServesDeletion() bool {
 		}))
 }
 
-// ShowsOneShots reports whether a later read shows the write of a plan that changes no record, and so has no other trace.
-func (p Plan) ShowsOneShots(latest undo.State) bool {
-	shows := false
-	for _, step := range p.Steps {
-		if step.Changed && !p.After.HasSameRecord(p.Before, step.Identity.Manager) {
-			return false
-		}
-		for _, f := range step.oneShots {
-			if shows = f.HoldsIn(latest.Content); !shows {
-				return false
-			}
-		}
+// inspectOneShots is for a patch that has no record. One that has nothing but one-shot fields has nothing to be missing.
+func (d *draft) inspectOneShots(step *Step) (isNeedless bool) {
+	if step.patch.isOnce() || d.namesOnlyRequests(step.patch.Outline(), "") {
+		step.Notes = append(step.Notes, "is a request that each apply makes anew, so there is nothing to find")
+		return true
 	}
-	return shows
-}
-
-// inspectOneShots completes a step of Inspect. A request cannot drift, and a patch of nothing else has nothing to be missing.
-func inspectOneShots(server Server, plan Plan, step Step) Step {
-	step.unreached = slices.DeleteFunc(step.unreached, func(drift undo.Drift) bool { return plan.isRequest(drift.Path) })
-	if step.Record != nil || step.Err != nil || step.patch == nil || step.patch.isEmpty() {
-		return step
+	t, err := d.newTrial(step.patch)
+	if err != nil || !t.isAllOneShot() {
+		return false
 	}
-	if step.patch.isOnce() || plan.namesOnlyRequests(step.patch.Outline(), "") {
-		step.needless, step.Notes = true, append(step.Notes, "is a request that each apply makes anew, so there is nothing to find")
-	} else if t, err := newTask(plan, step.patch); err == nil && t.isAllOneShot() {
-		today, err := expandAgain(server, t)
-		step.needless = err == nil && fields.Equal(today.sent, t.current.Content)
-	}
-	return step
+	today, err := expandAgain(*t)
+	return err == nil && fields.Equal(today.sent, t.current.Content)
 }
 
 // namesOnlyRequests reports whether every field of a patch's outline, at or beneath a path, is a request.

@@ -1,7 +1,10 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/undo"
@@ -16,26 +19,11 @@ type Operation interface {
 	Plan(Server, Snapshot) Plan
 }
 
-// Request takes some patches off an object and puts others on. All of it goes in one write, so there is one rollout.
-type Request struct {
-	// Revert is taken off first, from last to first.
-	Revert []Subject
-	// Apply is then put on, in order.
-	Apply []*Patch
-	// KeepValues makes the reverts give back ownership alone.
-	KeepValues bool
-	// Overwrite makes them restore even what others have decided since the patch.
-	Overwrite bool
-}
-
-// Inspection looks some patches up on an object, or with none all that it carries. Its plan has a step for each, and writes nothing.
-type Inspection []Subject
-
 // A Subject says which of an object's patches a revert or an inspection is about.
 // It is a *Patch, a *ByName, AllPatches, a *SetMembers or a *Prune.
 type Subject interface {
 	// steps returns a step for each patch that the subject stands for. earlier has the steps of the subjects before it.
-	steps(state undo.State, earlier []Step) []Step
+	steps(state undo.State, earlier []*Step) []*Step
 	// covers reports whether a record may be that of one of those patches.
 	covers(record *undo.Record) bool
 }
@@ -89,52 +77,56 @@ type Prune struct {
 }
 
 // stepsFor returns a step, with nothing planned yet, for each patch that some subjects stand for.
-func stepsFor(state undo.State, subjects []Subject) []Step {
-	var steps []Step
+func stepsFor(state undo.State, subjects []Subject) []*Step {
+	var steps []*Step
 	for _, subject := range subjects {
 		steps = append(steps, subject.steps(state, steps)...)
 	}
 	return steps
 }
 
-func (p *Patch) steps(state undo.State, _ []Step) []Step {
-	step := newStep(p)
-	step.Identity, step.Err = identify(state, p.Identity)
-	return []Step{step}
+func newStep(patch *Patch) *Step {
+	return &Step{Subject: cmp.Or(patch.given, patch), Identity: patch.Identity, patch: patch}
 }
 
-func (n *ByName) steps(state undo.State, _ []Step) []Step {
+func (p *Patch) steps(state undo.State, _ []*Step) []*Step {
+	step := newStep(p)
+	step.Identity, step.Err = identify(state, p.Identity)
+	return []*Step{step}
+}
+
+func (n *ByName) steps(state undo.State, _ []*Step) []*Step {
 	identity, err := identify(state, n.Identity)
-	var repeats []Step
+	var repeats []*Step
 	for _, record := range state.Records {
 		if marks.IsRepeatOf(record.Name, identity.Name) {
-			repeats = append(repeats, Step{Subject: n, Identity: object.Identity{Name: record.Name, Manager: record.Manager, Explicit: true}})
+			repeats = append(repeats, &Step{Subject: n, Identity: object.Identity{Name: record.Name, Manager: record.Manager, Explicit: true}})
 		}
 	}
 	if len(repeats) > 0 && err == nil && !hasPatch(state, identity.Manager) {
 		return repeats
 	}
-	return append([]Step{{Subject: n, Identity: identity, Err: err}}, repeats...)
+	return append([]*Step{{Subject: n, Identity: identity, Err: err}}, repeats...)
 }
 
-func (a AllPatches) steps(state undo.State, earlier []Step) []Step {
+func (a AllPatches) steps(state undo.State, earlier []*Step) []*Step {
 	return remainingSteps(a, state.Patches(), earlier)
 }
 
-func (s *SetMembers) steps(state undo.State, earlier []Step) []Step {
+func (s *SetMembers) steps(state undo.State, earlier []*Step) []*Step {
 	return remainingSteps(s, membersOf(state, s.Set), earlier)
 }
 
-func (p *Prune) steps(state undo.State, earlier []Step) []Step {
+func (p *Prune) steps(state undo.State, earlier []*Step) []*Step {
 	return remainingSteps(p, membersOf(state, p.Set), earlier)
 }
 
 // remainingSteps returns a step for each of a subject's patches that has none yet.
-func remainingSteps(subject Subject, patches []object.Identity, earlier []Step) []Step {
-	var steps []Step
+func remainingSteps(subject Subject, patches []object.Identity, earlier []*Step) []*Step {
+	var steps []*Step
 	for _, identity := range patches {
-		if !slices.ContainsFunc(earlier, func(step Step) bool { return step.Identity.Manager == identity.Manager }) {
-			steps = append(steps, Step{Subject: subject, Identity: identity})
+		if !slices.ContainsFunc(earlier, func(step *Step) bool { return step.Identity.Manager == identity.Manager }) {
+			steps = append(steps, &Step{Subject: subject, Identity: identity})
 		}
 	}
 	return steps
@@ -164,9 +156,9 @@ func IsGroup(subject Subject) bool {
 // isEmpty reports whether the patch is a document that names its object and changes nothing.
 func (p *Patch) isEmpty() bool { return len(p.Body) == 0 }
 
-// RecordedVersion returns the API version to plan an operation in, if that is not the snapshot's.
+// RecordedVersion returns the API version to plan an operation in, if that is not the one that the object was read in.
 // The paths in a record are those of the version that its patch was applied in, and only a patch to apply has one of its own.
-func RecordedVersion(snapshot Snapshot, operation Operation) (string, bool) {
+func RecordedVersion(live *unstructured.Unstructured, operation Operation) (string, bool) {
 	var subjects []Subject
 	switch operation := operation.(type) {
 	case Request:
@@ -174,12 +166,15 @@ func RecordedVersion(snapshot Snapshot, operation Operation) (string, bool) {
 			subjects = fromLegacy(operation.Revert, nil)
 		}
 	case Inspection:
-		if subjects = fromLegacy(operation, nil); len(subjects) == 0 {
-			subjects = []Subject{AllPatches{}}
-		}
+		subjects = fromLegacy(operation.subjects(), nil)
 	}
-	for _, record := range snapshot.Before.Records {
-		if record.APIVersion != snapshot.Ref.APIVersion && slices.ContainsFunc(subjects, func(subject Subject) bool { return subject.covers(record) }) {
+	if len(subjects) == 0 {
+		return "", false
+	}
+	// Planning reports an object that cannot be decoded.
+	state, _ := undo.Load(live)
+	for _, record := range state.Records {
+		if record.APIVersion != live.GetAPIVersion() && slices.ContainsFunc(subjects, func(subject Subject) bool { return subject.covers(record) }) {
 			return record.APIVersion, true
 		}
 	}

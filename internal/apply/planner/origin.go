@@ -15,25 +15,25 @@ const (
 )
 
 // checkOrigin refuses to continue a record that belongs, or may belong, to somebody else.
-func checkOrigin(p proposal) error {
+func checkOrigin(t *trial) error {
 	const remedy = "give this one another name with --name or kpatch.io/name to keep both, or pass --take-over to replace that one and restore its fields"
-	if p.earlier == nil || p.patch.TakeOver || hasSameText(p.patch, p.earlier) {
+	if t.earlier == nil || t.patch.TakeOver || hasSameText(t.patch, t.earlier) {
 		return nil
 	}
 	// Without its values, a record that names the same fields may still have had other content.
-	asksTheSame := p.record.AsksTheSameAs(p.earlier)
-	switch theirs, ours := p.earlier.Source, p.patch.Source(); {
-	case theirs.IsForeignTo(ours) && (!asksTheSame || p.earlier.ValuesMissing):
-		return p.errorAt("", problem.Conflict, foreignNamesake+remedy, p.identity.Name, theirs.Origin, ours.Origin)
-	case theirs.SharesOriginWith(ours), p.identity.Explicit, isUnnamed(p.patch), inOneSet(p.patch, p.earlier), asksTheSame, p.record.SharesFieldWith(p.earlier):
+	asksTheSame := t.record.AsksTheSameAs(t.earlier)
+	switch theirs, ours := t.earlier.Source, t.patch.Source(); {
+	case theirs.IsForeignTo(ours) && (!asksTheSame || t.earlier.ValuesMissing):
+		return t.errorAt("", problem.Conflict, foreignNamesake+remedy, t.identity.Name, theirs.Origin, ours.Origin)
+	case theirs.SharesOriginWith(ours), t.identity.Explicit, isUnnamed(t.patch), inOneSet(t.patch, t.earlier), asksTheSame, t.record.SharesFieldWith(t.earlier):
 		return nil
 	}
-	return p.errorAt("", problem.Conflict, unlikelyNamesake+remedy, p.identity.Name)
+	return t.errorAt("", problem.Conflict, unlikelyNamesake+remedy, t.identity.Name)
 }
 
 // checkRevertible does the same for a revert, which has only the patch's text to go by, and for a member that is pruned.
 // A revert that gives only a name, a manager or a set means whatever has it.
-func checkRevertible(plan Plan, step Step) error {
+func checkRevertible(plan Plan, step *Step) error {
 	const remedy = "to revert that one, pass --name %s, or --take-over"
 	patch, record := step.patch, plan.After.Record(step.Identity.Manager)
 	if prune, ok := step.Subject.(*Prune); ok && record != nil && !prune.TakeOver {
@@ -60,7 +60,7 @@ func sourceIn(record *undo.Record) object.Source {
 }
 
 // sourceToRecord returns the source for a patch's new record. Continuing a patch inline, or from outside its repository, leaves it whose it was.
-func sourceToRecord(t task) object.Source {
+func sourceToRecord(t *trial) object.Source {
 	given := t.patch.Source()
 	if t.earlier == nil {
 		return given
@@ -74,7 +74,7 @@ func sourceToRecord(t task) object.Source {
 
 // newSourceNote says why a patch that is in place needs a write for its source alone, or is empty.
 // Pruning goes by a member's file, so a member that has a name of its own is followed to its new file.
-func newSourceNote(t task, stored object.Source) string {
+func newSourceNote(t *trial, stored object.Source) string {
 	switch wanted := t.header.Source; {
 	case stored.IsForeignTo(wanted):
 		return "takes the patch over from " + stored.Origin + "; no field changes"

@@ -16,7 +16,7 @@ type PatchedField struct {
 	Managers []string
 }
 
-// PatchedFields lists the fields of a step of Inspect. Of a map or list entry that the patch removed, it gives the whole.
+// PatchedFields lists the fields of a step of an Inspection. Of a map or list entry that the patch removed, it gives the whole.
 func (p Plan) PatchedFields(step *Step) []PatchedField {
 	if step.Record == nil {
 		return nil

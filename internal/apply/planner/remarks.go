@@ -12,38 +12,29 @@ import (
 )
 
 // surpriseWarnings says what a change does that its author may not expect.
-func surpriseWarnings(p proposal) []string {
+func surpriseWarnings(t *trial) []string {
 	var warnings []string
-	if change := kinds.Irreversible(p.Ref.GroupKind(), p.current.Content, p.next.Content); change != "" {
+	if change := kinds.Irreversible(t.Ref.GroupKind(), t.current.Content, t.next.Content); change != "" {
 		warnings = append(warnings, change+" cannot be reverted")
 	}
-	for i := range p.record.Fields {
+	for _, f := range t.record.Fields {
 		// The types of kubectl patch say exactly where each entry goes.
-		if p.patch.Type == manifest.NativePatch {
-			warnings = append(warnings, listWarnings(&p.record.Fields[i], p.current.Content)...)
+		if t.patch.Type == manifest.NativePatch && f.Form == fields.List && fields.Reordered(f.In(t.current.Content).Entries(), f.After.Entries()) {
+			warnings = append(warnings, fmt.Sprintf("reorders %s to %s, since the patch lists its entries in that order; list them as they are now to keep the order",
+				f.Path, show(order(f.After))))
 		}
 	}
 	return warnings
 }
 
-// listWarnings names a change to a list that the patch asks for, but that its author seldom means.
-func listWarnings(f *undo.Field, current map[string]any) []string {
-	var warnings []string
-	if f.Form == fields.List && fields.Reordered(f.In(current).Entries(), f.After.Entries()) {
-		warnings = append(warnings, fmt.Sprintf("reorders %s to %s, since the patch lists its entries in that order; list them as they are now to keep the order",
-			f.Path, show(order(f.After))))
-	}
-	return warnings
-}
-
 // fieldsGivenUp lists what the patch's earlier version named and this one does not, by whether the earlier value is known.
-func fieldsGivenUp(p proposal) (restored, unknown []fields.Path) {
-	for _, old := range p.earlier.Fields {
-		switch f := p.record.Field(old.Path); {
+func fieldsGivenUp(t *trial) (restored, unknown []fields.Path) {
+	for _, old := range t.earlier.Fields {
+		switch f := t.record.Field(old.Path); {
 		case !old.Asked() || f != nil && f.Asked():
 		case old.Unknown && old.Form == fields.Leaf && !old.Path.IsKey():
 			unknown = append(unknown, old.Path)
-		case (old.Form == fields.Leaf || old.Path.IsEntry()) && !old.In(p.current.Content).Equal(old.In(p.next.Content)):
+		case (old.Form == fields.Leaf || old.Path.IsEntry()) && !old.In(t.current.Content).Equal(old.In(t.next.Content)):
 			restored = append(restored, old.Path)
 		}
 	}
@@ -51,84 +42,84 @@ func fieldsGivenUp(p proposal) (restored, unknown []fields.Path) {
 }
 
 // editNotes says what becomes of the fields that were edited out of a patch.
-func editNotes(p proposal) []string {
-	if p.earlier == nil {
+func editNotes(t *trial) []string {
+	if t.earlier == nil {
 		return nil
 	}
 	var notes []string
-	if p.dropsEarlierValues() {
+	if t.dropsEarlierValues() {
 		notes = append(notes, "takes the earlier values out of the undo record, so a revert cannot restore them")
 	}
-	if restored, _ := fieldsGivenUp(p); len(restored) > 0 {
+	if restored, _ := fieldsGivenUp(t); len(restored) > 0 {
 		notes = append(notes, "restores what the patch no longer sets: "+listPaths(restored))
 	}
-	for _, kept := range p.kept {
-		if p.record.Field(kept.Path) == nil {
-			notes = append(notes, keptNote(p.display(), kept))
+	for _, kept := range t.unpatched.Kept {
+		if t.record.Field(kept.Path) == nil {
+			notes = append(notes, keptNote(t.display(), kept))
 		}
 	}
 	return notes
 }
 
-func editWarnings(p proposal) []string {
-	if p.earlier == nil {
+func editWarnings(t *trial) []string {
+	if t.earlier == nil {
 		return nil
 	}
 	var warnings []string
-	if p.earlier.Lost {
+	if t.earlier.Lost {
 		warnings = append(warnings, "the patch's undo record was lost, so the values from before it are unknown")
 	}
-	if _, unknown := fieldsGivenUp(p); len(unknown) > 0 {
+	if _, unknown := fieldsGivenUp(t); len(unknown) > 0 {
 		warnings = append(warnings, "the patch no longer sets these fields, but their earlier values are unknown, so they stay: "+listPaths(unknown))
 	}
 	return warnings
 }
 
 // overwriteWarnings names the values that somebody has put in the patch's fields since it was applied, and that it now replaces.
-func overwriteWarnings(p proposal) []string {
-	if p.earlier == nil {
+func overwriteWarnings(t *trial) []string {
+	if t.earlier == nil {
 		return nil
 	}
 	var warnings []string
-	for _, drift := range p.current.Drifted(p.earlier) {
-		change := p.display().changeAt(drift.Path, p.current.Content, p.next.Content)
-		theirs := valueAt(p.current.Content, drift.Path)
-		if !theirs.Present || theirs.Equal(valueAt(p.next.Content, drift.Path)) {
+	for _, drift := range t.current.Drifted(t.earlier) {
+		change := t.display().changeAt(drift.Path, t.current.Content, t.next.Content)
+		theirs := valueAt(t.current.Content, drift.Path)
+		if !theirs.Present || theirs.Equal(valueAt(t.next.Content, drift.Path)) {
 			continue
 		}
 		writer := "somebody"
 		if len(drift.Managers) > 0 {
-			writer = listWriters(p.current, drift.Managers)
+			writer = listWriters(t.current, drift.Managers)
 		}
 		warnings = append(warnings, fmt.Sprintf("overwrites %s, which %s has set to %s since the patch was applied", drift.Path, writer, show(change.From)))
 	}
 	return warnings
 }
 
-func consequenceNotes(p proposal) []string {
-	if vanished := vanishedFields(p); len(vanished) > 0 {
+func consequenceNotes(t *trial) []string {
+	if vanished := vanishedFields(t); len(vanished) > 0 {
 		return []string{"with this change the server also removes " + listPaths(vanished)}
 	}
 	return nil
 }
 
 // idleRemovalWarnings names the removals that remove nothing.
-func idleRemovalWarnings(p proposal) []string {
+func idleRemovalWarnings(t *trial) []string {
 	var warnings []string
-	for _, path := range slices.Sorted(maps.Keys(p.effect.Removed)) {
-		after := valueAt(p.next.Content, path)
-		if !path.IsEntry() && !fields.IsEmpty(after.Value) && after.Equal(valueAt(p.unpatched.Content, path)) {
+	for _, path := range slices.Sorted(maps.Keys(t.effect.Removed)) {
+		after := valueAt(t.next.Content, path)
+		if !path.IsEntry() && !fields.IsEmpty(after.Value) && after.Equal(valueAt(t.unpatched.Content, path)) {
 			warnings = append(warnings, fmt.Sprintf("the server puts %s back as it is: that is its default, or follows from another field", path))
 		}
 	}
-	for _, path := range p.effect.Unmatched {
+	for _, path := range t.effect.Unmatched {
 		warnings = append(warnings, fmt.Sprintf("the patch removes something from %s, which does not exist", path))
 	}
 	return warnings
 }
 
 // mutationNotes names the fields to which the server gives another value than the patch.
-func mutationNotes(t task, record *undo.Record) []string {
+func mutationNotes(t *trial, record *undo.Record) []string {
 	if record == nil || record.ValuesMissing {
 		return nil
 	}
@@ -147,4 +138,39 @@ func mutationNotes(t task, record *undo.Record) []string {
 func mutationNote(d display, path fields.Path, given, stored fields.Cell) string {
 	return fmt.Sprintf("the server stores %s as %s, not %s: an admission webhook or a default changes it",
 		path, show(d.masked(path, stored)), show(d.masked(path, given)))
+}
+
+func exportWarnings(t *trial) []string {
+	if !t.review().IsStale(t.patch.ExportedVersion, t.Live.GetResourceVersion()) {
+		return nil
+	}
+	return []string{fmt.Sprintf("has changed since the patch was exported at resourceVersion %s, and the patch may undo that; "+
+		"to make the version a precondition, remove metadata.uid from the patch", t.patch.ExportedVersion)}
+}
+
+// keptValue is how long an earlier value in a note may be. The record goes with the revert, so this is the last sight of it.
+const keptValue = 4096
+
+// keptNote names a field that a revert does not restore, says why, and gives its value from before the patch.
+func keptNote(d display, kept undo.KeptField) string {
+	who, before := "somebody", "; before the patch it was "+showUpTo(d.masked(kept.Path, kept.Before), keptValue)
+	if len(kept.Managers) > 0 {
+		who = listManagers(kept.Managers)
+	}
+	if len(kept.Parts) > 0 {
+		before = partsBefore(d, kept)
+	}
+	switch {
+	case kept.Why == undo.NeededByPatch:
+		return fmt.Sprintf("part of %s stays: the patch of %s needs it, and reverting that one takes it out", kept.Path, who)
+	case kept.Why == undo.GivenUp && !kept.Before.Present:
+		return fmt.Sprintf("%s goes with the patch: %s has dropped it", kept.Path, who)
+	case kept.Why == undo.GivenUp:
+		return fmt.Sprintf("%s is not restored: %s has dropped it%s", kept.Path, who, before)
+	case kept.Why == undo.PartlyEdited:
+		return fmt.Sprintf("part of %s stays as it is: %s has edited what the patch put there%s", kept.Path, who, before)
+	case len(kept.Managers) == 0:
+		return fmt.Sprintf("%s stays as it is: it has changed since the patch%s", kept.Path, before)
+	}
+	return fmt.Sprintf("%s stays as it is: %s has set it too%s", kept.Path, who, before)
 }

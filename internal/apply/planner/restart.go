@@ -43,33 +43,28 @@ func (s *Step) ChangedKeys() []string {
 	return slices.Compact(keys)
 }
 
-// recordRestart notes in the record of the plan's last step which workloads have to roll for it, and with which token.
+// recordRestart notes in a step's record which workloads have to roll for it, and with which token.
 // That goes in the same write as the data, so a run that is killed afterwards leaves its rerun all that it needs.
-func recordRestart(plan Plan, before undo.State) Plan {
-	step := *plan.Steps[len(plan.Steps)-1]
+func (d *draft) recordRestart(step *Step, before undo.State) {
 	manager := step.Identity.Manager
-	record := plan.After.Record(manager)
-	if record == nil || step.Record == nil || !kinds.HoldsData(plan.Ref.GroupKind()) {
-		return plan
+	if step.Record == nil || !kinds.HoldsData(d.Ref.GroupKind()) || d.After.Record(manager) == nil {
+		return
 	}
 	var earlier undo.Restart
 	if old := before.Record(manager); old != nil {
 		earlier = old.Restart
-		if former := plan.formerManager(manager); former != manager && len(earlier.Workloads) > 0 {
-			earlier.FirstManager = cmp.Or(earlier.FirstManager, former)
+		if len(earlier.Workloads) > 0 {
+			earlier.FirstManager = cmp.Or(earlier.FirstManager, step.formerManager)
 		}
 	}
 	next := NextRestart(step.patch.Restart, earlier, step.Record, step.ChangedKeys())
-	if !next.Equal(record.Restart) {
-		stored := *record
+	if stored := *d.After.Record(manager); !next.Equal(stored.Restart) {
 		stored.Restart = next
-		plan.After = plan.After.With(manager, &stored)
+		d.After = d.After.With(manager, &stored)
 		if !step.Changed {
-			plan.write, step.Changed = write{content: plan.write.content}, true
+			d.Write, step.Changed = Write{Content: d.Write.Content}, true
 		}
 	}
-	verified := *step.Record
-	verified.Restart, step.Record = next, &verified
-	plan.Steps = append(slices.Clone(plan.Steps[:len(plan.Steps)-1]), &step)
-	return plan
+	step.Record = new(*step.Record)
+	step.Record.Restart = next
 }

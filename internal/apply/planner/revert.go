@@ -12,85 +12,86 @@ import (
 
 const offerKeepValues = "set them by hand, or pass --keep-values to give them up as they are"
 
-// planReverts takes the request's patches off from last to first, and lists their steps in the request's order.
-func planReverts(server Server, plan Plan, request Request, successors succession) Plan {
-	steps := slices.DeleteFunc(stepsFor(plan.Before, request.Revert), func(step Step) bool {
+// revertAll takes the request's patches off from last to first, and lists their steps in the request's order.
+func (d *draft) revertAll(request Request, successors succession) {
+	steps := slices.DeleteFunc(stepsFor(d.Before, request.Revert), func(step *Step) bool {
 		_, isContinued := successors[step.Identity.Manager]
 		return IsGroup(step.Subject) && isContinued
 	})
 	// An object with nothing to revert still gets its line in the report.
 	if len(steps) == 0 && len(request.Apply) == 0 && len(request.Revert) > 0 {
-		return plan.with(Step{Subject: request.Revert[0], Reverts: true})
+		d.add(&Step{Subject: request.Revert[0], Reverts: true})
+		return
 	}
-	revertAll := func(revert reverter) Plan {
-		reverted := plan
+	start := *d
+	revertEach := func(revert reverter) {
+		*d = start
 		for _, step := range slices.Backward(steps) {
-			reverted = planRevert(server, revert, reverted, step, request)
+			d.revert(d.add(new(*step)), revert, request)
 		}
-		slices.Reverse(reverted.Steps)
-		return reverted
+		slices.Reverse(d.Steps)
 	}
 	// One dry run serves for any number of patches. Only if the server refuses it does each need its own.
 	if len(steps) > 1 {
-		together := revertAll(revertUntried)
-		if !together.Changes() {
-			return together
+		if revertEach(revertUntried); !d.Changes() {
+			return
 		}
-		if result, err := server.DryRunContent(together.write.content); err == nil {
-			together.write.dryRunResult = result
-			return together
+		var err error
+		if d.Write.Answer, err = d.server.DryRunContent(d.Write.Content); err == nil {
+			return
 		}
 	}
-	return revertAll(func(state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, write) {
-		return revertValidly(server, state, record, options)
-	})
+	revertEach(revertValidly)
 }
 
 // A reverter takes one patch off an object, and says how to write that.
-type reverter func(undo.State, *undo.Record, undo.RevertOptions) (undo.Reverted, write)
+type reverter func(Server, undo.State, *undo.Record, undo.RevertOptions) (undo.Reverted, Write)
 
-func revertUntried(state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, write) {
+func revertUntried(_ Server, state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, Write) {
 	reverted := state.Revert(record, options)
-	return reverted, write{content: reverted.Content}
+	return reverted, Write{Content: reverted.Content}
 }
 
-func planRevert(server Server, revert reverter, plan Plan, step Step, request Request) Plan {
+func (d *draft) revert(step *Step, revert reverter, request Request) {
 	manager := step.Identity.Manager
 	step.Reverts = true
-	step.Err = cmp.Or(step.Err, plan.damage(manager), plan.Unreadable[manager], checkRevertible(plan, step), checkVersion(plan, step))
+	step.Err = cmp.Or(step.Err, d.damage(manager), d.Unreadable[manager], checkRevertible(d.Plan, step), checkVersion(d.Plan, step))
 	if step.Err != nil {
-		return plan.with(step)
+		return
 	}
-	reverted, w := undo.Reverted{State: plan.After}, plan.write
-	options := undo.RevertOptions{KeepValues: request.KeepValues, Overwrite: request.Overwrite, DryRun: contentDryRun(server)}
-	switch record := plan.After.Recover(manager, plan.Ref.APIVersion); {
-	case record == nil && plan.After.Copy(manager) != nil && !request.KeepValues:
-		reverted.State = plan.After.RevertCopy(manager, plan.Ref.APIVersion)
-		w = write{content: reverted.Content}
+	reverted, w := undo.Reverted{State: d.After}, d.Write
+	options := undo.RevertOptions{KeepValues: request.KeepValues, Overwrite: request.Overwrite, DryRun: contentDryRun(d.server)}
+	switch record := d.After.Recover(manager, d.Ref.APIVersion); {
+	case record == nil && d.After.Copy(manager) != nil && !request.KeepValues:
+		reverted.State = d.After.RevertCopy(manager, d.Ref.APIVersion)
+		w = Write{Content: reverted.Content}
 	case record == nil:
 	case !request.KeepValues && len(record.Irreversible()) > 0:
-		reverted = plan.After.RevertKnown(record, options)
-		w = write{content: reverted.Content}
+		reverted = d.After.RevertKnown(record, options)
+		w = Write{Content: reverted.Content}
 		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(record.Irreversible()), whyUnknown(record), offerKeepValues+flagOfRevert(step))
 	default:
-		reverted, w = revert(plan.After, record, options)
+		reverted, w = revert(d.server, d.After, record, options)
 	}
 	if step.Shortfall == nil && !request.KeepValues {
-		step.Shortfall = checkStaleCopy(plan.After.Copy(manager), reverted.Content)
+		step.Shortfall = checkStaleCopy(d.After.Copy(manager), reverted.Content)
 	}
 	if forgotten := reverted.Forget(manager); len(forgotten.Untrusted) < len(reverted.Untrusted) && step.Shortfall == nil {
 		reverted.State = forgotten
 		step.Notes = append(step.Notes, "removes a stale copy of the undo record, which the patch did not own")
 	}
-	return withReverted(plan, step, reverted, w)
+	if !request.KeepValues {
+		step.Shortfall = cmp.Or(d.directShortfall(step), step.Shortfall)
+	}
+	d.advanceReverted(step, reverted, w)
 }
 
 // revertValidly leaves a map as it is where the server refuses one that is half undone, such as Recreate with rollingUpdate.
-func revertValidly(server Server, state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, write) {
+func revertValidly(server Server, state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, Write) {
 	for {
 		reverted := state.Revert(record, options)
 		if reverted.SameAs(state) {
-			return reverted, write{content: reverted.Content}
+			return reverted, Write{Content: reverted.Content}
 		}
 		result, err := server.DryRunContent(reverted.Content)
 		status, _ := refusalIn(err)
@@ -103,20 +104,19 @@ func revertValidly(server Server, state undo.State, record *undo.Record, options
 		}
 		// Any other refusal comes again, and is reported, when the whole plan is confirmed.
 		if len(options.KeepWhole) == known {
-			return reverted, write{content: reverted.Content, dryRunResult: result}
+			return reverted, Write{Content: reverted.Content, Answer: result}
 		}
 	}
 }
 
-// withReverted returns the plan with the step of a revert or rollback.
-func withReverted(plan Plan, step Step, reverted undo.Reverted, w write) Plan {
+// advanceReverted is advance for a revert or a rollback, which may find nothing to do.
+func (d *draft) advanceReverted(step *Step, reverted undo.Reverted, w Write) {
 	for _, kept := range reverted.Kept {
-		step.Notes = append(step.Notes, keptNote(plan.display(), kept))
+		step.Notes = append(step.Notes, keptNote(d.display(), kept))
 	}
-	if reverted.SameAs(plan.After) {
-		return plan.with(step)
+	if !reverted.SameAs(d.After) {
+		d.advance(step, reverted.State, undo.ShapeOf(d.After, reverted.State), w)
 	}
-	return plan.withChange(step, reverted.State, undo.ShapeOf(plan.After, reverted.State), w)
 }
 
 // checkStaleCopy names the patched values that have come back with a copy of the record, and that the revert leaves.
@@ -145,19 +145,45 @@ func whyUnknown(record *undo.Record) string {
 	return "the undo record with their earlier values was lost, as happens under kubectl replace or rollout undo"
 }
 
-// offerRevertRemedies adds the ways out to the server's refusal of a revert.
-func offerRevertRemedies(plan Plan, request Request) Plan {
-	if len(request.Revert) == 0 || request.KeepValues || problem.ClassOf(plan.Err) != problem.Invalid {
-		return plan
+// withRevertRemedies adds the ways out to the server's refusal of a revert.
+func withRevertRemedies(err error, after undo.State) error {
+	if problem.ClassOf(err) != problem.Invalid {
+		return err
 	}
 	var others []string
-	for _, record := range plan.After.Records {
+	for _, record := range after.Records {
 		others = append(others, record.Name)
 	}
 	remedy := "pass --keep-values to give the fields up as they are"
 	if len(others) > 0 {
 		remedy = "if another patch depends on this one (" + strings.Join(others, ", ") + "), revert that first or with it, or else " + remedy
 	}
-	plan.Err = fmt.Errorf("%w; %s", plan.Err, remedy)
-	return plan
+	return fmt.Errorf("%w; %s", err, remedy)
+}
+
+// Rollback returns an object to how it was before a plan was written.
+type Rollback struct {
+	Written Plan
+	// Landed is set when that write is known to have landed. Otherwise the object's records decide whether it did.
+	Landed bool
+}
+
+// Plan has one step, whatever the number of patches that were written.
+func (r Rollback) Plan(server Server, snapshot Snapshot) Plan {
+	d := newDraft(server, snapshot)
+	step := d.add(&Step{})
+	for _, done := range r.Written.Steps {
+		if done.Changed && done.Direct != nil {
+			step.Notes = append(step.Notes, fmt.Sprintf("the patch %s is not rolled back: a write to the %s subresource has no undo", done.Identity.Name, done.Direct.Subresource))
+		}
+	}
+	switch {
+	case d.Live.GetUID() != r.Written.Live.GetUID():
+		d.Err = problem.New(problem.Failed, "was deleted and created again")
+	case r.Landed || d.Before.ShowsWrite(r.Written.Before, r.Written.After):
+		reverted := d.Before.RollBack(r.Written.Before, r.Written.After, contentDryRun(server))
+		d.advanceReverted(step, reverted, Write{Content: reverted.Content})
+		d.confirm()
+	}
+	return d.Plan
 }

@@ -15,7 +15,7 @@ import (
 
 // keepTextsInPlace leaves a string as it is if the patch's earlier version made the same edit, and that still holds.
 // Made anew, the edit would move behind all that others have added since.
-func keepTextsInPlace(t trial) {
+func keepTextsInPlace(t *trial) {
 	for path, edit := range t.effect.Texts {
 		earlier := textAt(t.earlier, path)
 		if earlier == nil || !fields.Equal(earlier.Directive, edit.Directive) {
