@@ -150,6 +150,28 @@ func (r *Record) inheritUnknowns(earlier *Record, content map[string]any) {
 			r.insert(old)
 		}
 	}
+	for _, f := range r.Fields {
+		if f.Removed() && !f.Unknown && f.Form == fields.Leaf && !f.Path.IsKey() {
+			r.knowEntriesAround(f.Path)
+		}
+	}
+}
+
+// knowEntriesAround lets a revert restore the list entries around a removed value, which cannot come back without them.
+func (r *Record) knowEntriesAround(path fields.Path) {
+	for entry := enclosingEntry(path); entry != ""; entry = enclosingEntry(entry) {
+		f := r.Field(entry)
+		if f == nil || !f.Unknown || !f.Removed() {
+			continue
+		}
+		f.Unknown = false
+		inside := r.beneath(entry)
+		for i := range inside {
+			if inside[i].Path.IsKey() && inside[i].Path.Parent() == entry {
+				inside[i].Unknown = false
+			}
+		}
+	}
 }
 
 // hasResets reports whether a removal left something that can change again without any recorded field showing it.

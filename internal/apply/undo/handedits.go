@@ -149,6 +149,9 @@ func (h *handEditRemoval) correct(s State, f *Field) (State, bool) {
 		}
 		taken.Before = before
 	}
+	if !taken.Changed() {
+		taken.Owners = taken.Owners.With(s.patchesThatShared(last, taken)...)
+	}
 	taken.Intent, taken.Text, taken.Edit, taken.After = Set, nil, nil, taken.In(s.Content)
 	taken.Owners, taken.Shared = taken.Owners.With(taken.Shared...), nil
 	// The record does not name a client-side owner that only shared the value.
@@ -157,6 +160,24 @@ func (h *handEditRemoval) correct(s State, f *Field) (State, bool) {
 	}
 	s.Owners[f.Path] = fields.Group{last.Owner()}
 	return s.With(last.Manager, last), true
+}
+
+// patchesThatShared returns the earlier patches that had set the very value which a patch found. Its record does not name them.
+func (s State) patchesThatShared(record *Record, f *Field) fields.Group {
+	var sharers fields.Group
+	for _, earlier := range slices.Backward(s.Records) {
+		theirs := earlier.Field(f.Path)
+		if earlier.Sequence >= record.Sequence || theirs == nil {
+			continue
+		}
+		if !theirs.owned() || !theirs.After.Equal(f.Before) {
+			break
+		}
+		if sharers = sharers.With(earlier.Owner()); theirs.Changed() {
+			break
+		}
+	}
+	return sharers
 }
 
 // wouldHaveRemoved reports whether a field that the patch removes cannot have been there at its last run.

@@ -43,6 +43,8 @@ var rareHistories = []history{
 	{"containers", 19659, twins.Mix{Owner: twins.Flux}}, {"containers", 21962, twins.Mix{Owner: twins.Flux}}, {subject: "one-map", seed: 21242},
 	{"maps", 28992, twins.Mix{Owner: twins.Replaces, HandEdits: true}},
 	{"one-map", 33987, twins.Mix{Owner: twins.Flux}}, {subject: "large", seed: 1037},
+	{subject: "one-map", seed: 31819}, {"containers", 34723, twins.Mix{Owner: twins.Replaces}}, {"beside", 35172, twins.Mix{HandEdits: true}},
+	{"one-value", 37376, twins.Mix{Owner: twins.Flux, HandEdits: true}}, {subject: "one-shape", seed: 49426},
 }
 
 func TestSimulatedHistoriesEndLikeTheirTwins(t *testing.T) {

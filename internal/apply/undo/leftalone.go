@@ -40,7 +40,17 @@ func (v *review) mayBeLeftAlone(f *Field, seen sighting, leavers fields.Group) b
 	// A hand edit has taken the field from the patch, and from any later one that shared it.
 	isWriters := v.editedByHand[f.Path] || slices.ContainsFunc(v.writers(f.Path), func(writer fields.Owner) bool { return v.claims(writer, f.Path) })
 	hasLeftEntry := slices.ContainsFunc(leavers, func(owner fields.Owner) bool { return v.hasLeftEntry(owner, enclosingEntry(f.Path)) })
-	return isWriters && !hasLeftEntry && (f.Intent == Merge || alike(seen.value, f.After))
+	return isWriters && !hasLeftEntry && (f.Intent == Merge || alike(seen.value, f.After)) && !v.isGoneSinceLaterPatches(f)
+}
+
+// isGoneSinceLaterPatches reports whether somebody has removed a value that the last patch to change it had left there.
+func (v *review) isGoneSinceLaterPatches(f *Field) bool {
+	for _, later := range slices.Backward(v.later) {
+		if last := later.Field(f.Path); last != nil {
+			return !isVoid(last.After) && !f.In(v.state.Content).Present
+		}
+	}
+	return false
 }
 
 // findLeftAlone returns those of the fields that their appliers no longer send which are not to go: Flux's, and those

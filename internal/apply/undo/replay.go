@@ -40,6 +40,9 @@ func (r *reversal) replayLater(f *Field) outcome {
 		}
 		if out.nextPatch == nil {
 			out.nextPatch = later
+		} else if link.Form == fields.Leaf && len(r.found.foreignAppliers(link.Owners.With(link.Shared...))) > 0 {
+			// Somebody applied the whole value between two later patches, so nothing of the reverted one reached the second.
+			out.wouldBe = out.is
 		}
 		tookMergedValue := f.Intent == Merge && len(link.Owners.Among(r.writers(f.Path))) > 0
 		link.Owners = link.Owners.Without(r.writers(f.Path)...)

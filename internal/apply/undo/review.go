@@ -207,7 +207,11 @@ func (v *review) dropForAppliers(f *Field, leavers fields.Group) bool {
 	if !f.IsValue() && !f.Path.IsEntry() {
 		v.parents[f.Path] = leavers
 		// Another patch's revert may put a field of theirs back in there, and then their next apply must remove the map too.
-		isInUse := slices.ContainsFunc(v.state.Records, func(other *Record) bool { return len(other.beneath(f.Path)) > 0 && other.Field(f.Path) == nil })
+		isTheirs := func(inside Field) bool { return len(inside.Owners.Among(leavers)) > 0 }
+		isInUse := slices.ContainsFunc(v.state.Records, func(other *Record) bool {
+			inside := other.beneath(f.Path)
+			return len(inside) > 0 && other.Field(f.Path) == nil || slices.ContainsFunc(inside, isTheirs)
+		})
 		if isInUse && f.Form == fields.Map && !slices.ContainsFunc(v.state.Owners.Within(f.Path), isEditor) {
 			f.Owners = f.Owners.With(leavers...)
 		}

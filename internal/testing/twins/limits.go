@@ -27,6 +27,11 @@ func (h *history) hidesTakeover(config map[string]any) bool {
 	return false
 }
 
+// removesTakeover reports whether the controller would wipe out that same evidence, by removing such a field.
+func (h *history) removesTakeover(e edit) bool {
+	return e.verb == "remove" && h.takenOver[h.place(e)] && h.removedByPatch[h.place(e)]
+}
+
 // buildsOnUnseenWrite reports whether the controller would write after the owner has dropped a one-value list or map that
 // a patch has reached. The object cannot show whether the drop came before or after the controller's edit of it.
 func (h *history) buildsOnUnseenWrite(e edit) bool {
