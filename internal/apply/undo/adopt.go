@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"encoding/base64"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -120,7 +119,7 @@ func (a adoption) put(earlier earlierValue) {
 		fields.Put(next.Content, earlier.path, earlier.value.Value)
 		next.Owners.Set(earlier.path, earlier.owners)
 	} else {
-		next.removeWithEmptyParents(earlier.path, a.client)
+		a.removeWithEmptyParents(next, earlier.path)
 	}
 	if a.MeansTheSameOn == nil || a.MeansTheSameOn(next.Content) {
 		a.base = next
@@ -129,22 +128,13 @@ func (a adoption) put(earlier earlierValue) {
 }
 
 // removeWithEmptyParents also removes the maps and lists that a hand edit made in order to hold a field.
-func (s State) removeWithEmptyParents(path fields.Path, client clientApplier) {
+func (a adoption) removeWithEmptyParents(s State, path fields.Path) {
 	fields.Delete(s.Content, path)
 	for parent := range path.Ancestors() {
-		if v, _ := fields.Lookup(s.Content, parent); !fields.IsEmpty(v) || !isContent(parent) || !isByHand(s.Owners[parent]) || client.declared(parent).Present {
+		if v, _ := fields.Lookup(s.Content, parent); !fields.IsEmpty(v) || !isContent(parent) || !isByHand(s.Owners[parent]) || a.client.declared(parent).Present {
 			return
 		}
 		fields.Delete(s.Content, parent)
 		delete(s.Owners, parent)
 	}
-}
-
-// value returns what the client-side owner gives for a field, as the object stores it.
-func (c clientApplier) value(path fields.Path) fields.Cell {
-	if c.setsAsText(path) {
-		text, _ := c.declared(fields.At("stringData", path.Name())).Value.(string)
-		return fields.Holding(base64.StdEncoding.EncodeToString([]byte(text)))
-	}
-	return c.declared(path)
 }

@@ -24,9 +24,11 @@ type copied struct {
 	isEvidence bool
 }
 
-// readCopies lists the copies, oldest first.
-func (s State) readCopies(kind schema.GroupKind) []copied {
-	var copies []copied
+// copies is sorted by time, oldest first.
+type copies []copied
+
+func copiesIn(s State, kind schema.GroupKind) copies {
+	var all copies
 	for key, text := range s.Untrusted {
 		record, err := Decode(text, managerIn(text))
 		// Formats 1 and 2 do not name their object, so only the API group can tell that it was another.
@@ -37,36 +39,41 @@ func (s State) readCopies(kind schema.GroupKind) []copied {
 		bringers := s.asideOwners[annotationPath(key)]
 		isRolledBack := kinds.KeepsAnnotationsInHistory(kind) && len(bringers) > 0 && len(bringers.Among(s.Owners.Within(fields.At("spec", "selector")))) == 0
 		isStillThere := s.Record(record.Manager) == nil && len(s.Owners.HeldBy(record.Owner())) > 0
-		copies = append(copies, copied{key: key, record: record, isEvidence: isStillThere || !isRolledBack && s.Record(record.Manager) == nil})
+		all = append(all, copied{key: key, record: record, isEvidence: isStillThere || !isRolledBack && s.Record(record.Manager) == nil})
 	}
-	slices.SortFunc(copies, func(a, b copied) int { return cmp.Or(a.record.Time.Compare(b.record.Time), cmp.Compare(a.key, b.key)) })
-	return copies
+	slices.SortFunc(all, func(a, b copied) int { return cmp.Or(a.record.Time.Compare(b.record.Time), cmp.Compare(a.key, b.key)) })
+	return all
 }
 
 // Copy returns the latest copy of a manager's record that is evidence, or nil.
 func (s State) Copy(manager string) *Record {
-	record, _ := s.copyAndKey(manager)
-	return record
+	c, found := s.copies.latestOf(manager, s.Untrusted)
+	if !found {
+		return nil
+	}
+	records := []*Record{c.record.clone()}
+	restoreLargeValues(records, s.Content)
+	return records[0]
 }
 
-func (s State) copyAndKey(manager string) (*Record, string) {
-	for _, c := range slices.Backward(s.copies) {
-		if _, isThere := s.Untrusted[c.key]; isThere && c.isEvidence && c.record.Manager == manager {
-			records := []*Record{c.record.clone()}
-			restoreLargeValues(records, s.Content)
-			return records[0], c.key
+// latestOf passes over the copies that Forget has taken out of the annotations.
+func (all copies) latestOf(manager string, annotations map[string]string) (copied, bool) {
+	for _, c := range slices.Backward(all) {
+		if _, isThere := annotations[c.key]; isThere && c.isEvidence && c.record.Manager == manager {
+			return c, true
 		}
 	}
-	return nil, ""
+	return copied{}, false
 }
 
 // RevertCopy takes back what a copied record describes, as far as its restorer still has it.
 func (s State) RevertCopy(manager, apiVersion string) State {
-	copied, key := s.copyAndKey(manager)
+	copied := s.Copy(manager)
 	if copied == nil || copied.ValuesMissing || copied.APIVersion != apiVersion {
 		return s
 	}
-	restorers := s.asideOwners[annotationPath(key)]
+	c, _ := s.copies.latestOf(manager, s.Untrusted)
+	restorers := s.asideOwners[annotationPath(c.key)]
 	copied.Fields = slices.DeleteFunc(copied.Fields, func(f Field) bool { return !f.Changed() || f.Unknown })
 	for i := range copied.Fields {
 		f := &copied.Fields[i]
@@ -76,39 +83,11 @@ func (s State) RevertCopy(manager, apiVersion string) State {
 		}
 	}
 	// The restorer's write is not a decision about the patch's fields, and no patch on the object is known to be later.
-	copied.LastApplied, copied.Parents, copied.Sequence = s.clientApplier(apiVersion).digest, nil, s.lastSequence()
+	copied.LastApplied, copied.Parents, copied.Sequence = clientApplierOf(s, apiVersion).digest, nil, s.lastSequence()
 	return s.reverse(write{
-		record: copied, time: s.timeOfLastWrite(),
+		record: copied, time: s.writes.latest(),
 		writers: func(fields.Path) fields.Group { return restorers },
 	}, RevertOptions{}).State
-}
-
-// doubtCopiedValues marks the earlier values of a new record as unknown where they may be a patch's own: the copy of its
-// record has the field but not its original value, or another copied patch has changed the field on top of it.
-func (s State) doubtCopiedValues(record *Record, content map[string]any) {
-	copied := s.Copy(record.Manager)
-	if copied == nil {
-		return
-	}
-	copied.Fields = slices.DeleteFunc(copied.Fields, func(old Field) bool {
-		f := record.Field(old.Path)
-		if old.Unknown {
-			return f != nil && f.Changed()
-		}
-		return f == nil || !old.Changed() || f.Form != fields.Leaf || !s.isCopiedValue(f.Path, f.Before)
-	})
-	for i := range copied.Fields {
-		copied.Fields[i].Unknown = true
-	}
-	record.inheritUnknowns(copied, content)
-}
-
-// isCopiedValue reports whether any copied record gives a field this value.
-func (s State) isCopiedValue(path fields.Path, value fields.Cell) bool {
-	return slices.ContainsFunc(s.copies, func(c copied) bool {
-		f := c.record.Field(path)
-		return c.isEvidence && f != nil && f.Changed() && value.Present && f.After.Equal(value)
-	})
 }
 
 // Forget removes the copies of a manager's record.
@@ -120,4 +99,32 @@ func (s State) Forget(manager string) State {
 		}
 	}
 	return s
+}
+
+// doubtCopiedValues returns the fields of the patch's copied record whose earlier values may be a patch's own, marked as unknown:
+// the copy has the field but not its original value, or another copied patch has changed the field on top of it.
+func (d derivation) doubtCopiedValues() *Record {
+	copied := d.found.Copy(d.record.Manager)
+	if copied == nil {
+		return nil
+	}
+	copied.Fields = slices.DeleteFunc(copied.Fields, func(old Field) bool {
+		f := d.record.Field(old.Path)
+		if old.Unknown {
+			return f != nil && f.Changed()
+		}
+		return f == nil || !old.Changed() || f.Form != fields.Leaf || !d.found.copies.give(f.Path, f.Before)
+	})
+	for i := range copied.Fields {
+		copied.Fields[i].Unknown = true
+	}
+	return copied
+}
+
+// give reports whether any copied record gives a field this value.
+func (all copies) give(path fields.Path, value fields.Cell) bool {
+	return slices.ContainsFunc(all, func(c copied) bool {
+		f := c.record.Field(path)
+		return c.isEvidence && f != nil && f.Changed() && value.Present && f.After.Equal(value)
+	})
 }

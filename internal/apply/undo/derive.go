@@ -22,6 +22,15 @@ type Effect struct {
 	Texts map[fields.Path]*textedit.Edit
 }
 
+// A derivation works out the record of a patch, and who owns what once the patch is written.
+type derivation struct {
+	// found is the object as it is, with the patch's earlier version if it has one.
+	found  State
+	effect Effect
+	record *Record
+	owners fields.Owners
+}
+
 // Apply returns the state with a patch on top. base is s with the patch's earlier version reverted,
 // so the record keeps the values from before the patch, however often it is edited.
 // header has everything of the new record but its fields and its sequence.
@@ -31,27 +40,27 @@ func (s State) Apply(base State, header Record, effect Effect) (State, error) {
 		return State{}, err
 	}
 	record, set := &header, sets.New(effect.Set...)
-	next := base
-	next.Content, next.Owners = effect.Content, maps.Clone(base.Owners)
+	d := derivation{found: s, effect: effect, record: record, owners: maps.Clone(base.Owners)}
 	for _, difference := range differences {
 		if isContent(difference.Path) {
 			f := effect.explain(difference, set.Has(difference.Path))
-			s.transfer(&f, next.Owners, record.Owner())
+			d.transfer(&f)
 			record.Fields = append(record.Fields, f)
 		}
 	}
-	s.displace(record, next.Owners, effect.Displaced)
-	record.keepDisplaced(s.Record(record.Manager), next.Owners)
-	record.keepAbsent(effect)
-	record.inheritUnknowns(s.Recover(record.Manager, record.APIVersion), effect.Content)
-	s.doubtCopiedValues(record, effect.Content)
-	base.noteWriters(record, next.Owners)
-	record.NeedsDryRun = effect.Open || record.hasResets(effect.Removed)
+	d.displace()
+	d.keepDisplaced(s.Record(record.Manager))
+	d.keepAbsent()
+	d.inheritUnknowns(s.Recover(record.Manager, record.APIVersion))
+	d.inheritUnknowns(d.doubtCopiedValues())
+	record.noteWriters(base, d.owners)
+	record.NeedsDryRun = effect.Open || d.hasResets()
 	record.Sequence = s.lastSequence() + 1
 	if len(record.Fields) == 0 {
 		record = nil
 	}
-	return next.With(header.Manager, record), nil
+	base.Content, base.Owners = effect.Content, d.owners
+	return base.With(header.Manager, record), nil
 }
 
 // explain says why the patch changed a field.
@@ -72,9 +81,10 @@ func (e Effect) explain(difference fields.Difference, isSet bool) Field {
 }
 
 // transfer moves a field to the patch. An owner keeps it only if the value that it has now stays as it is.
-func (s State) transfer(f *Field, owners fields.Owners, patch fields.Owner) {
-	kept := owners[f.Path].Among(s.Owners[f.Path]).Without(patch)
-	now := f.In(s.Content)
+func (d derivation) transfer(f *Field) {
+	patch := d.record.Owner()
+	kept := d.owners[f.Path].Among(d.found.Owners[f.Path]).Without(patch)
+	now := f.In(d.found.Content)
 	if now.Present != f.After.Present || f.Asked() && f.Form != fields.List && !now.Equal(f.After) {
 		kept = nil
 	}
@@ -84,100 +94,61 @@ func (s State) transfer(f *Field, owners fields.Owners, patch fields.Owner) {
 	}
 	// An entry that the patch's earlier version removed comes back with its owners, who also get back their fields in it.
 	if !now.Present && f.After.Present && !f.Changed() && (f.Path.IsKey() || f.Path.IsEntry() && f.Form == fields.Map) {
-		kept = owners[f.Path].Without(patch)
+		kept = d.owners[f.Path].Without(patch)
 	}
-	f.Owners = owners[f.Path].Without(kept...)
+	f.Owners = d.owners[f.Path].Without(kept...)
 	if f.owned() {
 		kept = kept.With(patch)
 	}
-	owners.Set(f.Path, kept)
+	d.owners.Set(f.Path, kept)
 }
 
 // displace records ownership that is lost with no change to show for it: under another API version, or inside a value that changed type.
-func (s State) displace(record *Record, owners, displaced fields.Owners) {
+func (d derivation) displace() {
 	replaced := map[fields.Path]bool{}
-	for _, f := range record.Fields {
+	for _, f := range d.record.Fields {
 		replaced[f.Path] = f.Form == fields.Leaf && f.Changed()
 	}
-	for path, group := range displaced {
-		lost := slices.DeleteFunc(group.Among(owners[path]).Among(s.Owners[path]), func(owner fields.Owner) bool {
-			return owner.APIVersion == record.APIVersion && !path.WithinAny(replaced)
+	for path, group := range d.effect.Displaced {
+		lost := slices.DeleteFunc(group.Among(d.owners[path]).Among(d.found.Owners[path]), func(owner fields.Owner) bool {
+			return owner.APIVersion == d.record.APIVersion && !path.WithinAny(replaced)
 		})
-		if len(lost) > 0 && record.Field(path) == nil {
-			record.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Displace, Owners: lost})
-			owners.Set(path, owners[path].Without(lost...))
+		if len(lost) > 0 && d.record.Field(path) == nil {
+			d.record.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Displace, Owners: lost})
+			d.owners.Set(path, d.owners[path].Without(lost...))
 		}
 	}
 }
 
 // keepDisplaced carries over what an earlier version of the patch took under another API version. Rewinding has given that back,
 // and no dry run shows it again, since its owners have lost it already.
-func (r *Record) keepDisplaced(earlier *Record, owners fields.Owners) {
-	if earlier == nil || len(r.Fields) == 0 {
+func (d derivation) keepDisplaced(earlier *Record) {
+	if earlier == nil || len(d.record.Fields) == 0 {
 		return
 	}
 	for _, f := range earlier.Fields {
-		f.Owners = slices.DeleteFunc(f.Owners.Among(owners[f.Path]), func(owner fields.Owner) bool { return owner.APIVersion == r.APIVersion })
-		if f.Intent == Displace && len(f.Owners) > 0 && r.Field(f.Path) == nil {
-			r.insert(f)
-			owners.Set(f.Path, owners[f.Path].Without(f.Owners...))
+		f.Owners = slices.DeleteFunc(f.Owners.Among(d.owners[f.Path]), func(owner fields.Owner) bool { return owner.APIVersion == d.record.APIVersion })
+		if f.Intent == Displace && len(f.Owners) > 0 && d.record.Field(f.Path) == nil {
+			d.record.insert(f)
+			d.owners.Set(f.Path, d.owners[f.Path].Without(f.Owners...))
 		}
 	}
 }
 
 // keepAbsent records what the patch wants gone but did not find, so that reverting an earlier patch does not bring it back.
 // Alone, that is no reason for a record.
-func (r *Record) keepAbsent(effect Effect) {
-	for _, path := range effect.Absent {
-		if _, found := fields.Lookup(effect.Content, path); len(r.Fields) > 0 && !found && isContent(path) && r.Field(path) == nil {
-			r.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Remove})
-		}
-	}
-}
-
-// inheritUnknowns keeps a patched value from passing for the original when the original was not kept.
-func (r *Record) inheritUnknowns(earlier *Record, content map[string]any) {
-	if earlier == nil {
-		return
-	}
-	for _, old := range earlier.Fields {
-		switch f := r.Field(old.Path); {
-		case !old.Unknown:
-		case f != nil:
-			f.Unknown = true
-		case old.Intent == Remove && !old.In(content).Present:
-			old.Before, old.After = fields.Cell{}, fields.Cell{}
-			r.insert(old)
-		}
-	}
-	for _, f := range r.Fields {
-		if f.Removed() && !f.Unknown && f.Form == fields.Leaf && !f.Path.IsKey() {
-			r.knowEntriesAround(f.Path)
-		}
-	}
-}
-
-// knowEntriesAround lets a revert restore the list entries around a removed value, which cannot come back without them.
-func (r *Record) knowEntriesAround(path fields.Path) {
-	for entry := enclosingEntry(path); entry != ""; entry = enclosingEntry(entry) {
-		f := r.Field(entry)
-		if f == nil || !f.Unknown || !f.Removed() {
-			continue
-		}
-		f.Unknown = false
-		inside := r.beneath(entry)
-		for i := range inside {
-			if inside[i].Path.IsKey() && inside[i].Path.Parent() == entry {
-				inside[i].Unknown = false
-			}
+func (d derivation) keepAbsent() {
+	for _, path := range d.effect.Absent {
+		if _, found := fields.Lookup(d.effect.Content, path); len(d.record.Fields) > 0 && !found && isContent(path) && d.record.Field(path) == nil {
+			d.record.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Remove})
 		}
 	}
 }
 
 // hasResets reports whether a removal left something that can change again without any recorded field showing it.
-func (r *Record) hasResets(removed map[fields.Path]bool) bool {
-	for path := range removed {
-		if f := r.Field(path); f == nil || f.After.Present && f.Form != fields.Leaf {
+func (d derivation) hasResets() bool {
+	for path := range d.effect.Removed {
+		if f := d.record.Field(path); f == nil || f.After.Present && f.Form != fields.Leaf {
 			return true
 		}
 	}
@@ -199,4 +170,15 @@ func (s State) Amend(manager string) (State, bool) {
 		}
 	}
 	return s.With(manager, record), amended
+}
+
+// Describe says what an effect does to some content, field by field, for a write that keeps no record.
+// Unlike Apply it takes any field, status included, and moves no ownership.
+func (e Effect) Describe(content map[string]any) ([]Field, error) {
+	differences, err := fields.Diff(content, e.Content, e.Shape, e.Set)
+	described, set := make([]Field, len(differences)), sets.New(e.Set...)
+	for i, difference := range differences {
+		described[i] = e.explain(difference, set.Has(difference.Path))
+	}
+	return described, err
 }

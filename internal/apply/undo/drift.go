@@ -56,11 +56,6 @@ func (f *Field) holdsAt(live fields.Cell) bool {
 	return live.Present == f.After.Present
 }
 
-// Holds reports whether an object has all that the patch asked for.
-func (r *Record) Holds(content map[string]any) bool {
-	return !slices.ContainsFunc(r.Fields, func(f Field) bool { return f.Asked() && !f.HoldsIn(content) })
-}
-
 // Intact reports whether the object has all that a patch asked for, and the patch still owns what it set.
 func (s State) Intact(record *Record) bool {
 	return len(s.Drifted(record)) == 0 && !slices.ContainsFunc(record.Fields, func(f Field) bool {
@@ -76,4 +71,9 @@ func (r *Record) AsksTheSameAs(other *Record) bool {
 	return slices.EqualFunc(asked(r), asked(other), func(a, b Field) bool {
 		return a.Path == b.Path && a.Intent == b.Intent && (r.ValuesMissing || other.ValuesMissing || a.asksTheSameOfText(b) || fields.Equal(a.Edit, b.Edit) && a.After.Equal(b.After))
 	})
+}
+
+// Holds reports whether an object has all that the patch asked for.
+func (all Fields) Holds(content map[string]any) bool {
+	return !slices.ContainsFunc(all, func(f Field) bool { return f.Asked() && !f.HoldsIn(content) })
 }

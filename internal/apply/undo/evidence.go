@@ -7,33 +7,33 @@ import (
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
-// A sighting is a field as the next later patch found it, or as it is now if no later patch has it.
+// An observedField is a field as the next later patch found it, or as it is now if no later patch has it.
 // What happened after that is for the later patch's own revert to judge.
-type sighting struct {
+type observedField struct {
 	value fields.Cell
-	// strangers own the field, and are neither patches nor part of the write.
-	strangers fields.Group
+	// otherOwners own the field, and are neither patches nor part of the write.
+	otherOwners fields.Group
 	// clientReapplied is set when the client-side owner has applied something new since the write, and declared
 	// when the field is part of what it applied last.
 	clientReapplied, declared bool
 }
 
-func (v *review) sight(f *Field) sighting {
-	for _, later := range v.later {
-		if next := later.Field(f.Path); next != nil && next.Intent != Displace {
+func (v *review) observe(f *Field) observedField {
+	for later, next := range v.later.at(f.Path) {
+		if next.Intent != Displace {
 			owners := next.Owners.With(next.Shared...).With(later.ownersInside(next)...)
-			seen := sighting{value: next.Before, strangers: v.strangersAmong(owners, f.Path), declared: f.Declared}
+			seen := observedField{value: next.Before, otherOwners: v.otherOwnersAmong(owners, f.Path), declared: f.Declared}
 			if later.LastApplied != "" && later.LastApplied != v.record.LastApplied {
 				seen.clientReapplied, seen.declared = v.record.LastApplied != "", next.Declared
 			}
 			return seen
 		}
 	}
-	return v.sightNow(f)
+	return v.observeNow(f)
 }
 
-func (v *review) sightNow(f *Field) sighting {
-	seen := sighting{value: f.In(v.state.Content), strangers: v.strangersAmong(v.state.Owners[f.Path], f.Path), declared: f.Declared}
+func (v *review) observeNow(f *Field) observedField {
+	seen := observedField{value: f.In(v.state.Content), otherOwners: v.otherOwnersAmong(v.state.Owners[f.Path], f.Path), declared: f.Declared}
 	if v.client.digest != "" {
 		given := v.client.declared(f.Path)
 		seen.declared = given.Present || v.client.setsAsText(f.Path)
@@ -44,7 +44,7 @@ func (v *review) sightNow(f *Field) sighting {
 	return seen
 }
 
-func (v *review) strangersAmong(group fields.Group, path fields.Path) fields.Group {
+func (v *review) otherOwnersAmong(group fields.Group, path fields.Path) fields.Group {
 	return slices.DeleteFunc(group.Without(v.writers(path)...).Without(v.coOwners[path]...), v.state.isPatch)
 }
 
@@ -59,7 +59,7 @@ func (v *review) hasClientReapplied(f *Field, given fields.Cell) bool {
 }
 
 func (v *review) hasWrittenSince(owner fields.Owner) bool {
-	last, _ := v.state.lastWriteBy(owner)
+	last, _ := v.state.writes.lastBy(owner)
 	return last.time.After(v.time)
 }
 
@@ -77,7 +77,7 @@ func (v *review) findReapplied() fields.Group {
 			found = found.With(f.Owners.Among(now)...)
 		}
 		if f.Form == fields.Leaf && f.Asked() && f.Changed() {
-			found = found.With(v.strangersAmong(now, f.Path).Without(f.Shared...)...)
+			found = found.With(v.otherOwnersAmong(now, f.Path).Without(f.Shared...)...)
 		}
 		// Whoever else changes a shared field takes it from the patch as well. The sharers of an entry that was not there
 		// come from an earlier patch's record, and may have left before this write.
@@ -96,19 +96,17 @@ func (v *review) sharersOf(f *Field) fields.Group {
 // backBeforeNextPatch returns the appliers that had a field again when the next later patch came, and have not dropped it.
 // If that patch's record listed them among those that it took the field from, they would seem to have applied since.
 func (v *review) backBeforeNextPatch(f *Field) fields.Group {
-	for _, later := range v.later {
-		if next := later.Field(f.Path); next != nil {
-			sharers := v.state.foreignAppliers(next.Shared.With(later.ownersInside(next)...))
-			return slices.DeleteFunc(sharers, func(owner fields.Owner) bool { return !v.claims(owner, f.Path) })
-		}
+	for later, next := range v.later.at(f.Path) {
+		sharers := v.state.foreignAppliers(next.Shared.With(later.ownersInside(next)...))
+		return slices.DeleteFunc(sharers, func(owner fields.Owner) bool { return !v.claims(owner, f.Path) })
 	}
 	return nil
 }
 
-// leavers returns those of a field's earlier appliers that are known to apply it no more.
-func (v *review) leavers(f *Field, seen sighting) fields.Group {
+// formerAppliers returns those of a field's earlier appliers that are known to apply it no more.
+func (v *review) formerAppliers(f *Field, seen observedField) fields.Group {
 	return slices.DeleteFunc(v.state.foreignAppliers(f.Owners.With(f.Shared...)), func(owner fields.Owner) bool {
-		last, hasFields := v.state.lastWriteBy(owner)
+		last, hasFields := v.state.writes.lastBy(owner)
 		// In another API version, the field may have another path.
 		if hasFields && last.owner.APIVersion != v.record.APIVersion || v.claims(owner, f.Path) {
 			return true
@@ -125,16 +123,15 @@ func (v *review) wasTakenAndDropped(f *Field) bool {
 	if f.Intent != Set || f.Form != fields.Leaf || !f.Changed() || len(v.writers(f.Path)) == 0 || len(v.state.Owners[f.Path]) > 0 {
 		return false
 	}
-	isInLater := slices.ContainsFunc(v.later, func(later *Record) bool { return later.Field(f.Path) != nil })
-	return f.After.Present && f.In(v.state.Content).Equal(f.After) && !isInLater
+	return f.After.Present && f.In(v.state.Content).Equal(f.After) && v.later.lastAt(f.Path) == nil
 }
 
 // isInsideLaterRemoval reports whether a later patch has removed a map or entry around a field. Its revert then judges
 // all of that together, so that it never brings back a container without its image.
 func (v *review) isInsideLaterRemoval(path fields.Path) bool {
 	for above := range path.Ancestors() {
-		for _, later := range v.later {
-			if f := later.Field(above); f != nil && f.Removed() {
+		for _, f := range v.later.at(above) {
+			if f.Removed() {
 				return true
 			}
 		}
@@ -144,11 +141,11 @@ func (v *review) isInsideLaterRemoval(path fields.Path) bool {
 
 // wasAppliedBeforeEdit reports whether a list's applier has applied between the write and an edit. The edit has taken the
 // list from it, so only the times can show that. An applier that came after the edit, and left the list alone, has dropped it.
-func (v *review) wasAppliedBeforeEdit(f *Field, seen sighting) bool {
+func (v *review) wasAppliedBeforeEdit(f *Field, seen observedField) bool {
 	for _, applier := range v.record.Field(f.Path).Owners.Among(v.reapplied) {
-		applied, _ := v.state.lastWriteBy(applier)
-		for _, editor := range seen.strangers {
-			if edited, _ := v.state.lastWriteBy(editor); edited.time.After(applied.time) {
+		applied, _ := v.state.writes.lastBy(applier)
+		for _, editor := range seen.otherOwners {
+			if edited, _ := v.state.writes.lastBy(editor); edited.time.After(applied.time) {
 				return true
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
-// Nothing shows whether the server treats a map or list as one value while that is empty or absent. So two records can
+// Nothing shows whether a map or list is atomic while that is empty or absent. So two records can
 // have one field in different forms, and a replay could not lead from one to the other.
 
 // agreeOnForms gives such a field the form that another record is sure of. It changes the later records, and returns a copy of the reverted one.
@@ -47,7 +47,7 @@ func (r *Record) takeForm(f, sure *Field) {
 }
 
 // dropEntriesOfValues is for the records of earlier releases. Those also have the entries of a free-form list that
-// takes the place of a map, though such a list is one value.
+// takes the place of a map, though such a list is atomic.
 func (r *Record) dropEntriesOfValues() {
 	r.Fields = slices.DeleteFunc(slices.Clone(r.Fields), func(f Field) bool {
 		if !f.Path.IsEntry() {

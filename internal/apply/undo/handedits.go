@@ -53,7 +53,7 @@ func (s State) WithoutHandEdits(base State, header Record, effect Effect, checks
 	} else if !slices.ContainsFunc(s.writes, func(w lastWrite) bool { return IsHandEditor(w.owner) }) {
 		return base, effect
 	}
-	h.client, h.owned = s.clientApplier(header.APIVersion), indexPaths(s.Owners, h.earlier)
+	h.client, h.owned = clientApplierOf(s, header.APIVersion), indexPaths(s.Owners, h.earlier)
 	h.correctAll()
 	h.adoptAll()
 	return h.base, h.effect
@@ -162,24 +162,6 @@ func (h *handEditRemoval) correct(s State, f *Field) (State, bool) {
 	return s.With(last.Manager, last), true
 }
 
-// patchesThatShared returns the earlier patches that had set the very value which a patch found. Its record does not name them.
-func (s State) patchesThatShared(record *Record, f *Field) fields.Group {
-	var sharers fields.Group
-	for _, earlier := range slices.Backward(s.Records) {
-		theirs := earlier.Field(f.Path)
-		if earlier.Sequence >= record.Sequence || theirs == nil {
-			continue
-		}
-		if !theirs.owned() || !theirs.After.Equal(f.Before) {
-			break
-		}
-		if sharers = sharers.With(earlier.Owner()); theirs.Changed() {
-			break
-		}
-	}
-	return sharers
-}
-
 // wouldHaveRemoved reports whether a field that the patch removes cannot have been there at its last run.
 func (h *handEditRemoval) wouldHaveRemoved(f *Field) bool {
 	return f.Removed() && expand.SamePatch(h.earlier.Digest, h.header.Digest) && len(h.earlier.beneath(f.Path)) == 0
@@ -220,8 +202,8 @@ func (h *handEditRemoval) correctRemoval(s State, old *Field) (State, bool) {
 	}
 	owners := s.foreignAppliers(old.Owners.With(old.Shared...).With(h.earlier.ownersInside(old)...))
 	hasAppliedSince := func(owner fields.Owner) bool {
-		last, _ := s.lastWriteBy(owner)
-		return last.time.After(s.timeOf(h.earlier))
+		last, _ := s.writes.lastBy(owner)
+		return last.time.After(s.writes.timeOf(h.earlier))
 	}
 	isInLater := func(later *Record) bool { return later.Sequence > h.earlier.Sequence && later.Field(old.Path) != nil }
 	if slices.ContainsFunc(owners, hasAppliedSince) || slices.ContainsFunc(s.Records, isInLater) {

@@ -25,26 +25,36 @@ var (
 	onlySubjects = flag.String("twin-subject", "", "run only the twin histories of these subjects, separated by commas")
 )
 
-// A history is named by its subject, its seed and its mix.
-type history struct {
-	subject string
-	seed    int
-	mix     twins.Mix
-}
-
 // rareHistories each reach a case that the first thousands of seeds do not.
-var rareHistories = []history{
-	{subject: "maps", seed: 5325}, {subject: "maps", seed: 5403}, {subject: "maps", seed: 19587},
-	{subject: "one-value", seed: 19615}, {subject: "one-value", seed: 19738},
-	{subject: "containers", seed: 14297}, {subject: "containers", seed: 15791}, {subject: "containers", seed: 4333},
-	{"containers", 6811, twins.Mix{HandEdits: true}}, {"one-nest", 3236, twins.Mix{HandEdits: true}}, {"maps", 1793, twins.Mix{Owner: twins.Flux}},
-	{subject: "one-shape", seed: 113}, {"one-shape", 901, twins.Mix{Owner: twins.Flux}}, {"one-map", 814, twins.Mix{HandEdits: true}},
-	{"containers", 12838, twins.Mix{Owner: twins.Flux}}, {subject: "one-shape", seed: 13452}, {"one-shape", 12850, twins.Mix{Owner: twins.Replaces}},
-	{"containers", 19659, twins.Mix{Owner: twins.Flux}}, {"containers", 21962, twins.Mix{Owner: twins.Flux}}, {subject: "one-map", seed: 21242},
-	{"maps", 28992, twins.Mix{Owner: twins.Replaces, HandEdits: true}},
-	{"one-map", 33987, twins.Mix{Owner: twins.Flux}}, {subject: "large", seed: 1037},
-	{subject: "one-map", seed: 31819}, {"containers", 34723, twins.Mix{Owner: twins.Replaces}}, {"beside", 35172, twins.Mix{HandEdits: true}},
-	{"one-value", 37376, twins.Mix{Owner: twins.Flux, HandEdits: true}}, {subject: "one-shape", seed: 49426},
+var rareHistories = []twins.Case{
+	{Subject: "beside", Seed: 35172, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "containers", Seed: 12838, Mix: twins.Mix{Owner: twins.Flux}},
+	{Subject: "containers", Seed: 14297},
+	{Subject: "containers", Seed: 15791},
+	{Subject: "containers", Seed: 19659, Mix: twins.Mix{Owner: twins.Flux}},
+	{Subject: "containers", Seed: 21962, Mix: twins.Mix{Owner: twins.Flux}},
+	{Subject: "containers", Seed: 34723, Mix: twins.Mix{Owner: twins.Replaces}},
+	{Subject: "containers", Seed: 4333},
+	{Subject: "containers", Seed: 6811, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "large", Seed: 1037},
+	{Subject: "maps", Seed: 1793, Mix: twins.Mix{Owner: twins.Flux}},
+	{Subject: "maps", Seed: 19587},
+	{Subject: "maps", Seed: 28992, Mix: twins.Mix{Owner: twins.Replaces, HandEdits: true}},
+	{Subject: "maps", Seed: 5325},
+	{Subject: "maps", Seed: 5403},
+	{Subject: "one-map", Seed: 21242},
+	{Subject: "one-map", Seed: 31819},
+	{Subject: "one-map", Seed: 33987, Mix: twins.Mix{Owner: twins.Flux}},
+	{Subject: "one-map", Seed: 814, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "one-nest", Seed: 3236, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "one-shape", Seed: 113},
+	{Subject: "one-shape", Seed: 12850, Mix: twins.Mix{Owner: twins.Replaces}},
+	{Subject: "one-shape", Seed: 13452},
+	{Subject: "one-shape", Seed: 49426},
+	{Subject: "one-shape", Seed: 901, Mix: twins.Mix{Owner: twins.Flux}},
+	{Subject: "one-value", Seed: 19615},
+	{Subject: "one-value", Seed: 19738},
+	{Subject: "one-value", Seed: 37376, Mix: twins.Mix{Owner: twins.Flux, HandEdits: true}},
 }
 
 func TestSimulatedHistoriesEndLikeTheirTwins(t *testing.T) {
@@ -57,21 +67,21 @@ func TestSimulatedHistoriesEndLikeTheirTwins(t *testing.T) {
 	var total twins.Tally
 	histories := slices.Clone(rareHistories)
 	for seed := *firstSeed; seed < *firstSeed+*historyCount; seed++ {
-		histories = append(histories, history{names[seed%len(names)], seed, twins.MixOf(seed)})
+		histories = append(histories, twins.CaseOf(seed, names))
 	}
 	for _, h := range histories {
 		kind := simulate.Widget()
-		if subjects[h.subject].Beside {
+		if subjects[h.Subject].Beside {
 			kind = gateway
 		}
 		p, twin, parent := &patcher{Object: simulate.New(kind, "subject")}, simulate.New(kind, "subject"), &patcher{Object: simulate.New(kind, "parent")}
 		parent.UID = "00000000-0000-0000-0000-000000000002"
-		tally, err := twins.Play(subjects[h.subject], twins.World{
-			Object: simulated{p.Object}, Twin: simulated{twin}, Patcher: forcing{p}, Mix: h.mix, Parent: simulated{parent.Object}, ParentPatcher: forcing{parent},
+		tally, err := twins.Play(subjects[h.Subject], twins.World{
+			Object: simulated{p.Object}, Twin: simulated{twin}, Patcher: forcing{p}, Mix: h.Mix, Parent: simulated{parent.Object}, ParentPatcher: forcing{parent},
 			Tick: func() { p.Now = p.Now.Add(time.Minute) },
-		}, h.seed)
+		}, h.Seed)
 		if err != nil {
-			t.Errorf("%s, seed %d: %v", h.subject, h.seed, err)
+			t.Errorf("%s, seed %d: %v", h.Subject, h.Seed, err)
 		}
 		total.Add(tally)
 	}
@@ -100,7 +110,7 @@ func widgetSubjects() map[string]*twins.Subject {
 			},
 		},
 		"one-value": {
-			Keys: keys, Base: "spec: {image: v1}", OneValueMaps: []string{"selector"},
+			Keys: keys, Base: "spec: {image: v1}", AtomicMaps: []string{"selector"},
 			Options: [][]string{inSpec("args: [a#, z]", "args: [a1, a2]"), inSpec("selector: {k#: v#}", "selector: {k1: v#, k2: v1}"), inSpec("finalizers: [f#, z]")},
 			Edits:   []string{"add spec/args c#", "remove spec/args/[c#]", "remove spec/args/[z]", "set spec/selector/c# v#", "add spec/finalizers c#", "remove spec/finalizers/[c#]"},
 			Pieces: [][]string{
@@ -131,7 +141,7 @@ func widgetSubjects() map[string]*twins.Subject {
 			Pieces: [][]string{inSpec("replicas: #", "replicas: 1#", "replicas: null")},
 		},
 		"one-map": {
-			Base: "spec: {image: v1}", OneValueMaps: []string{"selector"},
+			Base: "spec: {image: v1}", AtomicMaps: []string{"selector"},
 			Options: [][]string{inSpec("selector: {k#: v#}", "selector: {k1: v#, k2: v1}")}, Edits: []string{"set spec/selector/c# v#"},
 			Pieces: [][]string{inSpec("selector: null", "selector: {$patch: merge, k#: v#}", "selector: {k#: null}", "selector: {$patch: replace, k#: v#}")},
 		},

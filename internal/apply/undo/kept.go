@@ -76,38 +76,3 @@ func (r *reversal) ownersOfOverwritten(path fields.Path) fields.Group {
 		return owner.Applies() && entry != "" && !r.state.Owners[entry].Has(owner)
 	})
 }
-
-// ValueBefore returns a field as it was before the patch. A map or list entry is put together from the fields beneath it,
-// which the record has only if the patch removed it.
-func (r *Record) ValueBefore(path fields.Path) (value fields.Cell, known bool) {
-	f := r.Field(path)
-	switch {
-	case !f.Before.Present || f.Form == fields.Leaf || f.Form == fields.Map && f.Before.Value != nil:
-		return f.Before, f.Before.Sum == ""
-	case f.After.Present && f.After.Value == nil:
-		return fields.Cell{}, false
-	}
-	scratch, parts := map[string]any{}, slices.Concat([]Field{*f}, r.beneath(path))
-	for _, above := range slices.Backward(slices.Collect(path.Ancestors())) {
-		if above.IsEntry() {
-			fields.PutNode(scratch, above)
-		}
-	}
-	for _, part := range parts {
-		switch {
-		case !part.Before.Present:
-		case part.Form == fields.List:
-			fields.Put(scratch, part.Path, []any{})
-		case part.Form == fields.Map && part.Before.Value == nil:
-			fields.PutNode(scratch, part.Path)
-		default:
-			fields.Put(scratch, part.Path, part.Before.Value)
-		}
-	}
-	for _, part := range parts {
-		if part.Form == fields.List {
-			fields.Reorder(scratch, part.Path, part.Keys, part.Before.Entries())
-		}
-	}
-	return fields.Read(scratch, path, fields.Leaf, nil), true
-}

@@ -20,37 +20,33 @@ type DryRun func(content map[string]any) (map[string]any, error)
 var fluxManagers = []string{"kustomize-controller", "helm-controller", "flux-operator"}
 
 // isFlux also knows Flux under another manager's name, by the label that it puts on all that it applies.
-func (s State) isFlux(owner fields.Owner) bool {
-	return slices.Contains(fluxManagers, owner.Manager) || s.Owners[fields.At("metadata", "labels", "kustomize.toolkit.fluxcd.io/name")].Has(owner)
+func (v *review) isFlux(owner fields.Owner) bool {
+	return slices.Contains(fluxManagers, owner.Manager) || v.state.Owners[fields.At("metadata", "labels", "kustomize.toolkit.fluxcd.io/name")].Has(owner)
 }
 
 // isRemovalCopiedByFlux reports whether Flux applies the very absence or default that the patch has left. It does so with
 // an ignored field that no other applier owns, and nobody owns a removal.
-func (v *review) isRemovalCopiedByFlux(f *Field, seen sighting) bool {
-	isOthers := func(owner fields.Owner) bool { return !owner.Applies() || !v.state.isFlux(owner) }
+func (v *review) isRemovalCopiedByFlux(f *Field, seen observedField) bool {
+	isOthers := func(owner fields.Owner) bool { return !owner.Applies() || !v.isFlux(owner) }
 	return f.Intent == Remove && f.Form == fields.Leaf && f.Changed() && seen.value.Equal(f.After) &&
-		len(seen.strangers) > 0 && !slices.ContainsFunc(seen.strangers, isOthers)
+		len(seen.otherOwners) > 0 && !slices.ContainsFunc(seen.otherOwners, isOthers)
 }
 
-// mayBeLeftAlone reports whether a value is still the patch's, and its leavers still apply the list entry around it.
-func (v *review) mayBeLeftAlone(f *Field, seen sighting, leavers fields.Group) bool {
+// mayBeLeftAlone reports whether a value is still the patch's, and its former appliers still apply the list entry around it.
+func (v *review) mayBeLeftAlone(f *Field, seen observedField, formerAppliers fields.Group) bool {
 	if !f.owned() || !f.IsValue() || f.Path.IsEntry() || f.Path.IsKey() || !f.Before.Present {
 		return false
 	}
 	// A hand edit has taken the field from the patch, and from any later one that shared it.
 	isWriters := v.editedByHand[f.Path] || slices.ContainsFunc(v.writers(f.Path), func(writer fields.Owner) bool { return v.claims(writer, f.Path) })
-	hasLeftEntry := slices.ContainsFunc(leavers, func(owner fields.Owner) bool { return v.hasLeftEntry(owner, enclosingEntry(f.Path)) })
+	hasLeftEntry := slices.ContainsFunc(formerAppliers, func(owner fields.Owner) bool { return v.hasLeftEntry(owner, enclosingEntry(f.Path)) })
 	return isWriters && !hasLeftEntry && (f.Intent == Merge || alike(seen.value, f.After)) && !v.isGoneSinceLaterPatches(f)
 }
 
 // isGoneSinceLaterPatches reports whether somebody has removed a value that the last patch to change it had left there.
 func (v *review) isGoneSinceLaterPatches(f *Field) bool {
-	for _, later := range slices.Backward(v.later) {
-		if last := later.Field(f.Path); last != nil {
-			return !isVoid(last.After) && !f.In(v.state.Content).Present
-		}
-	}
-	return false
+	last := v.later.lastAt(f.Path)
+	return last != nil && !isVoid(last.After) && !f.In(v.state.Content).Present
 }
 
 // findLeftAlone returns those of the fields that their appliers no longer send which are not to go: Flux's, and those
@@ -58,8 +54,8 @@ func (v *review) isGoneSinceLaterPatches(f *Field) bool {
 func (v *review) findLeftAlone(unsent fields.Owners) map[fields.Path]bool {
 	leftAlone := map[fields.Path]bool{}
 	var toTry []fields.Path
-	for path, leavers := range unsent {
-		if slices.ContainsFunc(leavers, v.state.isFlux) || v.editedByHand[path] {
+	for path, formerAppliers := range unsent {
+		if slices.ContainsFunc(formerAppliers, v.isFlux) || v.editedByHand[path] {
 			leftAlone[path] = true
 		} else {
 			toTry = append(toTry, path)

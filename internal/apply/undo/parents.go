@@ -11,16 +11,16 @@ import (
 // included. A patch that has a field in there prevents this, so its revert has to make up for it.
 
 // sharedParents finds, for each field that a patch adds, the nearest parent in which others apply fields.
-func (s State) sharedParents(record *Record) fields.Owners {
+func (r *Record) sharedParents(s State) fields.Owners {
 	var owned pathIndex
 	parents, visited := fields.Owners{}, map[fields.Path]bool{}
-	for _, f := range record.Fields {
+	for _, f := range r.Fields {
 		if !f.Added() {
 			continue
 		}
 		for parent := f.Path.Parent(); isPrunable(parent) && !visited[parent]; parent = parent.Parent() {
 			if owned == nil {
-				owned = indexPaths(s.Owners, record)
+				owned = indexPaths(s.Owners, r)
 			}
 			visited[parent] = true
 			for _, path := range owned.within(parent) {
@@ -66,7 +66,7 @@ func (r *reversal) shareRestoredParents() {
 		return
 	}
 	for _, later := range r.later {
-		for parent, appliers := range r.state.sharedParents(later) {
+		for parent, appliers := range later.sharedParents(r.state) {
 			*later = *later.withParent(parent, appliers)
 		}
 	}

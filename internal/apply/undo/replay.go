@@ -222,7 +222,3 @@ func (r *Record) inherit(f *Field, out outcome, reverted *Record, whole fields.P
 	}
 	return nil
 }
-
-func (r *Record) ownsBeneath(path fields.Path) bool {
-	return slices.ContainsFunc(r.beneath(path), func(below Field) bool { return below.owned() })
-}

@@ -26,7 +26,7 @@ type reversal struct {
 	// found is the object before the reversal, and state is the object as far as the reversal has come.
 	found, state State
 	// later holds the records of the patches that were applied after the write. The reversal rewrites them.
-	later []*Record
+	later Records
 	decisions
 
 	ownedPaths pathIndex
@@ -155,8 +155,8 @@ func isEditedByOthers(f *Field, out outcome, live fields.Cell) bool {
 	}
 	if found, isList := live.Value.([]any); isList {
 		added := fields.Subtract(out.is.Entries(), out.wouldBe.Entries())
-		strangers := fields.Subtract(fields.Subtract(found, out.is.Entries()), out.wouldBe.Entries())
-		return len(fields.Subtract(added, found)) > 0 && len(strangers) > 0
+		foreign := fields.Subtract(fields.Subtract(found, out.is.Entries()), out.wouldBe.Entries())
+		return len(fields.Subtract(added, found)) > 0 && len(foreign) > 0
 	}
 	found, _ := live.Value.(map[string]any)
 	patched, _ := out.is.Value.(map[string]any)

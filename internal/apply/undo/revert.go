@@ -62,7 +62,7 @@ type Reverted struct {
 // Revert takes a patch off the object. record comes from Recover. A field whose earlier value is unknown keeps the one it has.
 func (s State) Revert(record *Record, options RevertOptions) Reverted {
 	return s.With(record.Manager, nil).reverse(write{
-		record: record, time: s.timeOf(record),
+		record: record, time: s.writes.timeOf(record),
 		writers: s.withEchoes(record),
 	}, options)
 }

@@ -79,7 +79,7 @@ func TestOnePatchRevertsExactly(t *testing.T) {
 			{patch("a", `finalizers: [c, a]`), `finalizers: [b, c, a]`, "a: finalizers[=a] finalizers[=c]; " + members.owners},
 			members.after(revert("a")),
 		},
-		"entries of a list that is one value": {
+		"entries of an atomic list": {
 			args,
 			{patch("a", `args: [{$patch: merge}, {$patch: delete, $value: a}, c]`), `args: [b, c], replicas: 2`, "a: args; helm: replicas"},
 			args.after(revert("a")),

@@ -16,7 +16,7 @@ type decisions struct {
 	droppedEntries map[fields.Path]bool
 	// untouchable holds the values and list entries that stay whole.
 	untouchable map[fields.Path]bool
-	// clientKeys holds the keys that stay in a map which the server treats as one value.
+	// clientKeys holds the keys that stay in an atomic map.
 	clientKeys map[fields.Path][]string
 	// parents holds the maps and lists that their appliers may have dropped.
 	parents fields.Owners
@@ -32,7 +32,7 @@ type review struct {
 	write
 	RevertOptions
 	state State
-	later []*Record
+	later Records
 
 	client clientApplier
 	// reapplied holds the server-side appliers that are known to have applied since the write.
@@ -50,7 +50,7 @@ func (v review) run() decisions {
 
 // decide judges each field. Those in leftAlone go back to their appliers, although these have stopped sending them.
 func (v review) decide(leftAlone map[fields.Path]bool) decisions {
-	v.client = v.state.clientApplier(v.record.APIVersion)
+	v.client = clientApplierOf(v.state, v.record.APIVersion)
 	v.decisions = decisions{
 		toRestore: v.record.clone(), droppedEntries: map[fields.Path]bool{}, untouchable: map[fields.Path]bool{},
 		clientKeys: map[fields.Path][]string{}, parents: fields.Owners{}, unsent: fields.Owners{}, copied: fields.Owners{},
@@ -67,16 +67,16 @@ func (v review) decide(leftAlone map[fields.Path]bool) decisions {
 			continue
 		}
 		f.Shared = v.sharersOf(f)
-		seen := v.sight(f)
-		leavers := v.leavers(f, seen)
-		f.Owners = f.Owners.Without(leavers...).Without(v.backBeforeNextPatch(f)...)
+		seen := v.observe(f)
+		formerAppliers := v.formerAppliers(f, seen)
+		f.Owners = f.Owners.Without(formerAppliers...).Without(v.backBeforeNextPatch(f)...)
 		isGone := goneWith != "" && f.Path.Within(goneWith)
 		switch {
 		case v.KeepValues || f.Unknown || v.wholeAround(f.Path) != "":
 		case isGone && v.droppedEntries[goneWith]:
 			f.Before, f.Owners = fields.Cell{}, nil
 		case !isGone && v.isRemovalCopiedByFlux(f, seen):
-			f.Owners, v.copied[f.Path] = f.Owners.With(seen.strangers...), seen.strangers
+			f.Owners, v.copied[f.Path] = f.Owners.With(seen.otherOwners...), seen.otherOwners
 		case v.isTheirs(f, seen):
 			v.leaveToThem(f, seen)
 		case isGone:
@@ -85,13 +85,13 @@ func (v review) decide(leftAlone map[fields.Path]bool) decisions {
 			v.giveUp(f, v.client.owners)
 			goneWith = f.Path
 		case f.Path.WithinAny(leftAlone):
-			f.Owners = f.Owners.With(leavers...)
+			f.Owners = f.Owners.With(formerAppliers...)
 			v.reviewPastLaterPatches(f, seen)
-		case len(leavers) > 0 && v.isUnwanted(f, leavers):
-			if v.mayBeLeftAlone(f, seen, leavers) {
-				v.unsent[f.Path] = leavers
+		case len(formerAppliers) > 0 && v.isUnwanted(f, formerAppliers):
+			if v.mayBeLeftAlone(f, seen, formerAppliers) {
+				v.unsent[f.Path] = formerAppliers
 			}
-			if v.dropForAppliers(f, leavers) {
+			if v.dropForAppliers(f, formerAppliers) {
 				goneWith = f.Path
 			}
 		default:
@@ -103,8 +103,8 @@ func (v review) decide(leftAlone map[fields.Path]bool) decisions {
 
 // reviewPastLaterPatches judges a value as it is now. Later patches may only have merged into it, and then this revert
 // would reach through them and change it.
-func (v *review) reviewPastLaterPatches(f *Field, seen sighting) {
-	switch now := v.sightNow(f); {
+func (v *review) reviewPastLaterPatches(f *Field, seen observedField) {
+	switch now := v.observeNow(f); {
 	case f.Form != fields.Leaf:
 	case v.isTheirs(f, now):
 		v.untouchable[f.Path] = true
@@ -112,7 +112,7 @@ func (v *review) reviewPastLaterPatches(f *Field, seen sighting) {
 			v.leaveKeysToClient(f)
 		}
 		if !alike(now.value, f.Before) {
-			v.keep(f.Path, SetByOthers, now.strangers.Managers())
+			v.keep(f.Path, SetByOthers, now.otherOwners.Managers())
 		}
 	case (now.clientReapplied || seen.clientReapplied) && now.declared:
 		v.leaveKeysToClient(f)
@@ -121,33 +121,33 @@ func (v *review) reviewPastLaterPatches(f *Field, seen sighting) {
 
 // isTheirs reports whether somebody has decided a value or a list entry since the patch, so that it must stay whole.
 // A list or map that others have only edited is not theirs: it is reverted entry by entry.
-func (v *review) isTheirs(f *Field, seen sighting) bool {
+func (v *review) isTheirs(f *Field, seen observedField) bool {
 	// A field with no fixed type may hold a value where the patch found or left a map.
 	isValue := f.Form == fields.Leaf || f.Form == fields.Map && seen.value.Value != nil
 	if !f.Changed() || !f.IsValue() && !isValue && !f.Path.IsEntry() {
 		return false
 	}
-	if slices.ContainsFunc(seen.strangers, fields.Owner.Applies) {
+	if slices.ContainsFunc(seen.otherOwners, fields.Owner.Applies) {
 		return true
 	}
-	byClient := seen.clientReapplied && seen.declared || len(seen.strangers.Among(v.client.owners)) > 0
+	byClient := seen.clientReapplied && seen.declared || len(seen.otherOwners.Among(v.client.owners)) > 0
 	if !isValue {
 		return byClient
 	}
-	// Client-side apply merges every map key by key, even one that the server treats as one value.
+	// Client-side apply merges every map key by key, even an atomic one.
 	if _, isMap := seen.value.Value.(map[string]any); byClient && !isMap {
 		return true
 	}
 	if f.Intent != Merge && !areCollections(f.Before, f.After, seen.value) {
-		return len(seen.strangers) > 0
+		return len(seen.otherOwners) > 0
 	}
 	// An editor finds no list where the patch has removed it. So if earlier entries are back, their owner has applied them.
 	isBack := len(fields.Subtract(f.Before.Entries(), seen.value.Entries())) < len(f.Before.Entries())
-	return f.Removed() && isBack && len(seen.strangers) > 0 || v.wasAppliedBeforeEdit(f, seen)
+	return f.Removed() && isBack && len(seen.otherOwners) > 0 || v.wasAppliedBeforeEdit(f, seen)
 }
 
-func (v *review) leaveToThem(f *Field, seen sighting) {
-	deciders := seen.strangers
+func (v *review) leaveToThem(f *Field, seen observedField) {
+	deciders := seen.otherOwners
 	isAsBefore := alike(seen.value, f.Before)
 	// With its earlier value the field may have its earlier appliers again, since they can drop it. An editor never would.
 	f.Owners = slices.DeleteFunc(slices.Clone(f.Owners), func(owner fields.Owner) bool { return !isAsBefore || !owner.Applies() })
@@ -161,7 +161,7 @@ func (v *review) leaveToThem(f *Field, seen sighting) {
 	f.Before, f.After = seen.value, seen.value
 }
 
-// leaveKeysToClient handles a map that the server treats as one value, and that the client-side owner has applied since.
+// leaveKeysToClient handles an atomic map that the client-side owner has applied since.
 // The keys that it gives are not to change, and those that it has dropped are not to return.
 func (v *review) leaveKeysToClient(f *Field) {
 	given, isMap := v.client.declared(f.Path).Value.(map[string]any)
@@ -176,8 +176,8 @@ func (v *review) leaveKeysToClient(f *Field) {
 	}
 }
 
-func (v *review) isDroppedByClient(f *Field, seen sighting) bool {
-	if seen.declared || v.client.digest == "" || slices.ContainsFunc(seen.strangers, fields.Owner.Applies) {
+func (v *review) isDroppedByClient(f *Field, seen observedField) bool {
+	if seen.declared || v.client.digest == "" || slices.ContainsFunc(seen.otherOwners, fields.Owner.Applies) {
 		return false
 	}
 	if v.record.LastApplied != "" {
@@ -189,12 +189,10 @@ func (v *review) isDroppedByClient(f *Field, seen sighting) bool {
 }
 
 // isUnwanted reports whether nobody is left who had a field before the write, and nobody has taken it up since.
-func (v *review) isUnwanted(f *Field, leavers fields.Group) bool {
-	remaining := f.Owners.With(f.Shared...).Without(leavers...).With(v.state.Owners[f.Path]...)
-	for _, later := range v.later {
-		if next := later.Field(f.Path); next != nil {
-			remaining = remaining.With(next.Owners...)
-		}
+func (v *review) isUnwanted(f *Field, formerAppliers fields.Group) bool {
+	remaining := f.Owners.With(f.Shared...).Without(formerAppliers...).With(v.state.Owners[f.Path]...)
+	for _, next := range v.later.at(f.Path) {
+		remaining = remaining.With(next.Owners...)
 	}
 	return !slices.ContainsFunc(remaining.Without(v.writers(f.Path)...), func(owner fields.Owner) bool {
 		return !slices.ContainsFunc(v.later, func(later *Record) bool { return later.Owner().Is(owner) })
@@ -203,22 +201,22 @@ func (v *review) isUnwanted(f *Field, leavers fields.Group) bool {
 
 // dropForAppliers does what the server would have done when the appliers dropped a field, had the patch not been there.
 // It reports whether all that is beneath the field goes too.
-func (v *review) dropForAppliers(f *Field, leavers fields.Group) bool {
+func (v *review) dropForAppliers(f *Field, formerAppliers fields.Group) bool {
 	if !f.IsValue() && !f.Path.IsEntry() {
-		v.parents[f.Path] = leavers
+		v.parents[f.Path] = formerAppliers
 		// Another patch's revert may put a field of theirs back in there, and then their next apply must remove the map too.
-		isTheirs := func(inside Field) bool { return len(inside.Owners.Among(leavers)) > 0 }
+		isTheirs := func(inside Field) bool { return len(inside.Owners.Among(formerAppliers)) > 0 }
 		isInUse := slices.ContainsFunc(v.state.Records, func(other *Record) bool {
 			inside := other.beneath(f.Path)
 			return len(inside) > 0 && other.Field(f.Path) == nil || slices.ContainsFunc(inside, isTheirs)
 		})
 		if isInUse && f.Form == fields.Map && !slices.ContainsFunc(v.state.Owners.Within(f.Path), isEditor) {
-			f.Owners = f.Owners.With(leavers...)
+			f.Owners = f.Owners.With(formerAppliers...)
 		}
 		return false
 	}
-	v.giveUp(f, leavers)
-	v.parents[f.Path.Parent()], v.droppedEntries[f.Path] = leavers, f.Path.IsEntry()
+	v.giveUp(f, formerAppliers)
+	v.parents[f.Path.Parent()], v.droppedEntries[f.Path] = formerAppliers, f.Path.IsEntry()
 	return true
 }
 

@@ -11,7 +11,7 @@ import (
 func (s State) RollBack(before, after State, dryRun DryRun) Reverted {
 	gained, records := after.Owners.Minus(before.Owners), slices.Concat(before.Records, after.Records)
 	reverted := s.reverse(write{
-		record: recordOfWrite(before, after), time: before.timeOfLastWrite(), coOwners: after.Owners,
+		record: recordOfWrite(before, after), time: before.writes.latest(), coOwners: after.Owners,
 		writers: func(path fields.Path) fields.Group { return gained[path] },
 	}, RevertOptions{DryRun: dryRun})
 	for _, record := range records {
@@ -41,7 +41,7 @@ func recordOfWrite(before, after State) *Record {
 			}
 		}
 	}
-	before.noteWriters(whole, after.Owners)
+	whole.noteWriters(before, after.Owners)
 	return whole
 }
 
@@ -58,13 +58,6 @@ func (s State) ShowsWrite(before, after State) bool {
 		}
 	}
 	return shows
-}
-
-func (s State) annotationOf(manager string) string {
-	if record := s.Record(manager); record != nil {
-		return record.Annotation()
-	}
-	return ""
 }
 
 // OtherRecordsChanged reports whether any record but one manager's differs between two states.

@@ -52,7 +52,7 @@ func (r *reversal) textUnder(whole, f *Field) fields.Cell {
 func (r *reversal) restoreText(f *Field) outcome {
 	edits, whole := r.laterOn(f.Path)
 	found := r.textUnder(whole, f)
-	// With no change in its value, the replay only hands the field's owners on.
+	// Before is set to After, so that replayLater moves ownership only.
 	owned := *f
 	owned.Before = f.After
 	out := r.replayLater(&owned)

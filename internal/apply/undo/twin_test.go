@@ -275,7 +275,7 @@ func TestClientSideOwnerIsKnownByItsAnnotation(t *testing.T) {
 			{kubectl(`args: [a, c]`), `args: [a, c]`, "kubectl: args"},
 			{revert("a").keeping("args by kubectl, was [a,b]"), `args: [a, c]`, "kubectl: args"},
 		},
-		"it applies a one-value map key by key": {
+		"it applies an atomic map key by key": {
 			{kubectl(`selector: {j: v1, k: v1}`), `selector: {j: v1, k: v1}`, "kubectl: selector"},
 			{patch("a", `selector: {k: null, l: v2, m: v2}`), `selector: {j: v1, l: v2, m: v2}`, "a: selector"},
 			{kubectl(`selector: {j: v3, m: v2}`), `selector: {j: v3, l: v2, m: v2}`, "kubectl: selector"},
@@ -319,7 +319,7 @@ func TestEditedPatchRestoresTheOrder(t *testing.T) {
 			{patch("a", `finalizers: [c, a]`), `finalizers: [b, c, a]`, "a: finalizers[=a] finalizers[=c]; " + members.owners},
 			{patch("a", `image: v1`), `finalizers: [a, b, c], image: v1`, "a: image; " + members.owners},
 		},
-		"of a one-value list": {
+		"of an atomic list": {
 			args,
 			{patch("a", `args: [b, a]`), `args: [b, a], replicas: 2`, "a: args; helm: replicas"},
 			mergedArg,

@@ -77,7 +77,7 @@ func containerTwins() *twinKind {
 func podListTwins() *twinKind {
 	const app = "template/spec/containers/[app]"
 	return podTemplate(twins.Subject{
-		OneValueMaps: []string{"nodeSelector"}, Linked: []string{app + "/readinessProbe"},
+		AtomicMaps: []string{"nodeSelector"}, Linked: []string{app + "/readinessProbe"},
 		Options: [][]string{
 			inContainer("app", "args: [-a#, -z]", "args: [-a1, -a2]"),
 			inTemplate("nodeSelector: {k#: v#}", "nodeSelector: {k1: v#, k2: v1}"),
@@ -181,10 +181,10 @@ func customTwins() *twinKind {
 	}, schema.GroupVersionResource{Group: "history.test", Version: "v1", Resource: "gadgets"}, "Gadget", nil}
 }
 
-// selectorTwins has all patches meet in one map that the server treats as one value.
+// selectorTwins has all patches meet in one atomic map.
 func selectorTwins() *twinKind {
 	return &twinKind{twins.Subject{
-		Base: "spec: {clusterIP: None}", OneValueMaps: []string{"selector"},
+		Base: "spec: {clusterIP: None}", AtomicMaps: []string{"selector"},
 		Options: [][]string{inSpec("selector: {k#: v#}", "selector: {k1: v#, k2: v1}")}, Edits: []string{"set spec/selector/c# v#"},
 		Pieces: [][]string{inSpec("selector: null", "selector: {$patch: merge, k#: v#}", "selector: {k#: null}", "selector: {$patch: replace, k#: v#}")},
 	}, corev1.SchemeGroupVersion.WithResource("services"), "Service", corev1.Service{}}

@@ -36,18 +36,15 @@ var (
 // twinsInNamespace keeps a long run linear, since some reverts list their namespace.
 const twinsInNamespace = 250
 
-// A twinHistory is named by its subject, its seed and its mix.
-type twinHistory struct {
-	subject string
-	seed    int
-	mix     twins.Mix
-}
-
 // rareTwins each reach a case that few seeds do.
-var rareTwins = []twinHistory{
-	{subject: "configmap", seed: 97}, {subject: "containers", seed: 2522}, {subject: "deployment", seed: 3208},
-	{subject: "custom", seed: 4647}, {subject: "containers", seed: 8930},
-	{"beside", 2544, twins.Mix{HandEdits: true, Copies: true}}, {"ignored", 2247, twins.Mix{Owner: twins.Flux, HandEdits: true}},
+var rareTwins = []twins.Case{
+	{Subject: "beside", Seed: 2544, Mix: twins.Mix{HandEdits: true, Copies: true}},
+	{Subject: "configmap", Seed: 97},
+	{Subject: "containers", Seed: 2522},
+	{Subject: "containers", Seed: 8930},
+	{Subject: "custom", Seed: 4647},
+	{Subject: "deployment", Seed: 3208},
+	{Subject: "ignored", Seed: 2247, Mix: twins.Mix{Owner: twins.Flux, HandEdits: true}},
 }
 
 // defineTwinKinds makes the custom resources that the subjects need.
@@ -72,18 +69,18 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	}
 	var total twins.Tally
 	var counting sync.Mutex
-	play := func(s, elsewhere *sandbox, h twinHistory) {
-		subject, name := subjects[h.subject], fmt.Sprint("twin-", h.seed)
+	play := func(s, elsewhere *sandbox, h twins.Case) {
+		subject, name := subjects[h.Subject], fmt.Sprint("twin-", h.Seed)
 		kpatchOn := func(name string) inProcess {
 			return inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}}
 		}
 		tally, err := twins.Play(&subject.Subject, twins.World{
-			Object: subject.in(s, name), Twin: subject.in(elsewhere, name), Mix: h.mix,
+			Object: subject.in(s, name), Twin: subject.in(elsewhere, name), Mix: h.Mix,
 			Parent: subject.in(s, "parent-"+name), ParentPatcher: kpatchOn("parent-" + name),
 			Patcher: kpatchOn(name),
-		}, h.seed)
+		}, h.Seed)
 		if err != nil {
-			t.Errorf("%s, seed %d: %v", h.subject, h.seed, err)
+			t.Errorf("%s, seed %d: %v", h.Subject, h.Seed, err)
 		}
 		counting.Lock()
 		defer counting.Unlock()
@@ -93,7 +90,7 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 		s, elsewhere := newSandbox(t), newSandbox(t)
 		client.Each(min(twinsInNamespace, *twinCount-done), func(i int) {
 			seed := *firstSeed + done + i
-			play(s, elsewhere, twinHistory{names[seed%len(names)], seed, twins.MixOf(seed)})
+			play(s, elsewhere, twins.CaseOf(seed, names))
 		})
 		s.expectNoCompanions()
 	}

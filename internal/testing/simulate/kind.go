@@ -28,8 +28,8 @@ type Kind struct {
 //
 //	replicas, image   scalars
 //	data              a map of strings
-//	selector          a map that is one value
-//	args, rules       lists that are one value: of strings, and of any maps
+//	selector          an atomic map
+//	args, rules       atomic lists: of strings, and of any maps
 //	finalizers        a set of strings
 //	containers        a list keyed by name, with image, args, and env, which is keyed by name and has a value
 //	probe             a struct with port and period

@@ -32,7 +32,7 @@ func (h *history) removesTakeover(e edit) bool {
 	return e.verb == "remove" && h.takenOver[h.place(e)] && h.removedByPatch[h.place(e)]
 }
 
-// buildsOnUnseenWrite reports whether the controller would write after the owner has dropped a one-value list or map that
+// buildsOnUnseenWrite reports whether the controller would write after the owner has dropped an atomic list or map that
 // a patch has reached. The object cannot show whether the drop came before or after the controller's edit of it.
 func (h *history) buildsOnUnseenWrite(e edit) bool {
 	unit := h.unitOf(h.place(e))
@@ -60,15 +60,15 @@ func (h *history) isLeftEmptyByController(path string, twin, object leaves) bool
 
 func (h *history) isUnseenWithin(root string) bool { return hasWithin(h.unseen, root) }
 
-// unitOf returns the field that a leaf is owned as: the leaf, or the one-value list or map around it.
+// unitOf returns the field that a leaf is owned as: the leaf, or the atomic list or map around it.
 func (s *Subject) unitOf(path string) string {
-	if s.isOneValueList(path) || slices.Contains(s.OneValueMaps, lastStep(parentOf(path))) {
+	if s.isAtomicList(path) || slices.Contains(s.AtomicMaps, lastStep(parentOf(path))) {
 		return parentOf(path)
 	}
 	return path
 }
 
-func (s *Subject) isOneValueList(entry string) bool {
+func (s *Subject) isAtomicList(entry string) bool {
 	_, isKeyed := s.Keys[lastStep(parentOf(entry))]
 	return !isKeyed && (strings.HasPrefix(lastStep(entry), "[") || lastStep(entry) == orderStep)
 }

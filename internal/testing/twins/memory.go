@@ -18,7 +18,7 @@ type memory struct {
 	// resetByPatch holds the defaults that have taken the place of what a patch removed.
 	resetByPatch leaves
 	// decided holds the leaves that others have written since a patch last reached them, and wholeLists the
-	// one-value lists that the owner has.
+	// atomic lists that the owner has.
 	decided    map[string]bool
 	wholeLists map[string]bool
 	// controlled holds the paths that the controller has edited.
@@ -82,7 +82,7 @@ func (h *history) noteChanges(object *unstructured.Unstructured) {
 }
 
 func (h *history) noteEdit(e edit, object *unstructured.Unstructured) {
-	// An edit takes a one-value list from its owner, and with it the evidence that the owner had applied it.
+	// An edit takes an atomic list from its owner, and with it the evidence that the owner had applied it.
 	unit := h.unitOf(h.place(e))
 	if unit != h.place(e) && len(h.patches) > 0 && h.isAppliedWithin(unit) {
 		h.takenOver[unit] = true
@@ -135,7 +135,7 @@ func (h *history) noteApply(config map[string]any, object, twin *unstructured.Un
 	}
 	for path := range h.leavesOf(config) {
 		switch {
-		case h.isOneValueList(path):
+		case h.isAtomicList(path):
 			h.wholeLists[parentOf(path)] = true
 		case lastStep(path) != orderStep:
 			h.decided[path] = true

@@ -155,3 +155,15 @@ func (h *history) isLost(path string) bool {
 	}
 	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(h.lost))...), func(lost string) bool { return within(path, lost) || within(lost, path) })
 }
+
+// A Case names one history, so that a test can list those that few seeds reach.
+type Case struct {
+	Subject string
+	Seed    int
+	Mix     Mix
+}
+
+// CaseOf returns the history of a seed, which takes the subjects in turn.
+func CaseOf(seed int, subjects []string) Case {
+	return Case{subjects[seed%len(subjects)], seed, MixOf(seed)}
+}

@@ -34,9 +34,9 @@ type Subject struct {
 
 	// Keys gives the key field of each list that the server merges by entry, by the list's name. For a set it is "".
 	Keys map[string]string
-	// OneValueMaps names the maps that the server treats as one value.
-	OneValueMaps []string
-	// Texts names the strings that count as one-value lists of their lines.
+	// AtomicMaps names the atomic maps.
+	AtomicMaps []string
+	// Texts names the strings that count as atomic lists of their lines.
 	Texts []string
 	// Linked holds the paths beneath which a change to one field may change others.
 	Linked []string

@@ -6,7 +6,7 @@ import (
 )
 
 // linesOf returns a string that Subject.Texts names as the list of its lines, and any other value as it is.
-// To a history, such a string is a one-value list.
+// To a history, such a string is an atomic list.
 func (s *Subject) linesOf(name string, v any) any {
 	text, isText := v.(string)
 	if !isText || !slices.Contains(s.Texts, name) {
