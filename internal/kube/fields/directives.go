@@ -137,6 +137,22 @@ func (l ListPatch) Deletes(entry any) bool {
 	return slices.ContainsFunc(l.Deletions, func(given any) bool { return hasFields(entry, given) || isFlag && given == flag })
 }
 
+// Deleted returns, for each of the Deletions, the entries of a list that it matches.
+func (l ListPatch) Deleted(list []any) [][]any {
+	near, places := l.DeletionsNear(), PlacesByIdentity(l.Deletions, nil)
+	deleted := make([][]any, len(l.Deletions))
+	for _, entry := range list {
+		for id := range PlacesByIdentity(near(entry).Deletions, nil) {
+			for _, i := range places[id] {
+				if (ListPatch{Keys: l.Keys, Deletions: l.Deletions[i : i+1]}).Deletes(entry) {
+					deleted[i] = append(deleted[i], entry)
+				}
+			}
+		}
+	}
+	return deleted
+}
+
 // DeletionsNear returns a function that narrows the patch to the deletions which match an entry, or would but for their quotes.
 // With it, many deletions from a long list take linear time.
 func (l ListPatch) DeletionsNear() func(entry any) ListPatch {

@@ -150,3 +150,17 @@ func TestParseField(t *testing.T) {
 		}
 	}
 }
+
+func TestDeleted(t *testing.T) {
+	for _, c := range []struct{ deletions, keys, list, want string }{
+		{`[{id: a}, {m: {id: b}}, {id: c}]`, `[]`, `[{id: a, v: 1}, {m: {id: b, v: 1}}, {id: a}]`, `[[{"id":"a","v":1},{"id":"a"}],[{"m":{"id":"b","v":1}}],null]`},
+		{`[{port: "80"}, 1]`, `[]`, `[{port: 80}, "1"]`, `[null,null]`},
+		{`[--v, --w=1, --v]`, `["="]`, `[--v=2, --v, --w=2]`, `[["--v=2","--v"],null,["--v=2","--v"]]`},
+		{`[--v]`, `[]`, `[--v=2]`, `[null]`},
+	} {
+		patch := ListPatch{Keys: readKeys(cell(t, c.keys).Value), Deletions: cell(t, c.deletions).Entries()}
+		if got := JSON(patch.Deleted(cell(t, c.list).Entries())); got != c.want {
+			t.Errorf("%v: got %s", c, got)
+		}
+	}
+}
