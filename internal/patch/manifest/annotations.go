@@ -13,7 +13,6 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 	"kpatch.io/kpatch/internal/yamldoc"
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
 )
 
 const (
@@ -163,7 +162,7 @@ func setReplaceUnready(p *Patch, text string) error {
 
 // setTruth stores whether the text stands for the given truth.
 func setTruth(setting **bool, text string, truth bool) error {
-	given, ok := yamlscalar.Boolean(text)
+	given, ok := yamldoc.Boolean(text)
 	if !ok {
 		return errors.New("must be true or false")
 	}

@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/kinds"
-	"kpatch.io/kpatch/internal/yamldoc/yamlscalar"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 const restartKey = ownPrefix + "restart"
 
 // setRestart reads a truth, or workloads: as a YAML list, or in one string with or without brackets, as kustomize needs it.
 func setRestart(p *Patch, text string) error {
-	if truth, ok := yamlscalar.Boolean(text); ok {
+	if truth, ok := yamldoc.Boolean(text); ok {
 		p.Settings.Restart = &truth
 		return nil
 	}
