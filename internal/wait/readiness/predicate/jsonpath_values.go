@@ -2,21 +2,19 @@ package predicate
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/jsonpath"
 
 	"kpatch.io/kpatch/internal/kinds/view"
 )
 
-// fieldOfEntries splits a template at its last bracket or wildcard, if only the names of fields follow that.
-var fieldOfEntries = regexp.MustCompile(`(?s)^(.*(?:[^\\]\]|\.\*))(?:\.(?:[^.*\[\]\\]|\\.)+)+\}$`)
-
 // pathTest compares the values that a path selects with a text. Any value will do if want is empty.
-type pathTest struct{ path, want string }
+type pathTest struct {
+	path
+	want string
+}
 
 // holdsOfEvery counts an entry that lacks the field as a mismatch, since the server leaves out a false or a zero.
 func (t pathTest) holdsOfEvery(obj *unstructured.Unstructured) Outcome {
@@ -24,8 +22,8 @@ func (t pathTest) holdsOfEvery(obj *unstructured.Unstructured) Outcome {
 	if len(values) == 0 || slices.ContainsFunc(values, func(value any) bool { return !t.matches(value) }) {
 		return Outcome{Seen: seen}
 	}
-	if parts := fieldOfEntries.FindStringSubmatch(t.path); parts != nil && t.want != "" {
-		if entries, _ := selectValues(obj, parts[1]+"}"); len(entries) > len(values) {
+	if t.entries != nil && t.want != "" {
+		if entries, _ := t.entries(obj.Object); len(entries) > len(values) {
 			return Outcome{Seen: fmt.Sprintf("%s, and is not set in %d more", seen, len(entries)-len(values))}
 		}
 	}
@@ -47,30 +45,16 @@ func (t pathTest) matches(value any) bool {
 
 // look returns the selected values, and words them for a message.
 func (t pathTest) look(obj *unstructured.Unstructured) (values []any, seen string) {
-	values, err := selectValues(obj, t.path)
+	values, err := t.values(obj.Object)
 	switch {
 	case err != nil:
-		return nil, t.path + ": " + err.Error()
+		return nil, t.text + ": " + err.Error()
 	case len(values) == 0:
-		return nil, t.path + " selects nothing"
+		return nil, t.text + " selects nothing"
 	}
 	shown := make([]string, len(values))
 	for i, value := range values {
 		shown[i] = view.Show(value)
 	}
-	return values, t.path + " is " + strings.Join(shown, ", ")
-}
-
-func selectValues(obj *unstructured.Unstructured, path string) ([]any, error) {
-	// A JSONPath keeps state while it runs, so each call has its own.
-	finder := jsonpath.New("path").AllowMissingKeys(true)
-	if err := finder.Parse(path); err != nil {
-		return nil, err
-	}
-	found, err := finder.FindResults(obj.Object)
-	var values []any
-	for _, value := range slices.Concat(found...) {
-		values = append(values, value.Interface())
-	}
-	return values, err
+	return values, t.text + " is " + strings.Join(shown, ", ")
 }

@@ -67,6 +67,24 @@ var predicateCases = []struct {
 	{`jsonpath={$['status']['phase']}=Running`, true, ""},
 	{`jsonpath={..phase}=Running`, true, ""},
 
+	// Only RFC 9535 has these.
+	{`jsonpath={.status.conditions[?(@.type=="Ready" && @.status=="True")]}`, true, `"type":"Ready"`},
+	{`jsonpath={.status.conditions[?(@.type=="Degraded" && @.status=="True")]}`, false, "selects nothing"},
+	{`jsonpath={$.status.conditions[?@.type=='Ready' || @.type=='Synced'].status}=True`, true, `is "True", "True"`},
+	{`jsonpath=status.conditions[?@.type=='Ready' || @.type=='Degraded'].status=True`, false, `is "True", "False"`},
+	{`jsonpath={.spec.ports[?@.port > 1 && @.open == true].tls}=true`, false, "is true, and is not set in 1 more"},
+	{`jsonpath={.spec.ports[?(!@.tls)].port}=80`, true, "is 80"},
+	{`jsonpath={.spec.ports[?@.tls != true].port}=80`, true, "is 80"},
+	{`jsonpath={$[?length(@.ports) == 2].replicas}=3`, true, "is 3"},
+	{`jsonpath={$[?length(@.ports) > 2]}`, false, "selects nothing"},
+	{`jsonpath={.spec.args[?(length(@) == 4)]}=a==b`, true, `is "a==b"`},
+	{`jsonpath={$[?count(@.ports[?@['open'] == true]) == 2].ratio}=0.5`, true, "is 0.5"},
+	{`jsonpath={.status.conditions[?(match(@.reason, 'As.*'))].type}=Degraded`, true, `is "Degraded"`},
+	{`jsonpath={.status.conditions[?search(@.absent, @.absent)]}`, false, "selects nothing"},
+	{`jsonpath={$[?@.readyReplicas == $.spec.replicas].phase}=Running`, true, `is "Running"`},
+	// In kubectl's dialect, an entry that lacks the field does not match, even under !=.
+	{`jsonpath={.spec.ports[?(@.tls != true)].port}`, false, "selects nothing"},
+
 	{"cel=status.readyReplicas == spec.replicas", true, "status.readyReplicas is 3, spec.replicas is 3"},
 	{"cel=status.absent > 1", false, "status.absent is not set"},
 	{"cel=spec.args[5] == 'x'", false, ""},
@@ -111,7 +129,7 @@ func TestOneMatchingValueIsAFailure(t *testing.T) {
 	obj := sample.Object(t, predicateTarget)
 	for text, want := range map[string]bool{
 		"jsonpath={.spec.ports[*].port}=443": true, "jsonpath={.spec.ports[*].tls}=true": true,
-		"jsonpath={.spec.ports[*].port}=22": false, "condition=Ready": true,
+		"jsonpath={.spec.ports[?@.port==80 || @.tls].port}=443": true, "jsonpath={.spec.ports[*].port}=22": false, "condition=Ready": true,
 	} {
 		if holds, seen := tested(mustParsePredicate(t, text).AsFailure(), obj); holds != want {
 			t.Errorf("%s: got %t, %q", text, holds, seen)
@@ -121,27 +139,28 @@ func TestOneMatchingValueIsAFailure(t *testing.T) {
 
 func TestBadPredicates(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                "write condition=",
-		"Ready":                           "write condition=",
-		"conditions=Ready":                `did you mean "condition"`,
-		"condition=":                      "such as condition=Ready",
-		"condition=Ready=":                "such as condition=Ready",
-		"jsonpath={}":                     "empty",
-		"jsonpath={.a":                    "one path",
-		"jsonpath={.a}{.b}":               "one path",
-		"jsonpath={.a}!=b":                "use cel=",
-		"jsonpath=.a>=1":                  "use cel=",
-		"jsonpath={.a}==b":                "single =",
-		"jsonpath={.a}=''":                "then a value",
-		"jsonpath={.a[0}=b":               "not closed",
-		"jsonpath={.a[x]}":                "invalid array index",
-		"jsonpath={.a[?(@.b='c')]}":       "not =",
-		"jsonpath={.a[?(@.b==Ready)]}":    `"Ready" is neither`,
-		"jsonpath={.a[?(@.b==1&&@.c>2)]}": "one comparison",
-		"cel=":                            "empty",
-		"cel=status.phase = 'a'":          "at 1:14",
-		"cel=staus.ready":                 "start a field with",
-		"cel=1 + 1":                       "gives int",
+		"":                             "write condition=",
+		"Ready":                        "write condition=",
+		"conditions=Ready":             `did you mean "condition"`,
+		"condition=":                   "such as condition=Ready",
+		"condition=Ready=":             "such as condition=Ready",
+		"jsonpath={}":                  "empty",
+		"jsonpath={.a":                 "one path",
+		"jsonpath={.a}{.b}":            "one path",
+		"jsonpath={.a}!=b":             "use cel=",
+		"jsonpath=.a>=1":               "use cel=",
+		"jsonpath={.a}==b":             "single =",
+		"jsonpath={.a}=''":             "then a value",
+		"jsonpath={.a[0}=b":            "not closed",
+		"jsonpath={.a[x]}":             "invalid array index",
+		"jsonpath={.a[?(@.b='c')]}":    "not =",
+		"jsonpath={.a[?(@.b==Ready)]}": `"Ready" is neither`,
+		"jsonpath={.a[?(@.b==1&&)]}":   "not valid by RFC 9535",
+		"jsonpath={.a[?size(@.b)>1]}":  "not valid by RFC 9535",
+		"cel=":                         "empty",
+		"cel=status.phase = 'a'":       "at 1:14",
+		"cel=staus.ready":              "start a field with",
+		"cel=1 + 1":                    "gives int",
 	} {
 		if _, err := Parse(text); problem.ClassOf(err) != problem.Invalid || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
