@@ -16,12 +16,16 @@ import (
 // CheckRestored returns an error if an answer lacks an earlier value that the plan restores, as under an admission policy that holds the patched one.
 func (p Plan) CheckRestored(answer *unstructured.Unstructured) error {
 	var held []fields.Path
+	before, sent, stored := fields.NewFinder(p.Before.Content), fields.NewFinder(p.Write.Content), fields.NewFinder(answer.Object)
 	for _, record := range p.Before.Records {
 		if record.ValuesMissing || p.After.Record(record.Manager) == record {
 			continue
 		}
 		for _, f := range record.Fields {
-			if f.Asked() && f.Changed() && !f.Path.IsKey() && !p.asksFor(f.Path) && isNotRestored(f, p.Before, p.Write.Content, answer) {
+			if !f.Asked() || !f.Changed() || f.Path.IsKey() || p.asksFor(f.Path) {
+				continue
+			}
+			if wanted := f.FoundBy(sent); !wanted.Equal(f.FoundBy(before)) && !wanted.Equal(f.FoundBy(stored)) && isNotRestored(f, p.Before, p.Write.Content, answer) {
 				held = append(held, f.Path)
 			}
 		}
@@ -41,11 +45,10 @@ func (p Plan) asksFor(path fields.Path) bool {
 	})
 }
 
+// isNotRestored judges a field that a write changes, and that the server has stored otherwise than it was sent.
 func isNotRestored(f undo.Field, before undo.State, sent map[string]any, answer *unstructured.Unstructured) bool {
 	wanted, got := f.In(sent), f.In(answer.Object)
 	switch {
-	case wanted.Equal(f.In(before.Content)) || wanted.Equal(got):
-		return false
 	case !wanted.Present && (f.Before.Present || len(before.Owners[f.Path]) == 0):
 		// Somebody else has dropped the field, so its removal restores nothing of the patch's.
 		return false
@@ -94,15 +97,16 @@ func Amend(p *Plan, stored map[string]any) Correction {
 // as it does a node port, or nil if there are none.
 func withAllocatedValues(record *undo.Record, planned, stored map[string]any) *undo.Record {
 	var amended *undo.Record
+	inPlan, inStored := fields.NewFinder(planned), fields.NewFinder(stored)
 	for i, f := range record.Fields {
-		if f.Intent != undo.Implied || f.Form != fields.Leaf || f.Before.Present || !f.After.Equal(f.In(planned)) || f.After.Equal(f.In(stored)) {
+		if f.Intent != undo.Implied || f.Form != fields.Leaf || f.Before.Present || !f.After.Equal(f.FoundBy(inPlan)) || f.After.Equal(f.FoundBy(inStored)) {
 			continue
 		}
 		if amended == nil {
 			amended = new(*record)
 			amended.Fields = slices.Clone(record.Fields)
 		}
-		amended.Fields[i].After = f.In(stored)
+		amended.Fields[i].After = f.FoundBy(inStored)
 	}
 	return amended
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -29,16 +30,18 @@ type conflicts struct {
 func findConflicts(t *trial) conflicts {
 	var found conflicts
 	var removed fields.Path
+	current, next := fields.NewFinder(t.current.Content), fields.NewFinder(t.next.Content)
+	subtrees := sync.OnceValue(t.current.Owners.Subtrees)
 	for _, f := range t.record.Fields {
 		if removed != "" && f.Path.Within(removed) {
 			continue
 		}
-		owners := otherOwners(t, &f)
+		owners := otherOwners(t, &f, f.FoundBy(current), subtrees)
 		if len(owners) > 0 && !f.After.Present {
 			removed = f.Path
 		}
 		for _, manager := range owners.Managers() {
-			found.fields = append(found.fields, Conflict{Change: t.display().changeAt(f.Path, t.current.Content, t.next.Content), Manager: manager, field: f.Path})
+			found.fields = append(found.fields, Conflict{Change: t.display().changeAt(f.Path, current, next), Manager: manager, field: f.Path})
 		}
 		found.owners = found.owners.With(owners...)
 	}
@@ -75,9 +78,9 @@ func (c conflicts) warnings(t *trial) []string {
 }
 
 // otherOwners returns the other managers that own what the patch changes or removes at a field.
-func otherOwners(t *trial, f *undo.Field) fields.Group {
+func otherOwners(t *trial, f *undo.Field, now fields.Cell, subtrees func() fields.Owners) fields.Group {
 	var owners fields.Group
-	switch now := f.In(t.current.Content); {
+	switch {
 	case f.Intent == undo.Displace:
 		// The field has another name in the owner's API version, so only the server can tell that the patch changes it.
 		owners = slices.DeleteFunc(f.Owners.Among(t.current.Owners[f.Path]), func(owner fields.Owner) bool { return owner.APIVersion == t.Ref.APIVersion })
@@ -85,7 +88,7 @@ func otherOwners(t *trial, f *undo.Field) fields.Group {
 	case f.IsValue():
 		owners = slices.Clone(t.current.Owners[f.Path])
 	case !f.After.Present:
-		owners = t.current.Owners.Within(f.Path)
+		owners = slices.Clone(subtrees()[f.Path])
 	}
 	return slices.DeleteFunc(owners, func(owner fields.Owner) bool {
 		return owner.Manager == t.header.Manager || f.Intent == undo.Merge && mergesToo(t, owner.Manager, f.Path)

@@ -60,7 +60,7 @@ func beforeLaterPatches(t trial) (found trial, differs bool) {
 // expandsToPlainValues reports whether server-side apply makes the same of an expanded patch's fields, which saves the second write.
 // A new list entry rules that out, since the server would choose its place.
 func expandsToPlainValues(t *trial, schema fields.Schema) bool {
-	addsEntry := func(path fields.Path) bool { return path.IsEntry() && !valueAt(t.current.Content, path).Present }
+	addsEntry := func(path fields.Path) bool { return path.IsEntry() && !fields.ValueAt(t.current.Content, path).Present }
 	isFirstWrite := t.earlier == nil && t.patch.Subresource == "" && !fields.Equal(t.sent, t.current.Content)
 	onlySets := !fields.HasDirective(t.asked) && len(t.effect.Texts) == 0 && !slices.ContainsFunc(t.effect.Set, addsEntry)
 	if !isFirstWrite || !onlySets || !expand.DependsOnObject(t.patch.Patch) {
@@ -149,7 +149,7 @@ func leadsTo(above, field string) bool {
 func unreachedPaths(today *trial) []fields.Path {
 	paths := slices.Concat(today.effect.Set, slices.Collect(maps.Keys(today.effect.Removed)), slices.Collect(maps.Keys(today.effect.Replaced)))
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path fields.Path) bool {
-		wanted, live := valueAt(today.sent, path), valueAt(today.current.Content, path)
+		wanted, live := fields.ValueAt(today.sent, path), fields.ValueAt(today.current.Content, path)
 		recorded := today.earlier.Field(path)
 		switch {
 		case path.IsKey() || path.IsEntry() && wanted.Present && live.Present:

@@ -47,25 +47,17 @@ func (d display) changes(before, after map[string]any, shape fields.Shape) []Cha
 	differences, _ := fields.Diff(before, after, shape, nil)
 	var changes []Change
 	var whole fields.Path
+	from, to := fields.NewFinder(before), fields.NewFinder(after)
 	for _, f := range differences {
 		switch {
 		case whole != "" && f.Path.Within(whole):
 		case f.Form == fields.List && fields.Reordered(f.Before.Entries(), f.After.Entries()):
 			changes = append(changes, Change{Path: f.Path.String(), From: order(f.Before), To: order(f.After)})
-		case f.IsValue() || f.Path.IsEntry() || isBare(before, f.Path) && isBare(after, f.Path):
-			changes, whole = append(changes, d.changeAt(f.Path, before, after)), f.Path
+		case f.IsValue() || f.Path.IsEntry() || fields.IsEmpty(from.Find(f.Path).Value) && fields.IsEmpty(to.Find(f.Path).Value):
+			changes, whole = append(changes, d.changeAt(f.Path, from, to)), f.Path
 		}
 	}
 	return changes
-}
-
-func valueAt(content map[string]any, path fields.Path) fields.Cell {
-	return fields.Read(content, path, fields.Leaf, nil)
-}
-
-func isBare(content map[string]any, path fields.Path) bool {
-	v, _ := fields.Lookup(content, path)
-	return fields.IsEmpty(v)
 }
 
 func order(list fields.Cell) fields.Cell {
@@ -76,11 +68,8 @@ func order(list fields.Cell) fields.Cell {
 	return fields.Holding(entries)
 }
 
-func (d display) changeAt(path fields.Path, before, after map[string]any) Change {
-	read := func(content map[string]any) fields.Cell {
-		return d.masked(path, valueAt(content, path))
-	}
-	return Change{Path: path.String(), From: read(before), To: read(after)}
+func (d display) changeAt(path fields.Path, before, after *fields.Finder) Change {
+	return Change{Path: path.String(), From: d.masked(path, before.Find(path)), To: d.masked(path, after.Find(path))}
 }
 
 func (d display) masks() bool { return d.secrets != nil && d.ref.IsSecret() }
@@ -133,7 +122,7 @@ func (p Plan) Versions(step *Step) (before, after map[string]any) {
 
 // maskPair hides a value in both versions, but not whether it changes, nor at which paths inside it.
 func maskPair(before, after map[string]any, path fields.Path, inside string) {
-	from, to := valueAt(before, path), valueAt(after, path)
+	from, to := fields.ValueAt(before, path), fields.ValueAt(after, path)
 	fromMask, toMask := object.Mask, object.Mask
 	if from.Present && to.Present && !from.Equal(to) {
 		fromMask, toMask = object.Mask+" (before)", object.Mask+" (after)"

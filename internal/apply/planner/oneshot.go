@@ -94,7 +94,7 @@ func removesFinalizerByIndex(patch *Patch) bool {
 }
 
 func finalizersIn(content map[string]any) []any {
-	return valueAt(content, fields.At("metadata", "finalizers")).Entries()
+	return fields.ValueAt(content, fields.At("metadata", "finalizers")).Entries()
 }
 
 // ServesDeletion reports whether the plan takes finalizers off an object that is being deleted, or finds them gone.

@@ -43,7 +43,7 @@ func (p Plan) patchedParts(f undo.Field) []PatchedField {
 	for _, part := range f.Text.Parts() {
 		live := part.After
 		if !holds {
-			live = valueAt(p.Before.Content, f.Path)
+			live = fields.ValueAt(p.Before.Content, f.Path)
 		}
 		listed = append(listed, PatchedField{
 			Path:    f.Path.String() + " " + part.Path,
@@ -55,7 +55,7 @@ func (p Plan) patchedParts(f undo.Field) []PatchedField {
 }
 
 func (p Plan) patchedField(record *undo.Record, f undo.Field) PatchedField {
-	live := valueAt(p.Before.Content, f.Path)
+	live := fields.ValueAt(p.Before.Content, f.Path)
 	earlier, known := record.ValueBefore(f.Path)
 	if f.Text != nil && live.Present {
 		earlier, f.After = textsAround(f.Text, live)

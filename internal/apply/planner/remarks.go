@@ -29,12 +29,13 @@ func surpriseWarnings(t *trial) []string {
 
 // fieldsGivenUp lists what the patch's earlier version named and this one does not, by whether the earlier value is known.
 func fieldsGivenUp(t *trial) (restored, unknown []fields.Path) {
+	current, next := fields.NewFinder(t.current.Content), fields.NewFinder(t.next.Content)
 	for _, old := range t.earlier.Fields {
 		switch f := t.record.Field(old.Path); {
 		case !old.Asked() || f != nil && f.Asked():
 		case old.Unknown && old.Form == fields.Leaf && !old.Path.IsKey():
 			unknown = append(unknown, old.Path)
-		case (old.Form == fields.Leaf || old.Path.IsEntry()) && !old.In(t.current.Content).Equal(old.In(t.next.Content)):
+		case (old.Form == fields.Leaf || old.Path.IsEntry()) && !old.FoundBy(current).Equal(old.FoundBy(next)):
 			restored = append(restored, old.Path)
 		}
 	}
@@ -81,10 +82,11 @@ func overwriteWarnings(t *trial) []string {
 		return nil
 	}
 	var warnings []string
+	current, next := fields.NewFinder(t.current.Content), fields.NewFinder(t.next.Content)
 	for _, drift := range t.current.Drifted(t.earlier) {
-		change := t.display().changeAt(drift.Path, t.current.Content, t.next.Content)
-		theirs := valueAt(t.current.Content, drift.Path)
-		if !theirs.Present || theirs.Equal(valueAt(t.next.Content, drift.Path)) {
+		change := t.display().changeAt(drift.Path, current, next)
+		theirs := current.Find(drift.Path)
+		if !theirs.Present || theirs.Equal(next.Find(drift.Path)) {
 			continue
 		}
 		writer := "somebody"
@@ -106,9 +108,10 @@ func consequenceNotes(t *trial) []string {
 // idleRemovalWarnings names the removals that remove nothing.
 func idleRemovalWarnings(t *trial) []string {
 	var warnings []string
+	next := fields.NewFinder(t.next.Content)
 	for _, path := range slices.Sorted(maps.Keys(t.effect.Removed)) {
-		after := valueAt(t.next.Content, path)
-		if !path.IsEntry() && !fields.IsEmpty(after.Value) && after.Equal(valueAt(t.unpatched.Content, path)) {
+		after := next.Find(path)
+		if !path.IsEntry() && !fields.IsEmpty(after.Value) && after.Equal(fields.ValueAt(t.unpatched.Content, path)) {
 			warnings = append(warnings, fmt.Sprintf("the server puts %s back as it is: that is its default, or follows from another field", path))
 		}
 	}
@@ -124,12 +127,13 @@ func mutationNotes(t *trial, record *undo.Record) []string {
 		return nil
 	}
 	var notes []string
+	asked := fields.NewFinder(t.asked)
 	for _, f := range record.Fields {
 		if f.Intent != undo.Set || f.Form != fields.Leaf || f.After.Sum != "" {
 			continue
 		}
-		if given, found := fields.Lookup(t.asked, f.Path); found && !kinds.Resembles(fields.Plain(given), f.After.Value) {
-			notes = append(notes, mutationNote(t.display(), f.Path, fields.Holding(given), f.After))
+		if given := asked.Find(f.Path); given.Present && !kinds.Resembles(fields.Plain(given.Value), f.After.Value) {
+			notes = append(notes, mutationNote(t.display(), f.Path, given, f.After))
 		}
 	}
 	return notes

@@ -19,22 +19,23 @@ import (
 // checkMangling refuses a patch that the server takes without complaint, but does not store as it is meant.
 func checkMangling(t *trial) error {
 	var errs []error
+	sent := givenIn(t)
 	for _, f := range t.record.Fields {
-		if fault := manglingOf(t, &f); fault != "" {
+		if fault := manglingOf(t, &f, sent); fault != "" {
 			errs = append(errs, t.errorAt(f.Path, problem.Invalid, "%s: %s", f.Path, fault))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func manglingOf(t *trial, f *undo.Field) string {
+func manglingOf(t *trial, f *undo.Field, sent *fields.Finder) string {
 	if f.Intent == undo.Merge && !f.HoldsIn(t.next.Content) {
 		return "the server does not keep this change; leave it out"
 	}
 	if f.Intent != undo.Set || f.Form != fields.Leaf {
 		return ""
 	}
-	given := givenAt(t, f.Path).Value
+	given := sent.Find(f.Path).Value
 	const why = "; check that this cluster's version and feature gates support it, and that no webhook objects, or leave it out"
 	n, isWhole := given.(int64)
 	switch part, dropped := droppedPart(given, f.After.Value); {
@@ -48,12 +49,12 @@ func manglingOf(t *trial, f *undo.Field) string {
 	return ""
 }
 
-// givenAt returns what the server was given for a field. After a server-side apply, sent is the answer, and only the patch shows that.
-func givenAt(t *trial, path fields.Path) fields.Cell {
+// givenIn returns a Finder for what the server was given. After a server-side apply, sent is the answer, and only the patch shows that.
+func givenIn(t *trial) *fields.Finder {
 	if t.isApplied() {
-		return valueAt(t.asked, path)
+		return fields.NewFinder(t.asked)
 	}
-	return valueAt(t.sent, path)
+	return fields.NewFinder(t.sent)
 }
 
 // droppedPart finds a part of a value that the server has left out. The path to it is empty if that is the whole value.
@@ -102,9 +103,10 @@ func checkFutile(t *trial) error {
 	refuse := func(path fields.Path, fault string) {
 		errs = append(errs, t.errorAt(path, problem.Invalid, "%s: %s", path, fault))
 	}
+	sent, next := givenIn(t), fields.NewFinder(t.next.Content)
 	if names, remedy := kinds.Managed(t.Ref.GroupKind(), t.Ref.Name, t.next.Content); names != nil {
 		path := fields.At(names...)
-		asked, live := givenAt(t, path), valueAt(t.current.Content, path)
+		asked, live := sent.Find(path), fields.ValueAt(t.current.Content, path)
 		bothEmpty := fields.IsEmpty(asked.Value) && fields.IsEmpty(live.Value)
 		if (asked.Present || !t.isApplied()) && !asked.Equal(live) && !bothEmpty {
 			refuse(path, remedy)
@@ -112,10 +114,10 @@ func checkFutile(t *trial) error {
 		}
 	}
 	for _, path := range t.effect.Set {
-		switch given, stored := givenAt(t, path).Value, valueAt(t.next.Content, path); {
+		switch given, stored := sent.Find(path).Value, next.Find(path); {
 		case given == "" && !stored.Present && keepsItsSource(t, path):
 			refuse(path, "the server drops an empty value, so the variable would still be read from its valueFrom; add valueFrom: null to the entry")
-		case isEmptyList(given) && len(stored.Entries()) > 0 && stored.Equal(valueAt(t.current.Content, path)):
+		case isEmptyList(given) && len(stored.Entries()) > 0 && stored.Equal(fields.ValueAt(t.current.Content, path)):
 			refuse(path, "the server ignores an empty list here, and keeps "+show(t.display().masked(path, stored))+"; give the entries that it is to have")
 		}
 	}
@@ -125,7 +127,7 @@ func checkFutile(t *trial) error {
 // keepsItsSource reports whether a path is the value of an environment variable that has a valueFrom, which the patch does not give.
 func keepsItsSource(t *trial, value fields.Path) bool {
 	source := value.Parent().Field("valueFrom")
-	return value.Name() == "value" && valueAt(t.next.Content, source).Present &&
+	return value.Name() == "value" && fields.ValueAt(t.next.Content, source).Present &&
 		!slices.ContainsFunc(t.effect.Set, func(path fields.Path) bool { return path.Within(source) })
 }
 
@@ -146,7 +148,7 @@ func checkLosses(t *trial) error {
 			return err
 		}
 		for _, path := range vanished {
-			if !valueAt(t.sent, path).Present || !valueAt(untouched.Object, path).Present {
+			if !fields.ValueAt(t.sent, path).Present || !fields.ValueAt(untouched.Object, path).Present {
 				errs = append(errs, t.errorAt(path, problem.Invalid,
 					"the server would remove %s, which the patch does not name; if that is meant, remove it in the patch with null or $patch: delete", path))
 			}

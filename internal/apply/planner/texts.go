@@ -21,8 +21,8 @@ func keepTextsInPlace(t *trial) {
 		if earlier == nil || !fields.Equal(earlier.Directive, edit.Directive) {
 			continue
 		}
-		live := valueAt(t.current.Content, path)
-		if kept, holds := expand.TextEditor().Keep(earlier, valueAt(t.unpatched.Content, path), live); holds && fields.Put(t.sent, path, live.Value) {
+		live := fields.ValueAt(t.current.Content, path)
+		if kept, holds := expand.TextEditor().Keep(earlier, fields.ValueAt(t.unpatched.Content, path), live); holds && fields.Put(t.sent, path, live.Value) {
 			t.effect.Texts[path] = kept
 		}
 	}

@@ -138,7 +138,7 @@ func (t *trial) try(method dryRunMethod) error {
 // isPlain is false for a patch that empties a field which has an older name too, since only expanding it clears both.
 func isPlain(t *trial) bool {
 	aliased, _ := kinds.Alias(t.Ref.GroupKind())
-	emptiesAliased := aliased != nil && valueAt(t.asked, fields.At(aliased...)).Value == ""
+	emptiesAliased := aliased != nil && fields.ValueAt(t.asked, fields.At(aliased...)).Value == ""
 	return expand.IsPlain(t.patch.Patch, t.current.Content) && !emptiesAliased && !resizes(t.patch)
 }
 

@@ -55,7 +55,7 @@ func (p Path) FindIn(entries []any) int {
 			given, found := content[key.Name]
 			return found && !value.Equals(value.NewValueInterface(given), key.Value)
 		}
-		return IsWildcard(entry) || isMap && ReadList([]any{entry}).Verb == "" && !slices.ContainsFunc(*element.Key, differs)
+		return IsWildcard(entry) || isMap && !slices.ContainsFunc(*element.Key, differs) && ReadList([]any{entry}).Verb == ""
 	})
 }
 

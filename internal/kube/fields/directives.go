@@ -139,6 +139,9 @@ func (l ListPatch) Deletes(entry any) bool {
 
 // Deleted returns, for each of the Deletions, the entries of a list that it matches.
 func (l ListPatch) Deleted(list []any) [][]any {
+	if len(l.Deletions) == 0 {
+		return nil
+	}
 	near, places := l.DeletionsNear(), PlacesByIdentity(l.Deletions, nil)
 	deleted := make([][]any, len(l.Deletions))
 	for _, entry := range list {

@@ -12,6 +12,8 @@ import (
 type Finder struct {
 	obj   map[string]any
 	lists map[Path]*listIndex
+	// sawPartialKey is set once an entry has been indexed that only Given might find.
+	sawPartialKey bool
 }
 
 // listIndex holds the entries of a list by their steps. Of two entries with one step, it has the first.
@@ -23,7 +25,7 @@ type listIndex struct {
 }
 
 // NewFinder returns a Finder for an object.
-func NewFinder(obj map[string]any) *Finder { return &Finder{obj, map[Path]*listIndex{}} }
+func NewFinder(obj map[string]any) *Finder { return &Finder{obj: obj, lists: map[Path]*listIndex{}} }
 
 // Find is ValueAt.
 func (f *Finder) Find(path Path) Cell {
@@ -36,6 +38,14 @@ func (f *Finder) Find(path Path) Cell {
 	return f.Find(path.Parent()).Key(path.Name())
 }
 
+// Given is the function Given.
+func (f *Finder) Given(path Path) Cell {
+	if found := f.Find(path); found.Present || !f.sawPartialKey {
+		return Cell{Present: found.Value != nil, Value: found.Value}
+	}
+	return Given(f.obj, path)
+}
+
 // indexAround returns the index of the list that an entry belongs in. It makes a new one if that list has been replaced.
 func (f *Finder) indexAround(entry Path) *listIndex {
 	list, index := f.Find(entry.Parent()).Entries(), f.lists[entry.Parent()]
@@ -45,6 +55,7 @@ func (f *Finder) indexAround(entry Path) *listIndex {
 	index = &listIndex{list: list, keys: keyNames(entry.Last()), entries: make(map[string]Cell, len(list))}
 	for _, one := range slices.Backward(list) {
 		index.entries[entryStep(one, index.keys)] = Holding(one)
+		f.sawPartialKey = f.sawPartialKey || IsWildcard(one) || slices.ContainsFunc(index.keys, func(key string) bool { return !Holding(one).Key(key).Present })
 	}
 	index.hasDuplicates, f.lists[entry.Parent()] = len(index.entries) < len(list), index
 	return index

@@ -28,7 +28,7 @@ func TestFinderAndGivenFindListEntries(t *testing.T) {
 		if got := NewFinder(obj).Find(path); !got.Equal(c.found) || !got.Equal(Read(obj, path, Leaf, nil)) {
 			t.Errorf("%s: found %v, want %v", path, got, c.found)
 		}
-		if got := Given(obj, path); !got.Equal(c.given) {
+		if got := Given(obj, path); !got.Equal(c.given) || !got.Equal(NewFinder(obj).Given(path)) {
 			t.Errorf("%s: given %v, want %v", path, got, c.given)
 		}
 	}
