@@ -1,10 +1,16 @@
 package main
 
 import (
-	"github.com/spf13/cobra"
+	"context"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/fleet/patchset"
+	"kpatch.io/kpatch/internal/patch/manifest"
 )
 
 func newApplyCommand(in *invocation) *cobra.Command {
@@ -29,11 +35,31 @@ leave out apiVersion, kind and name. A flag wins over a kpatch.io/ annotation.`,
   # Go from staging to production, with one object of each cluster first
   kpatch apply -f patches/ --contexts staging --contexts 'prod-*' --batch 1,50%`,
 	}
-	r := newRunner(in, cmd, fleet.Apply)
-	r.dialsAhead = true
-	r.addGroup("Targets", r.targetFlags)
-	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.takeOverFlag, r.planFlags, r.memberFlags, r.dryRunFlag, r.rollbackFlag)
-	r.addGroup("Waiting", r.batchFlag, r.waitFlag, r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags)
+	var o command.ApplyOptions
+	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Apply(ctx, env, o) })
+	r.dialsAhead, r.dryRun, r.waiting = true, &o.DryRun, newWaitingFlags(&o.Rollout, &o.Flags)
+	input, apply := inputFlags{&o.Input}, applyFlags{&o}
+	r.addGroup("Targets", input.targets)
+	r.addGroup("Patch", input.patchText, input.identity, input.force, apply.plan, dryRunFlag(&o.DryRun), apply.rollback)
+	r.addGroup("Waiting", r.waiting.batch, input.wait, input.timeout, waitForTargetFlag(&o.WaitForTarget), r.waiting.verdicts)
 	r.addCommonFlags(report.Lines)
 	return cmd
+}
+
+// applyFlags defines the flags that only apply and diff have.
+type applyFlags struct{ *command.ApplyOptions }
+
+func (f applyFlags) plan(flags *pflag.FlagSet) {
+	takeOverFlag(&f.TakeOver)(flags)
+	optionalBool(flags, &f.Flags.ReplaceUnready, "replace-unready",
+		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")
+	inputFlags{&f.Input}.restart(flags)
+	optionalBool(flags, &f.Flags.NoUndo, "no-undo", "Record only paths, not the earlier values that revert restores")
+	flags.Var(checked(&f.Flags.Reason, manifest.CheckReason), "reason", "Keep this `TEXT` with the patch, for status to show")
+	flags.Var(checked(&f.PatchSet, patchset.CheckName), "patch-set", "Make the patches members of the set of this `NAME`")
+	flags.BoolVar(&f.Prune, "prune", false, "Revert the members of the set that the input no longer gives")
+}
+
+func (f applyFlags) rollback(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.RollbackOnFailure, "rollback-on-failure", false, "Undo this run after an error, a failure, a timeout or a signal")
 }

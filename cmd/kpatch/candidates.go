@@ -22,7 +22,7 @@ const completionTime = 3 * time.Second
 func dryRunModes() []string { return []string{"server", "client", "none"} }
 
 // addValueCompletion completes the value of one of kpatch's own flags. Only those that take a file offer files.
-func (r *runner) addValueCompletion(flag *pflag.Flag) {
+func (c *connection) addValueCompletion(cmd *cobra.Command, flag *pflag.Flag) {
 	var words []string
 	directive := cobra.ShellCompDirectiveNoFileComp
 	switch flag.Name {
@@ -38,16 +38,16 @@ func (r *runner) addValueCompletion(flag *pflag.Flag) {
 		words = dryRunModes()
 	case "for", "fail-on":
 		words, directive = []string{"condition=", "jsonpath=", "cel="}, directive|cobra.ShellCompDirectiveNoSpace
-		if flag.Name == "for" && r.cmd.Name() == "wait" {
+		if flag.Name == "for" && cmd.Name() == "wait" {
 			words = append(words, "create", "delete")
 		}
 	}
 	complete := cobra.FixedCompletions(words, directive)
 	if flag.Name == "contexts" {
-		complete = r.connection.completeContexts
+		complete = c.completeContexts
 	}
 	// It fails only for a flag that does not exist or has a completion already.
-	_ = r.cmd.RegisterFlagCompletionFunc(flag.Name, complete)
+	_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete)
 }
 
 // completeContexts completes the last name of a list.
@@ -121,7 +121,7 @@ func (c *connection) ask(ctx context.Context, about question) []string {
 }
 
 func servedKinds(ctx context.Context, connected fleet.Connection) (names []string) {
-	catalog, _ := connected.Client.Catalog(ctx)
+	catalog, _ := connected.Client.Discovery.Catalog(ctx)
 	for _, resource := range catalog.Resources {
 		names = append(names, resource.Name())
 	}
@@ -130,7 +130,7 @@ func servedKinds(ctx context.Context, connected fleet.Connection) (names []strin
 
 func namesOf(kind string) question {
 	return func(ctx context.Context, connected fleet.Connection) (names []string) {
-		resource, err := connected.Client.ResolveName(ctx, kind)
+		resource, err := connected.Client.Discovery.ResolveName(ctx, kind)
 		if err != nil {
 			return nil
 		}

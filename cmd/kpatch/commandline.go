@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command/report"
@@ -14,13 +15,13 @@ import (
 type givenFlag struct{ name, value string }
 
 // givenFlags returns the flags of the command line in order, repeats included.
-func (r *runner) givenFlags() []givenFlag {
+func (in *invocation) givenFlags(cmd *cobra.Command) []givenFlag {
 	// A set of its own, since parsing again would reset the arguments that cobra holds.
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.AddFlagSet(r.cmd.Flags())
+	flags.AddFlagSet(cmd.Flags())
 	var given []givenFlag
 	// It cannot fail, as cobra has parsed the same words.
-	_ = flags.ParseAll(r.args, func(flag *pflag.Flag, value string) error {
+	_ = flags.ParseAll(in.args, func(flag *pflag.Flag, value string) error {
 		given = append(given, givenFlag{flag.Name, value})
 		return nil
 	})
@@ -28,15 +29,15 @@ func (r *runner) givenFlags() []givenFlag {
 }
 
 // commandLine takes the command line apart, so that the report can offer other commands for the same cluster.
-func (r *runner) commandLine() report.CommandLine {
-	line := report.CommandLine{Program: r.program, Args: r.args, Context: *r.connection.Context}
-	for _, flag := range r.givenFlags() {
+func (in *invocation) commandLine(cmd *cobra.Command) report.CommandLine {
+	line := report.CommandLine{Program: in.program, Args: in.args, Context: *in.connection.Context}
+	for _, flag := range in.givenFlags(cmd) {
 		switch flag.name {
 		case "token":
 			line.Args = nil
 		case "context", "namespace":
 		default:
-			if r.cmd.Root().PersistentFlags().Lookup(flag.name) != nil {
+			if cmd.Root().PersistentFlags().Lookup(flag.name) != nil {
 				line.Connection = append(line.Connection, "--"+flag.name+"="+flag.value)
 			}
 		}
@@ -45,9 +46,9 @@ func (r *runner) commandLine() report.CommandLine {
 }
 
 // warnOfRepeatedContext is for the user who takes --context a --context b to mean both.
-func (r *runner) warnOfRepeatedContext(observer fleet.Observer) {
-	last := *r.connection.Context
-	if slices.ContainsFunc(r.givenFlags(), func(flag givenFlag) bool { return flag.name == "context" && flag.value != last }) {
+func (in *invocation) warnOfRepeatedContext(cmd *cobra.Command, observer fleet.Observer) {
+	last := *in.connection.Context
+	if slices.ContainsFunc(in.givenFlags(cmd), func(flag givenFlag) bool { return flag.name == "context" && flag.value != last }) {
 		observer.Warn(fleet.Warning{Text: fmt.Sprintf("--context is given more than once, and only the last, %q, counts; for several clusters, pass --contexts", last)})
 	}
 }

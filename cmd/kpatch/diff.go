@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
 )
@@ -21,11 +24,13 @@ apply. It takes apply's flags for waiting too, and ignores them.`,
   # List the objects that would change
   kpatch diff -f patches/ -o name`,
 	}
-	r := newRunner(in, cmd, fleet.Diff)
-	r.dialsAhead = true
-	r.addGroup("Targets", r.targetFlags, r.waitForTargetFlag, r.timeoutFlag)
-	r.addGroup("Patch", r.patchFlags, r.forceFlag, r.takeOverFlag, r.planFlags, r.memberFlags)
-	r.addGroup(unlistedGroup, r.batchFlag, r.waitFlag, r.verdictFlags, r.rollbackFlag)
+	var o command.DiffOptions
+	r := newRunner(in, cmd, &o.Apply.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Diff(ctx, env, o) })
+	r.dialsAhead, r.waiting = true, newWaitingFlags(&o.Apply.Rollout, &o.Apply.Flags)
+	input, apply := inputFlags{&o.Apply.Input}, applyFlags{&o.Apply}
+	r.addGroup("Targets", input.targets, waitForTargetFlag(&o.Apply.WaitForTarget), input.timeout)
+	r.addGroup("Patch", input.patchText, input.identity, input.force, apply.plan)
+	r.addGroup(unlistedGroup, r.waiting.batch, input.wait, r.waiting.verdicts, apply.rollback)
 	r.addCommonFlags(report.Diffs)
 	return cmd
 }

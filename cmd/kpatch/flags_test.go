@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
@@ -28,12 +29,13 @@ func TestOnlyGivenFlagsOverrideAnnotations(t *testing.T) {
 		"--for cel=spec.a==[1,2]":   {For: []predicate.Predicate{mustParse(t, "cel=spec.a==[1,2]")}},
 		"--fail-on condition=Stuck": {FailOn: []predicate.Predicate{mustParse(t, "condition=Stuck")}},
 	} {
-		r := newRunner(&invocation{connection: newConnection()}, &cobra.Command{}, nil)
-		r.addGroup("All", r.patchFlags, r.forceFlag, r.planFlags, r.waitFlag, r.timeoutFlag, r.verdictFlags)
+		var o command.ApplyOptions
+		r, input := newRunner(&invocation{connection: newConnection()}, &cobra.Command{}, &o.Input, nil), inputFlags{&o.Input}
+		r.addGroup("All", input.identity, input.force, applyFlags{&o}.plan, input.wait, input.timeout, newWaitingFlags(&o.Rollout, &o.Flags).verdicts)
 		if err := r.cmd.ParseFlags(strings.Fields(line)); err != nil {
 			t.Errorf("%s: %v", line, err)
 		}
-		if diff := cmp.Diff(want, r.request.Flags, cmp.Transformer("text", predicate.Predicate.String)); diff != "" {
+		if diff := cmp.Diff(want, o.Flags, cmp.Transformer("text", predicate.Predicate.String)); diff != "" {
 			t.Errorf("%s: %s", line, diff)
 		}
 	}

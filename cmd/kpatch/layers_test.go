@@ -8,7 +8,7 @@ import (
 )
 
 // groups are the folders of internal/, from the top of the design to the bottom.
-var groups = []string{"command", "run", "fleet", "render", "apply", "patch", "wait", "kube", "kinds", "yamldoc", "problem"}
+var groups = []string{"command", "fleet", "render", "apply", "patch", "wait", "kube", "kinds", "yamldoc", "problem"}
 
 func TestImportsGoOneWay(t *testing.T) {
 	const prefix = "kpatch.io/kpatch/internal/"

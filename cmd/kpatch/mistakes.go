@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -88,7 +88,7 @@ func checkDetachedValues(flags *pflag.FlagSet, args []string) error {
 // checkPatchFile refuses kubectl's -f MANIFEST --patch-file PATCH. With a target among the arguments, -f cannot be meant as one.
 func checkPatchFile(flags *pflag.FlagSet, targets []string) error {
 	if flags.Changed("filename") && flags.Changed("patch-file") && len(targets) == 0 {
-		return fleet.FileIsNoTarget("--patch-file")
+		return command.FileIsNoTarget("--patch-file")
 	}
 	return nil
 }

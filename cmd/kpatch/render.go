@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
 )
@@ -36,12 +38,14 @@ and -n gives the namespace of the patches that name none.`,
 			return nil
 		},
 	}
-	r := newRunner(in, cmd, fleet.Render)
+	var o command.RenderOptions
+	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Render(ctx, env, o) })
+	input := inputFlags{&o.Input}
 	r.output.Layout, cmd.ValidArgsFunction = report.Manifests, cobra.NoFileCompletions
-	r.addGroup("Targets", r.targetFlags)
+	r.addGroup("Targets", input.targets)
 	cmd.Flags().Lookup("filename").Usage = "Read patches from a `FILE` or a folder (repeatable)"
-	r.addGroup("Patch", r.patchTextFlags)
-	r.addGroup(unlistedGroup, r.identityFlags, r.forceFlag)
+	r.addGroup("Patch", input.patchText)
+	r.addGroup(unlistedGroup, input.identity, input.force)
 	r.addGroup("Output", func(flags *pflag.FlagSet) {
 		flags.BoolVarP(&r.output.Quiet, "quiet", "q", false, "Print no warnings and no notes")
 	})

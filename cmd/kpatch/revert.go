@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/fleet/patchset"
 )
 
 func newRevertCommand(in *invocation) *cobra.Command {
@@ -23,18 +27,20 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
   # See what undoing a patch would change, by the name that status shows
   kpatch revert deploy/web --name scale --dry-run`,
 	}
-	r := newRunner(in, cmd, fleet.Revert)
-	r.addGroup("Targets", r.targetFlags)
-	r.addGroup("Patch", r.patchFlags, r.takeOverFlag, r.dryRunFlag, func(flags *pflag.FlagSet) {
-		r.patchSetFlag("Take back every member of the set of this `NAME`")(flags)
-		flags.BoolVar(&r.request.AllPatches, "all-patches", false, "Take back every patch on the targets")
-		flags.BoolVar(&r.request.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
-		optionalBool(flags, &r.request.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
-		r.restartFlag(flags)
-		flags.BoolVar(&r.request.Overwrite, "overwrite", false, "Restore even the fields that somebody has changed since the patch")
+	var o command.RevertOptions
+	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Revert(ctx, env, o) })
+	r.dryRun, r.waiting = &o.DryRun, newWaitingFlags(&o.Rollout, &o.Flags)
+	input := inputFlags{&o.Input}
+	r.addGroup("Targets", input.targets)
+	r.addGroup("Patch", input.patchText, input.identity, takeOverFlag(&o.TakeOver), dryRunFlag(&o.DryRun), func(flags *pflag.FlagSet) {
+		flags.Var(checked(&o.PatchSet, patchset.CheckName), "patch-set", "Take back every member of the set of this `NAME`")
+		flags.BoolVar(&o.AllPatches, "all-patches", false, "Take back every patch on the targets")
+		flags.BoolVar(&o.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
+		optionalBool(flags, &o.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
+		input.restart(flags)
+		flags.BoolVar(&o.Overwrite, "overwrite", false, "Restore even the fields that somebody has changed since the patch")
 	})
-	r.addGroup("Waiting", r.batchFlag, r.waitFlag, r.timeoutFlag, r.verdictFlags)
-	r.addGroup(unlistedGroup, r.forceFlag)
+	r.addGroup("Waiting", r.waiting.batch, input.wait, input.timeout, r.waiting.verdicts)
 	r.addCommonFlags(report.Lines)
 	return cmd
 }

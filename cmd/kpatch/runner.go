@@ -3,64 +3,95 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
-	"kpatch.io/kpatch/internal/problem"
 )
 
-// runner turns a command's flags into a request, runs it, and reports the outcome.
+// A runner gives a command what it runs in: its clusters and its reporter. It has the flags for those two.
 type runner struct {
 	*invocation
 	cmd  *cobra.Command
-	verb func(context.Context, fleet.Env, fleet.Request) fleet.Outcome
+	verb func(context.Context, fleet.Env) fleet.Outcome
 
-	request     fleet.Request
-	output      report.Options
-	contexts    []string
-	ruleFiles   []string
-	concurrency int
-	showSecrets bool
-	// verifyCommand is empty without --verify.
-	verifyCommand string
+	// input and dryRun point into the command's options. A command that does not wait has waiting flags that nothing sets.
+	input   *command.Input
+	dryRun  *fleet.DryRun
+	waiting *waitingFlags
 	// dialsAhead is set for a command that always needs the cluster after it has read its files.
 	dialsAhead bool
+
+	output      report.Options
+	showSecrets bool
+	contexts    []string
+	concurrency int
 }
 
-// newRunner makes cmd run verb.
-func newRunner(in *invocation, cmd *cobra.Command, verb func(context.Context, fleet.Env, fleet.Request) fleet.Outcome) *runner {
-	r := &runner{invocation: in, cmd: cmd, verb: verb, concurrency: cluster.DefaultConcurrency}
-	r.request = fleet.Request{Grace: fleet.DefaultGrace, DefaultStableFor: fleet.DefaultStableFor, FailFast: true}
+// newRunner makes cmd run verb, once the arguments are in input.
+func newRunner(in *invocation, cmd *cobra.Command, input *command.Input, verb func(context.Context, fleet.Env) fleet.Outcome) *runner {
+	r := &runner{invocation: in, cmd: cmd, verb: verb, input: input, concurrency: cluster.DefaultConcurrency}
+	r.dryRun, r.waiting = new(fleet.NoDryRun), &waitingFlags{Rollout: &fleet.Rollout{}}
 	cmd.RunE, cmd.ValidArgsFunction = r.run, in.connection.completeTargets
 	cmd.Flags().SortFlags = false
 	return r
 }
 
+// addGroup adds flags that help shows under one heading, in the order of their definition.
+func (r *runner) addGroup(group string, definitions ...flagDefinition) {
+	flags := pflag.NewFlagSet(group, pflag.ContinueOnError)
+	flags.SortFlags = false
+	for _, define := range definitions {
+		define(flags)
+	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		putInGroup(flag, group)
+		flag.Hidden = flag.Hidden || group == unlistedGroup
+	})
+	r.cmd.Flags().AddFlagSet(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { r.connection.addValueCompletion(r.cmd, flag) })
+}
+
+// addCommonFlags ends the flags of every command that runs.
+func (r *runner) addCommonFlags(layout report.Layout) {
+	r.output.Layout = layout
+	r.addGroup("Output", func(flags *pflag.FlagSet) {
+		flags.VarP(parsed(&r.output.Format, parseFormat), "output", "o", "Print the results in a `FORMAT`: json, yaml or name")
+		flags.BoolVarP(&r.output.Quiet, "quiet", "q", false, "Print only errors, and what -o asks for")
+		flags.BoolVar(&r.showSecrets, "show-secrets", false, "Do not mask the values of Secrets")
+	})
+	r.addGroup(connectionGroup, func(flags *pflag.FlagSet) {
+		flags.StringArrayVar(&r.contexts, "contexts", nil, "Run in these `CONTEXTS` side by side: names or globs, with commas. Each repeat of the flag is a later stage")
+		flags.Var(parsed(&r.concurrency, parseConcurrency), "concurrency", "Work on `N` objects at once in each cluster (default "+strconv.Itoa(cluster.DefaultConcurrency)+")")
+	})
+}
+
 func (r *runner) run(cmd *cobra.Command, args []string) error {
 	stages, stagesErr := r.connection.stages(r.contexts)
 	if err := errors.Join(checkDetachedValues(cmd.Flags(), r.args), checkPatchFile(cmd.Flags(), args),
-		r.connection.check(), stagesErr, r.readRules(), r.readDefaultMargin()); err != nil {
+		r.connection.check(), stagesErr, r.waiting.readRules(), r.waiting.readDefaultMargin()); err != nil {
 		return err
 	}
-	r.request.Targets, r.request.Namespace, r.request.Input.Stdin = args, *r.connection.Namespace, r.In
+	r.input.Targets, r.input.Namespace, r.input.Patches.Stdin = args, *r.connection.Namespace, r.In
 	reporter := r.newReporter()
-	r.warnOfRepeatedContext(reporter)
+	r.warnOfRepeatedContext(cmd, reporter)
 	defer context.AfterFunc(cmd.Context(), func() {
 		reporter.Warn(fleet.Warning{Text: "stopping; a second signal exits at once, with no report"})
 	})()
-	env := fleet.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Verify: verifier(r.verifyCommand, reporter), Began: r.began}
+	env := fleet.Env{Stages: stages, Secrets: reporter.Secrets, Observer: reporter, Verify: verifier(r.waiting.verifyCommand, reporter), Began: r.began}
 	env.Connect = func(context string) (fleet.Connection, error) { return r.connect(context, reporter) }
-	if r.dialsAhead && len(stages) == 0 && len(r.request.Input.Files) > 0 && !r.readsStdin() && r.request.DryRun != fleet.ClientDryRun {
+	if r.dialsAhead && len(stages) == 0 && len(r.input.Patches.Files) > 0 && !r.readsStdin() && *r.dryRun != fleet.ClientDryRun {
 		env.Connect = dialedAhead(env.Connect(""))
 	}
-	return exitCode(reporter.Finish(r.verb(cmd.Context(), env, r.request)))
+	return exitCode(reporter.Finish(r.verb(cmd.Context(), env)))
 }
 
 // dialedAhead has a connection's first round trip pass while the files are read. Its error waits, so that theirs come first.
@@ -71,28 +102,12 @@ func dialedAhead(connection fleet.Connection, err error) func(string) (fleet.Con
 	return func(string) (fleet.Connection, error) { return connection, err }
 }
 
-// stableForVariable sets the default of --stable-for, so that one line can do it for a whole pipeline.
-const stableForVariable = "KPATCH_STABLE_FOR"
-
-func (r *runner) readDefaultMargin() error {
-	text := os.Getenv(stableForVariable)
-	if text == "" {
-		return nil
-	}
-	margin, err := parseStableFor(text)
-	if err != nil {
-		return problem.New(problem.Invalid, "bad value %q in $%s: %w", text, stableForVariable, err)
-	}
-	r.request.DefaultStableFor = *margin
-	return nil
-}
-
-func (r *runner) readsStdin() bool { return slices.Contains(r.request.Input.Files, "-") }
+func (r *runner) readsStdin() bool { return slices.Contains(r.input.Patches.Files, "-") }
 
 func (r *runner) newReporter() *report.Reporter {
 	options := r.output
-	options.DryRun, options.AllNamespaces = r.request.DryRun, r.request.AllNamespaces || r.request.NamespaceSelector != nil
-	options.Began, options.GitHub, options.CommandLine = r.began, report.DetectGitHub(), r.commandLine()
+	options.DryRun, options.AllNamespaces = *r.dryRun, r.input.AllNamespaces || r.input.NamespaceSelector != nil
+	options.Began, options.GitHub, options.CommandLine = r.began, report.DetectGitHub(), r.commandLine(r.cmd)
 	if !r.showSecrets {
 		options.Secrets = &object.Redactor{}
 	}

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/fleet/patchset"
 )
 
 func newStatusCommand(in *invocation) *cobra.Command {
@@ -21,14 +25,16 @@ no target, it scans the namespace. The exit code is 1 if one is not in place.`,
   # Check in CI that nothing has overwritten a folder of patches
   kpatch status -f patches/`,
 	}
-	r := newRunner(in, cmd, fleet.Status)
-	r.addGroup("Targets", r.targetFlags, r.timeoutFlag)
-	r.addGroup("Patch", r.patchFlags, func(flags *pflag.FlagSet) {
-		r.patchSetFlag("Show the members of the set of this `NAME`; with -f, those that the input no longer gives are orphaned")(flags)
-		optionalBool(flags, &r.request.Flags.Restart, "restart", "Expect that the readers of a patched ConfigMap or Secret were restarted")
+	var o command.StatusOptions
+	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Status(ctx, env, o) })
+	input := inputFlags{&o.Input}
+	r.addGroup("Targets", input.targets, input.timeout)
+	r.addGroup("Patch", input.patchText, input.identity, func(flags *pflag.FlagSet) {
+		flags.Var(checked(&o.PatchSet, patchset.CheckName), "patch-set", "Show the members of the set of this `NAME`; with -f, those that the input no longer gives are orphaned")
+		optionalBool(flags, &o.Flags.Restart, "restart", "Expect that the readers of a patched ConfigMap or Secret were restarted")
 	})
 	r.addGroup("Output", func(flags *pflag.FlagSet) {
-		flags.BoolVar(&r.request.Fields, "fields", false, "List each patched field with its earlier, wanted and live value, and its owners")
+		flags.BoolVar(&o.Fields, "fields", false, "List each patched field with its earlier, wanted and live value, and its owners")
 	})
 	r.addCommonFlags(report.Table)
 	return cmd

@@ -10,19 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
-
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
 )
 
 // lingerTime is how long kpatch waits for a check to stop, and for the output of a program that it has left running.
 const lingerTime = 2 * time.Second
-
-func (r *runner) verifyFlag(flags *pflag.FlagSet) {
-	flags.Var(checked(&r.verifyCommand, func(string) error { return nil }), "verify",
-		"Run this shell `COMMAND` when the waits of each batch have passed, and fail if it does. It gets the batch's -o json on stdin, and $KPATCH_CONTEXT")
-}
 
 // verifier returns the function that runs a command as the user's check, or nil if there is no command.
 func verifier(command string, reporter *report.Reporter) func(context.Context, fleet.Check) error {

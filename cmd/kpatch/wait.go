@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
 )
@@ -25,10 +28,14 @@ whole manifests. Nothing is written.`,
   # Try a rule on saved objects
   kpatch wait --local --rules rules.yaml -f databases.yaml`,
 	}
-	r := newRunner(in, cmd, fleet.Wait)
-	r.addGroup("Targets", r.targetFlags)
-	r.addGroup("Waiting", r.timeoutFlag, r.waitForTargetFlag, r.verdictFlags, func(flags *pflag.FlagSet) {
-		flags.BoolVar(&r.request.Local, "local", false, "Judge the objects in the files as they stand, once, with no cluster")
+	var o command.WaitOptions
+	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Wait(ctx, env, o) })
+	r.waiting = newWaitingFlags(&o.Rollout, &o.Flags)
+	r.waiting.onlyWaits = true
+	input := inputFlags{&o.Input}
+	r.addGroup("Targets", input.targets)
+	r.addGroup("Waiting", input.timeout, waitForTargetFlag(&o.WaitForTarget), r.waiting.verdicts, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&o.Local, "local", false, "Judge the objects in the files as they stand, once, with no cluster")
 	})
 	r.addCommonFlags(report.Verdicts)
 	return cmd

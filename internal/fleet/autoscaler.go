@@ -16,7 +16,7 @@ import (
 
 // warnOfAutoscalers names the HorizontalPodAutoscaler that would undo a change of replicas within seconds, after the wait has ended.
 // It is only advice, so autoscalers that cannot be read are passed over.
-func (c *clusterRun) warnOfAutoscalers(ctx context.Context) {
+func warnOfAutoscalers(ctx context.Context, c *Cluster) {
 	scaled := map[string][]*target{}
 	for _, t := range where(c.targets, (*target).changesReplicas) {
 		scaled[t.ref.Namespace] = append(scaled[t.ref.Namespace], t)
@@ -28,8 +28,8 @@ func (c *clusterRun) warnOfAutoscalers(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, adviceTime)
 	defer cancel()
-	c.Client.Each(len(namespaces), func(i int) {
-		list, _ := c.Client.List(ctx, autoscalers, namespaces[i], metav1.ListOptions{})
+	c.connection.Client.Each(len(namespaces), func(i int) {
+		list, _ := c.connection.Client.List(ctx, autoscalers, namespaces[i], metav1.ListOptions{})
 		scalers := map[targetKey]string{}
 		for _, autoscaler := range list.Items {
 			scalers[keyOf(scaleTargetOf(autoscaler))] = autoscaler.GetName()

@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/fleet/restart"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
@@ -22,33 +24,41 @@ func (e *entry) wantsWait() bool { return e.settings.Wait == nil || *e.settings.
 
 func (t *target) wantsWait() bool { return slices.ContainsFunc(t.entries, (*entry).wantsWait) }
 
+func (t *target) replacesUnready() bool {
+	return slices.ContainsFunc(t.entries, func(e *entry) bool { return isSet(e.settings.ReplaceUnready) })
+}
+
 // A termsFunc says what a target is awaited for, and what the run has just done to it, if anything.
-type termsFunc func(job, *target) (wait.Target, Action)
+type termsFunc func(*target) (wait.Target, Action)
 
 // termsOf joins what some entries of a target ask of its wait: every condition, the latest deadline and the widest margin.
-func termsOf(j job, t *target, entries []*entry) wait.Target {
+func termsOf(t *target, entries []*entry) wait.Target {
+	job := t.cluster.run.job
 	terms := wait.Target{Resource: t.resource, Ref: t.ref, Live: t.live, Selection: t.selection}
 	for _, e := range entries {
 		// A patch's own conditions describe the patched object, so they do not count when the patch is taken back.
 		if !e.action.undoes() {
 			terms.For, terms.FailOn = append(terms.For, e.settings.For...), append(terms.FailOn, e.settings.FailOn...)
 		}
-		if deadline := j.deadlines.of(e.source); deadline.After(terms.Deadline) {
+		if deadline := t.cluster.run.deadlines.of(e.source); deadline.After(terms.Deadline) {
 			terms.Deadline = deadline
 		}
-		terms.StableFor = max(terms.StableFor, *cmp.Or(e.settings.StableFor, &j.DefaultStableFor))
+		terms.StableFor = max(terms.StableFor, *cmp.Or(e.settings.StableFor, &job.DefaultStableFor))
 		// A pipeline that has shortened the default has asked for speed. One that has lengthened it has not asked for less care.
-		terms.AwaitProbes = terms.AwaitProbes || e.settings.StableFor == nil && j.DefaultStableFor >= DefaultStableFor
+		terms.AwaitProbes = terms.AwaitProbes || e.settings.StableFor == nil && job.DefaultStableFor >= DefaultStableFor
 	}
 	// --for is about the objects that the user has named, not those that are restarted or pruned along with them.
-	isNamed := func(e *entry) bool { return e.derived == nil && (!j.Prune || e.action != Reverted) }
-	if len(j.Flags.For) > 0 && slices.ContainsFunc(entries, isNamed) {
-		terms.For = j.Flags.For
+	isNamed := func(e *entry) bool {
+		_, isPruned := e.subject.(*planner.Prune)
+		return e.restart == nil && !isPruned
+	}
+	if len(job.Flags.For) > 0 && slices.ContainsFunc(entries, isNamed) {
+		terms.For = job.Flags.For
 	}
 	terms.For = conditionsOn(t, terms.For)
 	terms.Endpoints.Await = slices.ContainsFunc(terms.For, predicate.Predicate.IsEndpoints)
-	if len(j.Flags.FailOn) > 0 {
-		terms.FailOn = j.Flags.FailOn
+	if len(job.Flags.FailOn) > 0 {
+		terms.FailOn = job.Flags.FailOn
 	}
 	if t.plan != nil {
 		terms.Resource, terms.Ref, terms.Live, terms.Verify = t.plan.Resource, t.plan.Ref, t.plan.Latest, t.plan.Verify
@@ -56,13 +66,13 @@ func termsOf(j job, t *target, entries []*entry) wait.Target {
 	return terms
 }
 
-func termsAfterWrite(j job, t *target) (wait.Target, Action) {
-	terms := termsOf(j, t, where(t.entries, (*entry).wantsWait))
+func termsAfterWrite(t *target) (wait.Target, Action) {
+	terms := termsOf(t, where(t.entries, (*entry).wantsWait))
 	terms.Applying, terms.WriteBegan, terms.Undone = true, t.writeBegan, t.undone
-	terms.Recorded, terms.Doubt = recordedOn(t.plan), t.doubt()
+	terms.Recorded, terms.Doubt = recordedOn(t.plan), restart.Doubt(t.staleReaders)
 	// An earlier batch may have left this target some endpoints to answer for.
 	terms.Endpoints.Keep = t.terms.Endpoints.Keep
-	terms.ReplaceUnready = slices.ContainsFunc(t.entries, func(e *entry) bool { return isSet(e.settings.ReplaceUnready) })
+	terms.ReplaceUnready = t.replacesUnready()
 	switch {
 	case t.plan.Outcome != apply.Written:
 		return terms, Unchanged
@@ -77,7 +87,7 @@ func termsAfterWrite(j job, t *target) (wait.Target, Action) {
 func appliedRecords(plan *apply.Result) []*undo.Record {
 	var records []*undo.Record
 	for _, step := range plan.Steps {
-		if !step.Reverts && step.Patch != nil && step.Record != nil {
+		if !step.Reverts && step.Subject != nil && step.Record != nil {
 			records = append(records, step.Record)
 		}
 	}
@@ -101,59 +111,55 @@ func recordedOn(plan *apply.Result) verdict.Recorded {
 	return recorded
 }
 
-func (j job) waitOptions() wait.Options {
-	return wait.Options{Grace: j.Grace, FailFast: j.FailFast, Strict: j.Strict, AwaitOldPods: j.WaitForOldPods, Rules: j.Rules}
-}
-
 // await waits for some targets, and leaves each with its result. It reports whether any was not ready at once.
-func await(ctx context.Context, j job, targets []*target, termsFor termsFunc) (lasted bool) {
+func (r *Run) await(ctx context.Context, targets []*target, termsFor termsFunc) (lasted bool) {
 	var waits []clusterWait
 	for _, group := range byCluster(targets) {
 		shown := make([]Awaited, len(group))
 		for i, t := range group {
 			shown[i] = Awaited{Ref: t.ref, Context: t.cluster.name}
-			t.terms, shown[i].Action = termsFor(j, t)
+			t.terms, shown[i].Action = termsFor(t)
 		}
 		assignEndpoints(group)
-		waits = append(waits, waitForReadiness(j, group, shown, wait.Until))
+		waits = append(waits, waitForReadiness(group, shown, wait.Until))
 	}
-	return waitTogether(ctx, j.Observer, waits)
+	return waitTogether(ctx, r.env.Observer, waits)
 }
 
 // awaitAgain looks at those of the targets that have passed a wait, and waits for any that has relapsed.
 // They have until the last deadline of the batch whose turn it is.
-func awaitAgain(ctx context.Context, j job, targets []*target) {
+func (r *Run) awaitAgain(ctx context.Context, targets []*target) {
 	var waits []clusterWait
 	for _, group := range byCluster(where(targets, func(t *target) bool { return t.waited != nil && !t.waited.Left })) {
 		shown, earlier := make([]Awaited, len(group)), make([]wait.Result, len(group))
 		for i, t := range group {
 			shown[i], earlier[i] = Awaited{Ref: t.ref, Context: t.cluster.name, Again: true}, *t.waited
-			t.terms.Deadline = j.deadlines.last()
+			t.terms.Deadline = r.deadlines.last()
 		}
 		again := func(ctx context.Context, client *cluster.Client, terms []wait.Target, options wait.Options) []wait.Result {
 			return wait.Again(ctx, client, terms, earlier, options)
 		}
-		waits = append(waits, waitForReadiness(j, group, shown, again))
+		waits = append(waits, waitForReadiness(group, shown, again))
 	}
-	waitTogether(ctx, j.Observer, waits)
+	waitTogether(ctx, r.env.Observer, waits)
 }
 
 type untilFunc func(context.Context, *cluster.Client, []wait.Target, wait.Options) []wait.Result
 
 // waitForReadiness returns the wait for some targets of one cluster, on the terms that each has.
-func waitForReadiness(j job, targets []*target, shown []Awaited, until untilFunc) clusterWait {
+func waitForReadiness(targets []*target, shown []Awaited, until untilFunc) clusterWait {
 	c, terms := targets[0].cluster, make([]wait.Target, len(targets))
 	for i, t := range targets {
 		terms[i] = t.terms
 	}
-	return clusterWait{c, shown, func(ctx context.Context, rows *rows) (stopsOthers bool) {
-		options := j.waitOptions()
+	return clusterWait{shown, func(ctx context.Context, rows *rows) (stopsOthers bool) {
+		options := c.run.job.Wait
 		options.OnChange, options.OnJoin, options.OnLeave = rows.progress, rows.add, rows.drop
-		results := until(ctx, c.Client, terms, options)
+		results := until(ctx, c.connection.Client, terms, options)
 		for i, t := range targets {
 			t.waited = &results[i]
 		}
-		c.addNewcomers(j, results[len(targets):])
-		return j.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
+		addNewcomers(c, results[len(targets):])
+		return options.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
 	}}
 }

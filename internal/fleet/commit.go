@@ -2,9 +2,11 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/kinds"
 )
 
@@ -18,6 +20,58 @@ const (
 	stopAtFirstError onError = iota
 	writeAllTheRest
 )
+
+// Write writes the plans batch by batch, and waits for each batch before it begins the next.
+func (r *Run) Write(ctx context.Context) Outcome {
+	r.rollOut(ctx, r.turnsWith(r.writeAndAwait))
+	var targets []*target
+	for _, c := range r.clusters {
+		targets = append(targets, c.targets...)
+	}
+	settleOwedRestarts(ctx, targets)
+	return r.outcome(ctx, eachStep(asWritten))
+}
+
+// writeAndAwait waits only if the whole batch was written.
+func (r *Run) writeAndAwait(ctx context.Context, targets []*target) (lasted bool) {
+	written := writeBatch(ctx, r.deadlines, targets)
+	warnOf(written, stepWarnings)
+	warnOf(where(written, func(t *target) bool { return t.plan.Outcome != apply.NotWritten }), stepConsequences)
+	if ctx.Err() != nil || slices.ContainsFunc(written, (*target).blocked) {
+		return false
+	}
+	var awaited []*target
+	for _, t := range written {
+		switch {
+		case t.vanished() || t.plan.ServesDeletion():
+		case t.wantsWait():
+			awaited = append(awaited, t)
+		case len(r.job.Flags.For)+len(r.job.Flags.FailOn) > 0:
+			t.cluster.warn(t.ref, "is not waited for, so --for and --fail-on are not checked")
+		case len(r.job.Batches) > 0:
+			t.cluster.warn(t.ref, "is not waited for, so it cannot hold back the batches after its own")
+		}
+	}
+	return r.await(ctx, awaited, termsAfterWrite)
+}
+
+// writeBatch returns the targets that were not written through another context.
+// It lists the readers of configuration meanwhile, since that list decides only what is said afterwards.
+func writeBatch(ctx context.Context, d deadlines, targets []*target) []*target {
+	reading, cancel := d.bound(ctx)
+	defer cancel()
+	awaitReaders := prefetchReaders(reading, targets)
+	written := where(targets, (*target).isFirst)
+	commit(ctx, d, written, stopAtFirstError)
+	if len(written) < len(targets) && ctx.Err() == nil && !slices.ContainsFunc(written, (*target).blocked) {
+		written = append(written, commitDuplicates(ctx, d, slices.DeleteFunc(slices.Clone(targets), (*target).isFirst))...)
+	}
+	awaitReaders()
+	if ctx.Err() == nil {
+		nameMissedReaders(reading, where(written, func(t *target) bool { return t.plan.Outcome == apply.Written || !t.plan.Changes() }))
+	}
+	return written
+}
 
 // commit writes the plans concurrently. After a signal it begins no more.
 func commit(ctx context.Context, d deadlines, targets []*target, policy onError) {

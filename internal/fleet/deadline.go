@@ -14,8 +14,8 @@ const (
 	lastAnswerTime = 5 * time.Second
 	// adviceTime bounds the reads whose failure costs only a warning.
 	adviceTime = 3 * time.Second
-	// lastCallTime is how long a rollback tries to reach one of several clusters before it goes on with the others.
-	lastCallTime = 30 * time.Second
+	// reachTime is how long a rollback tries to reach one of several clusters before it goes on with the others.
+	reachTime = 30 * time.Second
 	// settleTime bounds the last write to the inventory of a patch set, which follows even a timeout or a signal.
 	settleTime = 30 * time.Second
 	// leastRollbackTime is how long the writes of a rollback are retried, however short the timeout is.
@@ -35,6 +35,9 @@ type deadlines struct {
 
 func newDeadlines(start time.Time, flags manifest.Settings, patches []*manifest.Patch) deadlines {
 	d := deadlines{start: start, flag: flags.Timeout}
+	if len(patches) == 0 {
+		d.longest = d.timeoutOf(&manifest.Patch{})
+	}
 	for _, patch := range patches {
 		d.longest = max(d.longest, d.timeoutOf(patch))
 	}

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/object"
@@ -23,36 +23,34 @@ var allServices = verdict.Set{APIVersion: "v1", Kind: "Service"}
 
 // An endpointSurvey finds out, before anything is written, which Services a run could leave with no endpoints.
 type endpointSurvey struct {
-	cluster *clusterRun
+	cluster *Cluster
 	targets []*target
 	read    wait.SetReader
 	guesses sync.WaitGroup
 }
 
 // surveyEndpoints begins the reads that the patches will probably call for, so that they go side by side with the dry runs.
-func (c *clusterRun) surveyEndpoints(ctx context.Context) *endpointSurvey {
+func surveyEndpoints(ctx context.Context, c *Cluster) *endpointSurvey {
 	s := &endpointSurvey{cluster: c, targets: where(c.targets, func(t *target) bool { return t.ref.Namespace != "" && t.answersForEndpoints() })}
-	s.read = wait.NewSetReader(ctx, c.Client, len(where(s.targets, func(t *target) bool { return endpoints.IsService(t.live) })))
+	s.read = wait.NewSetReader(ctx, c.connection.Client, len(where(s.targets, func(t *target) bool { return endpoints.IsService(t.live) })))
 	var guessed []endpoints.Change
 	for _, t := range s.targets {
 		var outlines []map[string]any
 		for _, e := range where(t.entries, (*entry).appliesPatch) {
-			outlines = append(outlines, e.patch.Outline())
+			outlines = append(outlines, e.patch().Outline())
 		}
 		change := endpoints.GuessChange(t.live, outlines...)
 		// A patch that is there already is most likely unchanged, and must then cost no request.
-		isNew := func(e *entry) bool { return e.appliesPatch() && !planner.Carries(t.live, e.patch.Identity) }
+		isNew := func(e *entry) bool { return e.appliesPatch() && !marks.Carries(t.live, *e.identity()) }
 		if len(firstSetsFor(change)) > 0 && slices.ContainsFunc(t.entries, isNew) {
 			guessed = append(guessed, change)
 		}
 	}
 	s.guesses.Go(func() {
-		c.Client.Each(len(guessed), func(i int) { s.read(guessed[i].Before.GetNamespace(), firstSetsFor(guessed[i])...) })
+		c.connection.Client.Each(len(guessed), func(i int) { s.read(guessed[i].Before.GetNamespace(), firstSetsFor(guessed[i])...) })
 	})
 	return s
 }
-
-func (e *entry) appliesPatch() bool { return e.patch != nil && e.action == Patched }
 
 // answersForEndpoints is false for a revert, and where the user's own conditions say what success is.
 func (t *target) answersForEndpoints() bool {
@@ -82,14 +80,14 @@ func (s *endpointSurvey) finish() {
 		return !t.plan.Blocked() && t.plan.Changes() && len(firstSetsFor(t.change())) > 0
 	})
 	served := make([]undo.Endpoints, len(changed))
-	s.cluster.Client.Each(len(changed), func(i int) {
+	s.cluster.connection.Client.Each(len(changed), func(i int) {
 		s.read(changed[i].ref.Namespace, firstSetsFor(changed[i].change())...)
 		served[i] = s.servedAtRisk(changed[i])
 		s.warnOfNumbers(changed[i])
 	})
 	for i, t := range changed {
 		for _, e := range where(t.entries, (*entry).appliesPatch) {
-			e.patch.Endpoints = served[i]
+			e.patch().Endpoints = served[i]
 		}
 		t.plan.Plan = t.plan.WithEndpoints()
 	}
@@ -172,5 +170,5 @@ func (t *target) neighbours() []*target {
 
 // serviceTarget returns the run's target for a Service of the same namespace, or nil.
 func (t *target) serviceTarget(name string) *target {
-	return t.cluster.byKey[keyOf(object.Ref{APIVersion: "v1", Kind: "Service", Namespace: t.ref.Namespace, Name: name})]
+	return t.cluster.target(object.Ref{APIVersion: "v1", Kind: "Service", Namespace: t.ref.Namespace, Name: name})
 }

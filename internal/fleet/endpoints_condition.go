@@ -15,11 +15,11 @@ func conditionsOn(t *target, conditions []predicate.Predicate) []predicate.Predi
 func (t *target) isService() bool { return t.ref.APIVersion == "v1" && t.ref.Kind == "Service" }
 
 // checkEndpointsCondition refuses the condition endpoints where it would be about nothing, and so could only mislead.
-func (c *clusterRun) checkEndpointsCondition(j job) {
+func checkEndpointsCondition(c *Cluster) {
 	asks := func(conditions []predicate.Predicate) bool {
 		return slices.ContainsFunc(conditions, predicate.Predicate.IsEndpoints)
 	}
-	isForOthers := asks(j.Flags.For) && slices.ContainsFunc(c.targets, (*target).isService)
+	isForOthers := asks(c.run.job.Flags.For) && slices.ContainsFunc(c.targets, (*target).isService)
 	for _, e := range c.entries {
 		switch {
 		case e.target == nil:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply"
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
@@ -17,13 +18,13 @@ import (
 type resultsFunc func(context.Context, *entry) []*Result
 
 // outcome gathers the results. ctx is the command's own, which only a signal ends.
-func (clusters clusterRuns) outcome(ctx context.Context, resultsOf resultsFunc) Outcome {
+func (r *Run) outcome(ctx context.Context, resultsOf resultsFunc) Outcome {
 	var outcome Outcome
-	for _, c := range clusters {
+	for _, c := range r.clusters {
 		errs := slices.Clone(c.errs)
 		for _, e := range c.entries {
 			if e.ref.Kind != "" {
-				outcome.Results = append(outcome.Results, c.placed(e, resultsOf(ctx, e))...)
+				outcome.Results = append(outcome.Results, placed(c, e, resultsOf(ctx, e))...)
 			} else if e.err != nil {
 				errs = append(errs, e.err)
 			}
@@ -38,7 +39,7 @@ func (clusters clusterRuns) outcome(ctx context.Context, resultsOf resultsFunc) 
 }
 
 // placed gives an entry's results their context, stage and batch.
-func (c *clusterRun) placed(e *entry, results []*Result) []*Result {
+func placed(c *Cluster, e *entry, results []*Result) []*Result {
 	for _, r := range results {
 		r.Context, r.Stage = c.name, c.stage
 		if e.target != nil {
@@ -49,7 +50,7 @@ func (c *clusterRun) placed(e *entry, results []*Result) []*Result {
 }
 
 // naming puts the context before each of some errors, in a run with --contexts.
-func (c *clusterRun) naming(joined error) error {
+func (c *Cluster) naming(joined error) error {
 	if c.name == "" {
 		return joined
 	}
@@ -65,14 +66,14 @@ func joinDistinct(ctx context.Context, errs []error) error {
 	seen := map[string]bool{}
 	for _, err := range errs {
 		if !seen[err.Error()] {
-			seen[err.Error()], distinct = true, append(distinct, explainStop(ctx, err))
+			seen[err.Error()], distinct = true, append(distinct, ExplainStop(ctx, err))
 		}
 	}
 	return errors.Join(distinct...)
 }
 
-// explainStop drops an error that only echoes a signal, and classes one that comes from the deadline.
-func explainStop(ctx context.Context, err error) error {
+// ExplainStop drops an error that only echoes a signal, and classes one that comes from the deadline.
+func ExplainStop(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
 		return nil
@@ -85,13 +86,13 @@ func explainStop(ctx context.Context, err error) error {
 // newResult is the result of an entry to which nothing was done.
 func newResult(ctx context.Context, e *entry) *Result {
 	r := &Result{Ref: e.ref, At: e.source.At, Inline: e.source.IsInline(), Action: Skipped}
-	if e.patch != nil && !e.whole {
-		r.Patch, r.FieldManager = e.patch.Identity.Name, e.patch.Identity.Manager
+	if !e.whole {
+		r.Patch, r.FieldManager = e.identity().Name, e.identity().Manager
 	}
 	if e.absence != "" {
 		r.Notes = []string{"skipped: " + e.absence}
 	}
-	r.fail(explainStop(ctx, e.err))
+	r.fail(ExplainStop(ctx, e.failure()))
 	return r
 }
 
@@ -111,10 +112,10 @@ func eachStep(describe stepFunc) resultsFunc {
 		}
 		plan := e.target.plan
 		var results []*Result
-		for _, step := range where(plan.Steps, func(step *planner.Step) bool { return step.Patch == e.patch }) {
+		for _, step := range e.steps() {
 			r := newResult(ctx, e)
 			r.Patch, r.FieldManager, r.Changes, r.Conflicts = step.Identity.Name, step.Identity.Manager, step.Changes, step.Conflicts
-			r.fail(explainStop(ctx, step.Err))
+			r.fail(ExplainStop(ctx, step.Err))
 			describe(r, e, step)
 			results = append(results, r)
 		}
@@ -137,11 +138,11 @@ func eachStep(describe stepFunc) resultsFunc {
 
 // asPlanned says what a step would do.
 func asPlanned(r *Result, e *entry, step *planner.Step) {
-	if step.Err != nil || e.err != nil {
+	if step.Err != nil || e.failure() != nil {
 		return
 	}
-	if e.target.sameAs != nil {
-		r.asSameObject(e.target.sameAs)
+	if !e.target.isFirst() {
+		e.target.duplicate.describe(r)
 		return
 	}
 	r.Notes, r.Err = slices.Clone(step.Notes), step.Shortfall
@@ -161,16 +162,16 @@ func asPlanned(r *Result, e *entry, step *planner.Step) {
 // asWritten says what a step did. One whose change was never written stays skipped.
 func asWritten(r *Result, e *entry, step *planner.Step) {
 	plan := e.target.plan
-	if !step.Changed || plan.Outcome == apply.Written || e.target.writtenElsewhere {
+	if !step.Changed || plan.Outcome == apply.Written || e.target.duplicate.isConfirmed() {
 		asPlanned(r, e, step)
 	}
 	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && step.Record != nil && e.hasOwnUndo()
-	r.Edited = r.Revertible && planner.Carries(plan.Live, step.Identity)
+	r.Edited = r.Revertible && marks.Carries(plan.Live, step.Identity)
 }
 
 // hasOwnUndo reports whether a revert can name the entry's patch, and restore what it replaced. A restart goes with its parent.
 func (e *entry) hasOwnUndo() bool {
-	return e.action == Patched && !e.patch.NoUndo && e.derived == nil
+	return e.appliesPatch() && !e.patch().NoUndo && e.restart == nil
 }
 
 // withVersions adds the object before and after each step, for a diff.
@@ -190,7 +191,7 @@ func (r *Result) fail(err error) {
 func (r *Result) addPlanError(ctx context.Context, plan *apply.Result) {
 	switch plan.Outcome {
 	case apply.NotWritten:
-		r.fail(explainStop(ctx, plan.Err))
+		r.fail(ExplainStop(ctx, plan.Err))
 	case apply.Unconfirmed:
 		// The object may have changed, so the user must hear of this error and the next even after a signal.
 		r.fail(plan.Err)

@@ -1,174 +1,154 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/apply/planner"
-	"kpatch.io/kpatch/internal/apply/restart"
-	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/fleet/restart"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
-	"kpatch.io/kpatch/internal/problem"
 )
 
-// A derivedRestart is the patch that rolls one workload for one patch of a ConfigMap or Secret.
-type derivedRestart struct {
-	// parent is the entry of that patch, and manager is its manager.
-	parent  *entry
-	manager string
-	cause   restart.Cause
-	// token is empty if the restart is to be taken back.
-	token string
-	// once is set for a restart that no record keeps. Its token is then the time of the restart.
-	once     bool
-	workload *unstructured.Unstructured
+// This file is where a run meets package restart: it turns the restarts that its entries call for into further entries.
+
+// eachTrigger visits the entries on ConfigMaps and Secrets that have no error. It takes the objects side by side.
+func eachTrigger(targets []*target, visit func(*entry)) {
+	eachTarget(where(targets, (*target).holdsData), func(t *target) {
+		for _, e := range t.entries {
+			if e.trigger != nil && e.failure() == nil {
+				visit(e)
+			}
+		}
+	})
 }
 
-// A restartsFunc returns the restarts that go with one step on a ConfigMap or Secret.
-type restartsFunc func(context.Context, *entry, *planner.Step) []derivedRestart
+func (t *target) holdsData() bool { return t.live != nil && kinds.HoldsData(t.ref.GroupKind()) }
 
-// A restarter adds to a cluster's run the restarts that go with its patches of ConfigMaps and Secrets.
-type restarter struct{ *clusterRun }
-
-// eachConfig visits the targets that are ConfigMaps or Secrets, side by side.
-func (c restarter) eachConfig(visit func(*target)) {
-	configs := where(c.targets, (*target).holdsData)
-	c.Client.Each(len(configs), func(i int) { visit(configs[i]) })
-}
-
-func asksForRestart(s manifest.Settings) bool { return isSet(s.Restart) || len(s.RestartNamed) > 0 }
-
-// requestRestarts tells the patches that ask for a restart which workloads there are. It comes before they are planned.
-func (c restarter) requestRestarts(ctx context.Context) {
+// requestRestarts comes before the patches are planned.
+func (c *Cluster) requestRestarts(ctx context.Context) {
 	for _, e := range c.entries {
-		if e.target != nil && !kinds.HoldsData(e.ref.GroupKind()) && asksForRestart(e.source.Settings) {
+		if e.target != nil && !kinds.HoldsData(e.ref.GroupKind()) && restart.IsAskedFor(e.source.Settings) {
 			c.warn(e.ref, "ignores kpatch.io/restart, which restarts the readers of a ConfigMap or Secret")
 		}
 	}
-	c.eachConfig(func(t *target) {
+	eachTrigger(c.targets, func(e *entry) { e.trigger.Request(ctx) })
+}
+
+// addRestartsToWrite also adds to the write of each configuration the note from which a rerun would finish its restarts.
+func (c *Cluster) addRestartsToWrite(ctx context.Context) {
+	eachTrigger(c.targets, func(e *entry) { e.restarts = e.trigger.ToWrite(ctx, e.target.plan.Plan) })
+	c.addRestarts()
+	for _, t := range where(c.targets, (*target).holdsData) {
+		var restarts []*restart.Restart
 		for _, e := range t.entries {
-			if e.patch != nil && !e.action.undoes() && asksForRestart(e.settings) {
-				e.patch.Restart, e.err = c.restartRequest(ctx, e)
+			restarts = append(restarts, e.restarts...)
+		}
+		if owed, isNeeded := restart.OwedFor(t.live, restarts); isNeeded && t.plan.Changes() {
+			note := owed.Patch(t.ref)
+			note.Settings.Timeout = t.entries[0].source.Settings.Timeout
+			e := t.entries[0].derive(note.Patch, note)
+			e.isBookkeeping = true
+			c.add(e, t.resource, t.live)
+		}
+	}
+}
+
+// addRestarts gives the workloads an entry for each restart that the entries call for. They have to be planned afterwards.
+func (c *Cluster) addRestarts() {
+	var wanted []*entry
+	for _, parent := range c.entries {
+		for _, r := range parent.restarts {
+			e := parent.derive(r.Source, r.Subject)
+			e.restart, e.config = r, parent.target
+			if r.TakesBack() {
+				e.action = Reverted
+			}
+			if t := c.target(e.ref); t == nil || !t.hasStepFor(e.manager) {
+				wanted = append(wanted, e)
 			}
 		}
-	})
-}
-
-func (c restarter) restartRequest(ctx context.Context, e *entry) (*restart.Request, error) {
-	named, missing, err := c.workloads.Named(ctx, e.ref.Namespace, e.settings.RestartNamed)
-	if err != nil {
-		return nil, fmt.Errorf("read a workload to restart: %w", err)
 	}
-	// A workload that has been deleted since is no reason to refuse a revert.
-	if len(missing) > 0 && !e.action.undoes() {
-		return nil, problem.At(e.source.At, problem.NotFound,
-			"kpatch.io/restart names %s, which namespace %q does not have; check the name", strings.Join(missing, ", "), e.ref.Namespace)
-	}
-	request := &restart.Request{Token: restart.NewToken(), Named: named}
-	if isSet(e.settings.Restart) {
-		request.ReadersOf = func(keys []string) []*unstructured.Unstructured { return c.readersToRestart(ctx, e, keys) }
-	}
-	return request, nil
-}
-
-// readersToRestart fails the entry if the workloads cannot be listed. Most users have no right to list Rollouts, since most clusters
-// have none, so that is no failure. The pods of one are then named among the readers that were missed.
-func (c restarter) readersToRestart(ctx context.Context, e *entry, keys []string) []*unstructured.Unstructured {
-	rolling, rollouts := c.listSideBySide(ctx, e.ref.Namespace, c.workloads.Rollouts)
-	if apierrors.IsNotFound(rollouts.Err) || apierrors.IsForbidden(rollouts.Err) {
-		rollouts.Err = nil
-	}
-	if err := cmp.Or(rolling.Err, rollouts.Err); err != nil {
-		e.err = fmt.Errorf("find the workloads to restart (with no right to list them, name them in kpatch.io/restart): %w", err)
-		return nil
-	}
-	return slices.Concat(rolling.Readers.Of(e.ref, keys), rollouts.Readers.Of(e.ref, keys))
-}
-
-// listSideBySide returns the built-in workloads of a namespace, and one more list.
-func (c *clusterRun) listSideBySide(ctx context.Context, namespace string, listOthers func(context.Context, string) find.Listed) (rolling, others find.Listed) {
-	var listing sync.WaitGroup
-	listing.Go(func() { others = listOthers(ctx, namespace) })
-	rolling = c.workloads.Rolling(ctx, namespace)
-	listing.Wait()
-	return rolling, others
-}
-
-// addRestarts gives the workloads an entry for each restart that the plans call for. They have to be planned afterwards.
-func (c restarter) addRestarts(ctx context.Context, restartsFor restartsFunc) {
-	c.eachConfig(func(t *target) {
-		for _, e := range where(t.entries, func(e *entry) bool { return e.err == nil }) {
-			for _, step := range where(t.plan.Steps, func(step *planner.Step) bool { return step.Patch == e.patch && step.Err == nil }) {
-				e.restarts = append(e.restarts, restartsFor(ctx, e, step)...)
-			}
-			if e.patch != nil && e.patch.All && e.action.undoes() && e.target.plan.Live != nil {
-				e.restarts = append(e.restarts, c.restartsLeftBehind(ctx, e, object.Identity{})...)
-			}
-		}
-	})
-	// A workload that the command has found by itself may have the restart among its steps already.
-	var wanted []derivedRestart
-	for _, e := range c.entries {
-		wanted = append(wanted, where(e.restarts, func(r derivedRestart) bool { return !c.covers(r) })...)
-	}
-	for _, r := range wanted {
-		c.add(r.entry(), find.WorkloadResource(restart.NameOf(r.workload)), r.workload)
+	for _, e := range wanted {
+		c.add(e, e.restart.Resource, e.restart.Workload)
 	}
 }
 
-// covers reports whether the workload is a target whose plan has this restart. An entry with no patch stands for all that are there.
-func (c restarter) covers(r derivedRestart) bool {
-	t := c.byKey[keyOf(object.RefOf(r.workload))]
-	if t == nil || t.plan == nil {
-		return false
-	}
-	manager := r.cause.Identity().Manager
-	return len(t.patches()) < len(t.entries) || slices.ContainsFunc(t.plan.Steps, func(step *planner.Step) bool { return step.Identity.Manager == manager })
+// hasStepFor finds a restart on a workload that the command has found by itself. An entry with no subject stands for every patch.
+func (t *target) hasStepFor(manager string) bool {
+	return t.plan != nil && (slices.ContainsFunc(t.entries, func(e *entry) bool { return e.subject == nil }) ||
+		slices.ContainsFunc(t.plan.Steps, func(step *planner.Step) bool { return step.Identity.Manager == manager }))
 }
 
-// entry is awaited on its parent's terms, but for the conditions, which describe the configuration.
-func (r derivedRestart) entry() *entry {
-	settings := r.parent.settings
-	settings.For, settings.FailOn = nil, nil
-	ref := object.RefOf(r.workload)
-	source := &manifest.Patch{Ref: ref, Settings: r.parent.source.Settings, At: r.parent.source.At}
-	// The annotation is this patch's alone, even when kubectl rollout undo has brought an old one back under another owner.
-	patch := &planner.Patch{Patch: source, Identity: r.cause.Identity(), Force: true, TakeOver: r.parent.patch != nil && r.parent.patch.TakeOver}
-	e := &entry{source: source, order: r.parent.order, ref: ref, settings: settings, action: Reverted, patch: patch, manager: patch.Identity.Manager, derived: &r}
-	source.Settings.Once = &r.once
-	switch {
-	case r.once:
-		source.Body, e.action = restart.AsKubectl(r.token), Patched
-	case r.token != "":
-		source.Body, e.action = r.cause.Body(r.workload, r.token), r.parent.action
-	}
-	return e
+// derive returns an entry for a patch of kpatch's own. It is awaited on this entry's terms, but for the conditions, which describe the user's patch.
+func (e *entry) derive(source *manifest.Patch, subject planner.Subject) *entry {
+	derived := &entry{source: source, subject: subject, order: e.order, ref: source.Ref, settings: e.settings, action: Patched}
+	derived.manager, derived.settings.For, derived.settings.FailOn = derived.identity().Manager, nil, nil
+	return derived
 }
 
-// takeWrittenTokens plans a workload again if its configuration was written with other tokens than planned,
-// as when a second run of the same patch came first. The two runs then make one rollout.
+// takeWrittenTokens plans a workload again if its configuration was written with other tokens than planned.
 func (t *target) takeWrittenTokens(ctx context.Context) {
 	changed := false
 	for _, e := range t.entries {
-		r := e.derived
-		if r == nil || r.token == "" || r.once {
-			continue
-		}
-		if record := r.parent.target.plan.After.Record(r.manager); record != nil {
-			token := cmp.Or(record.Restart.Workloads[t.ref.String()], r.token)
-			changed, r.token, e.source.Body = changed || token != r.token, token, r.cause.Body(r.workload, token)
+		if e.restart != nil && e.restart.TakeWrittenToken(e.config.plan.After) {
+			changed = true
 		}
 	}
 	if changed {
-		t.plan = planPatches(ctx, t)
+		t.plan = t.cluster.engine.Plan(ctx, t.resource, t.live, t.request())
 	}
+}
+
+// prefetchReaders begins the requests of nameMissedReaders, and returns a function that waits for them.
+func prefetchReaders(ctx context.Context, targets []*target) (wait func()) {
+	changing := where(targets, func(t *target) bool {
+		return t.isFirst() && slices.ContainsFunc(t.entries, func(e *entry) bool { return e.trigger != nil && e.trigger.ChangesKeys(t.plan) })
+	})
+	var listing sync.WaitGroup
+	listing.Go(func() { eachTarget(changing, func(t *target) { t.cluster.restarter.Prefetch(ctx, t.ref.Namespace) }) })
+	return listing.Wait
+}
+
+// nameMissedReaders tells, of each ConfigMap or Secret, who is running with a key that it changes and is not rolled by the run.
+func nameMissedReaders(ctx context.Context, targets []*target) {
+	eachTrigger(where(targets, (*target).isFirst), func(e *entry) {
+		t := e.target
+		notes, stale := e.trigger.Missed(ctx, t.plan, func(ref object.Ref) (*unstructured.Unstructured, *apply.Result) {
+			if workload := t.cluster.target(ref); workload != nil {
+				return workload.live, workload.plan
+			}
+			return nil, nil
+		})
+		e.notes, t.staleReaders = append(e.notes, notes...), append(t.staleReaders, stale...)
+	})
+}
+
+// settleOwedRestarts removes each note of owed restarts whose workloads are written. One that stays does no harm: a rerun finds them unchanged.
+func settleOwedRestarts(ctx context.Context, targets []*target) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime)
+	defer cancel()
+	eachTarget(where(targets, (*target).hasWrittenOwedRestarts), func(t *target) {
+		engine := t.cluster.engine
+		request := planner.Request{Apply: []*planner.Patch{restart.Owed{}.Patch(t.ref)}}
+		if removed := engine.Commit(ctx, engine.Plan(ctx, t.resource, t.plan.Latest, request)); removed.Blocked() {
+			t.cluster.warn(t.ref, "its readers are restarted, but its note of that stays; run the command again to remove it")
+		}
+	})
+}
+
+func (t *target) hasWrittenOwedRestarts() bool {
+	if !t.holdsData() || t.writeBegan.IsZero() || t.plan.Blocked() {
+		return false
+	}
+	owed := restart.OwedOn(t.plan.Latest).Workloads()
+	return len(owed) > 0 && !slices.ContainsFunc(t.neighbours(), func(other *target) bool {
+		isUnwritten := other.plan.Blocked() || other.plan.Changes() && other.plan.Outcome != apply.Written
+		return isUnwritten && slices.Contains(owed, other.ref.String())
+	})
 }

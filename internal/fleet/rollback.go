@@ -15,31 +15,39 @@ import (
 	"kpatch.io/kpatch/internal/wait"
 )
 
-// rollBack returns every object that the run wrote to, or may have, and waits for them. The last stage goes first.
-// It adds to the outcome of the failed run, whose exit code stands whatever else goes wrong.
-func rollBack(ctx context.Context, j job, clusters clusterRuns, failure Outcome) Outcome {
+// RollBack returns every object that a failed run wrote to, or may have, and waits for them. It leaves a run that has succeeded alone.
+// It adds to the outcome of the run, whose exit code stands whatever else goes wrong.
+func (r *Run) RollBack(ctx context.Context, outcome Outcome) Outcome {
+	return r.rollBack(ctx, outcome, r.takeBack)
+}
+
+// rollBack decides what is taken back and when, the last stage first. takeBack makes the requests.
+func (r *Run) rollBack(ctx context.Context, failure Outcome, takeBack func(context.Context, []*target)) Outcome {
+	if failure.Class() == problem.None {
+		return failure
+	}
 	// The flags said what the patched objects had to reach.
-	j.Strict, j.Flags.For, j.Flags.FailOn = false, nil, nil
-	begin := sync.OnceFunc(func() { j.Observer.RollingBack(failure.Results) })
-	for _, stage := range slices.Backward(clusters.stages()) {
-		written := writtenIn(stage)
+	r.job.Wait.Strict, r.job.Flags.For, r.job.Flags.FailOn = false, nil, nil
+	begin := sync.OnceFunc(func() { r.env.Observer.RollingBack(failure.Results) })
+	for _, stage := range slices.Backward(r.stages()) {
+		written := stage.written()
 		if len(written) == 0 {
 			continue
 		}
 		begin()
-		j.Observer.BatchBegan(clusters.describeStage(stage))
-		j.deadlines = j.deadlines.restarted()
+		r.env.Observer.BatchBegan(stage.describe())
+		r.deadlines = r.deadlines.restarted()
 		// The first signal is one of the reasons for a rollback, so it must not end it.
-		takeBack(context.WithoutCancel(ctx), j, written, len(clusters) > 1)
+		takeBack(context.WithoutCancel(ctx), written)
 	}
-	failure.Results = clusters.outcome(ctx, afterRollback(failure.Class())).Results
+	failure.Results = r.outcome(ctx, afterRollback(failure.Class())).Results
 	return failure
 }
 
-// writtenIn returns the targets that a rollback can take back, and warns of those that it cannot.
-func writtenIn(clusters clusterRuns) []*target {
+// written returns the targets that a rollback can take back, and warns of those that it cannot.
+func (s stage) written() []*target {
 	var written []*target
-	for _, c := range clusters {
+	for _, c := range s {
 		for _, t := range c.targets {
 			switch {
 			case t.plan.Replaces && t.plan.Outcome == apply.Written:
@@ -55,16 +63,17 @@ func writtenIn(clusters clusterRuns) []*target {
 }
 
 // takeBack rolls some targets back, and waits for them together. No cluster's writes wait for another's.
-func takeBack(ctx context.Context, j job, written []*target, amongOthers bool) {
+func (r *Run) takeBack(ctx context.Context, written []*target) {
+	amongOthers := len(r.clusters) > 1
 	// A short timeout is meant for the wait. A rollback that gave up on its writes as soon would leave the patch half taken back.
-	writes := j.deadlines
+	writes := r.deadlines
 	writes.longest = max(writes.longest, leastRollbackTime)
 	planning, cancel := writes.bound(ctx)
 	defer cancel()
 	sideBySide(byCluster(written), func(targets []*target) {
 		var unreachable error
 		if amongOthers {
-			unreachable = lastCall(planning, j.deadlines, targets[0])
+			unreachable = checkReachable(planning, r.deadlines, targets[0])
 		}
 		eachTarget(targets, func(t *target) {
 			t.rollback = t.onItsWayBack()
@@ -78,18 +87,18 @@ func takeBack(ctx context.Context, j job, written []*target, amongOthers bool) {
 	returned := where(rollbacksOf(written), func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() })
 	if amongOthers {
 		// A cluster that did not answer may have used up the time of the others.
-		j.deadlines = j.deadlines.restarted()
+		r.deadlines = r.deadlines.restarted()
 	}
-	await(ctx, j, returned, termsAfterWrite)
+	r.await(ctx, returned, termsAfterWrite)
 }
 
-// lastCall returns an error if a target's cluster has gone away. Retrying that for the whole timeout would leave
+// checkReachable returns an error if a target's cluster has gone away. Retrying that for the whole timeout would leave
 // the patch live all the while in the clusters of earlier stages.
-func lastCall(ctx context.Context, d deadlines, t *target) error {
-	d.longest = min(d.longest, lastCallTime)
+func checkReachable(ctx context.Context, d deadlines, t *target) error {
+	d.longest = min(d.longest, reachTime)
 	ctx, cancel := d.bound(ctx)
 	defer cancel()
-	_, err := t.cluster.Client.Get(ctx, t.plan.Resource, t.ref.Namespace, t.ref.Name)
+	_, err := t.cluster.connection.Client.Get(ctx, t.plan.Resource, t.ref.Namespace, t.ref.Name)
 	if status, answered := cluster.Status(err); answered && status.Code < http.StatusInternalServerError {
 		return nil
 	}

@@ -3,8 +3,6 @@ package fleet
 import (
 	"context"
 	"slices"
-
-	"kpatch.io/kpatch/internal/apply"
 )
 
 // A batch is the targets that are written together, and then awaited together.
@@ -16,40 +14,44 @@ type batch struct {
 
 // schedule divides the targets into batches, in the order of their turns, and tells each target its place.
 // It goes by the targets alone, whether or not they need a write, so that a rerun begins with the same canary.
-func (clusters clusterRuns) schedule(sizes BatchSizes) []batch {
+func (r *Run) schedule() []batch {
 	var batches []batch
-	for _, stage := range clusters.stages() {
-		var turns [][]*target
+	for _, stage := range r.stages() {
+		var shares [][]*target
 		for _, c := range stage {
 			left := slices.Concat(inWriteOrder(c.targets)...)
-			for i, count := range sizes.divide(len(left)) {
-				if i == len(turns) {
-					turns = append(turns, nil)
+			for i, count := range r.job.Batches.divide(len(left)) {
+				if i == len(shares) {
+					shares = append(shares, nil)
 				}
-				turns[i], left = append(turns[i], left[:count]...), left[count:]
+				shares[i], left = append(shares[i], left[:count]...), left[count:]
 			}
 		}
-		for i, targets := range turns {
-			b := batch{clusters.describeStage(stage), targets}
-			b.Number, b.Count, b.Objects = i+1, len(turns), len(targets)
+		for i, targets := range shares {
+			b := batch{stage.describe(), targets}
+			b.Number, b.Count, b.Objects = i+1, len(shares), len(targets)
 			batches = append(batches, b)
 			// A run with neither --batch nor --contexts does not speak of batches.
-			if len(sizes) > 0 || b.Stage > 0 {
+			if len(r.job.Batches) > 0 || b.Stage > 0 {
 				for _, t := range targets {
 					t.batch = b.Number
 				}
 			}
 		}
 	}
-	linkSameObjects(batches)
+	if len(r.clusters) > 1 {
+		markDuplicates(batches)
+	}
 	return batches
 }
 
-// stages groups the clusters, which are in the order of their stages.
-func (clusters clusterRuns) stages() []clusterRuns {
-	var stages []clusterRuns
-	for i, c := range clusters {
-		if i == 0 || c.stage != clusters[i-1].stage {
+// A stage is the clusters of one --contexts, or the one cluster of a run without that flag.
+type stage []*Cluster
+
+func (r *Run) stages() []stage {
+	var stages []stage
+	for i, c := range r.clusters {
+		if i == 0 || c.stage != r.clusters[i-1].stage {
 			stages = append(stages, nil)
 		}
 		stages[len(stages)-1] = append(stages[len(stages)-1], c)
@@ -57,9 +59,9 @@ func (clusters clusterRuns) stages() []clusterRuns {
 	return stages
 }
 
-func (clusters clusterRuns) describeStage(stage clusterRuns) Batch {
-	b := Batch{Stage: stage[0].stage, Stages: clusters[len(clusters)-1].stage}
-	for _, c := range stage {
+func (s stage) describe() Batch {
+	b := Batch{Stage: s[0].stage, Stages: len(s[0].run.env.Stages)}
+	for _, c := range s {
 		if c.name != "" {
 			b.Contexts = append(b.Contexts, c.name)
 		}
@@ -67,53 +69,67 @@ func (clusters clusterRuns) describeStage(stage clusterRuns) Batch {
 	return b
 }
 
-// A turnFunc does a command's work on the targets of one batch. It reports whether it had to wait for any.
-type turnFunc func(context.Context, job, []*target) (lasted bool)
+// turns are the requests of a rollout. Which of them it makes, and when, is decided in rollOut alone.
+type turns struct {
+	// take does a command's work on the targets of one batch. It reports whether it had to wait for any.
+	take func(context.Context, []*target) (lasted bool)
+	// lookAgain makes sure that some targets are still ready. verify is nil without --verify.
+	lookAgain, verify func(context.Context, []*target)
+}
 
-// rollOut gives the batches their turns. A batch begins only when all the earlier ones have become ready, and still are.
-func rollOut(ctx context.Context, j job, clusters clusterRuns, take turnFunc) {
-	goesOn := func() bool { return !clusters.blocked() && ctx.Err() == nil }
-	defer clusters.settleWhatIsOwed(ctx)
+func (r *Run) turnsWith(take func(context.Context, []*target) bool) turns {
+	t := turns{take: take, lookAgain: r.awaitAgain}
+	if r.env.Verify != nil {
+		t.verify = r.verify
+	}
+	return t
+}
+
+// rollOut gives the batches their turns. A batch is written only when all the earlier ones have become ready, and still are.
+func (r *Run) rollOut(ctx context.Context, turns turns) {
+	stopsAfter := func(targets []*target) bool { return ctx.Err() != nil || anyFailed(targets) }
+	batches := r.schedule()
+	if r.blocked() || ctx.Err() != nil {
+		return
+	}
 	var taken []*target
-	for i, b := range clusters.schedule(j.Batches) {
-		if !goesOn() {
+	for i, b := range batches {
+		if i > 0 {
+			r.deadlines = r.deadlines.restarted()
+		}
+		r.env.Observer.BatchBegan(b.Batch)
+		lasted := turns.take(ctx, b.targets)
+		if taken = append(taken, b.targets...); stopsAfter(b.targets) {
 			return
 		}
-		if i > 0 {
-			j.deadlines = j.deadlines.restarted()
-		}
-		j.Observer.BatchBegan(b.Batch)
-		lasted := take(ctx, j, b.targets)
-		taken = append(taken, b.targets...)
 		// A wait ends with a last look at its own targets, but knows nothing of other batches or other clusters.
-		if (i > 0 || lasted && len(b.Contexts) > 1) && goesOn() {
-			awaitAgain(ctx, j, taken)
+		hasOthers := i > 0 || lasted && len(b.Contexts) > 1
+		// Between two batches that only read, a look would guard nothing, and would make a rerun cost the square of its size.
+		isIdle := !lasted && turns.verify == nil && !b.mayWrite() && i+1 < len(batches) && !batches[i+1].mayWrite()
+		if hasOthers && !isIdle {
+			if turns.lookAgain(ctx, taken); stopsAfter(taken) {
+				return
+			}
 		}
-		if j.Verify != nil && goesOn() {
-			verify(ctx, j, b.targets)
+		if turns.verify != nil {
+			if turns.verify(ctx, b.targets); stopsAfter(b.targets) {
+				return
+			}
 		}
 	}
 }
 
-// writeAndAwait waits only if the whole batch was written.
-func writeAndAwait(ctx context.Context, j job, targets []*target) (lasted bool) {
-	written := writeAndNameReaders(ctx, j, targets)
-	warnOfSteps(written)
-	warnOfConsequences(where(written, func(t *target) bool { return t.plan.Outcome != apply.NotWritten }))
-	if ctx.Err() != nil || slices.ContainsFunc(written, (*target).blocked) {
-		return false
-	}
-	var awaited []*target
-	for _, t := range written {
-		switch {
-		case t.vanished() || t.plan.ServesDeletion():
-		case t.wantsWait():
-			awaited = append(awaited, t)
-		case len(j.Flags.For)+len(j.Flags.FailOn) > 0:
-			t.cluster.warn(t.ref, "is not waited for, so --for and --fail-on are not checked")
-		case len(j.Batches) > 0:
-			t.cluster.warn(t.ref, "is not waited for, so it cannot hold back the batches after its own")
-		}
-	}
-	return await(ctx, j, awaited, termsAfterWrite)
+// mayWrite counts the pod of a StatefulSet that a wait may delete.
+func (b batch) mayWrite() bool {
+	return slices.ContainsFunc(b.targets, func(t *target) bool { return t.plan != nil && t.plan.Changes() || t.replacesUnready() })
+}
+
+// anyFailed is Run.blocked for all that can go wrong in the turn of some targets.
+func anyFailed(targets []*target) bool {
+	return slices.ContainsFunc(byCluster(targets), func(group []*target) bool {
+		c := group[0].cluster
+		return len(c.errs) > 0 || slices.ContainsFunc(slices.Concat(group, c.newcomers), func(t *target) bool {
+			return t.blocked() || slices.ContainsFunc(t.entries, func(e *entry) bool { return e.failure() != nil })
+		})
+	})
 }

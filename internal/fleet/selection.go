@@ -8,9 +8,9 @@ import (
 )
 
 // followSelectors lets the wait follow each selector, for the targets that were not also named.
-func (c *clusterRun) followSelectors(matches []find.Match) {
-	selections := make([]*wait.Selection, len(matches))
-	for i, m := range matches {
+func followSelectors(c *Cluster) {
+	selections := make([]*wait.Selection, len(c.Matches))
+	for i, m := range c.Matches {
 		if m.Query.Lists() {
 			selections[i] = selectionOf(m)
 		}
@@ -35,18 +35,19 @@ func selectionOf(m find.Match) *wait.Selection {
 }
 
 // addNewcomers gives the objects that came to match a selector during the wait their place among its other results.
-func (c *clusterRun) addNewcomers(j job, results []wait.Result) {
+func addNewcomers(c *Cluster, results []wait.Result) {
 	if len(results) == 0 {
 		return
 	}
 	// A wait that looks at its targets again finds the newcomers of the one before anew.
-	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.target != nil && c.byKey[keyOf(e.ref)] != e.target })
+	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool { return e.target != nil && c.target(e.ref) != e.target })
+	c.newcomers = nil
 	for i, result := range results {
 		peer := c.targets[slices.IndexFunc(c.targets, func(t *target) bool { return t.selection == result.Selection })]
-		e := newEntry(j, peer.entries[0].source, result.Ref, Unchanged)
+		e := c.run.newEntry(peer.entries[0].source, result.Ref, Unchanged)
 		e.order = peer.entries[0].order
 		e.target = &target{cluster: c, batch: peer.batch, resource: peer.resource, ref: result.Ref, entries: []*entry{e}, waited: &results[i]}
-		c.entries = append(c.entries, e)
+		c.entries, c.newcomers = append(c.entries, e), append(c.newcomers, e.target)
 	}
 	slices.SortStableFunc(c.entries, func(a, b *entry) int { return a.order - b.order })
 }

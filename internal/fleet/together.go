@@ -10,8 +10,7 @@ import (
 
 // A clusterWait is one cluster's part of a wait that the user sees as one.
 type clusterWait struct {
-	cluster *clusterRun
-	shown   []Awaited
+	shown []Awaited
 	// run waits, and reports to the rows, which begin as those of shown.
 	run func(context.Context, *rows) (stopsOthers bool)
 }
@@ -23,7 +22,7 @@ func waitTogether(ctx context.Context, observer Observer, waits []clusterWait) (
 	var shown []Awaited
 	var all []*rows
 	for _, w := range where(waits, func(w clusterWait) bool { return len(w.shown) > 0 }) {
-		own := &rows{wait: w}
+		own := &rows{wait: w, observer: observer}
 		for _, awaited := range w.shown {
 			own.positions, shown = append(own.positions, len(shown)), append(shown, awaited)
 		}
@@ -45,18 +44,18 @@ func waitTogether(ctx context.Context, observer Observer, waits []clusterWait) (
 // rows are the lines that the observer shows for one cluster's wait. They count from 0 within it.
 type rows struct {
 	wait      clusterWait
+	observer  Observer
 	positions []int
 	lasted    bool
 }
 
 func (r *rows) progress(row int, v verdict.Verdict) {
 	r.lasted = r.lasted || v.State == verdict.Progressing
-	r.wait.cluster.observer.Progress(r.positions[row], v)
+	r.observer.Progress(r.positions[row], v)
 }
 
-func (r *rows) drop(row int) { r.wait.cluster.observer.Left(r.positions[row]) }
+func (r *rows) drop(row int) { r.observer.Left(r.positions[row]) }
 
 func (r *rows) add(ref object.Ref) {
-	c := r.wait.cluster
-	r.positions = append(r.positions, c.observer.Joined(Awaited{Ref: ref, Context: c.name}))
+	r.positions = append(r.positions, r.observer.Joined(Awaited{Ref: ref, Context: r.wait.shown[0].Context}))
 }

@@ -18,21 +18,21 @@ type Check struct {
 
 // verify has the user's check judge a batch whose waits have passed, in its clusters side by side.
 // The check gets a timeout of its own, since the waits may have used up the batch's.
-func verify(ctx context.Context, j job, targets []*target) {
-	timeout := cmp.Or(j.deadlines.longest, lookOnceTime)
+func (r *Run) verify(ctx context.Context, targets []*target) {
+	timeout := cmp.Or(r.deadlines.longest, lookOnceTime)
 	checking, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	resultsOf := eachStep(asWritten)
-	if j.Input.Whole {
+	if r.job.Whole {
 		resultsOf = asAwaited
 	}
 	sideBySide(byCluster(targets), func(batch []*target) {
 		c := batch[0].cluster
-		check := Check{Context: cmp.Or(c.name, c.Context), Label: c.name}
+		check := Check{Context: cmp.Or(c.name, c.connection.Context), Label: c.name}
 		for _, e := range where(c.entries, func(e *entry) bool { return e.target != nil && e.target.batch == batch[0].batch }) {
-			check.Outcome.Results = append(check.Outcome.Results, c.placed(e, resultsOf(ctx, e))...)
+			check.Outcome.Results = append(check.Outcome.Results, placed(c, e, resultsOf(ctx, e))...)
 		}
-		switch err := j.Verify(checking, check); {
+		switch err := r.env.Verify(checking, check); {
 		case err == nil || ctx.Err() != nil:
 		case errors.Is(checking.Err(), context.DeadlineExceeded):
 			c.fail(problem.New(problem.Failed, "the --verify command did not end within the timeout of %s", timeout))

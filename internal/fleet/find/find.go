@@ -26,8 +26,6 @@ type Finder struct {
 	Namespace string
 	// CanWait is set for a command that has --wait-for-target, so that errors may offer it.
 	CanWait bool
-	// FinishesReverts makes Patched also take a ConfigMap or Secret whose patch is gone, if a workload still has its restart.
-	FinishesReverts bool
 	// Unfinished, if set, gives Patched and Scan a test for further objects of a namespace: those on which a revert has left work undone.
 	Unfinished func(ctx context.Context, namespace string, wanted []object.Identity) func(*unstructured.Unstructured) bool
 	// Reverts makes Patched and Scan fall back on the objects whose patch has nearly the wanted name.

@@ -77,7 +77,7 @@ func (s *search) listPatched(ctx context.Context, m Match, wanted []object.Ident
 		return m
 	}
 	list := func(namespace string) ([]*unstructured.Unstructured, error) {
-		isUnfinished := s.unfinishedReverts(ctx, namespace, wanted)
+		isUnfinished := func(*unstructured.Unstructured) bool { return false }
 		if s.Unfinished != nil {
 			isUnfinished = s.Unfinished(ctx, namespace, wanted)
 		}

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
 )
@@ -24,6 +23,10 @@ type Set struct {
 	opened inventory
 	// began tells this run's claims from those of others.
 	began time.Time
+	// vacated are the listed objects that are gone, or have no member and nothing to wait for.
+	vacated []object.Ref
+	// hasClaimed is set once the run may have written to the inventory.
+	hasClaimed bool
 }
 
 // Open reads the inventory of a set, which is empty for a new one.
@@ -39,12 +42,6 @@ func (s *Set) ID() string { return s.store.namespace + "/" + s.store.name }
 // IsClaimed reports whether a run that has not ended has said that it would write to an object.
 func (s *Set) IsClaimed(ref object.Ref) bool { return !s.opened[keyOf(ref)].claimed.IsZero() }
 
-// Lists reports whether the inventory has an object.
-func (s *Set) Lists(ref object.Ref) bool {
-	_, listed := s.opened[keyOf(ref)]
-	return listed
-}
-
 // Listed is an object of the inventory, as the cluster has it.
 type Listed struct {
 	Ref      object.Ref
@@ -54,9 +51,10 @@ type Listed struct {
 	Err  error
 }
 
-// Read returns the listed objects, but for those that the run has read already.
-func (s *Set) Read(ctx context.Context, known func(object.Ref) bool) []Listed {
-	return s.readAll(ctx, slices.DeleteFunc(s.opened.sorted(), func(l listing) bool { return known(l.ref) }))
+// Others reads the listed objects that the run does not know yet, and returns those that it has to look at.
+// reverts is set for a run that takes their members off.
+func (s *Set) Others(ctx context.Context, known func(object.Ref) bool, reverts bool) []Listed {
+	return s.toVisit(s.readAll(ctx, slices.DeleteFunc(s.opened.sorted(), func(l listing) bool { return known(l.ref) })), reverts)
 }
 
 func (s *Set) readAll(ctx context.Context, listings []listing) []Listed {
@@ -92,33 +90,38 @@ func (s *Set) readAll(ctx context.Context, listings []listing) []Listed {
 
 // resolve takes another version of the kind, if the one that was listed is no longer served.
 func resolve(ctx context.Context, client *cluster.Client, kind schema.GroupVersionKind) (cluster.Resource, error) {
-	resource, err := client.Resolve(ctx, kind)
+	resource, err := client.Discovery.Resolve(ctx, kind)
 	if errors.Is(err, cluster.ErrNotServed) {
-		return client.ResolveKind(ctx, kind.GroupKind())
+		return client.Discovery.ResolveKind(ctx, kind.GroupKind())
 	}
 	return resource, err
 }
 
 // Claim lists the objects to which the run is about to write members, so that none is lost if the run is killed.
-func (s *Set) Claim(ctx context.Context, refs []object.Ref, dryRun bool) error {
-	if len(refs) == 0 {
-		return nil
+func (s *Set) Claim(ctx context.Context, writes []Write, mayRollBack, dryRun bool) (err error) {
+	if refs := s.toClaim(writes, mayRollBack); len(refs) > 0 {
+		err = s.store.update(ctx, dryRun, func(objects inventory) error {
+			objects.claim(refs, s.began)
+			return nil
+		})
 	}
-	return s.store.update(ctx, dryRun, func(objects inventory) error {
-		objects.claim(refs, s.began)
-		return nil
-	})
+	s.hasClaimed = !dryRun && err == nil
+	return err
 }
 
 // Settle lists the objects that have members, and drops those of the emptied ones that still have none.
 // The emptied ones are read after the inventory, so a run that adds a member meanwhile either is seen or makes the write fail.
-func (s *Set) Settle(ctx context.Context, withMembers, emptied []object.Ref) error {
-	return s.store.update(ctx, false, func(objects inventory) error {
-		for _, ref := range withMembers {
+func (s *Set) Settle(ctx context.Context, writes []Write, succeeded bool) error {
+	next := s.toSettle(writes, succeeded)
+	if !s.hasClaimed || !next.isNeeded {
+		return nil
+	}
+	err := s.store.update(ctx, false, func(objects inventory) error {
+		for _, ref := range next.withMembers {
 			objects[keyOf(ref)] = listing{ref: ref}
 		}
 		var leaving []listing
-		for _, ref := range emptied {
+		for _, ref := range next.emptied {
 			if l, listed := objects[keyOf(ref)]; listed && !l.isClaimed(s.began, s.store.client.Now()) {
 				leaving = append(leaving, l)
 			}
@@ -127,19 +130,14 @@ func (s *Set) Settle(ctx context.Context, withMembers, emptied []object.Ref) err
 			switch {
 			case listed.Err != nil:
 				return fmt.Errorf("read %s: %w", listed.Ref, listed.Err)
-			case listed.Live == nil || !s.MayHaveMember(listed.Live):
+			case listed.Live == nil || !s.mayHaveMember(listed.Live):
 				delete(objects, keyOf(listed.Ref))
 			}
 		}
 		return nil
 	})
-}
-
-// MayHaveMember reports whether an object has a member of the set, or something that may be one: an unfinished write or a damaged record.
-func (s *Set) MayHaveMember(live *unstructured.Unstructured) bool {
-	state, err := undo.Load(live)
-	return err != nil || state.Pending != nil || slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool {
-		record := state.Record(patch.Manager)
-		return record != nil && record.PatchSet == s.ID() || state.Damage(patch.Manager) != nil
-	})
+	if err != nil {
+		return fmt.Errorf("the patches are written, but the list of the objects in set %s is not; run the command again to finish: %w", s.store.name, err)
+	}
+	return nil
 }

@@ -122,8 +122,8 @@ func (s store) newConfigMap(text string) *unstructured.Unstructured {
 }
 
 // update reads, edits and writes the inventory, and starts over whenever another run has written in between.
-func (s store) update(ctx context.Context, dryRun bool, edit func(inventory) error) error {
-	for attempt := 0; ; attempt++ {
+func (s store) update(ctx context.Context, dryRun bool, edit func(inventory) error) (staleErr error) {
+	for range cluster.Attempts(ctx, 0) {
 		read, err := s.read(ctx)
 		if err != nil {
 			return err
@@ -132,8 +132,11 @@ func (s store) update(ctx context.Context, dryRun bool, edit func(inventory) err
 		if err := edit(objects); err != nil {
 			return err
 		}
-		if stale, err := s.write(ctx, read, objects, dryRun); !stale || !cluster.Backoff(ctx, attempt) {
+		stale, err := s.write(ctx, read, objects, dryRun)
+		if !stale {
 			return err
 		}
+		staleErr = err
 	}
+	return staleErr
 }

@@ -1,4 +1,4 @@
-package fleet
+package command
 
 import (
 	"errors"
@@ -10,12 +10,12 @@ import (
 
 // checkKubectlForm refuses what reads as kubectl patch -f MANIFEST -p PATCH, where the file only names the target.
 // Here the whole manifest would be applied. readErr is what reading the input has found, and is returned with the refusal.
-func (j job) checkKubectlForm(readErr error) error {
-	if len(j.Targets) > 0 || len(j.Input.Files) == 0 || len(j.Input.Inline) == 0 {
+func (in Input) checkKubectlForm(queries []*find.Query, readErr error) error {
+	if len(in.Targets) > 0 || len(in.Patches.Files) == 0 || len(in.Patches.Inline) == 0 {
 		return readErr
 	}
-	inline := where(j.queries, func(q *find.Query) bool { return q.Patch.IsArgument() })
-	files := where(j.queries, func(q *find.Query) bool { return !q.Patch.IsArgument() })
+	inline := slices.DeleteFunc(slices.Clone(queries), func(q *find.Query) bool { return !q.Patch.IsArgument() })
+	files := slices.DeleteFunc(slices.Clone(queries), func(q *find.Query) bool { return q.Patch.IsArgument() })
 	// For kubectl, the text of -p is either a fragment, which cannot be read here without a target, or names the file's object.
 	isForFile := func(patch *find.Query) bool {
 		return len(files) > 0 && patch.Ref.Name != "" && !slices.ContainsFunc(files, func(file *find.Query) bool {

@@ -10,10 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/manifest"
 )
 
 var settings = object.Ref{APIVersion: "v1", Kind: "ConfigMap", Name: "c"}
@@ -129,14 +131,15 @@ func TestTokensChangeOnlyWithTheKeysThatAWorkloadReads(t *testing.T) {
 		{nil, true, "", "7:7,3,3"},
 		{[]string{"unread"}, true, "api", "8:7,3,8"},
 	} {
-		var request *Request
+		request := &Request{Token: fmt.Sprint(i), ReadersOf: func(keys []string) []*unstructured.Unstructured { return readers.Of(settings, keys) }}
+		var restarter planner.Restarter
 		if step.asked {
-			request = &Request{Token: fmt.Sprint(i), ReadersOf: func(keys []string) []*unstructured.Unstructured { return readers.Of(settings, keys) }}
+			restarter = request
 		}
 		if step.named != "" {
 			request.Named = append(request.Named, deployment(t, step.named, ""))
 		}
-		state = Next(state, record, step.changed, request)
+		state = planner.NextRestart(restarter, state, record, step.changed)
 		of := func(name string) string { return state.Workloads["deployment.apps/"+name] }
 		if got := state.Token + ":" + of("web") + "," + of("db") + "," + of("api"); got != step.want {
 			t.Fatalf("step %d: got %s, want %s", i, got, step.want)
@@ -147,7 +150,7 @@ func TestTokensChangeOnlyWithTheKeysThatAWorkloadReads(t *testing.T) {
 func TestChangedKeys(t *testing.T) {
 	before := parse(t, "metadata: {labels: {l: a}}, data: {same: a, edited: a, gone: ''}, binaryData: {bytes: YQ==}").Object
 	after := parse(t, "metadata: {labels: {l: b}}, data: {same: a, edited: b, added: ''}, binaryData: {bytes: Yg==}").Object
-	if got := fmt.Sprint(ChangedKeys(before, after)); got != "[added bytes edited gone]" {
+	if got := fmt.Sprint((&planner.Step{Before: before, After: after}).ChangedKeys()); got != "[added bytes edited gone]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -197,8 +200,22 @@ func TestRestartIsOwedOnlyForAChangedKeyWithNoToken(t *testing.T) {
 		"the same value":  {&undo.Record{Fields: changed(fields.At("data", "a"), value)}, false},
 		"a changed label": {&undo.Record{Fields: changed(fields.At("metadata", "labels", "a"), fields.Cell{})}, false},
 	} {
-		if got := IsOwed(c.record); got != c.want {
+		if got := (&Trigger{Settings: manifest.Settings{Restart: new(true)}}).IsOwed(c.record); got != c.want {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestTheNameOfARestartGivesItsCauseBack(t *testing.T) {
+	for _, patch := range []string{"tuning", "patches/a b.yaml#2", "odd (restart for secret/x)"} {
+		name, isRestart := decodeName(CauseOf(settings, object.Named(patch), nil).Identity().Name)
+		if want := (storedName{patch, "configmap/c"}); !isRestart || name != want {
+			t.Errorf("got %#v, want %#v", name, want)
+		}
+	}
+	for _, other := range []string{"", "tuning", "web (old)", "a (restart for configmap/c) b"} {
+		if name, isRestart := decodeName(other); isRestart {
+			t.Errorf("%q was taken for the restart %#v", other, name)
 		}
 	}
 }

@@ -1,85 +1,88 @@
-package fleet
+package command
 
 import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/kube/object"
-	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/render"
 )
 
+// RenderOptions are the arguments and flags of render.
+type RenderOptions struct{ Input }
+
 // Render patches the manifests on stdin. It needs no cluster. Its results are only those that have an error or a note.
-func Render(ctx context.Context, env Env, request Request) Outcome {
+func Render(ctx context.Context, env fleet.Env, o RenderOptions) fleet.Outcome {
 	switch {
-	case slices.Contains(request.Input.Files, "-"):
-		return Outcome{Err: problem.New(problem.Invalid, "render reads the manifests from stdin, so -f - cannot read patches there; give them with -f FILE or -p PATCH")}
-	case !request.hasPatches():
-		return Outcome{Err: problem.New(problem.Invalid, "no patch is given; pass -f FILE, or a target with -p PATCH")}
+	case slices.Contains(o.Patches.Files, "-"):
+		return invalid("render reads the manifests from stdin, so -f - cannot read patches there; give them with -f FILE or -p PATCH")
+	case !o.hasPatches():
+		return invalid("no patch is given; pass -f FILE, or a target with -p PATCH")
 	}
 	// Reading a pipe cannot be cancelled, so a signal leaves the work behind.
-	done := make(chan Outcome, 1)
-	go func() { done <- renderStream(ctx, env, request) }()
+	done := make(chan fleet.Outcome, 1)
+	go func() { done <- renderStream(ctx, env, o) }()
 	select {
 	case outcome := <-done:
 		return outcome
 	case <-ctx.Done():
-		return Outcome{Err: context.Cause(ctx)}
+		return fleet.Outcome{Err: context.Cause(ctx)}
 	}
 }
 
-func renderStream(ctx context.Context, env Env, request Request) Outcome {
-	request.Input.ForStream = true
-	var j job
+func renderStream(ctx context.Context, env fleet.Env, o RenderOptions) fleet.Outcome {
+	o.Patches.ForStream = true
 	var stream *render.Stream
-	var patchErr, streamErr error
-	sideBySide([]func(){
-		func() { j, patchErr = readJob(ctx, env, request) },
-		func() { stream, streamErr = render.Read(request.Input.Stdin) },
-	}, func(read func()) { read() })
+	var streamErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { stream, streamErr = render.Read(o.Patches.Stdin) })
+	job, patchErr := o.read(ctx, env)
+	reading.Wait()
 	if err := errors.Join(patchErr, streamErr); err != nil {
-		return Outcome{Err: err}
+		return fleet.Outcome{Err: err}
 	}
 
-	matches := find.Among(stream.Objects(), j.queries)
+	matches := find.Among(stream.Objects(), job.Queries)
 	count := 0
 	for _, m := range matches {
 		count += len(m.Objects)
 	}
 	if err := find.CheckCount(count); err != nil {
-		return Outcome{Err: err}
+		return fleet.Outcome{Err: err}
 	}
-	outcome := Outcome{Results: unmatched(env, matches)}
+	outcome := fleet.Outcome{Results: unmatched(env, matches)}
 	steps := stepsOf(matches)
 	outcome.Rendered = stream.Render(steps, env.Secrets)
 	for _, step := range steps {
 		ref := object.RefOf(step.Object)
 		for _, text := range step.Warnings {
-			env.Observer.Warn(Warning{Ref: ref, Text: text})
+			env.Observer.Warn(fleet.Warning{Ref: ref, Text: text})
 		}
 		if step.Err != nil || len(step.Notes) > 0 {
-			outcome.Results = append(outcome.Results, &Result{Ref: ref, At: step.Patch.At, Notes: step.Notes, Err: step.Err})
+			outcome.Results = append(outcome.Results, &fleet.Result{Ref: ref, At: step.Patch.At, Notes: step.Notes, Err: step.Err})
 		}
 	}
 	return outcome
 }
 
 // unmatched returns a result for each query that has an error, or is skipped.
-func unmatched(env Env, matches []find.Match) []*Result {
-	var results []*Result
+func unmatched(env fleet.Env, matches []find.Match) []*fleet.Result {
+	var results []*fleet.Result
 	for _, m := range matches {
 		if caveat := m.Caveat(); caveat != "" {
-			env.Observer.Warn(Warning{Ref: m.Ref, Text: caveat})
+			env.Observer.Warn(fleet.Warning{Ref: m.Ref, Text: caveat})
 		}
 		switch {
 		case m.IsSkipped():
-			results = append(results, &Result{Ref: m.Label(), Notes: []string{"skipped: " + m.Absence()}})
+			results = append(results, &fleet.Result{Ref: m.Label(), Notes: []string{"skipped: " + m.Absence()}})
 		case m.Err != nil:
-			results = append(results, &Result{Ref: m.Label(), At: m.Query.Patch.At, Err: m.Err})
+			results = append(results, &fleet.Result{Ref: m.Label(), At: m.Query.Patch.At, Err: m.Err})
 		}
 	}
 	return results

@@ -6,8 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/manifest"
 )
 
 // owedKey is the annotation of a ConfigMap or Secret that holds an Owed. Clusters store it.
@@ -37,13 +39,13 @@ func OwedOn(config *unstructured.Unstructured) Owed {
 // Workloads lists all that something is owed to.
 func (o Owed) Workloads() []string { return slices.Concat(o.Roll, o.TakeBack) }
 
-// IsFor reports whether something is owed for a patch. A zero identity stands for any.
-func (o Owed) IsFor(patch object.Identity) bool {
-	return slices.ContainsFunc(o.Patches, Revert{Patch: patch, ByName: true}.covers)
+// isFor reports whether something is owed for a patch. A zero identity stands for any.
+func (o Owed) isFor(patch object.Identity) bool {
+	return slices.ContainsFunc(o.Patches, killedRevert{patch: patch, byName: true}.covers)
 }
 
-// With returns what two runs, or two patches, owe together. The later time counts.
-func (o Owed) With(more Owed) Owed {
+// with returns what two runs, or two patches, owe together. The later time counts.
+func (o Owed) with(more Owed) Owed {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	o.Patches, o.Roll, o.TakeBack = union(o.Patches, more.Patches), union(o.Roll, more.Roll), union(o.TakeBack, more.TakeBack)
 	if more.At != "" {
@@ -52,10 +54,31 @@ func (o Owed) With(more Owed) Owed {
 	return o
 }
 
-// Body is the patch that stores it, or removes it if nothing is owed.
-func (o Owed) Body() map[string]any {
-	if len(o.Workloads()) == 0 {
-		return annotating(owedKey, nil)
+// OwedFor returns what a ConfigMap or Secret has to note for some restarts, with what it notes already.
+// It reports false if all of them can be found again without a note.
+func OwedFor(config *unstructured.Unstructured, restarts []*Restart) (owed Owed, isNeeded bool) {
+	owed = OwedOn(config)
+	for _, r := range restarts {
+		more := Owed{Patches: []string{r.cause.Patch.Name}}
+		switch {
+		case r.once:
+			more.Roll, more.At = []string{NameOf(r.Workload)}, r.token
+		case r.TakesBack() && IsRollout(r.Workload):
+			more.TakeBack = []string{NameOf(r.Workload)}
+		default:
+			continue
+		}
+		owed, isNeeded = owed.with(more), true
 	}
-	return annotating(owedKey, view.Show(o))
+	return owed, isNeeded
+}
+
+// Patch stores the note on a ConfigMap or Secret, or removes it if nothing is owed.
+func (o Owed) Patch(config object.Ref) *planner.Patch {
+	var note any
+	if len(o.Workloads()) > 0 {
+		note = view.Show(o)
+	}
+	source := &manifest.Patch{Ref: config, Body: annotating(owedKey, note), Settings: manifest.Settings{Once: new(true)}}
+	return &planner.Patch{Patch: source, Identity: object.Named("owed restarts"), Force: true}
 }

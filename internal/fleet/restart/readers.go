@@ -1,5 +1,3 @@
-// Package restart works out which workloads have to roll when a ConfigMap or Secret changes, and the patch that rolls them.
-// Nothing in it uses the network.
 package restart
 
 import (

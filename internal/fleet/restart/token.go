@@ -2,7 +2,6 @@ package restart
 
 import (
 	"cmp"
-	"crypto/rand"
 	"maps"
 	"slices"
 	"strings"
@@ -22,43 +21,20 @@ const (
 	kubectlPrefix = "kubectl.kubernetes.io/"
 )
 
-var dataFields = []string{"data", "binaryData"}
-
-// Request is what a run asks for with one patch of a ConfigMap or Secret.
+// Request is what a run asks for with one patch of a ConfigMap or Secret. It is a planner.Restarter.
 type Request struct {
-	// Token is used if the data changes. It comes from NewToken.
+	// Token is used if the data changes. It is random, since a hash would let those who may read pods test their guesses at a Secret.
 	Token string
 	// ReadersOf finds the workloads that read some keys, and is called only if there are any. Named are restarted whichever key changes.
 	ReadersOf func(keys []string) []*unstructured.Unstructured
 	Named     []*unstructured.Unstructured
 }
 
-// NewToken is random, since a hash would let those who may read pods test their guesses at a Secret.
-func NewToken() string { return strings.ToLower(rand.Text()[:16]) }
-
-// ChangedKeys lists the keys that differ between two contents of a ConfigMap or Secret.
-func ChangedKeys(before, after map[string]any) []string {
-	var keys []string
-	for _, field := range dataFields {
-		was, is := view.Map(before).Child(field), view.Map(after).Child(field)
-		for _, key := range slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is))) {
-			if !fields.Equal(was[key], is[key]) {
-				keys = append(keys, key)
-			}
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-// Next returns what a patch's record is to say after a write that changes some keys, or none. request is nil if the run restarts nothing.
-func Next(earlier undo.Restart, record *undo.Record, changed []string, request *Request) undo.Restart {
+// Next returns what a patch's record is to say after a write that changes some keys, or none.
+func (r *Request) Next(earlier undo.Restart, record *undo.Record, changed []string) undo.Restart {
 	next := earlier
 	if len(changed) > 0 {
 		next.Token = ""
-	}
-	if request == nil {
-		return next
 	}
 	if earlier.Token == "" {
 		// No run has restarted anything for what the patch has changed so far.
@@ -67,9 +43,9 @@ func Next(earlier undo.Restart, record *undo.Record, changed []string, request *
 	if next.Token == "" && len(changed) == 0 {
 		return next
 	}
-	next.Token, next.Workloads = cmp.Or(next.Token, request.Token), map[string]string{}
+	next.Token, next.Workloads = cmp.Or(next.Token, r.Token), map[string]string{}
 	maps.Copy(next.Workloads, earlier.Workloads)
-	for _, workload := range request.Workloads(changed) {
+	for _, workload := range r.Workloads(changed) {
 		next.Workloads[NameOf(workload)] = next.Token
 	}
 	return next
@@ -84,11 +60,8 @@ func (r *Request) Workloads(changed []string) []*unstructured.Unstructured {
 	return slices.DeleteFunc(workloads, func(workload *unstructured.Unstructured) bool { return !Rolls(workload) })
 }
 
-// IsOwed reports whether a patch has changed keys for which no run has restarted anything, so that asking for a restart would write.
-func IsOwed(record *undo.Record) bool { return len(UnrestartedKeys(record)) > 0 }
-
-// UnrestartedKeys lists those keys. The record may be nil.
-func UnrestartedKeys(record *undo.Record) []string {
+// unrestartedKeys lists the keys that a patch has changed, and for which no run has restarted anything. The record may be nil.
+func unrestartedKeys(record *undo.Record) []string {
 	if record == nil || record.Restart.Token != "" {
 		return nil
 	}
@@ -99,7 +72,7 @@ func UnrestartedKeys(record *undo.Record) []string {
 func keysChangedBy(record *undo.Record) []string {
 	var keys []string
 	for _, f := range record.Fields {
-		isKey := slices.ContainsFunc(dataFields, func(field string) bool { return f.Path.Parent() == fields.At(field) })
+		isKey := f.Path.Parent() == fields.At("data") || f.Path.Parent() == fields.At("binaryData")
 		if isKey && (record.ValuesMissing || f.Changed()) {
 			keys = append(keys, f.Path.Name())
 		}
@@ -126,8 +99,28 @@ func CauseOf(config object.Ref, patch object.Identity, record *undo.Record) Caus
 // Identity is that of the patch on the workloads. Clusters store its manager.
 func (c Cause) Identity() object.Identity {
 	identity := object.Derived("restart-"+c.Config.Name, "restart "+c.Config.String()+" "+c.Patch.Manager)
-	identity.Name, identity.Manager = object.RestartName(c.Patch.Name, c.Config), cmp.Or(c.manager, identity.Manager)
+	identity.Name, identity.Manager = storedName{c.Patch.Name, c.Config.String()}.String(), cmp.Or(c.manager, identity.Manager)
 	return identity
+}
+
+// A storedName is the name in the record of a restart. It is all that a workload keeps of the restart's cause, so its form must never change.
+type storedName struct {
+	// config is spelt as configmap/coredns.
+	patch, config string
+}
+
+const storedNameInfix = " (restart for "
+
+func (n storedName) String() string { return n.patch + storedNameInfix + n.config + ")" }
+
+// decodeName reports false for the name of any other patch.
+func decodeName(text string) (storedName, bool) {
+	text, isClosed := strings.CutSuffix(text, ")")
+	i := strings.LastIndex(text, storedNameInfix)
+	if !isClosed || i < 0 {
+		return storedName{}, false
+	}
+	return storedName{patch: text[:i], config: text[i+len(storedNameInfix):]}, true
 }
 
 // Body is the patch that rolls a workload, unless it has this token already.
@@ -141,8 +134,8 @@ func (c Cause) Body(workload *unstructured.Unstructured, token string) map[strin
 	return annotatingPods(key, token)
 }
 
-// AsKubectl is the patch of kubectl rollout restart. It is for a restart that no record keeps, and that so is never taken back.
-func AsKubectl(at string) map[string]any { return annotatingPods(kubectlPrefix+"restartedAt", at) }
+// asKubectl is the patch of kubectl rollout restart. It is for a restart that no record keeps, and that so is never taken back.
+func asKubectl(at string) map[string]any { return annotatingPods(kubectlPrefix+"restartedAt", at) }
 
 func annotatingPods(key, value string) map[string]any {
 	return map[string]any{"spec": map[string]any{"template": annotating(key, value)}}
@@ -150,9 +143,4 @@ func annotatingPods(key, value string) map[string]any {
 
 func annotating(key string, value any) map[string]any {
 	return map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: value}}}
-}
-
-// Next makes a Request a planner.Restarter.
-func (r *Request) Next(earlier undo.Restart, record *undo.Record, changed []string) undo.Restart {
-	return Next(earlier, record, changed, r)
 }

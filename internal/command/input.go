@@ -1,0 +1,90 @@
+// Package command has one file for each command of kpatch: its options, what it refuses, and the order of its steps.
+// Package fleet takes those steps in the clusters, and package report prints the outcome.
+package command
+
+import (
+	"context"
+	"errors"
+
+	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// Input is what every command takes: its patches, its targets, and the flags that win over a patch's annotations.
+type Input struct {
+	Patches manifest.Input
+	find.Selection
+	Flags manifest.Settings
+}
+
+func (in Input) hasPatches() bool { return len(in.Patches.Files)+len(in.Patches.Inline) > 0 }
+
+// namesPatch reports whether a flag says which patch is meant.
+func (in Input) namesPatch() bool { return in.Flags.Name != "" || in.Flags.FieldManager != "" }
+
+// narrows reports whether the command line chooses among objects.
+func (in Input) narrows() bool {
+	return len(in.Targets) > 0 || in.Selector != "" || in.FieldSelector != "" || in.NamespaceSelector != nil
+}
+
+// read reads the patches, and pairs them with the targets. It needs no cluster. With an error, the job serves only to refuse.
+func (in Input) read(ctx context.Context, env fleet.Env) (job fleet.Job, err error) {
+	job = fleet.Job{Selection: in.Selection, Flags: in.Flags, HasInput: in.hasPatches(), Whole: in.Patches.Whole}
+	if err := in.Check(); err != nil {
+		return job, err
+	}
+	var readErr error
+	if job.HasInput {
+		job.Patches, readErr = in.readPatches(ctx, env)
+	} else if len(in.Targets) > 0 {
+		job.Patches = []*manifest.Patch{{}}
+	}
+	if len(job.Patches) > 0 {
+		job.Queries, err = find.Queries(job.Patches, in.Selection)
+	}
+	return job, errors.Join(readErr, err)
+}
+
+// readPatches lets a signal end a read that would block, such as that of a terminal or a pipe.
+func (in Input) readPatches(ctx context.Context, env fleet.Env) ([]*manifest.Patch, error) {
+	in.Patches.Fragments = len(in.Targets) > 0
+	var patches []*manifest.Patch
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		patches, err = manifest.Read(in.Patches)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for _, patch := range patches {
+		for _, warning := range patch.Warnings {
+			env.Observer.Warn(fleet.Warning{At: warning.At, Text: warning.Text})
+		}
+	}
+	return patches, err
+}
+
+// invalid is the outcome of a command line that cannot be run.
+func invalid(message string) fleet.Outcome {
+	return fleet.Outcome{Err: problem.New(problem.Invalid, "%s", message)}
+}
+
+// isRequired leaves optional targets out of --wait-for-target, since the others would have no time left once their wait had run out.
+func isRequired(m find.Match) bool { return !m.Query.Optional }
+
+// noPatchFound is what revert and status say when they have found nothing. what is their wording for a single patch.
+func noPatchFound(job fleet.Job, what string) string {
+	switch {
+	case job.PatchSet != "" && !job.HasInput:
+		what = "the patch set " + job.PatchSet + " has no members, or was applied with another -n"
+	case job.AllPatches:
+		what = "no object that matches carries a patch"
+	}
+	return what + "; kpatch status -A lists those that are live"
+}

@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"kpatch.io/kpatch/internal/apply/undo"
+)
+
+// A duplicate is a target whose change an earlier context makes already, since both contexts lead to one cluster.
+type duplicate struct {
+	first *target
+	// confirmed is set once the write to first has been seen through the duplicate's own context.
+	confirmed bool
+}
+
+func (t *target) isFirst() bool { return t.duplicate == nil }
+
+func (d *duplicate) isConfirmed() bool { return d != nil && d.confirmed }
+
+func markDuplicates(batches []batch) {
+	firsts := map[types.UID]*target{}
+	for _, b := range batches {
+		for _, t := range b.targets {
+			if t.plan == nil || !t.plan.Changes() || t.plan.Blocked() {
+				continue
+			}
+			first := firsts[t.live.GetUID()]
+			switch {
+			case first == nil:
+				firsts[t.live.GetUID()] = t
+			case first.cluster != t.cluster && first.hasEveryPatchOf(t):
+				t.duplicate = &duplicate{first: first}
+			}
+		}
+	}
+}
+
+// hasEveryPatchOf can be false for one object, since the two contexts may have different default namespaces.
+func (t *target) hasEveryPatchOf(other *target) bool {
+	return !slices.ContainsFunc(other.entries, func(theirs *entry) bool {
+		return !slices.ContainsFunc(t.entries, func(own *entry) bool { return own.manager == theirs.manager && own.action == theirs.action })
+	})
+}
+
+// commitDuplicates writes those that turn out to be objects of their own, and returns them.
+//
+// A cluster that was restored from another's backup has the same uids. So a target is passed over only
+// once its own context shows the undo records that the other's write has left, where it had shown different ones.
+func commitDuplicates(ctx context.Context, d deadlines, duplicates []*target) []*target {
+	reading, cancel := d.bound(ctx)
+	defer cancel()
+	eachTarget(duplicates, func(t *target) {
+		first := t.duplicate.first.plan
+		fresh, err := t.cluster.connection.Client.Get(reading, first.Resource, t.ref.Namespace, t.ref.Name)
+		written := undo.Stored(first.Latest)
+		t.duplicate.confirmed = err == nil && slices.Equal(undo.Stored(fresh), written) && !slices.Equal(undo.Stored(t.live), written)
+		if !t.duplicate.confirmed {
+			t.duplicate = nil
+		}
+	})
+	distinct := where(duplicates, (*target).isFirst)
+	commit(ctx, d, distinct, stopAtFirstError)
+	return distinct
+}
+
+// describe makes a result that of a patch which goes to its object through another context.
+func (d *duplicate) describe(r *Result) {
+	r.Action, r.Notes = Unchanged, []string{"is the same object as in context " + d.first.cluster.name}
+	r.Changes, r.Conflicts, r.Before, r.After = nil, nil, nil, nil
+}
