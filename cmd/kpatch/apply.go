@@ -15,9 +15,8 @@ import (
 
 func newApplyCommand(in *invocation) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:        "apply (-f FILE | -p PATCH) [TARGET...]",
-		Short:      "Patch objects, then wait until they are ready",
-		SuggestFor: []string{"patch", "set", "edit"},
+		Use:   "apply (-f FILE | -p PATCH) [TARGET...]",
+		Short: "Patch objects, then wait until they are ready",
 		Long: `Patch objects that exist, then wait until the change is live and ready.
 Every patch is checked before the first write, and leaves a record for revert.
 

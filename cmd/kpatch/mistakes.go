@@ -16,9 +16,25 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 )
 
+// patchesForVerbs gives, for each of kubectl's commands that edit an object, the arguments of an apply that does the same.
+var patchesForVerbs = map[string]string{
+	"annotate": `deploy/web -p 'metadata: {annotations: {team: shop}}'`,
+	"cordon":   `node/node-1 -p 'spec: {unschedulable: true}'`,
+	"edit":     `deploy/web -p 'spec: {minReadySeconds: 10}'`,
+	"label":    `deploy/web -p 'metadata: {labels: {team: shop}}'`,
+	"patch":    `deploy/web --type strategic -p '{"spec": {"minReadySeconds": 10}}'`,
+	"scale":    `deploy/web -p 'spec: {replicas: 3}'`,
+	"set":      `deploy/web -p 'spec: {template: {spec: {containers: [{name: app, image: "web:2"}]}}}'`,
+	"taint":    `node/node-1 -p 'spec: {taints: [{$patch: merge}, {key: dedicated, value: gpu, effect: NoSchedule}]}'`,
+	"uncordon": `node/node-1 -p 'spec: {unschedulable: null}'`,
+}
+
 func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
+	}
+	if arguments, isKubectls := patchesForVerbs[args[0]]; isKubectls {
+		return fmt.Errorf("unknown command %q; a patch does that, as in: %s apply %s", args[0], root.CommandPath(), arguments)
 	}
 	suggestion := ""
 	if near := root.SuggestionsFor(args[0]); len(near) > 0 {

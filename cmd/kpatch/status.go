@@ -23,7 +23,10 @@ no target, it scans the namespace. The exit code is 1 if one is not in place.`,
   kpatch status -A
 
   # Check in CI that nothing has overwritten a folder of patches
-  kpatch status -f patches/`,
+  kpatch status -f patches/
+
+  # Check patches that went through Helm's post-renderer
+  kpatch status --rendered -f patches/`,
 	}
 	var o command.StatusOptions
 	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Status(ctx, env, o) })
@@ -32,6 +35,7 @@ no target, it scans the namespace. The exit code is 1 if one is not in place.`,
 	r.addGroup("Patch", input.patchText, input.identity, func(flags *pflag.FlagSet) {
 		flags.Var(checked(&o.PatchSet, patchset.CheckName), "patch-set", "Show the members of the set of this `NAME`; with -f, those that the input no longer gives are orphaned")
 		optionalBool(flags, &o.Flags.Restart, "restart", "Expect that the readers of a patched ConfigMap or Secret were restarted")
+		flags.BoolVar(&o.Rendered, "rendered", false, "Judge the patches by the live values alone, as for those that went through render")
 	})
 	r.addGroup("Output", func(flags *pflag.FlagSet) {
 		flags.BoolVar(&o.Fields, "fields", false, "List each patched field with its earlier, wanted and live value, and its owners")

@@ -33,7 +33,7 @@ func (r *Run) Preview(ctx context.Context, showsObjects bool) Outcome {
 
 // Diff returns each object before and after its plan, even if another has an error.
 func (r *Run) Diff(ctx context.Context) Outcome {
-	outcome := r.preview(ctx, withVersions(asPlanned))
+	outcome := r.preview(ctx, withVersions(asDiffed))
 	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.Changes() })
 	return outcome
 }

@@ -35,6 +35,8 @@ type entry struct {
 	optional bool
 	absence  string
 	err      error
+	// values is set by status --rendered, which makes no plan.
+	values *comparison
 
 	// trigger is set on an entry for a ConfigMap or Secret, and restarts are those that it calls for.
 	trigger  *restart.Trigger

@@ -41,6 +41,7 @@ func (c *Cluster) Inspect(ctx context.Context) {
 	eachTrigger(c.targets, func(e *entry) { e.restarts, e.notes = e.trigger.ToInspect(ctx, e.target.plan.Plan) })
 	c.addRestarts()
 	c.plan(ctx, inspection)
+	eachTarget(c.targets, func(t *target) { t.hintAtRendered(ctx) })
 }
 
 // plan gives a plan to each target that has none. A target loses its plan when it gains an entry.

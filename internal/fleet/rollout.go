@@ -3,6 +3,9 @@ package fleet
 import (
 	"context"
 	"slices"
+	"time"
+
+	"kpatch.io/kpatch/internal/apply"
 )
 
 // A batch is the targets that are written together, and then awaited together.
@@ -75,10 +78,11 @@ type turns struct {
 	take func(context.Context, []*target) (lasted bool)
 	// lookAgain makes sure that some targets are still ready. verify is nil without --verify.
 	lookAgain, verify func(context.Context, []*target)
+	now               func() time.Time
 }
 
 func (r *Run) turnsWith(take func(context.Context, []*target) bool) turns {
-	t := turns{take: take, lookAgain: r.awaitAgain}
+	t := turns{take: take, lookAgain: r.awaitAgain, now: time.Now}
 	if r.env.Verify != nil {
 		t.verify = r.verify
 	}
@@ -93,6 +97,7 @@ func (r *Run) rollOut(ctx context.Context, turns turns) {
 		return
 	}
 	var taken []*target
+	var lookedAt time.Time
 	for i, b := range batches {
 		if i > 0 {
 			r.deadlines = r.deadlines.restarted()
@@ -104,12 +109,12 @@ func (r *Run) rollOut(ctx context.Context, turns turns) {
 		}
 		// A wait ends with a last look at its own targets, but knows nothing of other batches or other clusters.
 		hasOthers := i > 0 || lasted && len(b.Contexts) > 1
-		// Between two batches that only read, a look would guard nothing, and would make a rerun cost the square of its size.
-		isIdle := !lasted && turns.verify == nil && !b.mayWrite() && i+1 < len(batches) && !batches[i+1].mayWrite()
-		if hasOthers && !isIdle {
+		mayPutOff := !lasted && turns.verify == nil && i+1 < len(batches) && mayPutOffLook(batches, i, turns.now().Sub(lookedAt))
+		if hasOthers && !mayPutOff {
 			if turns.lookAgain(ctx, taken); stopsAfter(taken) {
 				return
 			}
+			lookedAt = turns.now()
 		}
 		if turns.verify != nil {
 			if turns.verify(ctx, b.targets); stopsAfter(b.targets) {
@@ -117,6 +122,23 @@ func (r *Run) rollOut(ctx context.Context, turns turns) {
 			}
 		}
 	}
+}
+
+// A look at all earlier batches follows each of the first closeBatches. After those, it counts for lookLife.
+const (
+	closeBatches = 10
+	lookLife     = time.Second
+)
+
+// mayPutOffLook reports whether batch i, which was ready at once and is not the last, needs no look at the earlier ones.
+// A look after every batch would make a run cost the square of their number.
+func mayPutOffLook(batches []batch, i int, sinceLook time.Duration) bool {
+	if !batches[i].mayWrite() && !batches[i+1].mayWrite() {
+		return true
+	}
+	// A target that needed no write was judged as it was read for its plan, which may be long ago.
+	isFresh := !slices.ContainsFunc(batches[i].targets, func(t *target) bool { return t.plan == nil || t.plan.Outcome != apply.Written })
+	return isFresh && i >= closeBatches && sinceLook < lookLife
 }
 
 // mayWrite counts the pod of a StatefulSet that a wait may delete.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // Standings is the outcome of Inspect. withFields lists each patched field too.
@@ -59,14 +60,19 @@ func (r *Result) addStanding(plan planner.Plan, step *planner.Step) {
 		r.Standing = InPlace
 	}
 	for _, drift := range presence.Drifts {
-		if len(drift.Managers) == 0 {
-			r.Drifted = append(r.Drifted, Drift{Path: drift.Path.String()})
-		}
-		for _, manager := range drift.Managers {
-			r.Drifted = append(r.Drifted, Drift{Path: drift.Path.String(), Manager: manager, Patch: plan.PatchOf(manager)})
-		}
+		r.addDrift(drift.Path, drift.Managers, plan.PatchOf)
 	}
 	if presence.Caveat != nil {
 		r.Notes = append(r.Notes, presence.Caveat.Error())
+	}
+}
+
+// addDrift takes a function that gives the name of the patch that a manager stands for, if any.
+func (r *Result) addDrift(path fields.Path, managers []string, patchOf func(manager string) string) {
+	if len(managers) == 0 {
+		r.Drifted = append(r.Drifted, Drift{Path: path.String()})
+	}
+	for _, manager := range managers {
+		r.Drifted = append(r.Drifted, Drift{Path: path.String(), Manager: manager, Patch: patchOf(manager)})
 	}
 }
