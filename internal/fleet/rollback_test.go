@@ -10,6 +10,7 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
+	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
 
 // giveBack succeeds, but for an object whose name says stuck, which is not written, or sick, which then fails its wait.
@@ -49,6 +50,7 @@ func TestWhatIsRolledBackAndInWhichOrder(t *testing.T) {
 		{"the last stage first", "", []string{"a: x", "b: x; c: fails", "d: x"}, "b/x c/fails | a/x", "rolled-back rolled-back rolled-back skipped", problem.Failed},
 		{"not what an earlier run wrote", "", []string{"same fails"}, "fails", "unchanged rolled-back", problem.Failed},
 		{"not a write that was refused", "", []string{"x denied"}, "x", "rolled-back error", problem.Cluster},
+		{"a write that may have landed", "", []string{"x lost"}, "x lost", "rolled-back rolled-back", problem.Cluster},
 		{"not a replaced Job", "", []string{"job fails"}, "fails", "replaced rolled-back", problem.Failed},
 		{"after a signal", "1", []string{"x signal z"}, "x signal", "rolled-back rolled-back skipped", problem.Interrupted},
 		{"earlier stages though a later one is stuck", "", []string{"a: x", "b: stuck-fails"}, "b/stuck-fails | a/x", "rolled-back patched", problem.Failed},
@@ -70,5 +72,19 @@ func TestARollbackSaysWhatItDoesAndCannotDo(t *testing.T) {
 		"rolling back | stage 2/2 [b] batch 0/0 of 0 | job is not rolled back: a replaced Job cannot be brought back | stage 1/2 [a] batch 0/0 of 0")
 	if err := outcome.Results[1].Err; err == nil || !strings.Contains(err.Error(), "the rollback failed") {
 		t.Errorf("the object that is stuck has the error %v", err)
+	}
+}
+
+func TestARollbackIsNotHeldToTheConditionsOfThePatch(t *testing.T) {
+	s := newScene(t, "", "fails")
+	patched, err := predicate.Parse("condition=Patched")
+	if err != nil {
+		t.Fatal(err)
+	}
+	conditions, failed := []predicate.Predicate{patched}, s.clusters[0].targets[0]
+	s.job.Flags.For, s.job.Flags.FailOn, s.job.Wait.Strict, failed.entries[0].settings.For = conditions, conditions, true, conditions
+	s.writeAndRollBack()
+	if terms, action := termsAfterWrite(failed.rollback); len(terms.For)+len(terms.FailOn) > 0 || s.job.Wait.Strict || action != RolledBack {
+		t.Errorf("%s with --for %v, --fail-on %v and --strict=%t", action, terms.For, terms.FailOn, s.job.Wait.Strict)
 	}
 }

@@ -294,3 +294,39 @@ func TestAnObjectThatTwoContextsLeadToIsWrittenThroughTheFirst(t *testing.T) {
 	s.schedule()
 	expectLines(t, "first", []string{spell(where(slices.Concat(first, second), (*target).isFirst))}, "a/x a/y b/y")
 }
+
+func TestEachBatchHasItsOwnTimeout(t *testing.T) {
+	s := newScene(t, "1", "x y")
+	longAgo := time.Now().Add(-time.Hour)
+	s.deadlines.start = longAgo
+	var isAnew []string
+	s.rollOut(s.ctx, turns{lookAgain: s.lookAgain, now: time.Now, take: func(ctx context.Context, targets []*target) bool {
+		isAnew = append(isAnew, fmt.Sprint(s.deadlines.start.After(longAgo)))
+		return s.take(ctx, targets)
+	}})
+	expectLines(t, "counted anew", isAnew, "false | true")
+}
+
+func TestAClusterThatCannotBeReadStopsEveryStage(t *testing.T) {
+	s := newScene(t, "", "a: x", "b:")
+	s.clusters[1].abandon(errors.New("connection refused"))
+	if outcome := s.write(false); len(s.log) > 0 || outcome.Class() != problem.Cluster || !outcome.Contexts[1].Unread {
+		t.Errorf("got %q and %+v", s.log, outcome)
+	}
+}
+
+func TestWhatFailsBesideATargetsPlanAndWaitStopsARolloutToo(t *testing.T) {
+	for name, fail := range map[string]func(*target){
+		"the readers to restart cannot be listed": func(t *target) { t.entries[0].trigger.Err = errors.New("forbidden") },
+		"an object joins a selector and fails": func(t *target) {
+			addNewcomers(t.cluster, []wait.Result{{Ref: object.Ref{Kind: "Pod", Name: "new"}, Err: errors.New("failed")}})
+		},
+	} {
+		s := newScene(t, "", "a: cm", "b: cm")
+		s.rollOut(s.ctx, turns{lookAgain: s.lookAgain, now: time.Now, take: func(ctx context.Context, targets []*target) bool {
+			fail(targets[0])
+			return s.take(ctx, targets)
+		}})
+		expectLines(t, name, s.log, "take a/cm")
+	}
+}
