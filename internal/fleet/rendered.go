@@ -145,7 +145,7 @@ func (r *Run) ValueStandings(ctx context.Context) Outcome {
 func (t *target) hintAtRendered(ctx context.Context) {
 	for _, e := range where(t.entries, func(e *entry) bool { return e.patch() != nil && e.restart == nil && len(e.source.Body) > 0 }) {
 		patch, content := e.patch(), t.plan.Before.Content
-		isLacking := slices.ContainsFunc(e.steps(), func(step *planner.Step) bool { return step.Err == nil && !t.plan.Presence(step).Carried })
+		isLacking := slices.ContainsFunc(e.steps(), func(step *planner.Step) bool { return step.Err == nil && !step.Presence.Carried })
 		// Most patches that are lacking plainly differ, and then cost no request for a schema.
 		if !isLacking || patch.Subresource == manifest.Status || expand.IsPlain(patch.Patch, content) && !kinds.Resembles(patch.Body, content) {
 			continue

@@ -45,7 +45,7 @@ func asStanding(r *Result, e *entry, step *planner.Step) {
 }
 
 func (r *Result) addStanding(plan planner.Plan, step *planner.Step) {
-	presence := plan.Presence(step)
+	presence := step.Presence
 	r.Action, r.Applied, r.PatchSet, r.Reason = Unchanged, presence.Applied, presence.PatchSet, presence.Reason
 	switch {
 	case !presence.Carried:
