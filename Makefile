@@ -24,14 +24,15 @@ install: build ## Put kpatch and its plugins for kubectl and Helm in PREFIX (def
 	install -d "$(DESTDIR)$(PREFIX)/share/kpatch/helm-plugin"
 	install -m 644 helm-plugin/plugin.yaml "$(DESTDIR)$(PREFIX)/share/kpatch/helm-plugin"
 
+# Without the tag, each test program that holds kustomize would need the slow external linker.
 test: ## Run every test, on a real control plane (KPATCH_TEST_VERSION=1.30, 1.34 or 1.37)
 	$(TESTCLUSTER) fetch
-	KPATCH_TEST_REQUIRED=1 go test -count=1 -timeout 40m $(PACKAGES) $(TESTFLAGS)
+	KPATCH_TEST_REQUIRED=1 go test -tags $(TAGS) -count=1 -timeout 40m $(PACKAGES) $(TESTFLAGS)
 
 # The node has no network, so the modules that the tests build kpatch from must be at hand.
 test-node: ## Run the tests that need a real kubelet (needs Debian, root and micromamba)
 	go mod download
-	go test -count=1 -timeout 30m ./internal/testing/e2e -node $(TESTFLAGS)
+	go test -tags $(TAGS) -count=1 -timeout 30m ./internal/testing/e2e -node $(TESTFLAGS)
 
 lint: ## Run golangci-lint on the code and its tests
 	sh tools/golangci-lint.sh run --allow-serial-runners

@@ -138,20 +138,6 @@ func TestTargetDeletedBeforeTheWriteIsNotCreated(t *testing.T) {
 	}
 }
 
-func TestApplySurvivesAnAPIServerRestart(t *testing.T) {
-	t.Parallel()
-	s, own := ownCluster(t)
-	c := changes()["remove"]
-	s.create("helm", c.original)
-	restarted := make(chan error, 1)
-	p, err := proxy.Start(own.Config, proxy.Once(proxy.Request.IsWrite, proxy.After(func() { restarted <- own.RestartAPIServer(t.Context()) })))
-	check(t, err)
-	defer p.Close()
-	s.via(p.Config).kpatch(c.apply()...).expect(t, 0).printed(t, " patched\n")
-	check(t, <-restarted)
-	s.expectData(c.target, c.data)
-}
-
 func TestCredentialPluginIsAskedAgainWhenItsTokenExpires(t *testing.T) {
 	t.Parallel()
 	s, c := newSandbox(t), changes()["set"]

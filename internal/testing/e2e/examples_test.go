@@ -19,9 +19,15 @@ func exampleCluster(t *testing.T) *sandbox {
 	return s
 }
 
-func TestExamplesApplyRepeatAndRevert(t *testing.T) {
+// The first part leaves the objects as it found them, so the second needs no new cluster.
+func TestExamples(t *testing.T) {
 	t.Parallel()
 	s := exampleCluster(t)
+	t.Run("apply, repeat and revert", func(t *testing.T) { testExamplesApplyRepeatAndRevert(t, s.in(t)) })
+	t.Run("render as they apply", func(t *testing.T) { testExamplesRenderAsTheyApply(t, s.in(t)) })
+}
+
+func testExamplesApplyRepeatAndRevert(t *testing.T, s *sandbox) {
 	snapshot := func() string { return s.snapshot("-f", setup) + s.snapshot("serviceaccount/default") }
 	original := snapshot()
 	files, err := filepath.Glob(filepath.Join(s.dir, "examples", "*.yaml"))

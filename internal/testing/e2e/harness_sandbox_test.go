@@ -78,6 +78,13 @@ func (s *sandbox) via(config *rest.Config) *sandbox {
 	return &other
 }
 
+// in returns the same sandbox for a subtest.
+func (s *sandbox) in(t *testing.T) *sandbox {
+	other := *s
+	other.t = t
+	return &other
+}
+
 // ownCluster returns a sandbox on a cluster of the test's own, for what would disturb the others.
 func ownCluster(t *testing.T) (*sandbox, *testcluster.Cluster) {
 	t.Helper()
@@ -86,13 +93,20 @@ func ownCluster(t *testing.T) (*sandbox, *testcluster.Cluster) {
 
 func (s *sandbox) withOwnCluster(t *testing.T) (*sandbox, *testcluster.Cluster) {
 	t.Helper()
-	elsewhere, own := *s, testcluster.StartForTest(t)
-	namespace, err := own.NewNamespace(t.Context())
-	check(t, err)
-	elsewhere.namespace, elsewhere.kube = namespace, newObjectClient(own.Config)
-	elsewhere.dynamic, err = dynamic.NewForConfig(own.Config)
-	check(t, err)
-	return elsewhere.via(own.Config), own
+	own := testcluster.StartForTest(t)
+	return s.on(own), own
+}
+
+// on returns the same sandbox with a new namespace on another cluster.
+func (s *sandbox) on(other *testcluster.Cluster) *sandbox {
+	s.t.Helper()
+	namespace, err := other.NewNamespace(s.t.Context())
+	check(s.t, err)
+	client, err := dynamic.NewForConfig(other.Config)
+	check(s.t, err)
+	elsewhere := *s
+	elsewhere.namespace, elsewhere.dynamic, elsewhere.kube = namespace, client, newObjectClient(other.Config)
+	return elsewhere.via(other.Config)
 }
 
 // write makes a file in the sandbox's folder, and returns its name.

@@ -37,11 +37,10 @@ func TestMain(m *testing.M) {
 }
 
 func runSuite(m *testing.M) (code int, err error) {
-	// The tests mostly sleep, so more run at once than there are cores. A -parallel flag is parsed later, and wins.
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	flag.Parse()
+	if err := setParallelism(); err != nil {
 		return 0, err
 	}
-	flag.Parse()
 	ctx, start := context.Background(), testcluster.Start
 	if *onRealNode {
 		if err := testcluster.IsolateForRealNode(ctx, os.Stderr); err != nil {
@@ -66,7 +65,32 @@ func runSuite(m *testing.M) (code int, err error) {
 	}
 	shared.kpatch = filepath.Join(shared.Dir, "bin", "kpatch")
 	shared.buildErr = buildKpatch(ctx)
+	if err := wrapKubectl(); err != nil {
+		return 0, err
+	}
 	return m.Run(), nil
+}
+
+// setParallelism runs more tests at once than there are cores, since many mostly sleep. A -parallel flag wins.
+func setParallelism() error {
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == "test.parallel" })
+	switch {
+	case given:
+		return nil
+	case *onRealNode:
+		return flag.Set("test.parallel", "6") // These tests hold kpatch to the times that it promises.
+	default:
+		return flag.Set("test.parallel", "10")
+	}
+}
+
+// wrapKubectl spares kubectl the garbage collections of its start, which are a sixth of what a short command costs.
+// In every program's environment, GOGC would also change the kpatch under test.
+func wrapKubectl() error {
+	dir := filepath.Dir(shared.kpatch)
+	script := fmt.Sprintf("#!/bin/sh\nGOGC=1000 exec %q \"$@\"\n", filepath.Join(shared.BinDir, "kubectl"))
+	return errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "kubectl"), []byte(script), 0o755))
 }
 
 func buildKpatch(ctx context.Context) error {

@@ -61,8 +61,9 @@ func TestOwnerThatActsBetweenTwoWritesKeepsItsField(t *testing.T) {
 	racing.kpatch(c.apply()...).expect(t, 5).printed(t, `data.a by "helm"; data.b by "helm"`)
 }
 
+// This test is not parallel. The less CPU its processes get, the more of their attempts collide,
+// so beside other tests it costs several times as much and may never end.
 func TestTwentyProcessesOnOneObject(t *testing.T) {
-	t.Parallel()
 	const processes = 20
 	s := newSandbox(t)
 	s.create("helm", deploymentsRunning("web:1", 1))

@@ -92,8 +92,8 @@ func TestRecordBesideItsObjectOutlivesAKillAfterEachRequest(t *testing.T) {
 	}
 }
 
+// This test is not parallel, for the same reason as TestTwentyProcessesOnOneObject.
 func TestTwentyProcessesOnAnObjectWithRecordsBesideIt(t *testing.T) {
-	t.Parallel()
 	s := newSandbox(t)
 	c := s.besideChange()
 	s.create("helm", c.original)

@@ -22,9 +22,7 @@ import (
 
 // In these tests a dry run that replaces an object with the rendered one adds the server's defaults.
 
-func TestExamplesRenderAsTheyApply(t *testing.T) {
-	t.Parallel()
-	s := exampleCluster(t)
+func testExamplesRenderAsTheyApply(t *testing.T, s *sandbox) {
 	// No manifest has this taint, which the server puts on a new Node.
 	s.kubectl("taint", "nodes", "gpu-1", "gpu-2", "node.kubernetes.io/not-ready-")
 	objects, err := os.ReadFile(filepath.Join(s.dir, setup))

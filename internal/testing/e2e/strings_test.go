@@ -10,8 +10,8 @@ import (
 	"kpatch.io/kpatch/internal/testing/twins"
 )
 
+// This test is not parallel, for the same reason as TestTwentyProcessesOnOneObject.
 func TestTwentyRunsEachAddALine(t *testing.T) {
-	t.Parallel()
 	const runs = 20
 	s := newSandbox(t)
 	s.create("helm", `{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}, data: {hosts: "first\r\nlast"}}`)

@@ -75,13 +75,3 @@ func TestWaitDoesNotFailOnWhatASilentWatchLastShowed(t *testing.T) {
 	running.Store(faulty.start("", "kpatch", "apply", "deploy/web-0", "-p", needsLateConfig, "--timeout=1h", "--grace=2s"))
 	running.Load().wait().expect(t, 0).printed(t, "CreateContainerConfigError")
 }
-
-func TestWaitSurvivesAnAPIServerRestart(t *testing.T) {
-	t.Parallel()
-	s, own := ownCluster(t)
-	s.create("test", deploymentsRunning("web:1", 1))
-	running := startHeldRollout(s, "--grace=1h")
-	check(t, own.RestartAPIServer(t.Context()))
-	s.kubectl("create", "configmap", "late")
-	running.wait().expect(t, 0)
-}

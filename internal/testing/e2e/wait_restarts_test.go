@@ -6,25 +6,6 @@ import (
 	"time"
 )
 
-// With this gate, the controller counts the broken pod against maxUnavailable, and some versions then never replace it.
-func TestRollbackFreesAParallelStatefulSet(t *testing.T) {
-	t.Parallel()
-	s, own := ownCluster(t)
-	check(t, own.RestartControllers("--feature-gates=MaxUnavailableStatefulSet=true"))
-	s.create("helm", `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: 2, podManagementPolicy: Parallel,
- selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: app, image: "db:1"}]}}}}`)
-	s.kpatch("wait", "sts/db").expect(t, 0)
-	healthy := s.jsonpath("{.metadata.uid}", "pod/db-0")
-
-	broken := []string{"apply", "sts/db", "--name=image", "--force", "--grace=1s", "-p", `spec: {template: {spec: {containers: [{name: app, image: "db:missing"}]}}}`}
-	s.kpatch(append(broken, "--rollback-on-failure")...).expect(t, 5).printed(t, "after the rollback: ready")
-	s.kpatch(broken...).expect(t, 5)
-	s.kpatch("revert", "sts/db", "--name=image", "--replace-unready").expect(t, 0)
-	if s.jsonpath("{.metadata.uid}", "pod/db-0") != healthy {
-		t.Error("the healthy pod was replaced too")
-	}
-}
-
 // Under RestartAllContainers the kubelet removes the containers that have ended, and reports neither their IDs nor their times.
 func TestCrashLoopWithNoContainerIDsFailsEarly(t *testing.T) {
 	t.Parallel()

@@ -34,8 +34,8 @@ func (c *Cluster) launchFrom(dir, name string, env, args []string) error {
 	defer log.Close()
 	cmd := c.Command(context.Background(), filepath.Join(dir, name), args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, log, log
-	// No proxy or ETCD_ setting is inherited. A lazier collector starts the cluster sooner.
-	cmd.Env = append([]string{"HOME=" + c.Dir, "GOGC=200"}, env...)
+	// No proxy or ETCD_ setting is inherited. A lazier collector leaves more CPU to the tests.
+	cmd.Env = append([]string{"HOME=" + c.Dir, "GOGC=400"}, env...)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

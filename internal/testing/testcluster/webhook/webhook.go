@@ -15,7 +15,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/util/cert"
 
 	"kpatch.io/kpatch/internal/testing/testcluster"
 )
@@ -57,7 +56,7 @@ func Start(ctx context.Context, client kubernetes.Interface, options Options) (*
 	if err != nil {
 		return nil, err
 	}
-	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	certPEM, keyPEM, err := testcluster.LoopbackCertificate()
 	if err != nil {
 		return nil, err
 	}
