@@ -8,6 +8,7 @@ import (
 
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/testing/randompatch"
 )
 
 // A handwrittenPatch has a habit of people's files that the random patches lack.
@@ -94,13 +95,13 @@ func TestHandwrittenPatchesGiveWhatKubectlGives(t *testing.T) {
 	client, err := cluster.New(shared.Config)
 	check(t, err)
 	client.Concurrency = 3
-	patches, kinds := handwrittenPatches(), comparedKinds()
+	patches, kinds := handwrittenPatches(), randompatch.Kinds()
 	client.Each(len(patches), func(i int) {
 		t.Run(patches[i].habit, func(t *testing.T) {
 			own := *s
 			own.t = t
 			c := comparison{sandbox: &own, client: client, name: fmt.Sprint("h-", i), patchType: patches[i].patchType}
-			c.kind = kinds[slices.IndexFunc(kinds, func(kind comparedKind) bool { return kind.resource.Resource == patches[i].resource })]
+			c.kind = kinds[slices.IndexFunc(kinds, func(kind randompatch.Kind) bool { return kind.Resource.Resource == patches[i].resource })]
 			c.patch = strings.ReplaceAll(patches[i].text, "NAME", c.name)
 			c.createObject(i%2 == 0)
 			if outcome := c.play(); outcome != sameChange && outcome != sameNoChange {

@@ -22,6 +22,7 @@ import (
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/testing/randompatch"
 	"kpatch.io/kpatch/internal/testing/simulate"
 )
 
@@ -33,7 +34,7 @@ var (
 func TestRandomPatchesGiveWhatKubectlGives(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.create("test", gizmoDefinition)
+	s.create("test", randompatch.GizmoDefinition)
 	s.eventually(`"Gizmo"`, "get", "--raw", "/openapi/v3/apis/language.test/v1")
 	client, err := cluster.New(shared.Config)
 	check(t, err)
@@ -70,7 +71,7 @@ const (
 type comparison struct {
 	*sandbox
 	client    *cluster.Client
-	kind      comparedKind
+	kind      randompatch.Kind
 	objects   dynamic.ResourceInterface
 	name      string
 	patchType manifest.Type
@@ -79,17 +80,17 @@ type comparison struct {
 
 func newComparison(s *sandbox, client *cluster.Client, seed int) comparison {
 	// Deployments have the most fields, so they get the most patches.
-	kinds, random := append(comparedKinds(), comparedKinds()[0], comparedKinds()[0]), rand.New(rand.NewPCG(uint64(seed), 0))
+	kinds, random := append(randompatch.Kinds(), randompatch.Kinds()[0], randompatch.Kinds()[0]), rand.New(rand.NewPCG(uint64(seed), 0))
 	c := comparison{sandbox: s, client: client, kind: kinds[seed%len(kinds)], name: fmt.Sprint("c-", seed)}
 	c.patchType = []manifest.Type{manifest.StrategicPatch, manifest.MergePatch, manifest.JSONPatch}[seed%3]
-	if c.patchType == manifest.StrategicPatch && c.kind.resource.Resource == "gizmos" && random.IntN(10) > 0 {
+	if c.patchType == manifest.StrategicPatch && c.kind.Resource.Resource == "gizmos" && random.IntN(10) > 0 {
 		c.patchType = manifest.MergePatch
 	}
-	original, other := simulate.Parse(c.kind.original), simulate.Parse(c.kind.other)
-	maker := patchMaker{random, c.patchType == manifest.StrategicPatch}
-	var patch any = maker.keys(original, other, 0)
+	original, other := simulate.Parse(c.kind.Original), simulate.Parse(c.kind.Other)
+	maker := randompatch.Maker{Rand: random, Strategic: c.patchType == manifest.StrategicPatch}
+	var patch any = maker.Fields(original, other)
 	if c.patchType == manifest.JSONPatch {
-		patch = maker.operations(original, other)
+		patch = maker.Operations(original, other)
 	}
 	text, err := []func(any) ([]byte, error){json.Marshal, yaml.Marshal}[random.IntN(2)](patch)
 	check(s.t, err)
@@ -99,9 +100,9 @@ func newComparison(s *sandbox, client *cluster.Client, seed int) comparison {
 }
 
 func (c *comparison) createObject(serverSide bool) {
-	s, obj := c.sandbox, &unstructured.Unstructured{Object: simulate.Parse(c.kind.original)}
+	s, obj := c.sandbox, &unstructured.Unstructured{Object: simulate.Parse(c.kind.Original)}
 	obj.SetName(c.name)
-	c.objects = s.dynamic.Resource(c.kind.resource).Namespace(s.namespace)
+	c.objects = s.dynamic.Resource(c.kind.Resource).Namespace(s.namespace)
 	var err error
 	if serverSide {
 		_, err = c.objects.Apply(s.t.Context(), c.name, obj, metav1.ApplyOptions{FieldManager: "helm"})
@@ -117,7 +118,7 @@ func (c *comparison) createObject(serverSide bool) {
 }
 
 func (c comparison) play() string {
-	t, target := c.t, c.kind.resource.GroupResource().String()+"/"+c.name
+	t, target := c.t, c.kind.Resource.GroupResource().String()+"/"+c.name
 	t.Logf("%s --type %s -p %s", target, c.patchType, c.patch)
 	original := c.live()
 	byKubectl := c.start("", "kubectl", "patch", target, "--type", string(c.patchType), "-p", c.patch, "--dry-run=server", "-o", "json").wait()

@@ -20,14 +20,14 @@ func TestRandomDirectivesRenderAsTheyApply(t *testing.T) {
 	client, err := cluster.New(shared.Config)
 	check(t, err)
 	// Deployments have the most fields, so they get the most patches.
-	kinds, tally := append(comparedKinds(), comparedKinds()[0], comparedKinds()[0]), map[string]int{}
+	kinds, tally := append(randompatch.Kinds(), randompatch.Kinds()[0], randompatch.Kinds()[0]), map[string]int{}
 	for seed := *firstPatch; seed < *firstPatch+*comparisonCount; seed++ {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			own := *s
 			own.t = t
 			c := comparison{sandbox: &own, client: client, kind: kinds[seed%len(kinds)], name: fmt.Sprint("c-", seed)}
 			maker := randompatch.Maker{Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
-			c.patch = fields.JSON(maker.Directives(simulate.Parse(c.kind.original), simulate.Parse(c.kind.other)))
+			c.patch = fields.JSON(maker.Directives(simulate.Parse(c.kind.Original), simulate.Parse(c.kind.Other)))
 			c.createObject(seed%2 == 0)
 			tally[c.renderAndApply()]++
 		})

@@ -17,6 +17,7 @@ import (
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/run"
+	"kpatch.io/kpatch/internal/testing/randompatch"
 	"kpatch.io/kpatch/internal/testing/simulate"
 )
 
@@ -74,14 +75,14 @@ func directivePatches() map[string][]string {
 func TestPatchesOfAllKindsRenderAsTheyApply(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.create("test", gizmoDefinition)
+	s.create("test", randompatch.GizmoDefinition)
 	s.eventually(`"Gizmo"`, "get", "--raw", "/openapi/v3/apis/language.test/v1")
 	client, err := cluster.New(shared.Config)
 	check(t, err)
-	for _, kind := range comparedKinds() {
-		for i, patch := range directivePatches()[kind.resource.Resource] {
+	for _, kind := range randompatch.Kinds() {
+		for i, patch := range directivePatches()[kind.Resource.Resource] {
 			c := comparison{sandbox: s, client: client, kind: kind, name: fmt.Sprint("d-", i), patch: patch}
-			c.objects = s.dynamic.Resource(kind.resource).Namespace(s.namespace)
+			c.objects = s.dynamic.Resource(kind.Resource).Namespace(s.namespace)
 			_, err := c.objects.Apply(t.Context(), c.name, c.manifest(), metav1.ApplyOptions{FieldManager: "helm"})
 			check(t, err)
 			if outcome := c.renderAndApply(); outcome != sameChange {
@@ -110,7 +111,7 @@ func TestPatchesOfAllKindsRenderAsTheyApply(t *testing.T) {
 }
 
 func (c comparison) manifest() *unstructured.Unstructured {
-	written := &unstructured.Unstructured{Object: simulate.Parse(c.kind.original)}
+	written := &unstructured.Unstructured{Object: simulate.Parse(c.kind.Original)}
 	written.SetName(c.name)
 	return written
 }
@@ -121,7 +122,7 @@ var pullPolicy = regexp.MustCompile(`imagePullPolicy: \w+`)
 // renderAndApply renders the object as the server has it, and as its manifest has it. The first must always agree with apply.
 // The second may be refused where the patch needs a default to be there.
 func (c comparison) renderAndApply() string {
-	t, target := c.t, c.kind.resource.GroupResource().String()+"/"+c.name
+	t, target := c.t, c.kind.Resource.GroupResource().String()+"/"+c.name
 	t.Logf("%s --type %q -p %s", target, c.patchType, c.patch)
 	original := c.live()
 	fromLive, liveErr := c.render(target, original)
@@ -147,7 +148,7 @@ func (c comparison) render(target string, obj *unstructured.Unstructured) (*unst
 	text, err := yaml.Marshal(obj.Object)
 	check(c.t, err)
 	const separator = "\n---\n"
-	stdin := strings.NewReader(gizmoDefinition + separator + string(text))
+	stdin := strings.NewReader(randompatch.GizmoDefinition + separator + string(text))
 	request := run.Request{Input: manifest.Input{Inline: []string{c.patch}, Type: c.patchType, Stdin: stdin}}
 	request.Targets = []string{target}
 	outcome := run.Render(c.t.Context(), run.Env{Observer: unobserved{}}, request)
@@ -158,7 +159,7 @@ func (c comparison) render(target string, obj *unstructured.Unstructured) (*unst
 	if err != nil {
 		return nil, err
 	}
-	rendered := &unstructured.Unstructured{Object: simulate.Parse(strings.TrimPrefix(outcome.Rendered, gizmoDefinition+separator))}
+	rendered := &unstructured.Unstructured{Object: simulate.Parse(strings.TrimPrefix(outcome.Rendered, randompatch.GizmoDefinition+separator))}
 	options := metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
 	for {
 		rendered.SetResourceVersion(c.live().GetResourceVersion())
