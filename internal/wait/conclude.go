@@ -34,7 +34,7 @@ func (w *waiter) conclude(ctx context.Context) {
 	if w.err == nil || w.verdict.Passes() {
 		return
 	}
-	w.diagnosis = groupProblems(w.verdict.Pods)
+	w.diagnosis, _ = groupProblems(w.verdict.Pods)
 	if admitted && problem.ClassOf(w.err) != problem.Cluster {
 		w.diagnosis = w.diagnose(ctx)
 	}

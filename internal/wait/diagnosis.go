@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/utils/ptr"
+
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
@@ -39,20 +41,15 @@ func (w *waiter) diagnose(ctx context.Context) []Finding {
 	}
 	ctx, cancel := context.WithTimeout(ctx, directReadTime)
 	defer cancel()
-	groups := byCause(w.latestProblems(ctx))
-	findings := make([]Finding, len(groups))
+	findings, firsts := groupProblems(w.latestProblems(ctx))
 	var reads sync.WaitGroup
-	for i, group := range groups {
-		findings[i] = summarize(group)
-		if i < detailedFindings {
-			reads.Go(func() {
-				findings[i].Events = warnings(ctx, w.run.client, object.Ref{Kind: "Pod", Namespace: w.podNamespaces.of(group[0].PodUID), Name: group[0].Pod}, group[0].PodUID)
-			})
-			reads.Go(func() { findings[i].Logs = w.logs.lastLines(ctx, group[0]) })
-		}
+	for i, p := range firsts[:min(len(firsts), detailedFindings)] {
+		pod := object.Ref{Kind: "Pod", Namespace: p.Namespace, Name: p.Pod}
+		reads.Go(func() { findings[i].Events = warnings(ctx, w.run.client, pod, p.PodUID) })
+		reads.Go(func() { findings[i].Logs = w.logs.lastLines(ctx, p) })
 	}
 	var own Finding
-	if uid := string(w.latest.GetUID()); len(groups) == 0 || groups[0][0].PodUID != uid {
+	if uid := string(w.latest.GetUID()); len(firsts) == 0 || firsts[0].PodUID != uid {
 		own.Events = warnings(ctx, w.run.client, w.target.Ref, uid)
 	}
 	reads.Wait()
@@ -81,44 +78,20 @@ func (w *waiter) latestProblems(ctx context.Context) []verdict.PodProblem {
 	return problems
 }
 
-func groupProblems(problems []verdict.PodProblem) []Finding {
-	var findings []Finding
-	for _, group := range byCause(problems) {
-		findings = append(findings, summarize(group))
-	}
-	return findings
-}
-
-// byCause keeps the order, so the worst cause comes first, and the worst case of each.
-func byCause(problems []verdict.PodProblem) [][]verdict.PodProblem {
-	type cause struct {
-		container, cause string
-		exitCode         int64
-	}
-	var groups [][]verdict.PodProblem
-	positions := map[cause]int{}
+// groupProblems returns a finding for each cause, and the problem that it describes.
+// It keeps the order, so the worst cause comes first, with its worst case.
+func groupProblems(problems []verdict.PodProblem) (findings []Finding, firsts []verdict.PodProblem) {
 	for _, p := range problems {
-		c := cause{container: p.Container, cause: p.Cause}
-		if p.ExitCode != nil {
-			c.exitCode = *p.ExitCode
+		i := slices.IndexFunc(firsts, func(first verdict.PodProblem) bool {
+			return first.Container == p.Container && first.Cause == p.Cause && ptr.Deref(first.ExitCode, 0) == ptr.Deref(p.ExitCode, 0)
+		})
+		if i < 0 {
+			i, firsts = len(firsts), append(firsts, p)
+			findings = append(findings, Finding{Node: p.Node, Container: p.Container, Reason: p.Reason, Message: p.Message, ExitCode: p.ExitCode, Restarts: p.Restarts})
 		}
-		if _, ok := positions[c]; !ok {
-			positions[c] = len(groups)
-			groups = append(groups, nil)
+		if findings[i].PodCount++; findings[i].PodCount <= namedPods {
+			findings[i].Pods = append(findings[i].Pods, p.Pod)
 		}
-		groups[positions[c]] = append(groups[positions[c]], p)
 	}
-	return groups
-}
-
-func summarize(group []verdict.PodProblem) Finding {
-	first := group[0]
-	finding := Finding{
-		PodCount: len(group), Node: first.Node, Container: first.Container,
-		Reason: first.Reason, Message: first.Message, ExitCode: first.ExitCode, Restarts: first.Restarts,
-	}
-	for _, p := range group[:min(len(group), namedPods)] {
-		finding.Pods = append(finding.Pods, p.Pod)
-	}
-	return finding
+	return findings, firsts
 }

@@ -21,10 +21,10 @@ const (
 )
 
 // probeEvents reads what the kubelet has said of a pod's probes. A pod's status does not show a liveness probe that fails.
-func probeEvents(read reader, namespace, podUID string) verdict.Listing {
+func (read reader) probeEvents(run verdict.Run) verdict.Listing {
 	var wanted []subset
 	for _, selector := range []string{"type=Warning", "reason=Killing"} {
-		wanted = append(wanted, eventsIn(namespace, "involvedObject.kind=Pod,"+selector).under(bySubject, podUID))
+		wanted = append(wanted, eventsIn(run.Namespace, "involvedObject.kind=Pod,"+selector).under(bySubject, run.PodUID))
 	}
 	all := verdict.Listing{Known: true}
 	for _, listing := range read(wanted...) {
@@ -50,7 +50,7 @@ func isMuted(events verdict.Listing) bool {
 // One would not do, because a busy kubelet sends its events late.
 func probeFailure(run verdict.Run, events verdict.Listing, now time.Time) (failure *verdict.PodProblem, clears time.Time) {
 	p := verdict.PodProblem{
-		Pod: run.Pod, PodUID: run.PodUID, Node: run.Node, Container: run.Container, Restarts: run.Restarts, Created: run.Created,
+		Namespace: run.Namespace, Pod: run.Pod, PodUID: run.PodUID, Node: run.Node, Container: run.Container, Restarts: run.Restarts, Created: run.Created,
 		Reason: "Unhealthy", Cause: verdict.CauseCrash, Severity: verdict.Passing, HasLog: true,
 	}
 	if run.Crash != nil {

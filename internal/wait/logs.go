@@ -14,9 +14,8 @@ const logLines = 15
 
 // crashLogs keeps the log of each container's first crash, because the pod or the log may be gone when the wait ends.
 type crashLogs struct {
-	client        *cluster.Client
-	podNamespaces *podNamespaces
-	kept          []crashLog
+	client *cluster.Client
+	kept   []crashLog
 	// asked holds the crashes whose log has been asked for.
 	asked map[crashKey]bool
 }
@@ -71,9 +70,9 @@ func (c *crashLogs) read(ctx context.Context, p verdict.PodProblem) []string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, directReadTime)
 	defer cancel()
-	log, err := c.client.Logs(ctx, c.podNamespaces.of(p.PodUID), p.Pod, p.Container, p.LogIsPrevious, logLines)
+	log, err := c.client.Logs(ctx, p.Namespace, p.Pod, p.Container, p.LogIsPrevious, logLines)
 	if p.ExitCode != nil && !p.LogIsPrevious && c.restartedSince(ctx, p) {
-		log, err = c.client.Logs(ctx, c.podNamespaces.of(p.PodUID), p.Pod, p.Container, true, logLines)
+		log, err = c.client.Logs(ctx, p.Namespace, p.Pod, p.Container, true, logLines)
 	}
 	// The kubelet says so in the place of the log, with status 200, if it has removed the container.
 	if log = strings.TrimRight(log, "\r\n"); err != nil || log == "" || strings.HasPrefix(log, "unable to retrieve container logs for ") {
@@ -85,7 +84,7 @@ func (c *crashLogs) read(ctx context.Context, p verdict.PodProblem) []string {
 // restartedSince reports whether the container has begun another run, whose log has taken the crashed one's place.
 // It lists the pod, because a wait needs no right to get one.
 func (c *crashLogs) restartedSince(ctx context.Context, p verdict.PodProblem) bool {
-	pod := podsIn(c.podNamespaces.of(p.PodUID))
+	pod := podsIn(p.Namespace)
 	pod.name = p.Pod
 	list, err := pod.list(ctx, c.client)
 	if err != nil || len(list.Items) == 0 {

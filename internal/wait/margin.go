@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -63,7 +64,7 @@ type uptime struct {
 }
 
 // apply returns the verdict as it counts at this moment. probes reads the events about a pod's liveness probes.
-func (m *margin) apply(v verdict.Verdict, at moment, probes func(podUID string) verdict.Listing) verdict.Verdict {
+func (m *margin) apply(v verdict.Verdict, at moment, probes func(verdict.Run) verdict.Listing) verdict.Verdict {
 	m.track(v, at.now)
 	var running verdict.Running
 	if v.Running != nil {
@@ -81,13 +82,13 @@ func (m *margin) apply(v verdict.Verdict, at moment, probes func(podUID string) 
 	case running.Missing > 0 && looksAtPods:
 		return delayed(v, "but its pods do not show that")
 	case running.Stopping > 0 && m.awaitOldPods:
-		return delayed(v, "waiting for %s to stop", oldPods(running.Stopping))
+		return delayed(v, "waiting for %s to stop", view.Counted(running.Stopping, "old pod"))
 	}
 	if looksAtPods {
 		v = withUnread(v, slices.Concat(running.Unread, shown.unread))
 	}
 	if running.Stopping > 0 {
-		v = v.WithNote("%s still terminating; --wait-for-old-pods waits for that", oldPods(running.Stopping))
+		v = v.WithNote("%s still terminating; --wait-for-old-pods waits for that", view.Counted(running.Stopping, "old pod"))
 	}
 	return m.holdBack(v, running, shown, at)
 }
@@ -131,7 +132,7 @@ func (m *margin) track(v verdict.Verdict, now time.Time) {
 	}
 }
 
-func (m *margin) examine(running verdict.Running, now time.Time, probes func(string) verdict.Listing) uptime {
+func (m *margin) examine(running verdict.Running, now time.Time, probes func(verdict.Run) verdict.Listing) uptime {
 	var shown uptime
 	if m.stableFor == 0 {
 		return shown
@@ -140,7 +141,7 @@ func (m *margin) examine(running verdict.Running, now time.Time, probes func(str
 		times := m.timesOf(run, now)
 		until, trouble := m.stableAt(run, times), run.Crash
 		if m.isProbeNews(run, times, until) {
-			events := probes(run.PodUID)
+			events := probes(run)
 			shown.pending = shown.pending || !events.Known && !events.Unreadable
 			if events.Unreadable {
 				shown.unread = []string{"events"}
@@ -227,13 +228,6 @@ func withUnread(v verdict.Verdict, resources []string) verdict.Verdict {
 func delayed(v verdict.Verdict, format string, args ...any) verdict.Verdict {
 	v.State, v.Message = verdict.Progressing, v.Message+"; "+fmt.Sprintf(format, args...)
 	return v
-}
-
-func oldPods(count int64) string {
-	if count == 1 {
-		return "1 old pod"
-	}
-	return fmt.Sprintf("%d old pods", count)
 }
 
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }

@@ -100,7 +100,7 @@ func TestMargin(t *testing.T) {
 		}
 		for i, l := range c.rechecks {
 			at := moment{now: second(l.at), atDeadline: c.timesOut && i == len(c.rechecks)-1}
-			got := m.apply(l.verdict, at, func(string) verdict.Listing { return verdict.Listing{Known: true, Items: c.events} })
+			got := m.apply(l.verdict, at, func(verdict.Run) verdict.Listing { return verdict.Listing{Known: true, Items: c.events} })
 			state, says, _ := strings.Cut(l.want, ": ")
 			if text := fmt.Sprint(got.Message, got.Notes, got.Pods); string(got.State) != state || !strings.Contains(text, says) {
 				t.Errorf("%s, at %vs: got %s: %s, want %s", name, l.at, got.State, text, l.want)

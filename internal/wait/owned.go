@@ -95,21 +95,3 @@ func partsOf(s verdict.Subject, workloads []*unstructured.Unstructured, read rea
 	}
 	return parts
 }
-
-// podNamespaces knows the namespace of the pods that a target answers for, since those of an inventory may be anywhere.
-type podNamespaces struct {
-	home      string
-	elsewhere map[string]string
-}
-
-func (p *podNamespaces) learn(owned verdict.Owned) {
-	for _, part := range owned.Subjects {
-		if namespace := part.Object.GetNamespace(); namespace != p.home {
-			for _, pod := range part.Related.Pods.Items {
-				p.elsewhere[string(pod.GetUID())] = namespace
-			}
-		}
-	}
-}
-
-func (p *podNamespaces) of(podUID string) string { return cmp.Or(p.elsewhere[podUID], p.home) }

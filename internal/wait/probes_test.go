@@ -51,7 +51,7 @@ func TestMarginAwaitsProbes(t *testing.T) {
 		"a startup probe has ended": {run: starting, events: warning("Container app failed startup probe", 19, 1), endsAt: 20, want: "progressing: Startup probe failed"},
 	} {
 		m := margin{stableFor: 10 * time.Second, awaitProbes: !c.explicit, patchChangesProbes: func(string) bool { return c.changed }}
-		events := func(string) verdict.Listing { return c.events }
+		events := func(verdict.Run) verdict.Listing { return c.events }
 		if c.seenAt > 0 {
 			m.apply(verdict.Progressingf("rolling"), moment{now: second(-1)}, events)
 		}

@@ -127,7 +127,8 @@ func Once(obj *unstructured.Unstructured, conditions, failOn []predicate.Predica
 	}
 	goal := readiness.Goal{For: conditions, FailOn: failOn, Rules: opts.Rules}
 	v := goal.Judge(verdict.Subject{Object: obj, Local: true, HasStatus: true})
-	result := Result{Ref: object.RefOf(obj), Verdict: v, Diagnosis: groupProblems(v.Pods), Err: opts.errorFor(v)}
+	result := Result{Ref: object.RefOf(obj), Verdict: v, Err: opts.errorFor(v)}
+	result.Diagnosis, _ = groupProblems(v.Pods)
 	if v.State == verdict.Progressing {
 		result.Err = problem.New(problem.TimedOut, "not ready: %s", v.Message)
 	}

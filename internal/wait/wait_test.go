@@ -102,7 +102,8 @@ func TestPodsWithOneCauseAreOneFinding(t *testing.T) {
 		{Pods: []string{"web-0", "web-1", "web-2"}, PodCount: 50, Container: "app", Reason: "ErrImagePull"},
 		{Pods: []string{"web-0"}, PodCount: 1, Container: "proxy", ExitCode: new(int64(2))},
 	}
-	if diff := cmp.Diff(want, groupProblems(problems)); diff != "" {
+	findings, _ := groupProblems(problems)
+	if diff := cmp.Diff(want, findings); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -44,13 +44,12 @@ type waiter struct {
 	// unread names the related resources that could not be read for the verdict.
 	unread []string
 
-	graceTimers   graceTimers
-	margin        margin
-	lag           lag
-	unblocker     unblocker
-	logs          crashLogs
-	podNamespaces *podNamespaces
-	columns       columnsRead
+	graceTimers graceTimers
+	margin      margin
+	lag         lag
+	unblocker   unblocker
+	logs        crashLogs
+	columns     columnsRead
 
 	// sharesLists says that so many targets share the resource and namespace that they share mirrors and lists too.
 	sharesLists bool
@@ -60,12 +59,11 @@ type waiter struct {
 func newWaiter(r *run, index int, target Target) *waiter {
 	w := &waiter{
 		run: r, index: index, target: target, first: target.Live, latest: target.Live, began: time.Now(),
-		goal:          readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
-		graceTimers:   graceTimers{grace: r.Grace, podsCanFail: r.FailFast},
-		margin:        margin{stableFor: target.StableFor, awaitProbes: target.AwaitProbes, awaitOldPods: r.AwaitOldPods},
-		podNamespaces: &podNamespaces{home: target.Ref.Namespace, elsewhere: map[string]string{}},
+		goal:        readiness.Goal{For: target.For, FailOn: target.FailOn, Rules: r.Rules},
+		graceTimers: graceTimers{grace: r.Grace, podsCanFail: r.FailFast},
+		margin:      margin{stableFor: target.StableFor, awaitProbes: target.AwaitProbes, awaitOldPods: r.AwaitOldPods},
+		logs:        crashLogs{client: r.client},
 	}
-	w.logs = crashLogs{client: r.client, podNamespaces: w.podNamespaces}
 	w.margin.patchChangesProbes = func(container string) bool { return builtin.PatchChangesProbes(w.subject(), container) }
 	stamp := func(local time.Time) time.Time { return r.client.Now().Add(-time.Since(local)).Truncate(time.Second) }
 	if !target.WriteBegan.IsZero() {
@@ -179,14 +177,13 @@ func (w *waiter) judge(read reader) verdict.Verdict {
 	}
 	w.askForColumns(w.subject())
 	s := w.withColumns(withRelated(w.subject(), w.target.Endpoints, read))
-	w.podNamespaces.learn(s.Related.Owned)
 	w.unread = s.Related.Owned.Unread
 	if s.Related.Pods.Unreadable || s.Related.ReplicaSets.Unreadable {
 		w.unread = []string{"pods"}
 	}
 	at := moment{now: w.run.client.Now(), elapsed: s.Elapsed, atDeadline: !time.Now().Before(w.target.Deadline)}
 	v := w.target.Endpoints.Judge(s, w.goal.Judge(s))
-	v = w.margin.apply(v, at, func(podUID string) verdict.Listing { return probeEvents(read, w.podNamespaces.of(podUID), podUID) })
+	v = w.margin.apply(v, at, read.probeEvents)
 	return w.lag.allowFor(v, at)
 }
 

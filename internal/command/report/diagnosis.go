@@ -46,7 +46,7 @@ func headline(finding wait.Finding) string {
 		details = append(details, fmt.Sprintf("exit code %d", *finding.ExitCode))
 	}
 	if finding.Restarts > 0 {
-		details = append(details, counted(int(finding.Restarts), "restart"))
+		details = append(details, view.Counted(finding.Restarts, "restart"))
 	}
 	if where = view.Join(": ", where, finding.Reason); len(details) > 0 {
 		where += " (" + strings.Join(details, ", ") + ")"

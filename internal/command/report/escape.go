@@ -37,10 +37,3 @@ func oneLine(text string) string {
 
 // hang indents all lines but the first, so that none can pass for a line of kpatch's own.
 func hang(text, indent string) string { return strings.ReplaceAll(text, "\n", "\n"+indent) }
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}

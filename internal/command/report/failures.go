@@ -108,7 +108,7 @@ func (fs *failures) printRunErrors(err error) {
 			fs.printError("", problem.Position{}, one)
 		}
 		if len(alike) > shownRepeats {
-			fs.printLevelled("error", fmt.Sprintf("the same in %s (-o json lists all)", counted(len(alike)-shownRepeats, "more place")))
+			fs.printLevelled("error", fmt.Sprintf("the same in %s (-o json lists all)", view.Counted(len(alike)-shownRepeats, "more place")))
 		}
 	}
 }

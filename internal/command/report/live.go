@@ -95,7 +95,7 @@ func oneOfEachContextFirst(rows []*row) []*row {
 func describeHidden(rows []*row) string {
 	text := fmt.Sprintf("and %d more", len(rows))
 	if rows[0].context != "" {
-		text += ", in " + counted(len(groupBy(rows, func(one *row) string { return one.context })), "context")
+		text += ", in " + view.Counted(len(groupBy(rows, func(one *row) string { return one.context })), "context")
 	}
 	return text
 }

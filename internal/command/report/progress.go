@@ -31,7 +31,7 @@ func (p *progress) BatchBegan(batch fleet.Batch) {
 		p.stderr.println(p.stamp() + "rolling back " + view.Join(" ", stage, listContexts(batch.Contexts)))
 	default:
 		turn := view.Join(", ", view.Join(" ", stage, listContexts(batch.Contexts)), numberOf(batch))
-		p.stderr.println(p.stamp() + turn + ": " + counted(batch.Objects, "object"))
+		p.stderr.println(p.stamp() + turn + ": " + view.Counted(batch.Objects, "object"))
 	}
 }
 

@@ -215,6 +215,8 @@ func (s stream) nothingFor(m Match) error {
 	switch {
 	case len(s.index) == 0:
 		holds = "it holds no object at all"
+	case len(names) == 0 && slices.Contains(s.kinds, strings.ToLower(m.Ref.GroupKind().String())):
+		holds = "it has this kind, but kind: is case-sensitive, as in ConfigMap"
 	case len(names) == 0:
 		holds = "its only kinds are " + someOf(s.kinds)
 	}

@@ -319,3 +319,12 @@ func TestAmongManifests(t *testing.T) {
 		}
 	}
 }
+
+func TestAKindInTheWrongCaseIsCalledThat(t *testing.T) {
+	patch := fileFor("", "web")
+	patch.Ref.Kind = "deployment"
+	m := Among([]*unstructured.Unstructured{deployment(t, "name: web")}, []*Query{matchesOf(t, Selection{}, patch)[0].Query})[0]
+	if !m.IsAbsent() || !strings.Contains(m.Err.Error(), "case-sensitive") {
+		t.Errorf("got %v", m.Err)
+	}
+}

@@ -30,9 +30,16 @@ func (n typeName) findByGroupPrefix(resources []Resource) (Resource, bool) {
 
 func firstToFit(resources []Resource, inGroup func(Resource) bool, spellings ...func(Resource) bool) (Resource, bool) {
 	for _, spelling := range spellings {
-		if i := slices.IndexFunc(resources, func(r Resource) bool { return inGroup(r) && spelling(r) }); i >= 0 {
-			return resources[i], true
+		if r, found := first(resources, func(r Resource) bool { return inGroup(r) && spelling(r) }); found {
+			return r, true
 		}
+	}
+	return Resource{}, false
+}
+
+func first(resources []Resource, fits func(Resource) bool) (Resource, bool) {
+	if i := slices.IndexFunc(resources, fits); i >= 0 {
+		return resources[i], true
 	}
 	return Resource{}, false
 }

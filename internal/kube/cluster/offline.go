@@ -80,7 +80,7 @@ func (r Resource) groupKind() schema.GroupKind { return schema.GroupKind{Group: 
 
 // ByKind finds the resource of a kind, in whichever API version.
 func (o Offline) ByKind(kind schema.GroupKind) (Resource, bool) {
-	return o.first(func(r Resource) bool { return r.groupKind() == kind })
+	return first(o, func(r Resource) bool { return r.groupKind() == kind })
 }
 
 // ByName finds a resource by a name from the command line.
@@ -90,11 +90,4 @@ func (o Offline) ByName(name string) (Resource, bool) {
 		return r, true
 	}
 	return wanted.findByGroupPrefix(o)
-}
-
-func (o Offline) first(fits func(Resource) bool) (Resource, bool) {
-	if i := slices.IndexFunc(o, fits); i >= 0 {
-		return o[i], true
-	}
-	return Resource{}, false
 }

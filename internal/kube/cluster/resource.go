@@ -100,10 +100,5 @@ func ResolveStable(name string) (Resource, bool) {
 
 // StableKind finds a common built-in resource by its kind, with no cluster.
 func StableKind(gvk schema.GroupVersionKind) (Resource, bool) {
-	for _, r := range stableResources() {
-		if r.Kind == gvk.Kind && r.GroupVersion() == gvk.GroupVersion() {
-			return r, true
-		}
-	}
-	return Resource{}, false
+	return first(stableResources(), func(r Resource) bool { return r.Kind == gvk.Kind && r.GroupVersion() == gvk.GroupVersion() })
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // ReplicasPath returns the field that a resource's scale subresource stands for, or nil if it has no such subresource.
@@ -18,21 +19,9 @@ func (d *Discovery) ReplicasPath(ctx context.Context, r Resource) ([]string, err
 		return nil, nil
 	}
 	return d.replicasPaths.Get(r, func() ([]string, error) {
-		var definition struct {
-			Spec struct {
-				Versions []struct {
-					Name         string `json:"name"`
-					Subresources struct {
-						Scale struct {
-							Path string `json:"specReplicasPath"`
-						} `json:"scale"`
-					} `json:"subresources"`
-				} `json:"versions"`
-			} `json:"spec"`
-		}
-		err := d.server.getJSON(ctx, &definition, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", r.Name())
-		for _, version := range definition.Spec.Versions {
-			if path := version.Subresources.Scale.Path; version.Name == r.Version && path != "" {
+		definition, err := d.server.object(ctx, d.server.rest.Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", r.Name()))
+		for _, version := range view.Of(definition).Children("spec", "versions") {
+			if path := version.Text("subresources", "scale", "specReplicasPath"); version.Text("name") == r.Version && path != "" {
 				return strings.Split(strings.TrimPrefix(path, "."), "."), nil
 			}
 		}

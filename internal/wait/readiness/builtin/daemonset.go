@@ -16,7 +16,7 @@ func judgeDaemonSet(s verdict.Subject) verdict.Verdict {
 		v = v.WithNote("no node matches the DaemonSet, so it runs no pods")
 	}
 	if misplaced := status.Count("numberMisscheduled"); misplaced > 0 {
-		v = v.WithNote("%s on nodes that no longer match", counted(misplaced, "pod"))
+		v = v.WithNote("%s on nodes that no longer match", view.Counted(misplaced, "pod"))
 	}
 	return v
 }

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -13,7 +14,7 @@ func judgeDisruptionBudget(s verdict.Subject) verdict.Verdict {
 	if v, isStale := s.Unobserved(); isStale {
 		return v
 	}
-	v := verdict.Readyf("%d of %s healthy", status.Count("currentHealthy"), counted(status.Count("expectedPods"), "pod"))
+	v := verdict.Readyf("%d of %s healthy", status.Count("currentHealthy"), view.Counted(status.Count("expectedPods"), "pod"))
 	if status.Count("disruptionsAllowed") == 0 {
 		return v.WithNote("the budget allows no disruption now")
 	}

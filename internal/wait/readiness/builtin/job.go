@@ -52,9 +52,9 @@ func jobOutcome(s verdict.Subject) (verdict.Verdict, bool) {
 func jobProgress(s verdict.Subject, stage string) verdict.Verdict {
 	status := s.Status()
 	succeeded := status.Count("succeeded")
-	v := verdict.Progressingf("%s: %s succeeded", stage, counted(succeeded, "pod"))
+	v := verdict.Progressingf("%s: %s succeeded", stage, view.Counted(succeeded, "pod"))
 	if completions, ok := s.Spec().Number("completions"); ok {
-		v = verdict.Progressingf("%s: %d of %s succeeded", stage, succeeded, counted(completions, "pod")).WithProgress(succeeded, completions)
+		v = verdict.Progressingf("%s: %d of %s succeeded", stage, succeeded, view.Counted(completions, "pod")).WithProgress(succeeded, completions)
 	}
 	for _, counter := range []string{"active", "failed"} {
 		if n := status.Count(counter); n > 0 {

@@ -53,7 +53,7 @@ func judgeUnfinishedPod(pod view.Map) verdict.Verdict {
 		}
 	}
 	total := int64(len(pod.Children("spec", "containers")))
-	v := verdict.Progressingf("%s, %d of %s ready", phase, up, counted(total, "container")).WithProgress(up, total)
+	v := verdict.Progressingf("%s, %d of %s ready", phase, up, view.Counted(total, "container")).WithProgress(up, total)
 	if phase != "Unknown" && isPodReady(pod) {
 		v.State = verdict.Ready
 	}

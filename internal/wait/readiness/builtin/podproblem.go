@@ -43,7 +43,8 @@ func podProblems(pod view.Map) []verdict.PodProblem {
 
 // inPod says in a problem which pod has it.
 func inPod(pod view.Map, p verdict.PodProblem) verdict.PodProblem {
-	p.Pod, p.PodUID, p.Node = pod.Text("metadata", "name"), pod.Text("metadata", "uid"), pod.Text("spec", "nodeName")
+	p.Namespace, p.Pod = pod.Text("metadata", "namespace"), pod.Text("metadata", "name")
+	p.PodUID, p.Node = pod.Text("metadata", "uid"), pod.Text("spec", "nodeName")
 	p.Cause, p.Created = cmp.Or(p.Cause, p.Reason), timeAt(pod, "metadata", "creationTimestamp")
 	return p
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -13,7 +14,7 @@ func judgeQuota(s verdict.Subject) verdict.Verdict {
 	if len(limits) == 0 {
 		return verdict.NothingToWaitFor()
 	}
-	v := verdict.Readyf("%s enforced", counted(int64(len(limits)), "limit"))
+	v := verdict.Readyf("%s enforced", view.Counted(int64(len(limits)), "limit"))
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		limit := limits.Text(name)
 		if !enforced.Has(name) || compareQuantities(enforced.Text(name), limit) != 0 {

@@ -22,7 +22,7 @@ func judgeReplicaCounts(s verdict.Subject) verdict.Verdict {
 		v.State = verdict.Ready
 		return v
 	case total > wanted:
-		v.Message += ", " + counted(total-wanted, "surplus replica") + " still to stop"
+		v.Message += ", " + view.Counted(total-wanted, "surplus replica") + " still to stop"
 	}
 	return withReplicaFailure(v, s.Status())
 }

@@ -3,6 +3,7 @@ package builtin
 import (
 	"fmt"
 
+	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -52,7 +53,7 @@ func (r rollout) verdict() verdict.Verdict {
 func (r rollout) onDeleteVerdict() verdict.Verdict {
 	v := r.verdict()
 	if r.isAvailable() && r.updated < r.wanted {
-		return heldBecause(v, "the update strategy is OnDelete: delete %s to update", counted(r.wanted-r.updated, "pod"))
+		return heldBecause(v, "the update strategy is OnDelete: delete %s to update", view.Counted(r.wanted-r.updated, "pod"))
 	}
 	return v
 }
@@ -64,12 +65,4 @@ func heldBecause(v verdict.Verdict, format string, args ...any) verdict.Verdict 
 
 func updatesOnDelete(s verdict.Subject) bool {
 	return s.Spec().Text("updateStrategy", "type") == "OnDelete"
-}
-
-// counted reads "1 pod" or "2 pods".
-func counted(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

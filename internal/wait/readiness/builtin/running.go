@@ -74,8 +74,8 @@ func runsOf(pod view.Map) []verdict.Run {
 			continue
 		}
 		run := verdict.Run{
-			Pod: pod.Text("metadata", "name"), PodUID: pod.Text("metadata", "uid"), Node: pod.Text("spec", "nodeName"),
-			Container: container.Text("name"), Restarts: status.Count("restartCount"), Created: created,
+			Namespace: pod.Text("metadata", "namespace"), Pod: pod.Text("metadata", "name"), PodUID: pod.Text("metadata", "uid"),
+			Node: pod.Text("spec", "nodeName"), Container: container.Text("name"), Restarts: status.Count("restartCount"), Created: created,
 			// The node's clock may be behind the API server's, but no container is older than its pod.
 			Started: later(timeAt(status, "state", "running", "startedAt"), created),
 		}

@@ -33,7 +33,7 @@ func judgePartition(s verdict.Subject, r rollout, partition int64) verdict.Verdi
 		return v
 	}
 	v.State = verdict.Ready
-	return v.WithNote("partition %d keeps %s on an earlier revision", partition, counted(r.wanted-r.updated, "pod"))
+	return v.WithNote("partition %d keeps %s on an earlier revision", partition, view.Counted(r.wanted-r.updated, "pod"))
 }
 
 // updatedFrom counts the updated, ready pods from the partition up. status.updatedReplicas counts those below it too.

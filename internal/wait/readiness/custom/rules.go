@@ -23,7 +23,8 @@ type Rules struct {
 
 // celRule is one entry of a rules file.
 type celRule struct {
-	// kind has no Kind if the rule is for a whole group, and its Group may start with "*.".
+	// kind is in lower case, so that a rule for "database" is not passed over in silence.
+	// It has no Kind if the rule is for a whole group, and its Group may start with "*.".
 	kind     schema.GroupKind
 	at       problem.Position
 	compiled func() (compiledRule, error)
@@ -54,7 +55,7 @@ func (r *Rules) find(kind schema.GroupKind) *celRule {
 		return nil
 	}
 	for group, rest, more := kind.Group, kind.Group, true; more; group = "*." + rest {
-		for _, name := range []string{kind.Kind, ""} {
+		for _, name := range []string{strings.ToLower(kind.Kind), ""} {
 			if rule := r.byKind[schema.GroupKind{Group: group, Kind: name}]; rule != nil {
 				return rule
 			}

@@ -127,7 +127,7 @@ func (f rulesFile) rule(entry *yaml.Node) (*celRule, error) {
 		return nil, f.errorAt(apiVersion.Line, "bad apiVersion %q; write GROUP/VERSION, such as cert-manager.io/v1", apiVersion.Value)
 	}
 	return &celRule{
-		kind:     schema.GroupKind{Group: group[1], Kind: values["kind"].Value},
+		kind:     schema.GroupKind{Group: group[1], Kind: strings.ToLower(values["kind"].Value)},
 		at:       problem.Position{File: string(f), Line: entry.Line},
 		compiled: sync.OnceValues(func() (compiledRule, error) { return f.compile(values) }),
 	}, nil

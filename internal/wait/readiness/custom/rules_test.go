@@ -128,9 +128,11 @@ func TestRulesInEveryForm(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"UTF-16":       utf16,
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(widgetRule, "\n", "\r\n"),
-		"documents":    "---\n# nothing\n---\n" + widgetRule + "---\n",
+		"UTF-16":               utf16,
+		"BOM and CRLF":         "\ufeff" + strings.ReplaceAll(widgetRule, "\n", "\r\n"),
+		"YAML 1.2":             "%YAML 1.2\n---\n" + `- {apiVersion: "example.com\/v1", kind: Widget, current: status.up}`,
+		"a kind in lower case": "- {apiVersion: example.com/v1, kind: widget, current: status.up}",
+		"documents":            "---\n# nothing\n---\n" + widgetRule + "---\n",
 		"from Flux": `  healthCheckExprs:
     - apiVersion: example.com/v1
       kind: Widget
@@ -138,7 +140,7 @@ func TestRulesInEveryForm(t *testing.T) {
       current: status.conditions.filter(e, e.type == 'Ready').all(e, e.status == 'True')`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			checkRules(t, mustParseRules(t, text), `status: {up: true, conditions: [Ready=True]}`, "ready")
+			checkRules(t, mustParseRules(t, text), `status: {up: true, conditions: [Ready=True]}`, "ready: by the rule")
 		})
 	}
 }

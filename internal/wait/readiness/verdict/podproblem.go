@@ -25,9 +25,9 @@ const (
 
 // PodProblem is one reason why a pod is not ready, or has not succeeded.
 type PodProblem struct {
-	Pod, PodUID, Node, Container string
-	Reason, Message              string
-	Severity                     Severity
+	Namespace, Pod, PodUID, Node, Container string
+	Reason, Message                         string
+	Severity                                Severity
 	// Cause is the same for all the states that one problem alternates between, such as ErrImagePull and ImagePullBackOff.
 	Cause string
 	// Vague marks a state that does not say why it came about, so what an earlier state of the same cause said still stands.

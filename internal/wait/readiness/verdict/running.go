@@ -25,8 +25,8 @@ type Running struct {
 
 // Run is one container that is running. Without access to pods, one that has no names stands for a whole rollout.
 type Run struct {
-	Pod, PodUID, Node, Container string
-	Restarts                     int64
+	Namespace, Pod, PodUID, Node, Container string
+	Restarts                                int64
 	// Created is when the pod was made, and Started when this run began. Both are cut to whole seconds.
 	Created, Started time.Time
 	// Crash describes how the container's previous run ended, if it had one, and Previous is how long that lasted.
