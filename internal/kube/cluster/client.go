@@ -20,7 +20,7 @@ const DefaultConcurrency = 64
 // Client reads and writes the objects of one cluster. It is safe for concurrent use.
 type Client struct {
 	*connection
-	*Discovery
+	Discovery *Discovery
 	// Concurrency bounds each fan-out of requests.
 	Concurrency int
 

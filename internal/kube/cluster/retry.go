@@ -51,11 +51,6 @@ func attempts(ctx context.Context, pauseAfter func(failed int) time.Duration) it
 	}
 }
 
-// Backoff sleeps before retry number attempt (from 0). It reports false when there is no time left for one.
-func Backoff(ctx context.Context, attempt int) bool {
-	return Pause(ctx, wait.Jitter(min(25*time.Millisecond<<min(attempt, 10), time.Second), 1))
-}
-
 // Pause sleeps. It reports false when ctx ends, or its time for retries does, first.
 func Pause(ctx context.Context, delay time.Duration) bool {
 	inTime := true
