@@ -43,9 +43,6 @@ type companions struct {
 	wanted []*unstructured.Unstructured
 }
 
-// IsCompanion gives way to marks.IsCompanion.
-func IsCompanion(obj *unstructured.Unstructured) bool { return marks.IsCompanion(obj) }
-
 func companionPrefixOf(target *unstructured.Unstructured) string {
 	return marks.CompanionPrefix + string(target.GetUID()) + "-"
 }

@@ -30,8 +30,8 @@ type dryRunner struct {
 	sawOtherVersion bool
 	// corrected is set when the server has shown that the plan has to be made anew, on this view of the object.
 	corrected *undo.State
-	// conversions is the outcome of checkConversions, once that has run.
-	conversions *error
+	// checkConversions runs tryConversions at most once.
+	checkConversions func() error
 }
 
 func (d *dryRunner) Schema() (typed.ParseableType, error) {
@@ -120,19 +120,13 @@ func (d *dryRunner) checkNoteKept(answer *unstructured.Unstructured, err error) 
 	return answer, nil
 }
 
-// checkConversions makes sure, once, that the server can convert the object to each API version that its owners and records name.
+// tryConversions makes sure that the server can convert the object to each API version that its owners and records name.
 // It can always do so for a built-in kind.
-func (d *dryRunner) checkConversions() error {
-	if d.conversions == nil {
-		d.conversions = new(error)
-		if !kinds.IsBuiltin(d.snapshot.Ref.GroupKind()) {
-			*d.conversions = d.tryVersions(d.snapshot.Before.OtherVersions())
-		}
+func (d *dryRunner) tryConversions() error {
+	if kinds.IsBuiltin(d.snapshot.Ref.GroupKind()) {
+		return nil
 	}
-	return *d.conversions
-}
-
-func (d *dryRunner) tryVersions(versions []string) error {
+	versions := d.snapshot.Before.OtherVersions()
 	if len(versions) == 0 {
 		return nil
 	}

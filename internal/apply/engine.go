@@ -55,17 +55,8 @@ type Result struct {
 func (e Engine) Plan(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, operation planner.Operation) *Result {
 	resource, live = e.inRecordedVersion(ctx, resource, live, operation)
 	s := session{engine: e, Result: Result{Resource: resource, Latest: live, operation: operation}}
-	s.converge(ctx, nil)
+	s.converge(ctx, false)
 	return &s.Result
-}
-
-// Inspect gives way to Plan with a planner.Inspection.
-func (e Engine) Inspect(ctx context.Context, resource cluster.Resource, live *unstructured.Unstructured, patches []*planner.Patch) *Result {
-	var subjects planner.Inspection
-	for _, patch := range patches {
-		subjects = append(subjects, patch)
-	}
-	return e.Plan(ctx, resource, live, subjects)
 }
 
 // PlanRollback works out how to return an object to how it was before a commit.
@@ -84,7 +75,7 @@ func (e Engine) Commit(ctx context.Context, planned *Result) *Result {
 	}
 	s := session{engine: e, Result: *planned}
 	s.Plan = s.Clone()
-	s.converge(ctx, s.write)
+	s.converge(ctx, true)
 	s.Err = classify(s.Err)
 	if s.Err != nil && s.Outcome == Unconfirmed {
 		s.Err = fmt.Errorf("the write may or may not have landed, and running the command again settles it: %w", s.Err)

@@ -23,14 +23,31 @@ import (
 const creationTime = time.Minute
 
 // replaceJob deletes the Job and creates it again, with the patches, their records and every owner.
-func (s *session) replaceJob(ctx context.Context) (stale bool) {
+func (s *session) replaceJob(ctx context.Context) (stale bool, err error) {
+	job, err := pendingJob(s.Plan)
+	if err != nil {
+		return false, err
+	}
+	// The file is a manifest that a person could create, with no records or owners.
+	file, err := saveJob(kinds.Replacement(s.Live, s.Write.Content))
+	if err != nil {
+		return false, fmt.Errorf("save the replacement before deleting the Job: %w", err)
+	}
+	s.engine.Announce(s.Ref, "the replacement is saved in "+file+" until it is created; if the Job goes missing, kubectl create -f restores it from there")
 	ctx, cancel := context.WithTimeout(cluster.RetryUntil(context.WithoutCancel(ctx), time.Now().Add(creationTime)), creationTime)
 	defer cancel()
-	created, err := jobReplacer{s.engine, &s.Result}.replace(ctx)
-	if created == nil {
-		s.Err = err
-		return err == nil
+	switch err := s.deleteJob(ctx); {
+	case apierrors.IsConflict(err):
+		s.discard(file)
+		return true, nil
+	case err != nil && !apierrors.IsNotFound(err):
+		return false, err
 	}
+	created, err := s.createJob(ctx, job)
+	if err != nil {
+		return false, fmt.Errorf("the Job was deleted, but not created again; once it is gone, restore it with kubectl create -f %s: %s", file, err.Error())
+	}
+	s.discard(file)
 	s.Latest = created
 	for _, companion := range s.companions.wanted {
 		companion.SetOwnerReferences(ownedBy(created))
@@ -38,41 +55,7 @@ func (s *session) replaceJob(ctx context.Context) (stale bool) {
 	if err := s.companions.create(ctx); err != nil {
 		s.engine.Announce(s.Ref, "the earlier values are not kept: "+err.Error())
 	}
-	s.finish(ctx, created)
-	return false
-}
-
-// A jobReplacer makes the two requests of a replacement, and keeps the new Job in a file between them.
-type jobReplacer struct {
-	engine Engine
-	*Result
-}
-
-// replace returns the new Job. With neither that nor an error, the old one has changed since it was read, and stays.
-func (j jobReplacer) replace(ctx context.Context) (*unstructured.Unstructured, error) {
-	job, err := pendingJob(j.Plan)
-	if err != nil {
-		return nil, err
-	}
-	// The file is a manifest that a person could create, with no records or owners.
-	file, err := saveJob(kinds.Replacement(j.Live, j.Write.Content))
-	if err != nil {
-		return nil, fmt.Errorf("save the replacement before deleting the Job: %w", err)
-	}
-	j.engine.Announce(j.Ref, "the replacement is saved in "+file+" until it is created; if the Job goes missing, kubectl create -f restores it from there")
-	switch err := j.deleteJob(ctx); {
-	case apierrors.IsConflict(err):
-		j.discard(file)
-		return nil, nil
-	case err != nil && !apierrors.IsNotFound(err):
-		return nil, err
-	}
-	created, err := j.createJob(ctx, job)
-	if err != nil {
-		return nil, fmt.Errorf("the Job was deleted, but not created again; once it is gone, restore it with kubectl create -f %s: %s", file, err.Error())
-	}
-	j.discard(file)
-	return created, nil
+	return false, s.finish(ctx, created)
 }
 
 // pendingJob returns the replacement of a Job with its records, and a note of the owners that a second write hands out.
@@ -90,28 +73,28 @@ func pendingJob(plan planner.Plan) (*unstructured.Unstructured, error) {
 
 // deleteJob deletes the version of the Job that was read, and returns a conflict only if the Job stays.
 // When an answer is lost and a finalizer holds the Job, the retry conflicts with the deletion that has already begun.
-func (j jobReplacer) deleteJob(ctx context.Context) error {
-	only := &metav1.Preconditions{UID: new(j.Live.GetUID()), ResourceVersion: new(j.Live.GetResourceVersion())}
-	err := j.engine.Client.Delete(ctx, j.Resource, j.Ref.Namespace, j.Ref.Name, only, false)
+func (s *session) deleteJob(ctx context.Context) error {
+	only := &metav1.Preconditions{UID: new(s.Live.GetUID()), ResourceVersion: new(s.Live.GetResourceVersion())}
+	err := s.engine.Client.Delete(ctx, s.Resource, s.Ref.Namespace, s.Ref.Name, only, false)
 	if !apierrors.IsConflict(err) {
 		return err
 	}
-	job, readErr := j.engine.Client.Get(ctx, j.Resource, j.Ref.Namespace, j.Ref.Name)
-	if readErr != nil || job.GetUID() == j.Live.GetUID() && job.GetDeletionTimestamp() != nil {
+	job, readErr := s.engine.Client.Get(ctx, s.Resource, s.Ref.Namespace, s.Ref.Name)
+	if readErr != nil || job.GetUID() == s.Live.GetUID() && job.GetDeletionTimestamp() != nil {
 		return readErr
 	}
 	return err
 }
 
 // createJob waits for the old Job's finalizers, and knows its own Job when an answer was lost.
-func (j jobReplacer) createJob(ctx context.Context, job *unstructured.Unstructured) (created *unstructured.Unstructured, err error) {
+func (s *session) createJob(ctx context.Context, job *unstructured.Unstructured) (created *unstructured.Unstructured, err error) {
 	for range cluster.Attempts(ctx, 0) {
-		created, err = j.engine.Client.Create(ctx, j.Resource, job, cluster.WriteOptions{Manager: undo.PendingManager})
+		created, err = s.engine.Client.Create(ctx, s.Resource, job, cluster.WriteOptions{Manager: undo.PendingManager})
 		if !apierrors.IsAlreadyExists(err) {
 			return created, err
 		}
-		existing, readErr := j.engine.Client.Get(ctx, j.Resource, j.Ref.Namespace, j.Ref.Name)
-		if readErr == nil && existing.GetUID() != j.Live.GetUID() {
+		existing, readErr := s.engine.Client.Get(ctx, s.Resource, s.Ref.Namespace, s.Ref.Name)
+		if readErr == nil && existing.GetUID() != s.Live.GetUID() {
 			if slices.Equal(undo.Stored(existing), undo.Stored(job)) {
 				return existing, nil
 			}
@@ -136,8 +119,8 @@ func saveJob(job *unstructured.Unstructured) (string, error) {
 }
 
 // discard removes a saved Job that is not needed, since its template may hold what only the cluster's users should see.
-func (j jobReplacer) discard(file string) {
+func (s *session) discard(file string) {
 	if err := os.Remove(file); err != nil {
-		j.engine.Announce(j.Ref, "the saved replacement is no longer needed, but stays: "+err.Error())
+		s.engine.Announce(s.Ref, "the saved replacement is no longer needed, but stays: "+err.Error())
 	}
 }

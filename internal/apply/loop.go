@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/kube/cluster"
@@ -33,19 +34,23 @@ const (
 	consistent
 )
 
-// converge plans, and writes unless write is nil. Whenever the object has changed under either, it reads it and starts over.
-func (s *session) converge(ctx context.Context, write func(ctx context.Context, attempt int) (stale bool)) {
+// converge plans, and with commit writes. Whenever the object has changed under either, it reads it and starts over.
+func (s *session) converge(ctx context.Context, commit bool) {
 	for attempt := range cluster.Attempts(ctx, immediateRetries) {
 		if attempt > 0 {
 			s.rebase()
 		}
 		if s.state == unplanned {
-			if write != nil {
+			if commit {
 				s.companions.drop(ctx, s.Latest, s.companions.known)
 			}
 			s.plan(ctx)
 		}
-		if s.state == consistent && (write == nil || s.Blocked() || !write(ctx, attempt)) {
+		stale := s.state == maybeStale
+		if commit && !stale && !s.Blocked() {
+			stale, s.Err = s.write(ctx, attempt)
+		}
+		if !stale {
 			return
 		}
 
@@ -53,7 +58,7 @@ func (s *session) converge(ctx context.Context, write func(ctx context.Context, 
 		s.Latest = cmp.Or(fresh, s.Latest)
 		// When the answer to a write was lost, its retry finds that write in the way.
 		if s.Outcome == Unconfirmed && showsWrite(s.Plan, fresh, err) {
-			s.finish(ctx, nil)
+			s.Err = s.finish(ctx, nil)
 			return
 		}
 		if err != nil {
@@ -81,6 +86,7 @@ func (s *session) plan(ctx context.Context) {
 	var runner *dryRunner
 	for ; ; snapshot.Before = *runner.corrected {
 		runner = &dryRunner{ctx: ctx, engine: s.engine, resource: s.Resource, snapshot: snapshot}
+		runner.checkConversions = sync.OnceValue(runner.tryConversions)
 		if s.Plan = s.operation.Plan(runner.asServer(), snapshot); runner.corrected == nil {
 			break
 		}

@@ -163,7 +163,7 @@ func (s *session) keepSentSteps() {
 }
 
 // writeDirectly makes a step's write to its subresource. It then reports stale, so that the loop reads the object and goes on with what is left.
-func (s *session) writeDirectly(ctx context.Context, step *planner.Step) (stale bool) {
+func (s *session) writeDirectly(ctx context.Context, step *planner.Step) (stale bool, err error) {
 	attempts := 0
 	for _, sent := range s.sent {
 		if sent.step.Subject == step.Subject {
@@ -173,16 +173,15 @@ func (s *session) writeDirectly(ctx context.Context, step *planner.Step) (stale 
 	// The server does not say why a test has failed, so every other attempt guards by version, and hears the real reason.
 	guard := guard{live: step.Direct.View, byContent: attempts%2 == 0 && !needsExactVersion(s.Plan)}
 	options := cluster.WriteOptions{Manager: step.Identity.Manager, Subresource: endpointOf(s.Resource, step.Direct.Subresource)}
-	_, err := s.engine.Client.Patch(ctx, s.Resource, s.Ref.Namespace, s.Ref.Name, directOperations(step.Direct, guard.byContent), options)
+	_, err = s.engine.Client.Patch(ctx, s.Resource, s.Ref.Namespace, s.Ref.Name, directOperations(step.Direct, guard.byContent), options)
 	switch reply := guard.interpret(err); reply {
 	case landed, guardFailed:
 		s.sent, s.state = append(s.sent, sentWrite{step: step, landed: reply == landed}), unplanned
-		return true
+		return true, nil
 	case unanswered:
 		s.Outcome = Unconfirmed
 	}
-	s.Err = err
-	return false
+	return false, err
 }
 
 // warnOfLoneWrites names the direct writes that have landed although the rest of the plan has not.

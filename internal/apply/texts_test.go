@@ -118,7 +118,7 @@ func TestEditedStrings(t *testing.T) {
 			editText("x z"),
 			{do: status(lines("a", "a"), "drifted data.k")},
 		},
-		"a string inside a one-value list": {
+		"a string inside an atomic list": {
 			{do: helm(`free: {files: [{name: f, text: "x\n"}]}`), spec: `free: {files: [{name: f, text: "x\n"}]}`, owners: "helm: free.files"},
 			{do: patch("a --force: free: {files: [{$patch: merge, $key: name}, {name: f, text: {$lines: [a]}}]}"),
 				spec: `free: {files: [{name: f, text: "x\na\n"}]}`, owners: "a: free.files", conflicts: "free.files from helm"},

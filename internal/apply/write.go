@@ -19,45 +19,41 @@ import (
 
 // write tries once to write the plan. It reports stale when the object is no longer the one that the plan rests on.
 // It first finishes any write that an earlier run left half done.
-func (s *session) write(ctx context.Context, attempt int) (stale bool) {
+func (s *session) write(ctx context.Context, attempt int) (stale bool, err error) {
 	if s.Before.Pending != nil {
-		if s.Err = s.finishPending(ctx); s.Err != nil || !s.Changes() {
-			return false
+		if err := s.finishPending(ctx); err != nil || !s.Changes() {
+			return false, err
 		}
 		s.rebase()
 	}
 	switch direct := s.nextDirectStep(); {
-	case s.state == unplanned:
-		return true
-	case !s.Changes():
-		return false
+	case s.state == unplanned || !s.Changes():
+		return s.state == unplanned, nil
 	case direct != nil:
 		return s.writeDirectly(ctx, direct)
 	case !changesObject(s.Plan):
 		s.Outcome = Written
-		return false
+		return false, nil
 	case s.Replaces:
 		return s.replaceJob(ctx)
 	}
 
-	if s.Err = s.companions.create(ctx); s.Err != nil {
-		return false
+	if err := s.companions.create(ctx); err != nil {
+		return false, err
 	}
 	guard := guardFor(s.Plan, s.Live, attempt)
 	answer, err := s.send(ctx, guard)
 	switch guard.interpret(err) {
 	case landed:
 		s.Latest = answer
-		s.finish(ctx, answer)
+		return false, s.finish(ctx, answer)
 	case guardFailed:
 		s.Outcome = Unconfirmed
-		return true
-	case refused:
-		s.Err = err
+		return true, nil
 	case unanswered:
-		s.Outcome, s.Err = Unconfirmed, err
+		s.Outcome = Unconfirmed
 	}
-	return false
+	return false, err
 }
 
 // send makes the write that changes the values and the records: a server-side apply, or the first of two JSON patches.
@@ -82,7 +78,7 @@ func (s *session) patch(ctx context.Context, subresource manifest.Subresource, o
 }
 
 // finish follows a write that has landed. answer is the object as that write left it, or nil if that is not known.
-func (s *session) finish(ctx context.Context, answer *unstructured.Unstructured) {
+func (s *session) finish(ctx context.Context, answer *unstructured.Unstructured) error {
 	s.Outcome = Written
 	_, resizes := undo.DueResize(s.Latest)
 	var unkept, unrestored error
@@ -91,22 +87,23 @@ func (s *session) finish(ctx context.Context, answer *unstructured.Unstructured)
 	}
 	switch err := s.finishPending(ctx); {
 	case resizes && err != nil:
-		s.Err = fmt.Errorf("the undo record is written, but the resize is not finished; run the command again, or revert: %w", classify(err))
+		return fmt.Errorf("the undo record is written, but the resize is not finished; run the command again, or revert: %w", classify(err))
 	case resizes:
-		s.correctRecords(ctx, s.Latest)
+		return s.correctRecords(ctx, s.Latest)
 	case releasesDeletion(s.Plan):
 		s.Steps[0].Notes = append(slices.Clip(s.Steps[0].Notes), "was being deleted, and has no finalizer left to hold it")
 	case unkept != nil:
-		s.Err = unkept
+		return unkept
 	case err != nil:
-		s.Err = fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
+		return fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
 	case s.After.HasOwners() && !fields.TracksOwners(s.Latest):
-		s.Err = errOwnersLost()
+		return errOwnersLost()
 	case unrestored != nil:
-		s.Err = errors.Join(unrestored, s.putBack(ctx))
+		return errors.Join(unrestored, s.putBack(ctx))
 	case answer != nil:
-		s.correctRecords(ctx, answer)
+		return s.correctRecords(ctx, answer)
 	}
+	return nil
 }
 
 // checkKept returns an error if the answer to a plan's write lacks the owners or a record that it was sent with.
@@ -191,9 +188,12 @@ func (s *session) putBack(ctx context.Context) error {
 }
 
 // correctRecords makes the records match the server's answer, where a webhook answered the write otherwise than its dry run.
-func (s *session) correctRecords(ctx context.Context, answer *unstructured.Unstructured) {
-	if correction := planner.Amend(&s.Plan, undo.ContentOf(answer)); len(correction) > 0 {
-		corrected := s.engine.Commit(ctx, s.engine.Plan(ctx, s.Resource, s.Latest, correction))
-		s.Latest, s.Err = corrected.Latest, corrected.Err
+func (s *session) correctRecords(ctx context.Context, answer *unstructured.Unstructured) error {
+	correction := planner.Amend(&s.Plan, undo.ContentOf(answer))
+	if len(correction) == 0 {
+		return nil
 	}
+	corrected := s.engine.Commit(ctx, s.engine.Plan(ctx, s.Resource, s.Latest, correction))
+	s.Latest = corrected.Latest
+	return corrected.Err
 }

@@ -158,7 +158,7 @@ func checkLaterPatches(t *trial) error {
 	var errs []error
 	for _, later := range t.current.Records {
 		// A patch of the same run may be about to give the field up. If it keeps it, checkAgreement refuses the two.
-		if later.Sequence <= t.earlier.Sequence || runGives(t, later) {
+		if later.Sequence <= t.earlier.Sequence || t.run.Has(later.Manager) {
 			continue
 		}
 		if paths := undoneFields(t, later); len(paths) > 0 {
@@ -174,14 +174,6 @@ func checkLaterPatches(t *trial) error {
 // isUnedited goes by the fields alone for a record that has no values, and so no digest.
 func isUnedited(t *trial) bool {
 	return t.earlier != nil && !t.earlier.Lost && (hasSameText(t.patch, t.earlier) || t.earlier.ValuesMissing && t.record.AsksTheSameAs(t.earlier))
-}
-
-// runGives reports whether one of the run's patches continues a record.
-func runGives(t *trial, record *undo.Record) bool {
-	return slices.ContainsFunc(t.run, func(subject Subject) bool {
-		patch, hasText := subject.(*Patch)
-		return hasText && !patch.isEmpty() && managerOf(t.current, patch) == record.Manager
-	})
 }
 
 // undoneFields lists where another patch holds now, and would not after the trial. Owners alone cannot tell, since nobody owns a removal.

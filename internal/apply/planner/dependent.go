@@ -48,8 +48,7 @@ func expandAgain(t trial) (*trial, error) {
 // or a rerun would not be unchanged. For a JSON patch they are all: an entry that one inserts would shift its indexes.
 func beforeLaterPatches(t trial) (found trial, differs bool) {
 	for _, later := range slices.Backward(slices.Clone(t.current.Records)) {
-		inRun := slices.ContainsFunc(t.run, func(other Subject) bool { return !IsGroup(other) && other.covers(later) })
-		if later.Sequence > t.earlier.Sequence && (inRun || t.patch.Type == manifest.JSONPatch) {
+		if later.Sequence > t.earlier.Sequence && (t.run.Has(later.Manager) || t.patch.Type == manifest.JSONPatch) {
 			t.current, differs = t.current.Revert(t.current.Record(later.Manager), undo.RevertOptions{}).State, true
 		}
 	}

@@ -45,8 +45,8 @@ func sectionIn(obj *unstructured.Unstructured, name string) map[string]any {
 	return content
 }
 
-// applyAllDirectly adds a step for each patch that goes straight to its subresource.
-func (d *draft) applyAllDirectly(patches []*Patch) {
+// thenDirectly completes the plan with a step for each patch that goes straight to its subresource.
+func (d *draft) thenDirectly(patches []*Patch) Plan {
 	bySubresource := map[manifest.Subresource][]*Step{}
 	for _, patch := range patches {
 		step := d.add(newStep(patch))
@@ -57,6 +57,7 @@ func (d *draft) applyAllDirectly(patches []*Patch) {
 	for _, steps := range bySubresource {
 		checkAgreement(steps)
 	}
+	return d.Plan
 }
 
 // applyDirectly is apply for a direct write. earlier has the run's steps so far for the same subresource.

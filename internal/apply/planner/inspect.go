@@ -35,18 +35,20 @@ type Presence struct {
 
 // Plan finds out how each of the patches stands.
 func (i Inspection) Plan(server Server, snapshot Snapshot) Plan {
-	originals := map[Subject]*Patch{}
 	d := newDraft(server, snapshot)
-	d.run = scalingOnObject(server, fromLegacy(i.subjects(), originals))
-	for _, step := range stepsFor(d.Before, d.run) {
+	d.Steps = stepsFor(d.Before, scalingOnObject(server, i.subjects()))
+	for _, step := range d.Steps {
+		if !IsGroup(step.Subject) {
+			d.run.Insert(step.Identity.Manager)
+		}
 		if len(i) == 0 {
 			step.Subject = nil
 		}
-		if d.add(step); step.Err == nil {
-			d.inspect(step)
-		}
 	}
-	return toLegacy(d.Plan, originals)
+	for _, step := range where(d.Steps, func(step *Step) bool { return step.Err == nil }) {
+		d.inspect(step)
+	}
+	return d.Plan
 }
 
 func (i Inspection) subjects() []Subject {

@@ -22,10 +22,8 @@ type Operation interface {
 // A Subject says which of an object's patches a revert or an inspection is about.
 // It is a *Patch, a *ByName, AllPatches, a *SetMembers or a *Prune.
 type Subject interface {
-	// steps returns a step for each patch that the subject stands for. earlier has the steps of the subjects before it.
-	steps(state undo.State, earlier []*Step) []*Step
-	// covers reports whether a record may be that of one of those patches.
-	covers(record *undo.Record) bool
+	// find returns the patches that the subject stands for. A subject that names one returns it even if the object lacks it.
+	find(undo.State) ([]object.Identity, error)
 }
 
 // Patch is a patch whose text the run has, with the settings that hold for it in this run.
@@ -43,10 +41,6 @@ type Patch struct {
 	Endpoints undo.Endpoints
 	// Selected is set when a selector chose the object, rather than its name.
 	Selected bool
-
-	// All and Pruning give way to AllPatches, SetMembers and Prune.
-	All     bool
-	Pruning *Pruning
 
 	// given is set on a patch that the planner has rewritten, and is the one that the caller knows.
 	given *Patch
@@ -76,11 +70,48 @@ type Prune struct {
 	TakeOver bool
 }
 
+func (p *Patch) find(state undo.State) ([]object.Identity, error) {
+	identity, err := identify(state, p.Identity)
+	return []object.Identity{identity}, err
+}
+
+func (n *ByName) find(state undo.State) ([]object.Identity, error) {
+	identity, err := identify(state, n.Identity)
+	found := []object.Identity{identity}
+	for _, record := range state.Records {
+		if marks.IsRepeatOf(record.Name, identity.Name) {
+			found = append(found, object.Identity{Name: record.Name, Manager: record.Manager, Explicit: true})
+		}
+	}
+	if len(found) > 1 && err == nil && !hasPatch(state, identity.Manager) {
+		return found[1:], nil
+	}
+	return found, err
+}
+
+func (AllPatches) find(state undo.State) ([]object.Identity, error) { return state.Patches(), nil }
+
+func (s *SetMembers) find(state undo.State) ([]object.Identity, error) {
+	return membersOf(state, s.Set), nil
+}
+
 // stepsFor returns a step, with nothing planned yet, for each patch that some subjects stand for.
 func stepsFor(state undo.State, subjects []Subject) []*Step {
 	var steps []*Step
 	for _, subject := range subjects {
-		steps = append(steps, subject.steps(state, steps)...)
+		identities, err := subject.find(state)
+		for _, identity := range identities {
+			if IsGroup(subject) && slices.ContainsFunc(steps, func(step *Step) bool { return step.Identity.Manager == identity.Manager }) {
+				continue
+			}
+			step := &Step{Subject: subject}
+			if patch, hasText := subject.(*Patch); hasText {
+				step = newStep(patch)
+			}
+			// The error is about the name itself, which comes first, and not about its repeats.
+			step.Identity, step.Err, err = identity, err, nil
+			steps = append(steps, step)
+		}
 	}
 	return steps
 }
@@ -88,61 +119,6 @@ func stepsFor(state undo.State, subjects []Subject) []*Step {
 func newStep(patch *Patch) *Step {
 	return &Step{Subject: cmp.Or(patch.given, patch), Identity: patch.Identity, patch: patch}
 }
-
-func (p *Patch) steps(state undo.State, _ []*Step) []*Step {
-	step := newStep(p)
-	step.Identity, step.Err = identify(state, p.Identity)
-	return []*Step{step}
-}
-
-func (n *ByName) steps(state undo.State, _ []*Step) []*Step {
-	identity, err := identify(state, n.Identity)
-	var repeats []*Step
-	for _, record := range state.Records {
-		if marks.IsRepeatOf(record.Name, identity.Name) {
-			repeats = append(repeats, &Step{Subject: n, Identity: object.Identity{Name: record.Name, Manager: record.Manager, Explicit: true}})
-		}
-	}
-	if len(repeats) > 0 && err == nil && !hasPatch(state, identity.Manager) {
-		return repeats
-	}
-	return append([]*Step{{Subject: n, Identity: identity, Err: err}}, repeats...)
-}
-
-func (a AllPatches) steps(state undo.State, earlier []*Step) []*Step {
-	return remainingSteps(a, state.Patches(), earlier)
-}
-
-func (s *SetMembers) steps(state undo.State, earlier []*Step) []*Step {
-	return remainingSteps(s, membersOf(state, s.Set), earlier)
-}
-
-func (p *Prune) steps(state undo.State, earlier []*Step) []*Step {
-	return remainingSteps(p, membersOf(state, p.Set), earlier)
-}
-
-// remainingSteps returns a step for each of a subject's patches that has none yet.
-func remainingSteps(subject Subject, patches []object.Identity, earlier []*Step) []*Step {
-	var steps []*Step
-	for _, identity := range patches {
-		if !slices.ContainsFunc(earlier, func(step *Step) bool { return step.Identity.Manager == identity.Manager }) {
-			steps = append(steps, &Step{Subject: subject, Identity: identity})
-		}
-	}
-	return steps
-}
-
-func (p *Patch) covers(record *undo.Record) bool {
-	return marks.StandsFor(p.Identity, identityIn(record))
-}
-
-func (n *ByName) covers(record *undo.Record) bool {
-	return marks.StandsFor(n.Identity, identityIn(record))
-}
-
-func (AllPatches) covers(*undo.Record) bool { return true }
-
-func (s *SetMembers) covers(record *undo.Record) bool { return record.PatchSet == s.Set }
 
 // IsGroup reports whether a subject stands for whichever patches it finds, and not for one that the run names.
 func IsGroup(subject Subject) bool {
@@ -163,18 +139,18 @@ func RecordedVersion(live *unstructured.Unstructured, operation Operation) (stri
 	switch operation := operation.(type) {
 	case Request:
 		if len(operation.Apply) == 0 {
-			subjects = fromLegacy(operation.Revert, nil)
+			subjects = operation.Revert
 		}
 	case Inspection:
-		subjects = fromLegacy(operation.subjects(), nil)
+		subjects = operation.subjects()
 	}
 	if len(subjects) == 0 {
 		return "", false
 	}
 	// Planning reports an object that cannot be decoded.
 	state, _ := undo.Load(live)
-	for _, record := range state.Records {
-		if record.APIVersion != live.GetAPIVersion() && slices.ContainsFunc(subjects, func(subject Subject) bool { return subject.covers(record) }) {
+	for _, step := range stepsFor(state, subjects) {
+		if record := state.Record(step.Identity.Manager); record != nil && record.APIVersion != live.GetAPIVersion() {
 			return record.APIVersion, true
 		}
 	}

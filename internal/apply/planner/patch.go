@@ -18,7 +18,10 @@ import (
 // applyAll adds a step for each patch, in order.
 func (d *draft) applyAll(patches []*Patch) {
 	for _, patch := range patches {
-		d.run, d.Replaces = append(d.run, patch), d.Replaces || replacesJob(d.Snapshot, patch)
+		d.Replaces = d.Replaces || replacesJob(d.Snapshot, patch)
+		if !patch.isEmpty() {
+			d.run.Insert(managerOf(d.After, patch))
+		}
 	}
 	for _, patch := range patches {
 		before, step := d.After, d.add(newStep(patch))

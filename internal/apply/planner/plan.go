@@ -31,8 +31,6 @@ type Plan struct {
 type Step struct {
 	// Subject is what the operation gave for this step. It is nil if that gave nothing, as in a rollback.
 	Subject Subject
-	// Patch gives way to Subject.
-	Patch *Patch
 	// Identity is the patch's own, or that of the record which its name stands for.
 	Identity object.Identity
 	// Reverts is set when the step takes its patch off the object.

@@ -3,6 +3,8 @@ package planner
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/fields"
 )
@@ -21,12 +23,10 @@ type Request struct {
 
 // Plan works out the request's write, and checks it.
 func (r Request) Plan(server Server, snapshot Snapshot) Plan {
-	originals := map[Subject]*Patch{}
-	r.Revert = fromLegacy(r.Revert, originals)
 	if r.namesSubresource() {
-		return toLegacy(r.planWithSubresources(server, snapshot), originals)
+		return r.planWithSubresources(server, snapshot)
 	}
-	return toLegacy(r.planObject(server, snapshot).Plan, originals)
+	return r.planObject(server, snapshot).Plan
 }
 
 // planObject plans the one write that changes the object itself, with its records.
@@ -48,14 +48,14 @@ func (r Request) planObject(server Server, snapshot Snapshot) *draft {
 type draft struct {
 	Plan
 	server Server
-	// run holds all that the plan applies or inspects.
-	run []Subject
+	// run holds the managers of the patches that the run names.
+	run sets.Set[string]
 	// formerManagers gives, by its new manager, the old one of each record that the plan moves.
 	formerManagers map[string]string
 }
 
 func newDraft(server Server, snapshot Snapshot) *draft {
-	return &draft{Plan: Plan{Snapshot: snapshot, After: snapshot.Before, Write: Write{Content: snapshot.Before.Content}}, server: server}
+	return &draft{Plan: Plan{Snapshot: snapshot, After: snapshot.Before, Write: Write{Content: snapshot.Before.Content}}, server: server, run: sets.New[string]()}
 }
 
 func (d *draft) add(step *Step) *Step {

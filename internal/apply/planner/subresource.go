@@ -36,28 +36,27 @@ func (r Request) namesSubresource() bool {
 
 // planWithSubresources plans the write to the object itself, and then the direct writes.
 func (r Request) planWithSubresources(server Server, snapshot Snapshot) Plan {
-	planObjectWithout := func(isDirect func(*Patch) bool) (*draft, []*Patch) {
+	planWith := func(isDirect func(*Patch) bool) *draft {
 		own := r
 		own.Revert, own.Apply = scalingOnObject(server, r.Revert), scalingOnObject(server, slices.DeleteFunc(slices.Clone(r.Apply), isDirect))
-		return own.planObject(server, snapshot), where(r.Apply, isDirect)
+		return own.planObject(server, snapshot)
 	}
-	hasScale, scalesDirectly := slices.ContainsFunc(r.Apply, scales), false
-	if hasScale {
-		var err error
-		if scalesDirectly, err = mustScaleDirectly(server); err != nil {
-			return Plan{Snapshot: snapshot, Err: err}
+	if !slices.ContainsFunc(r.Apply, scales) {
+		return planWith(isForStatus).thenDirectly(where(r.Apply, isForStatus))
+	}
+	switch path, err := server.ReplicasPath(); {
+	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
+		// The definition cannot be read, so the field that scale stands for is unknown.
+	case err != nil:
+		return Plan{Snapshot: snapshot, Err: err}
+	case path == nil:
+		return Plan{Snapshot: snapshot, Err: problem.New(problem.Invalid, "this kind has no scale subresource; patch its own field for the replicas instead")}
+	default:
+		if d := planWith(isForStatus); !isForbidden(d.Plan) {
+			return d.thenDirectly(where(r.Apply, isForStatus))
 		}
 	}
-	var d *draft
-	var direct []*Patch
-	if !scalesDirectly {
-		d, direct = planObjectWithout(isForStatus)
-	}
-	if scalesDirectly || hasScale && isForbidden(d.Plan) {
-		d, direct = planObjectWithout(isForStatusOrScale)
-	}
-	d.applyAllDirectly(direct)
-	return d.Plan
+	return planWith(isForStatusOrScale).thenDirectly(where(r.Apply, isForStatusOrScale))
 }
 
 // scalingOnObject rewrites the patches for the scale subresource as patches to the object itself.
@@ -76,18 +75,6 @@ func scalingOnObject[S Subject](server Server, subjects []S) []S {
 		}
 	}
 	return rewritten
-}
-
-// mustScaleDirectly reports whether the field that scale stands for is unknown, because the definition cannot be read.
-func mustScaleDirectly(server Server) (bool, error) {
-	path, err := server.ReplicasPath()
-	switch {
-	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
-		return true, nil
-	case err == nil && path == nil:
-		return false, problem.New(problem.Invalid, "this kind has no scale subresource; patch its own field for the replicas instead")
-	}
-	return false, err
 }
 
 // isForbidden reports whether a plan has failed because the user may not patch the object.

@@ -25,8 +25,8 @@ type trial struct {
 	server   Server
 	patch    *Patch
 	identity object.Identity
-	// run holds all that the plan applies or inspects.
-	run []Subject
+	// run holds the managers of the patches that the run names.
+	run sets.Set[string]
 	// earlier is the record of what this patch has on the object already, or nil. header is the new record, without its fields.
 	earlier *undo.Record
 	header  undo.Record
