@@ -9,7 +9,7 @@ import (
 )
 
 // To add a directive, give it a row in words, and its Action a case in package expand. Nothing else needs to know of it:
-// in a Secret, every string of its argument is masked unless its reader calls steer on it.
+// in a Secret, every string of its argument is masked unless its reader calls markSteering on it.
 
 // words lists the directives that stand for a value. read returns the Action of one, which is Invalid if its argument will not do.
 var words = []struct {
@@ -84,13 +84,13 @@ func (p parser) refuse(n *yamldoc.Node, word string, err error) {
 	}
 }
 
-// steer marks the scalars of a node as ones that only say where or how to edit.
-func steer(n Node) {
+// markSteering marks the scalars of a node as ones that only say where or how to edit.
+func markSteering(n Node) {
 	if scalar, isScalar := n.(*Scalar); isScalar {
 		scalar.steers = true
 	}
 	for _, child := range Children(n) {
-		steer(child)
+		markSteering(child)
 	}
 }
 
@@ -107,6 +107,6 @@ func readRegex(d *Directive) any {
 	if err != nil {
 		return Invalid{err}
 	}
-	steer(Children(d.Argument)[0])
+	markSteering(Children(d.Argument)[0])
 	return Regex{replacer}
 }

@@ -26,7 +26,7 @@ func (p parser) list(n *yamldoc.Node) *List {
 			}
 		case part.Verb != "":
 			p.readHeader(l, written, part)
-			steer(element)
+			markSteering(element)
 		default:
 			p.checkEntry(written)
 			l.Entries, entries = append(l.Entries, element), append(entries, written)

@@ -20,7 +20,7 @@ func readTextEdit(d *Directive) any {
 	}
 	for _, rule := range Children(d.Argument) {
 		if rule, isMap := rule.(*Map); isMap {
-			steer(rule.With("text", nil))
+			markSteering(rule.With("text", nil))
 		}
 	}
 	return TextEdit{edit}

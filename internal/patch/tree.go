@@ -32,7 +32,7 @@ type Scalar struct {
 	source
 	// Spelling is the scalar as it was typed. It is empty for one in quotes, and in a patch that has no text.
 	Spelling string
-	// steers is set for one that only says where or how to edit, and never reaches the object.
+	// steers is set for a scalar that only says where or how to edit. It never reaches the object, so it is no secret.
 	steers bool
 }
 

@@ -51,7 +51,7 @@ func (d *draft) check(next expand.Review) error {
 
 // holds reports whether some content has what the patch asks of one field.
 func (t takenStep) holds(path fields.Path, content map[string]any) bool {
-	wanted, now := fields.Read(t.After, path, fields.Leaf, nil), fields.Read(content, path, fields.Leaf, nil)
+	wanted, now := fields.ValueAt(t.After, path), fields.ValueAt(content, path)
 	if edit, edited := t.Edits[path]; edited {
 		return fields.Overlay(edit.Patch, now, edit.Keys).Equal(now)
 	}

@@ -18,7 +18,7 @@ type change struct {
 	keysOf       func(fields.Path) []string
 
 	intent fields.Intent
-	// discarded holds the values and list orders that the patch does away with. When they differ, so does the change.
+	// discarded holds the values and list orders that the patch removes. They go into the digest, since an index may come to mean another entry.
 	discarded []any
 	faults    []error
 }

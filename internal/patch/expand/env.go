@@ -9,6 +9,8 @@ import (
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
+// This file keeps each environment variable before those that use it.
+
 // isMergedEnv reports whether this is a list of environment variables to which the patch may add.
 func (p pairing) isMergedEnv() bool {
 	return p.path.Name() == "env" && len(p.list.Entries) > 0 && p.list.Verb != fields.VerbReplace
@@ -21,7 +23,7 @@ func (p pairing) mayDefineTooLate() bool {
 	}
 	used := map[string]bool{}
 	for i, entry := range slices.Concat(p.base.Entries(), p.list.Entries) {
-		if i >= len(p.base.Entries()) && used[nameOf(entry)] {
+		if i >= len(p.base.Entries()) && used[fields.NameOf(entry)] {
 			return true
 		}
 		for _, name := range variablesUsedBy(entry) {
@@ -48,27 +50,27 @@ func (p pairing) defineBeforeUse() (warnings []string) {
 func hoistNewVariables(env, before []any) (unexpanded []string) {
 	movable := map[string]any{}
 	for _, entry := range env {
-		movable[nameOf(entry)] = entry
+		movable[fields.NameOf(entry)] = entry
 	}
 	for _, entry := range before {
-		delete(movable, nameOf(entry))
+		delete(movable, fields.NameOf(entry))
 	}
 	isNew, placed := maps.Clone(movable), map[string]bool{}
 	ordered := make([]any, 0, len(env))
 	var add func(entry any, hoisted bool)
 	add = func(entry any, hoisted bool) {
-		delete(movable, nameOf(entry))
+		delete(movable, fields.NameOf(entry))
 		for _, name := range variablesUsedBy(entry) {
 			if used := movable[name]; used != nil {
 				add(used, true)
-			} else if hoisted && !placed[name] && name != nameOf(entry) && slices.ContainsFunc(env, func(other any) bool { return nameOf(other) == name }) {
-				unexpanded = append(unexpanded, nameOf(entry))
+			} else if hoisted && !placed[name] && name != fields.NameOf(entry) && slices.ContainsFunc(env, func(other any) bool { return fields.NameOf(other) == name }) {
+				unexpanded = append(unexpanded, fields.NameOf(entry))
 			}
 		}
-		ordered, placed[nameOf(entry)] = append(ordered, entry), true
+		ordered, placed[fields.NameOf(entry)] = append(ordered, entry), true
 	}
 	for _, entry := range env {
-		if isNew[nameOf(entry)] == nil || !placed[nameOf(entry)] {
+		if isNew[fields.NameOf(entry)] == nil || !placed[fields.NameOf(entry)] {
 			add(entry, false)
 		}
 	}
@@ -77,11 +79,6 @@ func hoistNewVariables(env, before []any) (unexpanded []string) {
 		copy(env, ordered)
 	}
 	return slices.Compact(unexpanded)
-}
-
-func nameOf(entry any) string {
-	name, _ := fields.Holding(entry).Key("name").Value.(string)
-	return name
 }
 
 // variablesUsedBy lists each $(NAME) in a variable's value. As for the kubelet, $$ is a dollar sign.

@@ -49,6 +49,8 @@ type place struct {
 	underWildcard bool
 	// secret is set at and beneath a Secret's data, whose content no message may repeat.
 	secret bool
+	// inBase64 is set where the object stores its strings encoded: in a Secret's data and a ConfigMap's binaryData.
+	inBase64 bool
 }
 
 func (p place) key(name string) place {
@@ -195,7 +197,10 @@ func (e *evaluator) mapping(at place, layers []*patch.Map) fields.Cell {
 	result := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(parts)) {
 		below := at.key(key)
-		below.secret = below.secret || e.isSecret && below.field == secretData
+		if at.field == "" && !at.inText {
+			below.secret = e.isSecret && key == secretData
+			below.inBase64 = below.secret || key == binaryData
+		}
 		if last := parts[key][len(parts[key])-1]; !below.base.Present && editsString(last) {
 			below.line = last.At()
 			e.checkAbsentKey(below)

@@ -69,11 +69,9 @@ func Expand(in Input) (Result, error) {
 func (in Input) clearAlias(result Result) {
 	names, aliasNames := kinds.Alias(object.RefOf(in.Object).GroupKind())
 	field, alias := fields.At(names...), fields.At(aliasNames...)
-	has := func(content map[string]any, path fields.Path) bool {
-		return fields.Read(content, path, fields.Leaf, nil).Present
-	}
-	value, stays := fields.Lookup(result.Content, field)
-	if names != nil && has(in.Base, field) && (!stays || value == "") && has(result.Content, alias) && !has(result.Fields, alias) {
+	after := fields.ValueAt(result.Content, field)
+	isCleared := names != nil && fields.ValueAt(in.Base, field).Present && (!after.Present || after.Value == "")
+	if isCleared && fields.ValueAt(result.Content, alias).Present && !fields.ValueAt(result.Fields, alias).Present {
 		fields.Delete(result.Content, alias)
 		result.Removed[alias] = true
 	}

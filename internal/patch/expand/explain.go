@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,8 +13,6 @@ import (
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
-
-var listSubscript = regexp.MustCompile(`\[[^\]]*\]`)
 
 // explain gives each error a class, and the line of the patch.
 func (in Input) explain(err error) error {
@@ -33,40 +30,48 @@ func (in Input) explain(err error) error {
 
 func (in Input) explainSchema(err error) error {
 	if fault, ok := errors.AsType[*fields.PathError](err); ok {
-		return in.invalid(in.locate(fault.Path), fault.Path.String(), fault.Reason)
+		return in.invalid(fault.Path, fault.Path.String(), fault.Reason)
 	}
 	faults, _ := errors.AsType[typed.ValidationErrors](err)
 	var errs []error
 	for _, fault := range faults {
-		errs = append(errs, in.invalid(in.Patch.Locate(fault.Path, nil), strings.TrimPrefix(fault.Path, "."), fault.ErrorMessage))
+		errs = append(errs, in.invalid(fields.ParseField(fault.Path, in.Patch.Outline()), strings.TrimPrefix(fault.Path, "."), fault.ErrorMessage))
 	}
 	return cmp.Or(errors.Join(errs...), problem.At(in.Patch.At, problem.Invalid, "%w", err))
 }
 
-func (in Input) invalid(at problem.Position, field, message string) error {
-	field = strings.ReplaceAll(field, `"`, "")
-	return problem.At(at, problem.Invalid, "%s: %s", field, reword(in.Schema, field, message))
+func (in Input) invalid(path fields.Path, field, message string) error {
+	return problem.At(in.locate(path), problem.Invalid, "%s: %s", strings.ReplaceAll(field, `"`, ""), in.reword(path, message))
+}
+
+// explainUnknown says what may have been meant by a field that the schema lacks.
+func (in Input) explainUnknown(path fields.Path) string {
+	parent := in.Schema.Root()
+	for step, rest := path.Cut(); rest != ""; step, rest = rest.Cut() {
+		if step.IsEntry() {
+			parent = parent.Entry()
+		} else {
+			parent = parent.Field(step.Name())
+		}
+	}
+	switch names := strings.Split(path.Name(), "."); {
+	case strings.HasPrefix(path.Name(), "/"):
+		// This is what is left of $deleteFromPrimitiveList/args when it is taken for a variable.
+		return "; " + yamldoc.LostDirective
+	case len(names) > 1 && slices.Contains(parent.FieldNames(), names[0]):
+		return fmt.Sprintf("; nest it, as in %s: {%s: ...}, since a key cannot be a path", names[len(names)-2], names[len(names)-1])
+	case path.Name() == "template" && slices.Contains(parent.FieldNames(), "jobTemplate"):
+		return "; the pod template of this kind is at spec.jobTemplate.spec.template"
+	}
+	return cmp.Or(problem.DidYouMean(path.Name(), parent.FieldNames()), "; check its spelling and indentation (kubectl explain lists the fields)")
 }
 
 // reword puts a schema error in the terms of a YAML file, without the value.
-func reword(schema fields.Schema, path, message string) string {
+func (in Input) reword(path fields.Path, message string) string {
 	expected, _, _ := strings.Cut(message, ", got ")
 	switch expected {
 	case "field not declared in schema":
-		names := strings.Split(listSubscript.ReplaceAllString(path, ""), ".")
-		// This is what is left of $deleteFromPrimitiveList/args when it is taken for a variable.
-		if strings.HasPrefix(names[len(names)-1], "/") {
-			return "unknown field; " + yamldoc.LostDirective
-		}
-		// Names that lead to a field which the schema has can only have been written as one key.
-		if last := len(names) - 1; slices.Contains(schema.FieldNames(names[:last]), names[last]) {
-			return fmt.Sprintf("unknown field; nest it, as in %s: {%s: ...}, since a key cannot be a path", names[max(last-1, 0)], names[last])
-		}
-		if path == "spec.template" && !schema.Root().Field("spec").Field("jobTemplate").IsUndeclared() {
-			return "unknown field; the pod template of this kind is at spec.jobTemplate.spec.template"
-		}
-		suggestion := problem.DidYouMean(names[len(names)-1], schema.FieldNames(names[:len(names)-1]))
-		return "unknown field" + cmp.Or(suggestion, "; check its spelling and indentation (kubectl explain lists the fields)")
+		return "unknown field" + in.explainUnknown(path)
 	case "expected string":
 		return "must be a string; put the value in quotes"
 	case "expected numeric (int or float)":

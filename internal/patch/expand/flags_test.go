@@ -70,7 +70,7 @@ func TestRandomCommandLinesMeanWhatThePatchSays(t *testing.T) {
 		}
 		path, want := fields.At("spec", "args"), meaning(base)
 		maps.Copy(want, meaning(given))
-		after := fields.Read(result.Content, path, fields.Leaf, nil)
+		after := fields.ValueAt(result.Content, path)
 		undone := fields.CarryEdit(result.Edits[path], after, fields.Holding(base), fields.Holding(slices.Concat(after.Entries(), others)))
 		if !maps.Equal(meaning(after.Entries()), want) || !fields.Equal(undone.Value, slices.Concat(base, others)) {
 			t.Fatalf("%v on %v gives %v, and beside %v reverts to %v", given, base, after.Value, others, undone.Value)

@@ -134,7 +134,7 @@ func checkEditsHold(t *testing.T, result Result) {
 		if strings.Contains(path.String(), "=]") {
 			continue
 		}
-		value := fields.Read(result.Content, path, fields.Leaf, nil)
+		value := fields.ValueAt(result.Content, path)
 		if again := fields.Overlay(edit.Patch, value, edit.Keys); !again.Equal(value) {
 			t.Errorf("%s: the edit %s turns %s into %s", path, fields.JSON(edit.Patch), fields.JSON(value.Value), fields.JSON(again.Value))
 		}

@@ -115,8 +115,8 @@ func decodeObject(text json.RawMessage) (map[string]any, error) {
 	return decoded, nil
 }
 
-// frame lists the parts of an object that are not content. A JSON patch may read them, and no patch changes them.
-func (in Input) frame(obj map[string]any) []fields.Path {
+// readOnlyFields lists the parts of an object that are not content, such as its name. A JSON patch may read them, and no patch changes them.
+func (in Input) readOnlyFields(obj map[string]any) []fields.Path {
 	paths := []fields.Path{fields.At("apiVersion"), fields.At("kind"), fields.At("metadata", "name"), fields.At("metadata", "namespace")}
 	if _, isContent := in.Base["status"]; !isContent {
 		paths = append(paths, fields.At("status"))
@@ -132,13 +132,13 @@ func (in Input) frame(obj map[string]any) []fields.Path {
 			paths = append(paths, fields.At("metadata", "annotations", key))
 		}
 	}
-	return slices.DeleteFunc(paths, func(path fields.Path) bool { return fields.Read(in.Base, path, fields.Leaf, nil).Present })
+	return slices.DeleteFunc(paths, func(path fields.Path) bool { return fields.ValueAt(in.Base, path).Present })
 }
 
-// wholeObject returns Base in its frame. The owners and the undo records are left out: they are large, and tell of the patch itself.
+// wholeObject returns Base with the read-only fields. The owners and the undo records are left out: they are large, and tell of the patch itself.
 func (in Input) wholeObject() map[string]any {
 	whole := runtime.DeepCopyJSON(in.Base)
-	for _, path := range in.frame(in.Object.Object) {
+	for _, path := range in.readOnlyFields(in.Object.Object) {
 		isOwn := path == fields.At("metadata", "managedFields") || strings.HasPrefix(path.Last(), "f:"+object.UndoPrefix)
 		if v, found := fields.Lookup(in.Object.Object, path); found && !isOwn {
 			fields.Put(whole, path, v)
@@ -147,10 +147,10 @@ func (in Input) wholeObject() map[string]any {
 	return whole
 }
 
-// contentOf takes the frame off a patched object, and changes that object.
+// contentOf takes the read-only fields out of a patched object, and changes that object.
 func (in Input) contentOf(whole, patched map[string]any) (map[string]any, error) {
-	for _, path := range slices.Sorted(slices.Values(in.frame(patched))) {
-		before, after := fields.Read(whole, path, fields.Leaf, nil), fields.Read(patched, path, fields.Leaf, nil)
+	for _, path := range slices.Sorted(slices.Values(in.readOnlyFields(patched))) {
+		before, after := fields.ValueAt(whole, path), fields.ValueAt(patched, path)
 		switch {
 		case after.Value == nil || after.Equal(before) || in.mayRename(path):
 		case path == fields.At("status"):
@@ -160,9 +160,9 @@ func (in Input) contentOf(whole, patched map[string]any) (map[string]any, error)
 		}
 		fields.Delete(patched, path)
 	}
-	// Base has these two maps even when they are empty, and on the server they still hold the frame, so a patch does not remove them.
+	// Base has these two maps even when they are empty, and on the server they still hold read-only fields, so a patch cannot remove them.
 	for _, path := range []fields.Path{fields.At("metadata"), fields.At("metadata", "annotations")} {
-		if fields.Read(in.Base, path, fields.Leaf, nil).Present && fields.Read(patched, path, fields.Leaf, nil).Value == nil {
+		if fields.ValueAt(in.Base, path).Present && fields.ValueAt(patched, path).Value == nil {
 			fields.Put(patched, path, map[string]any{})
 		}
 	}

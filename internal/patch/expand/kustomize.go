@@ -16,7 +16,7 @@ import (
 
 // This file has what a patch may do to a manifest in a stream, as in kustomize, and not to an object in a cluster.
 
-// renamable lists the parts of the frame that a JSON patch may change or remove in a stream.
+// renamable lists the read-only fields that a JSON patch may change or remove in a stream.
 var renamable = []fields.Path{fields.At("apiVersion"), fields.At("metadata", "name"), fields.At("metadata", "namespace")}
 
 func (in Input) mayRename(path fields.Path) bool {

@@ -11,7 +11,7 @@ const maxObjectBytes = 3 << 20
 
 var errTooLarge = errors.New("the patch makes the object larger than 3 MiB or deeper than 200 levels; make it add or copy less")
 
-// isTooLarge reports whether a value passes the limits. It looks at no more of it than they allow.
+// isTooLarge reports whether a value exceeds the limits. It looks at no more of it than they allow.
 func isTooLarge(v any) bool { return roomAfter(v, maxObjectBytes, yamldoc.MaxDepth) < 0 }
 
 // roomAfter takes the rough size of a value from room. The result is negative if the value is too large or too deep.

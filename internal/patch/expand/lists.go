@@ -39,7 +39,11 @@ func (e *evaluator) list(at place, layers []*patch.List) fields.Cell {
 
 // editOf returns a list of the patch for when its entries are taken whole.
 func editOf(l *patch.List) fields.ListPatch {
-	return fields.ReadList(fields.Holding(patch.Unescaped(l.Data())).Entries())
+	edit := fields.ListPatch{Verb: l.Verb, Keys: l.Keys, Deletions: slices.Clone(l.Deletions)}
+	for _, entry := range l.Entries {
+		edit.Entries = append(edit.Entries, patch.Unescaped(entry.Data()))
+	}
+	return edit
 }
 
 func setsWholeList(l *patch.List) bool {
@@ -68,7 +72,7 @@ func (e *evaluator) anonymousEntries(at place, patches []*patch.List) fields.Cel
 		}
 	}
 	if at.inValue && isWhole && joined.Verb == "" {
-		// The engine looks for lost entries only in a field of its own, and fields.Overlay would merge a bare list.
+		// Review.CheckAtomicValues cannot see inside a value, so the check is made here. Without the verb, fields.Overlay would merge the list.
 		if dropped := fields.Dropped(at.base.Value, fields.Plain(joined.Entries)); len(dropped) > 0 && !at.replaced {
 			return e.fail(at, `this list is one value, so setting it would drop %d of its entries; `+
 				`add the entry "{$patch: merge}" to keep them, or "{$patch: replace}" to drop them`, len(dropped))

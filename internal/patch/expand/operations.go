@@ -31,9 +31,9 @@ type operationRun struct {
 
 func (r *operationRun) all(whole map[string]any) (map[string]any, error) {
 	r.operations = r.Patch.Operations()
-	frame := r.frame(r.Object.Object)
+	readOnly := r.readOnlyFields(r.Object.Object)
 	for _, o := range r.operations {
-		if path := fields.At(manifest.SplitPointer(o.Path)...); o.Op == "remove" && !r.mayRename(path) && slices.ContainsFunc(frame, path.Within) {
+		if path := fields.At(manifest.SplitPointer(o.Path)...); o.Op == "remove" && !r.mayRename(path) && slices.ContainsFunc(readOnly, path.Within) {
 			r.warnings = append(r.warnings, fmt.Sprintf("remove %s: ignored, as this is not the patch's to remove", o.Path))
 		}
 	}

@@ -16,18 +16,13 @@ const (
 	binaryData       = "binaryData"
 )
 
-// isBase64 reports whether the object stores the string here encoded, as in a Secret's data and a ConfigMap's binaryData.
-func (p place) isBase64() bool {
-	return !p.inValue && (p.secret || strings.HasPrefix(p.field, binaryData+"."))
-}
-
 // replaceMatches evaluates $regex.
 func (e *evaluator) replaceMatches(at place, regex patch.Regex, argument patch.Node) fields.Cell {
 	text, isText := at.base.Value.(string)
 	if !isText && at.base.Value != nil {
 		return e.fail(at, "$regex works on a string, and the object has something else here; give the value itself")
 	}
-	if at.isBase64() {
+	if at.inBase64 {
 		decoded, err := base64.StdEncoding.DecodeString(text)
 		if err != nil {
 			// No cluster stores such a value, but a manifest under render may have one.
@@ -47,7 +42,7 @@ func (e *evaluator) replaceMatches(at place, regex patch.Regex, argument patch.N
 	case strings.Contains(strings.TrimRight(text, "\r\n"), "\n") && utf8.ValidString(text):
 		// Others may edit the other lines.
 		return e.editText(at, textedit.Directive{Format: textedit.Regex, Patch: argument.Data()}, argument)
-	case at.isBase64():
+	case at.inBase64:
 		edited = base64.StdEncoding.EncodeToString([]byte(edited))
 	}
 	return fields.Holding(edited)

@@ -65,8 +65,8 @@ func (p pairing) nearContainer(isSuspect func(entry any) bool) (added, existing 
 	}
 	staying := kinds.ContainerNames(mapOf(p.around.Value))
 	for _, entry := range p.list.Entries {
-		added = nameOf(entry)
-		hasName := func(other any) bool { return nameOf(other) == added }
+		added = fields.NameOf(entry)
+		hasName := func(other any) bool { return fields.NameOf(other) == added }
 		if added == "" || !isSuspect(entry) || slices.Contains(staying, added) || slices.ContainsFunc(p.live.Entries(), hasName) {
 			continue
 		}
@@ -93,7 +93,7 @@ func (p pairing) missingProtocol() string {
 		}
 		existing := p.base.Entries()[found[0]]
 		protocol, _ := mapOf(existing)["protocol"].(string)
-		if protocol != "" && protocol != "TCP" && !p.list.Deletes(existing) && (nameOf(entry) == "" || nameOf(entry) == nameOf(existing)) {
+		if protocol != "" && protocol != "TCP" && !p.list.Deletes(existing) && (fields.NameOf(entry) == "" || fields.NameOf(entry) == fields.NameOf(existing)) {
 			return fmt.Sprintf("port %v is %s in the object, and an entry with no protocol is TCP, so it would be a second port; add protocol: %s",
 				mapOf(entry)["port"], protocol, protocol)
 		}

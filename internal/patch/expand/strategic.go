@@ -126,7 +126,7 @@ func splitPatch(n patch.Node) []patchPart {
 	case *patch.List:
 		for i, entry := range n.Elements {
 			step := fmt.Sprintf("[%d]", i)
-			if name := nameOf(entry.Data()); name != "" {
+			if name := fields.NameOf(entry.Data()); name != "" {
 				step = "[name=" + name + "]"
 			}
 			parts = append(parts, patchPart{step, entry, func(v any) any { return []any{v} }})

@@ -66,7 +66,7 @@ type editedText struct {
 // editText evaluates $yaml, $json, $lines, or $regex on several lines.
 func (e *evaluator) editText(at place, directive textedit.Directive, argument patch.Node) fields.Cell {
 	editor := e.editorFor(at.field+"."+string(directive.Format), argument)
-	directive.Secret, directive.Base64 = at.secret, at.isBase64()
+	directive.Secret, directive.Base64 = at.secret, at.inBase64
 	var edited fields.Cell
 	var edit *textedit.Edit
 	var err error

@@ -66,18 +66,12 @@ func (p pairing) absentEntries() (absent, present []string) {
 	if flags, _ := p.flagEdit(); p.inNewEntry || len(flags.Deletions) > 0 && len(fields.Subtract(p.base.Entries(), p.after.Entries())) > 0 {
 		return nil, nil
 	}
-	near, matched := p.list.DeletionsNear(), map[string]bool{}
 	for _, entry := range p.base.Entries() {
 		present = append(present, labelOf(entry))
-		for _, given := range near(entry).Deletions {
-			if (fields.ListPatch{Keys: p.list.Keys, Deletions: []any{given}}).Deletes(entry) {
-				matched[fields.JSON(given)] = true
-			}
-		}
 	}
-	for _, given := range p.list.Deletions {
-		if !matched[fields.JSON(given)] {
-			absent = append(absent, labelOf(given))
+	for i, matches := range p.list.Deleted(p.base.Entries()) {
+		if len(matches) == 0 {
+			absent = append(absent, labelOf(p.list.Deletions[i]))
 		}
 	}
 	return absent, present
@@ -86,5 +80,5 @@ func (p pairing) absentEntries() (absent, present []string) {
 // labelOf spells an entry by its name, or else whole.
 func labelOf(entry any) string {
 	text, _ := entry.(string)
-	return cmp.Or(nameOf(entry), text, fields.JSON(entry))
+	return cmp.Or(fields.NameOf(entry), text, fields.JSON(entry))
 }

@@ -34,7 +34,7 @@ func (b bodyReader) read() {
 	hadStatus := b.Subresource != Status && !fields.IsEmpty(status.Value)
 	exported := b.dropServerFields(metadata)
 	if b.Type == NativePatch {
-		b.checkFrame(metadata)
+		b.checkWholeObject(metadata)
 	}
 	b.checkKeys(b.root)
 	metadata.Key("annotations").RemoveIfEmpty()
@@ -84,8 +84,8 @@ func (b bodyReader) dropServerFields(metadata *yamldoc.Node) (exported bool) {
 	return exported
 }
 
-// checkFrame refuses to remove or replace the object itself, or its metadata.
-func (b bodyReader) checkFrame(metadata *yamldoc.Node) {
+// checkWholeObject refuses to remove or replace the object itself, or its metadata.
+func (b bodyReader) checkWholeObject(metadata *yamldoc.Node) {
 	refuse := func(n *yamldoc.Node, reason string) {
 		b.findings.Fail(n, "%s", reason)
 		n.Remove()
