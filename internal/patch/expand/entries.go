@@ -26,6 +26,8 @@ type keyedList struct {
 	wanted    []*wantedEntry
 	byID      map[string]*wantedEntry
 	deletions []any
+	// near narrows the deletions of the layers so far to those that may match an entry.
+	near func(entry any) fields.ListPatch
 	// hasWildcard is set once a wildcard has matched.
 	hasWildcard bool
 }
@@ -94,9 +96,7 @@ func (l *keyedList) rank(wanted *wantedEntry) int {
 	return math.MaxInt
 }
 
-func (l *keyedList) isDeleted(entry any) bool {
-	return fields.ListPatch{Keys: l.keys, Deletions: l.deletions}.Deletes(entry)
-}
+func (l *keyedList) isDeleted(entry any) bool { return l.near(entry).Deletes(entry) }
 
 // isWildcard is false where "*" is a plain name: the object has such an entry, or the entry has other keys that identify it.
 func (l *keyedList) isWildcard(entry any) bool {
@@ -153,9 +153,10 @@ func (e *evaluator) addLayer(l *keyedList, layer *patch.List) {
 		named[id] = true
 	}
 	l.deletions = slices.DeleteFunc(l.deletions, func(given any) bool { return named[l.identity(given)] })
-	for _, given := range layer.Deletions {
-		l.addDeletion(given, named)
+	for i, matches := range l.deleting(layer.Deletions...).Deleted(l.at.base.Entries()) {
+		l.addDeletion(layer.Deletions[i], matches, named)
 	}
+	l.near = l.deleting(l.deletions...).DeletionsNear()
 	l.wanted = slices.DeleteFunc(l.wanted, func(wanted *wantedEntry) bool { return l.isDeleted(wanted.sample) })
 	maps.DeleteFunc(l.byID, func(_ string, wanted *wantedEntry) bool { return l.isDeleted(wanted.sample) })
 	for _, entry := range layer.Entries {
@@ -172,7 +173,7 @@ func (e *evaluator) addLayer(l *keyedList, layer *patch.List) {
 }
 
 // addDeletion names the very entries where the server's merge could not find them from what the patch gives.
-func (l *keyedList) addDeletion(given any, named map[string]bool) {
+func (l *keyedList) addDeletion(given any, matches []any, named map[string]bool) {
 	isWildcard := l.isWildcard(given)
 	if !isWildcard && (l.isAtomic() || len(l.keys) == 0) {
 		l.deletions = append(l.deletions, given)
@@ -181,12 +182,17 @@ func (l *keyedList) addDeletion(given any, named map[string]bool) {
 	if isWildcard {
 		given = maps.Clone(mapOf(given))
 		delete(mapOf(given), "name")
+		matches = l.deleting(given).Deleted(l.at.base.Entries())[0]
 	}
-	for _, entry := range l.at.base.Entries() {
-		if (fields.ListPatch{Keys: l.keys, Deletions: []any{given}}).Deletes(entry) && !named[l.identity(entry)] {
+	for _, entry := range matches {
+		if !named[l.identity(entry)] {
 			l.delete(entry)
 		}
 	}
+}
+
+func (l *keyedList) deleting(given ...any) fields.ListPatch {
+	return fields.ListPatch{Keys: l.keys, Deletions: given}
 }
 
 func (l *keyedList) delete(entry any) {
