@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"maps"
 	"slices"
 
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -12,16 +11,16 @@ func Touches(n Node, path fields.Path) bool {
 	if path == "" || VerbOf(n) == fields.VerbReplace {
 		return true
 	}
-	step, rest, isEntry := path.CutEntry()
+	step, rest := path.Cut()
 	switch n := n.(type) {
 	case *Scalar:
 		return false
 	case *Map:
 		// In the outline of a JSON patch a map stands for a list, and its index may mean any entry.
-		name, rest, found := path.CutKey(maps.Keys(n.Fields))
-		return isEntry || found && Touches(n.Fields[name], rest)
+		below, found := n.Fields[step.Name()]
+		return step.IsEntry() || found && Touches(below, rest)
 	case *List:
-		mayBe := func(entry any) bool { return isEntry && step.Find([]any{entry}) == 0 }
+		mayBe := func(entry any) bool { return step.IsEntry() && step.FindIn([]any{entry}) == 0 }
 		return slices.ContainsFunc(n.Deletions, mayBe) ||
 			slices.ContainsFunc(n.Entries, func(entry Node) bool { return mayBe(entry.Data()) && Touches(entry, rest) })
 	}
