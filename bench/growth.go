@@ -57,7 +57,12 @@ func onContainer(size int, patch string) sizedRun {
 		_, err := client.CoreV1().PodTemplates(namespace).Create(ctx, template, metav1.CreateOptions{FieldManager: "installer"})
 		return err
 	}
-	return sizedRun{objects: workload{objects: 1, kind: kind{create: create}}, patch: patch, flags: []string{"podtemplate/" + objectName(0)}}
+	flags := []string{"podtemplate/" + objectName(0)}
+	if size > 1 {
+		// The record of thousands of entries would not fit in an annotation.
+		flags = append(flags, "--no-undo")
+	}
+	return sizedRun{objects: workload{objects: 1, kind: kind{create: create}}, patch: patch, flags: flags}
 }
 
 // onText returns a run that patches a ConfigMap with one string.
@@ -100,7 +105,7 @@ func growthCases() []growthCase {
 }
 
 // compareGrowth prints a table of its own. Each of its cases is chosen by "Growth: " and its name.
-func (b *bench) compareGrowth(ctx context.Context, chosen *regexp.Regexp) error {
+func (b *bench) compareGrowth(ctx context.Context, chosen *regexp.Regexp) (failures error) {
 	heading := "\n| Work | Size | CPU | At ten times the size | Ratio |\n|---|---|---|---|---|\n"
 	for _, c := range growthCases() {
 		if !chosen.MatchString("Growth: " + c.name) {
@@ -109,15 +114,16 @@ func (b *bench) compareGrowth(ctx context.Context, chosen *regexp.Regexp) error 
 		usual, errUsual := b.medianCPU(ctx, c.at(c.size))
 		large, errLarge := b.medianCPU(ctx, c.at(10*c.size))
 		if err := errors.Join(errUsual, errLarge); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.name, err))
+			continue
 		}
 		fmt.Printf("%s| %s | %d | %.2f s | %.2f s | %.1f× |\n", heading, c.name, c.size, usual.Seconds(), large.Seconds(), large.Seconds()/usual.Seconds())
 		heading = ""
 	}
 	if !chosen.MatchString("Growth: a wildcard that is refused") {
-		return nil
+		return failures
 	}
-	return b.timeRefusal(ctx)
+	return errors.Join(failures, b.timeRefusal(ctx))
 }
 
 // timeRefusal gives a 100 KB value to each of 5,000 entries in a string, with 1 GiB of memory.

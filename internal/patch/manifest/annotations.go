@@ -24,37 +24,45 @@ const (
 )
 
 // A setter reads an annotation's value as it was typed, so that quotes make no difference.
-type setter func(p *Patch, text string) error
+type setter func(text string) error
 
-var setters = map[string]setter{
-	ownPrefix + "name":            setName,
-	ownPrefix + "field-manager":   setFieldManager,
-	ownPrefix + "reason":          setReason,
-	ownPrefix + "force":           setForce,
-	ownPrefix + "wait":            setWait,
-	ownPrefix + "timeout":         setTimeout,
-	ownPrefix + "stable-for":      setStableFor,
-	ownPrefix + "wait-for":        setWaitFor,
-	ownPrefix + "fail-on":         setFailOn,
-	ownPrefix + "replace-unready": setReplaceUnready,
-	ownPrefix + "undo":            setUndo,
-	restartKey:                    setRestart,
-	ownPrefix + "subresource":     setSubresource,
-	typeKey:                       checkType,
-	selectorKey:                   setSelector,
-	namespaceSelectorKey:          setNamespaceSelector,
-	ownPrefix + "optional":        setOptional,
-	ownPrefix + "once":            setOnce,
+// setters has one for each annotation that steers a patch.
+func (p *Patch) setters() map[string]setter {
+	s := &p.Settings
+	return map[string]setter{
+		ownPrefix + "name":            label(&s.Name, CheckName),
+		ownPrefix + "field-manager":   label(&s.FieldManager, CheckFieldManager),
+		ownPrefix + "reason":          label(&s.Reason, CheckReason),
+		ownPrefix + "force":           truth(&s.Force, true),
+		ownPrefix + "wait":            truth(&s.Wait, true),
+		ownPrefix + "timeout":         duration(&s.Timeout),
+		ownPrefix + "stable-for":      duration(&s.StableFor),
+		ownPrefix + "wait-for":        conditions(&s.For),
+		ownPrefix + "fail-on":         conditions(&s.FailOn),
+		ownPrefix + "replace-unready": truth(&s.ReplaceUnready, true),
+		ownPrefix + "undo":            truth(&s.NoUndo, false),
+		restartKey:                    s.setRestart,
+		ownPrefix + "subresource":     p.setSubresource,
+		typeKey:                       checkType,
+		selectorKey:                   p.setSelector,
+		namespaceSelectorKey:          p.setNamespaceSelector,
+		ownPrefix + "optional":        truth(&p.Optional, true),
+		ownPrefix + "once":            truth(&s.Once, true),
 
-	pulumiPrefix + "patchFieldManager": setPulumiManager,
-	pulumiPrefix + "patchForce":        setForce,
-	pulumiPrefix + "skipAwait":         setSkipWait,
-	pulumiPrefix + "timeoutSeconds":    setTimeout,
-	pulumiPrefix + "waitFor":           setWaitFor,
-	pulumiPrefix + "replaceUnready":    setReplaceUnready,
+		pulumiPrefix + "patchFieldManager": p.setPulumiManager,
+		pulumiPrefix + "patchForce":        truth(&s.Force, true),
+		pulumiPrefix + "skipAwait":         truth(&s.Wait, false),
+		pulumiPrefix + "timeoutSeconds":    duration(&s.Timeout),
+		pulumiPrefix + "waitFor":           conditions(&s.For),
+		pulumiPrefix + "replaceUnready":    truth(&s.ReplaceUnready, true),
+	}
 }
 
-func isSetting(key string) bool { return strings.HasPrefix(key, ownPrefix) && setters[key] != nil }
+var settingKeys = slices.Sorted(maps.Keys(new(Patch).setters()))
+
+func isSetting(key string) bool {
+	return strings.HasPrefix(key, ownPrefix) && slices.Contains(settingKeys, key)
+}
 
 // readAnnotations moves the annotations that steer kpatch into the patch's settings. kpatch's own spelling wins.
 func (d *document) readAnnotations(annotations *yamldoc.Node) {
@@ -76,7 +84,7 @@ func (d *document) readAnnotations(annotations *yamldoc.Node) {
 
 func (d *document) readSetting(at *yamldoc.Node) {
 	key := at.Name
-	set := setters[key]
+	set := d.setters()[key]
 	switch {
 	case set == nil && strings.HasPrefix(key, ownPrefix):
 		d.findings.Fail(at, "unknown annotation%s; kpatch knows %s", suggestSetting(key), strings.Join(settingNames(ownPrefix), ", "))
@@ -85,7 +93,7 @@ func (d *document) readSetting(at *yamldoc.Node) {
 	default:
 		text, err := settingText(at)
 		if err == nil {
-			err = set(d.Patch, text)
+			err = set(text)
 		}
 		if err != nil {
 			d.findings.Fail(at, "%v", err)
@@ -97,7 +105,7 @@ func (d *document) readSetting(at *yamldoc.Node) {
 
 func settingNames(prefix string) []string {
 	var names []string
-	for _, key := range slices.Sorted(maps.Keys(setters)) {
+	for _, key := range settingKeys {
 		if name, ok := strings.CutPrefix(key, prefix); ok {
 			names = append(names, name)
 		}
@@ -129,79 +137,60 @@ func takesConditions(key string) bool {
 	return key == ownPrefix+"wait-for" || key == ownPrefix+"fail-on" || key == pulumiPrefix+"waitFor"
 }
 
-func setName(p *Patch, text string) error {
-	p.Settings.Name = text
-	return CheckName(text)
+func label(setting *string, check func(string) error) setter {
+	return func(text string) error {
+		*setting = text
+		return check(text)
+	}
 }
 
-func setReason(p *Patch, text string) error {
-	p.Settings.Reason = text
-	return CheckReason(text)
+// truth stores whether the text stands for the wanted boolean.
+func truth(setting **bool, wanted bool) setter {
+	return func(text string) error {
+		given, ok := yamldoc.Boolean(text)
+		if !ok {
+			return errors.New("must be true or false")
+		}
+		*setting = new(given == wanted)
+		return nil
+	}
 }
 
-func setFieldManager(p *Patch, text string) error {
-	p.Settings.FieldManager = text
+func duration(setting **time.Duration) setter {
+	return func(text string) error {
+		given, err := ParseDuration(text)
+		if err != nil || given < 0 {
+			return errors.New("must be a number of seconds or a duration, such as 300 or 5m")
+		}
+		*setting = &given
+		return nil
+	}
+}
+
+func conditions(setting *[]predicate.Predicate) setter {
+	return func(text string) error {
+		texts := []string{text}
+		if strings.HasPrefix(strings.TrimSpace(text), "[") && (json.Unmarshal([]byte(text), &texts) != nil || len(texts) == 0) {
+			return errors.New(`must be one condition or a JSON array of them, such as ["condition=Ready", "condition=Synced"]`)
+		}
+		*setting = nil
+		for _, one := range texts {
+			condition, err := predicate.Parse(one)
+			if err != nil {
+				return err
+			}
+			*setting = append(*setting, condition)
+		}
+		return nil
+	}
+}
+
+func (p *Patch) setPulumiManager(text string) error {
+	p.PulumiManager, p.Settings.FieldManager = text, text
 	return CheckFieldManager(text)
 }
 
-func setPulumiManager(p *Patch, text string) error {
-	p.PulumiManager = text
-	return setFieldManager(p, text)
-}
-
-func setForce(p *Patch, text string) error { return setTruth(&p.Settings.Force, text, true) }
-func setUndo(p *Patch, text string) error  { return setTruth(&p.Settings.NoUndo, text, false) }
-func setWait(p *Patch, text string) error  { return setTruth(&p.Settings.Wait, text, true) }
-func setOnce(p *Patch, text string) error  { return setTruth(&p.Settings.Once, text, true) }
-
-func setSkipWait(p *Patch, text string) error { return setTruth(&p.Settings.Wait, text, false) }
-
-func setReplaceUnready(p *Patch, text string) error {
-	return setTruth(&p.Settings.ReplaceUnready, text, true)
-}
-
-// setTruth stores whether the text stands for the given truth.
-func setTruth(setting **bool, text string, truth bool) error {
-	given, ok := yamldoc.Boolean(text)
-	if !ok {
-		return errors.New("must be true or false")
-	}
-	*setting = new(given == truth)
-	return nil
-}
-
-func setTimeout(p *Patch, text string) error   { return setDuration(&p.Settings.Timeout, text) }
-func setStableFor(p *Patch, text string) error { return setDuration(&p.Settings.StableFor, text) }
-
-func setDuration(setting **time.Duration, text string) error {
-	duration, err := ParseDuration(text)
-	if err != nil || duration < 0 {
-		return errors.New("must be a number of seconds or a duration, such as 300 or 5m")
-	}
-	*setting = &duration
-	return nil
-}
-
-func setWaitFor(p *Patch, text string) error { return setConditions(&p.Settings.For, text) }
-func setFailOn(p *Patch, text string) error  { return setConditions(&p.Settings.FailOn, text) }
-
-func setConditions(setting *[]predicate.Predicate, text string) error {
-	texts := []string{text}
-	if strings.HasPrefix(strings.TrimSpace(text), "[") && (json.Unmarshal([]byte(text), &texts) != nil || len(texts) == 0) {
-		return errors.New(`must be one condition or a JSON array of them, such as ["condition=Ready", "condition=Synced"]`)
-	}
-	*setting = nil
-	for _, one := range texts {
-		condition, err := predicate.Parse(one)
-		if err != nil {
-			return err
-		}
-		*setting = append(*setting, condition)
-	}
-	return nil
-}
-
-func setSelector(p *Patch, text string) error {
+func (p *Patch) setSelector(text string) error {
 	if selector, err := labels.Parse(text); err != nil {
 		return errors.New("must be a label selector, such as app=web,tier!=db: " + err.Error())
 	} else if selector.Empty() {
@@ -211,12 +200,10 @@ func setSelector(p *Patch, text string) error {
 	return nil
 }
 
-func setNamespaceSelector(p *Patch, text string) error {
+func (p *Patch) setNamespaceSelector(text string) error {
 	if _, err := labels.Parse(text); err != nil {
 		return errors.New(`must be a label selector, such as team=shop, or "" for every namespace: ` + err.Error())
 	}
 	p.NamespaceSelector = new(strings.TrimSpace(text))
 	return nil
 }
-
-func setOptional(p *Patch, text string) error { return setTruth(&p.Optional, text, true) }

@@ -41,7 +41,7 @@ func (in Input) typeOf(root *yamldoc.Node) Type {
 }
 
 // checkType only checks the annotation. typeOf has read it already, since the type says how all else is read.
-func checkType(_ *Patch, text string) error {
+func checkType(text string) error {
 	_, err := ParseType(text)
 	return err
 }

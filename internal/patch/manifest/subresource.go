@@ -31,7 +31,7 @@ func ParseSubresource(text string) (Subresource, error) {
 	return Subresource(text), nil
 }
 
-func setSubresource(p *Patch, text string) (err error) {
+func (p *Patch) setSubresource(text string) (err error) {
 	p.Subresource, err = ParseSubresource(text)
 	return err
 }
