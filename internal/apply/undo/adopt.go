@@ -85,9 +85,9 @@ func (a adoption) adoptsAllOf(node fields.Path) bool {
 		_, isEdited := a.effect.Edits[path]
 		return isEdited || a.effect.Texts[path] != nil
 	}
-	patched, inside := fields.Read(a.effect.Content, node, fields.Leaf, nil), a.inBase.within(node)
+	patched, inside := fields.ValueAt(a.effect.Content, node), a.inBase.within(node)
 	if a.partly[node] || !isByHand(a.inBase.ownersWithin(a.base.Owners, node)) || slices.ContainsFunc(inside, isMerged) ||
-		!patched.Equal(fields.Read(a.base.Content, node, fields.Leaf, nil)) {
+		!patched.Equal(fields.ValueAt(a.base.Content, node)) {
 		return false
 	}
 	unnamed := slices.DeleteFunc(slices.Clone(inside), func(path fields.Path) bool {
@@ -106,7 +106,7 @@ func (a adoption) adoptsAllOf(node fields.Path) bool {
 		fields.Delete(bare, path)
 	}
 	stored, err := a.DryRun(bare)
-	return err == nil && patched.Equal(fields.Read(stored, node, fields.Leaf, nil))
+	return err == nil && patched.Equal(fields.ValueAt(stored, node))
 }
 
 // put gives a field of the base its earlier value and owners.

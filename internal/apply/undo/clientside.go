@@ -17,7 +17,7 @@ import (
 type clientApplier struct {
 	owners fields.Group
 	// config is what it applied last, and digest identifies that.
-	config map[string]any
+	config *fields.Finder
 	digest string
 }
 
@@ -25,13 +25,13 @@ type clientApplier struct {
 func clientApplierOf(s State, apiVersion string) clientApplier {
 	path := annotationPath(object.LastApplied)
 	owners := slices.DeleteFunc(slices.Clone(s.Owners[path]), fields.Owner.Applies)
-	text, _ := fields.Read(s.Content, path, fields.Leaf, nil).Value.(string)
+	text, _ := fields.ValueAt(s.Content, path).Value.(string)
 	var config map[string]any
 	if len(owners) == 0 || utiljson.Unmarshal([]byte(text), &config) != nil || config["apiVersion"] != apiVersion || isEcho(config, s.Home) {
 		return clientApplier{}
 	}
 	sum := sha256.Sum256([]byte(text))
-	return clientApplier{owners: owners, config: config, digest: hex.EncodeToString(sum[:8])}
+	return clientApplier{owners: owners, config: fields.NewFinder(config), digest: hex.EncodeToString(sum[:8])}
 }
 
 // isEcho reports whether what a client applied was read from the patched object, as by kubectl get | kubectl apply.
@@ -52,12 +52,12 @@ func (c clientApplier) declared(path fields.Path) fields.Cell {
 	if c.config == nil {
 		return fields.Cell{}
 	}
-	return fields.Given(c.config, path)
+	return c.config.Given(path)
 }
 
 // setsAsText reports whether the client-side owner of a Secret gives a key of its data under stringData.
 func (c clientApplier) setsAsText(path fields.Path) bool {
-	return c.config["kind"] == "Secret" && path.Parent() == fields.At("data") && c.declared(fields.At("stringData", path.Name())).Present
+	return c.declared(fields.At("kind")).Value == "Secret" && path.Parent() == fields.At("data") && c.declared(fields.At("stringData", path.Name())).Present
 }
 
 // noteDeclaredParent adds the nearest map above a path that the client-side owner gives, unless the record has it as a field.

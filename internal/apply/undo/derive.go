@@ -25,10 +25,12 @@ type Effect struct {
 // A derivation works out the record of a patch, and who owns what once the patch is written.
 type derivation struct {
 	// found is the object as it is, with the patch's earlier version if it has one.
-	found  State
-	effect Effect
-	record *Record
-	owners fields.Owners
+	found State
+	// current reads the content of found.
+	current *fields.Finder
+	effect  Effect
+	record  *Record
+	owners  fields.Owners
 }
 
 // Apply returns the state with a patch on top. base is s with the patch's earlier version reverted,
@@ -40,7 +42,7 @@ func (s State) Apply(base State, header Record, effect Effect) (State, error) {
 		return State{}, err
 	}
 	record, set := &header, sets.New(effect.Set...)
-	d := derivation{found: s, effect: effect, record: record, owners: maps.Clone(base.Owners)}
+	d := derivation{found: s, current: fields.NewFinder(s.Content), effect: effect, record: record, owners: maps.Clone(base.Owners)}
 	for _, difference := range differences {
 		if isContent(difference.Path) {
 			f := effect.explain(difference, set.Has(difference.Path))
@@ -84,7 +86,7 @@ func (e Effect) explain(difference fields.Difference, isSet bool) Field {
 func (d derivation) transfer(f *Field) {
 	patch := d.record.Owner()
 	kept := d.owners[f.Path].Among(d.found.Owners[f.Path]).Without(patch)
-	now := f.In(d.found.Content)
+	now := f.FoundBy(d.current)
 	if now.Present != f.After.Present || f.Asked() && f.Form != fields.List && !now.Equal(f.After) {
 		kept = nil
 	}
@@ -138,8 +140,9 @@ func (d derivation) keepDisplaced(earlier *Record) {
 // keepAbsent records what the patch wants gone but did not find, so that reverting an earlier patch does not bring it back.
 // Alone, that is no reason for a record.
 func (d derivation) keepAbsent() {
+	patched := fields.NewFinder(d.effect.Content)
 	for _, path := range d.effect.Absent {
-		if _, found := fields.Lookup(d.effect.Content, path); len(d.record.Fields) > 0 && !found && isContent(path) && d.record.Field(path) == nil {
+		if len(d.record.Fields) > 0 && !patched.Find(path).Present && isContent(path) && d.record.Field(path) == nil {
 			d.record.insert(Field{Difference: fields.Difference{Path: path, Form: fields.Leaf}, Intent: Remove})
 		}
 	}
@@ -162,11 +165,11 @@ func (s State) Amend(manager string) (State, bool) {
 	if record == nil || record.ValuesMissing {
 		return s, false
 	}
-	record = record.clone()
+	record, content := record.clone(), fields.NewFinder(s.Content)
 	for i := range record.Fields {
 		f := &record.Fields[i]
-		if f.Intent == Set && f.Form == fields.Leaf && !f.In(s.Content).Equal(f.After) {
-			f.After, amended = f.In(s.Content), true
+		if f.Intent == Set && f.Form == fields.Leaf && !f.FoundBy(content).Equal(f.After) {
+			f.After, amended = f.FoundBy(content), true
 		}
 	}
 	return s.With(manager, record), amended

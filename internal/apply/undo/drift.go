@@ -2,6 +2,7 @@ package undo
 
 import (
 	"slices"
+	"sync"
 
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/patch/expand"
@@ -17,20 +18,21 @@ type Drift struct {
 // Drifted lists the fields of a record that no longer hold. Without the record's values, only ownership can tell.
 func (s State) Drifted(record *Record) []Drift {
 	var drifts []Drift
+	content, subtrees := fields.NewFinder(s.Content), sync.OnceValue(s.Owners.Subtrees)
 	for i := range record.Fields {
 		f := &record.Fields[i]
-		if !f.Asked() || s.holds(record, f) || len(drifts) > 0 && f.Path.Within(drifts[len(drifts)-1].Path) {
+		if !f.Asked() || s.holds(record, f, content) || len(drifts) > 0 && f.Path.Within(drifts[len(drifts)-1].Path) {
 			continue
 		}
-		drifts = append(drifts, Drift{Path: f.Path, Managers: s.Owners.Within(f.Path).Without(record.Owner()).Managers()})
+		drifts = append(drifts, Drift{Path: f.Path, Managers: subtrees()[f.Path].Without(record.Owner()).Managers()})
 	}
 	return drifts
 }
 
-func (s State) holds(record *Record, f *Field) bool {
+func (s State) holds(record *Record, f *Field, content *fields.Finder) bool {
 	switch {
 	case !record.ValuesMissing:
-		return f.HoldsIn(s.Content)
+		return f.HoldsAt(f.FoundBy(content))
 	case f.Intent == Set:
 		return s.Owners[f.Path].Has(record.Owner())
 	}
@@ -38,9 +40,10 @@ func (s State) holds(record *Record, f *Field) bool {
 }
 
 // HoldsIn reports whether an object has what the patch asked for at this field. Merged entries count by presence.
-func (f *Field) HoldsIn(content map[string]any) bool { return f.holdsAt(f.In(content)) }
+func (f *Field) HoldsIn(content map[string]any) bool { return f.HoldsAt(f.In(content)) }
 
-func (f *Field) holdsAt(live fields.Cell) bool {
+// HoldsAt is HoldsIn for a field that has been read.
+func (f *Field) HoldsAt(live fields.Cell) bool {
 	switch {
 	case f.isEditedSince && f.Intent == Set && f.Form == fields.Leaf:
 		return false
@@ -75,5 +78,6 @@ func (r *Record) AsksTheSameAs(other *Record) bool {
 
 // Holds reports whether an object has all that the patch asked for.
 func (all Fields) Holds(content map[string]any) bool {
-	return !slices.ContainsFunc(all, func(f Field) bool { return f.Asked() && !f.HoldsIn(content) })
+	finder := fields.NewFinder(content)
+	return !slices.ContainsFunc(all, func(f Field) bool { return f.Asked() && !f.HoldsAt(f.FoundBy(finder)) })
 }

@@ -33,7 +33,7 @@ func (v *review) observe(f *Field) observedField {
 }
 
 func (v *review) observeNow(f *Field) observedField {
-	seen := observedField{value: f.In(v.state.Content), otherOwners: v.otherOwnersAmong(v.state.Owners[f.Path], f.Path), declared: f.Declared}
+	seen := observedField{value: f.FoundBy(v.content), otherOwners: v.otherOwnersAmong(v.state.Owners[f.Path], f.Path), declared: f.Declared}
 	if v.client.digest != "" {
 		given := v.client.declared(f.Path)
 		seen.declared = given.Present || v.client.setsAsText(f.Path)
@@ -113,7 +113,7 @@ func (v *review) formerAppliers(f *Field, seen observedField) fields.Group {
 		}
 		stoppedSharing := f.Shared.Has(owner) && seen.value.Present
 		appliedWithout := v.reapplied.Has(owner) && !v.isInsideLaterRemoval(f.Path)
-		return !stoppedSharing && !appliedWithout && !v.hasLeftEntry(owner, enclosingEntry(f.Path)) && !v.wasTakenAndDropped(f)
+		return !stoppedSharing && !appliedWithout && !v.hasLeftEntry(owner, f.Path.EnclosingEntry()) && !v.wasTakenAndDropped(f)
 	})
 }
 
@@ -123,7 +123,7 @@ func (v *review) wasTakenAndDropped(f *Field) bool {
 	if f.Intent != Set || f.Form != fields.Leaf || !f.Changed() || len(v.writers(f.Path)) == 0 || len(v.state.Owners[f.Path]) > 0 {
 		return false
 	}
-	return f.After.Present && f.In(v.state.Content).Equal(f.After) && v.later.lastAt(f.Path) == nil
+	return f.After.Present && f.FoundBy(v.content).Equal(f.After) && v.later.lastAt(f.Path) == nil
 }
 
 // isInsideLaterRemoval reports whether a later patch has removed a map or entry around a field. Its revert then judges
@@ -174,7 +174,7 @@ func (v *review) hasLeftEntry(owner fields.Owner, entry fields.Path) bool {
 	if entry == "" || v.claims(owner, entry) {
 		return false
 	}
-	_, isThere := fields.Lookup(v.state.Content, entry)
+	isThere := v.content.Find(entry).Present
 	reviewed := v.toRestore.Field(entry)
 	return isThere && (reviewed == nil || !reviewed.Owners.Has(owner))
 }

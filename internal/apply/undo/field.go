@@ -126,8 +126,9 @@ func (all Fields) Goals() []fields.Path {
 // StillSet lists the values that the patch changed, and that an object has as the patch left them.
 func (all Fields) StillSet(content map[string]any) []fields.Path {
 	var paths []fields.Path
+	finder := fields.NewFinder(content)
 	for _, f := range all {
-		if f.isGoal() && f.Changed() && f.HoldsIn(content) {
+		if f.isGoal() && f.Changed() && f.HoldsAt(f.FoundBy(finder)) {
 			paths = append(paths, f.Path)
 		}
 	}
@@ -156,29 +157,30 @@ func (all Fields) ValueBefore(path fields.Path) (value fields.Cell, known bool) 
 	case f.After.Present && f.After.Value == nil:
 		return fields.Cell{}, false
 	}
-	scratch, parts := map[string]any{}, slices.Concat([]Field{*f}, all.beneath(path))
+	content := map[string]any{}
+	scratch, parts := fields.NewFinder(content), slices.Concat([]Field{*f}, all.beneath(path))
 	for _, above := range slices.Backward(slices.Collect(path.Ancestors())) {
 		if above.IsEntry() {
-			fields.PutNode(scratch, above)
+			scratch.PutNode(above)
 		}
 	}
 	for _, part := range parts {
 		switch {
 		case !part.Before.Present:
 		case part.Form == fields.List:
-			fields.Put(scratch, part.Path, []any{})
+			scratch.Put(part.Path, []any{})
 		case part.Form == fields.Map && part.Before.Value == nil:
-			fields.PutNode(scratch, part.Path)
+			scratch.PutNode(part.Path)
 		default:
-			fields.Put(scratch, part.Path, part.Before.Value)
+			scratch.Put(part.Path, part.Before.Value)
 		}
 	}
 	for _, part := range parts {
 		if part.Form == fields.List {
-			fields.Reorder(scratch, part.Path, part.Keys, part.Before.Entries())
+			fields.Reorder(content, part.Path, part.Keys, part.Before.Entries())
 		}
 	}
-	return fields.Read(scratch, path, fields.Leaf, nil), true
+	return scratch.Find(path), true
 }
 
 func (all *Fields) insert(f Field) *Field {

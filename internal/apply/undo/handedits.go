@@ -193,7 +193,7 @@ func (h *handEditRemoval) correctsAllOf(f, old *Field) bool {
 // correctRemoval handles a patched field or list entry that has disappeared. A removal leaves no manager's name.
 // It counts as a hand edit if the field's owner has applied nothing since, and so still wants the field.
 func (h *handEditRemoval) correctRemoval(s State, old *Field) (State, bool) {
-	if !old.owned() || !old.Before.Present || !old.After.Present || !old.IsValue() && !old.Path.IsEntry() || !isHeldIn(s.Content, old.Path) {
+	if !old.owned() || !old.Before.Present || !old.After.Present || !old.IsValue() && !old.Path.IsEntry() || !fields.ValueAt(s.Content, old.Path.EnclosingEntry()).Present {
 		return s, false
 	}
 	// An edit would have taken the field from the patch. Otherwise its owner has dropped it between the patch's two writes.
@@ -230,7 +230,7 @@ func (h *handEditRemoval) correctRemoval(s State, old *Field) (State, bool) {
 func (h *handEditRemoval) retellText(path fields.Path) {
 	if edit := h.effect.Texts[path]; edit != nil {
 		h.effect.Texts = maps.Clone(h.effect.Texts)
-		h.effect.Texts[path] = edit.Between(fields.Read(h.base.Content, path, fields.Leaf, nil), fields.Read(h.effect.Content, path, fields.Leaf, nil))
+		h.effect.Texts[path] = edit.Between(fields.ValueAt(h.base.Content, path), fields.ValueAt(h.effect.Content, path))
 	}
 }
 

@@ -145,7 +145,7 @@ func (s State) isTaken(key string) bool {
 			return true
 		}
 	}
-	lastApplied, _ := fields.Read(s.Content, annotationPath(object.LastApplied), fields.Leaf, nil).Value.(string)
+	lastApplied, _ := fields.ValueAt(s.Content, annotationPath(object.LastApplied)).Value.(string)
 	_, isThere := s.Untrusted[key]
 	isSpent := slices.ContainsFunc(s.copies, func(c copied) bool { return c.key == key && !c.isEvidence })
 	return isThere && !isSpent || strings.Contains(lastApplied, key+`"`)

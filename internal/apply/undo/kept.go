@@ -52,7 +52,7 @@ func (r *reversal) overwrite(path fields.Path) bool {
 		r.remove(path)
 		return true
 	}
-	if !fields.Put(r.state.Content, path, before.Value) {
+	if !r.content.Put(path, before.Value) {
 		return false
 	}
 	for _, beneath := range r.ownedPaths.within(path) {
@@ -71,7 +71,7 @@ func (r *reversal) ownersOfOverwritten(path fields.Path) fields.Group {
 	if appliers := r.found.foreignAppliers(r.state.Owners[path]); len(appliers) > 0 {
 		return appliers
 	}
-	entry := enclosingEntry(path)
+	entry := path.EnclosingEntry()
 	return slices.DeleteFunc(f.Owners.With(f.Shared...), func(owner fields.Owner) bool {
 		return owner.Applies() && entry != "" && !r.state.Owners[entry].Has(owner)
 	})

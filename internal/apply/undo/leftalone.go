@@ -39,14 +39,14 @@ func (v *review) mayBeLeftAlone(f *Field, seen observedField, formerAppliers fie
 	}
 	// A hand edit has taken the field from the patch, and from any later one that shared it.
 	isWriters := v.editedByHand[f.Path] || slices.ContainsFunc(v.writers(f.Path), func(writer fields.Owner) bool { return v.claims(writer, f.Path) })
-	hasLeftEntry := slices.ContainsFunc(formerAppliers, func(owner fields.Owner) bool { return v.hasLeftEntry(owner, enclosingEntry(f.Path)) })
+	hasLeftEntry := slices.ContainsFunc(formerAppliers, func(owner fields.Owner) bool { return v.hasLeftEntry(owner, f.Path.EnclosingEntry()) })
 	return isWriters && !hasLeftEntry && (f.Intent == Merge || alike(seen.value, f.After)) && !v.isGoneSinceLaterPatches(f)
 }
 
 // isGoneSinceLaterPatches reports whether somebody has removed a value that the last patch to change it had left there.
 func (v *review) isGoneSinceLaterPatches(f *Field) bool {
 	last := v.later.lastAt(f.Path)
-	return last != nil && !isVoid(last.After) && !f.In(v.state.Content).Present
+	return last != nil && !isVoid(last.After) && !f.FoundBy(v.content).Present
 }
 
 // findLeftAlone returns those of the fields that their appliers no longer send which are not to go: Flux's, and those

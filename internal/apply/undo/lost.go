@@ -113,7 +113,7 @@ func (d derivation) inheritUnknowns(earlier *Record) {
 
 // knowEntriesAround lets a revert restore the list entries around a removed value, which cannot come back without them.
 func (d derivation) knowEntriesAround(path fields.Path) {
-	for entry := enclosingEntry(path); entry != ""; entry = enclosingEntry(entry) {
+	for entry := path.EnclosingEntry(); entry != ""; entry = entry.EnclosingEntry() {
 		f := d.record.Field(entry)
 		if f == nil || !f.Unknown || !f.Removed() {
 			continue

@@ -74,7 +74,7 @@ func (r *reversal) shareRestoredParents() {
 
 // prune reports whether a parent is gone.
 func (r *reversal) prune(parent fields.Path, appliers fields.Group) bool {
-	v, _ := fields.Lookup(r.state.Content, parent)
+	v := r.content.Find(parent).Value
 	switch {
 	case !isContent(parent) || !isPrunable(parent) && !fields.IsEmpty(v):
 		return false
@@ -91,7 +91,7 @@ func (r *reversal) prune(parent fields.Path, appliers fields.Group) bool {
 	if len(r.ownersWithin(parent)) > 0 || r.keepsValuesIn(parent) {
 		return false
 	}
-	fields.Delete(r.state.Content, parent)
+	r.content.Delete(parent)
 	return true
 }
 
@@ -99,7 +99,7 @@ func (r *reversal) keepsValuesIn(parent fields.Path) bool {
 	return r.KeepValues || r.wholeAround(parent) != "" ||
 		slices.ContainsFunc(r.record.beneath(parent), func(f Field) bool { return f.Unknown }) ||
 		slices.ContainsFunc(r.kept, func(field KeptField) bool {
-			return field.Why != GivenUp && field.Path.Within(parent) && r.record.Field(field.Path).In(r.state.Content).Present
+			return field.Why != GivenUp && field.Path.Within(parent) && r.record.Field(field.Path).FoundBy(r.content).Present
 		})
 }
 

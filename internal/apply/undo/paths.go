@@ -37,21 +37,5 @@ func (index pathIndex) ownersWithin(owners fields.Owners, root fields.Path) fiel
 	return all
 }
 
-// enclosingEntry returns the nearest list entry above a path, or "" if there is none.
-func enclosingEntry(path fields.Path) fields.Path {
-	for above := range path.Ancestors() {
-		if above.IsEntry() {
-			return above
-		}
-	}
-	return ""
-}
-
-// isHeldIn reports whether an object has the list entry that a field belongs in, if it belongs in one.
-func isHeldIn(content map[string]any, path fields.Path) bool {
-	_, found := fields.Lookup(content, enclosingEntry(path))
-	return found
-}
-
 // isTopLevel reports whether a path is a whole section of an object, such as spec or data.
 func isTopLevel(path fields.Path) bool { return path.Parent() == "" }

@@ -279,7 +279,7 @@ func handOut(owners, give fields.Owners, live *unstructured.Unstructured) {
 			continue
 		}
 		// Nobody gets a list entry that has been removed, or a field of one. Those of another API version cannot be looked up.
-		if path.IsEntry() && !finder.Find(path).Present || !finder.Find(enclosingEntry(path)).Present {
+		if path.IsEntry() && !finder.Find(path).Present || !finder.Find(path.EnclosingEntry()).Present {
 			group = slices.DeleteFunc(slices.Clone(group), func(owner fields.Owner) bool { return owner.APIVersion == live.GetAPIVersion() })
 		}
 		owners.Set(path, group)

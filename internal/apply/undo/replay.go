@@ -175,18 +175,18 @@ func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 	case f.Form != fields.List || f.Intent == Remove:
 		return f.After
 	}
-	redone := fields.Carry(f.Before, f.After, before, nil)
-	order := redone.Entries()
+	redone := fields.CarryEdit(fields.Edit{}, f.Before, f.After, before)
+	var present, absent []any
 	for _, entry := range r.beneath(f.Path) {
-		step := any(entry.Path.Last())
-		switch listed := slices.Contains(order, step); {
+		switch {
 		case entry.Path.Parent() != f.Path:
-		case entry.After.Present && !listed:
-			order = fields.InsertAsIn(order, step, f.After.Entries())
-		case !entry.After.Present && listed:
-			order = fields.Subtract(order, []any{step})
+		case entry.After.Present:
+			present = append(present, entry.Path.Last())
+		default:
+			absent = append(absent, entry.Path.Last())
 		}
 	}
+	order := fields.InsertAllAsIn(fields.Subtract(redone.Entries(), absent), fields.Subtract(present, redone.Entries()), f.After.Entries())
 	if len(order) == 0 && (!redone.Present || !f.After.Present) {
 		return fields.Cell{}
 	}

@@ -25,6 +25,8 @@ type reversal struct {
 	RevertOptions
 	// found is the object before the reversal, and state is the object as far as the reversal has come.
 	found, state State
+	// content reads and changes the content of state.
+	content *fields.Finder
 	// later holds the records of the patches that were applied after the write. The reversal rewrites them.
 	later Records
 	decisions
@@ -34,6 +36,7 @@ type reversal struct {
 
 func (s State) reverse(w write, options RevertOptions) Reverted {
 	r := &reversal{write: w, RevertOptions: options, found: s, state: s.clone()}
+	r.content = fields.NewFinder(r.state.Content)
 	for i, other := range r.state.Records {
 		if other.Sequence > w.record.Sequence {
 			r.state.Records[i] = other.clone()
@@ -41,7 +44,7 @@ func (s State) reverse(w write, options RevertOptions) Reverted {
 		}
 	}
 	r.record = agreeOnForms(w.record, r.later)
-	r.decisions = review{write: r.write, RevertOptions: options, state: s, later: r.later}.run()
+	r.decisions = review{write: r.write, RevertOptions: options, state: s, content: fields.NewFinder(s.Content), later: r.later}.run()
 	for _, f := range r.toRestore.Fields {
 		r.state.Owners.Set(f.Path, r.state.Owners[f.Path].Without(r.writers(f.Path)...).Without(r.copied[f.Path]...))
 	}
@@ -73,7 +76,7 @@ func (s State) reverse(w write, options RevertOptions) Reverted {
 }
 
 func (r *reversal) restore(f *Field, out outcome) {
-	live := f.In(r.state.Content)
+	live := f.FoundBy(r.content)
 	switch {
 	case f.Path.WithinAny(r.untouchable):
 	case f.Intent == Displace:
@@ -119,8 +122,8 @@ func (r *reversal) restoreLeaf(f *Field, out outcome, live fields.Cell) {
 		r.keep(f.Path, SetByOthers, others.Managers())
 		return
 	case !restored.Present:
-		fields.Delete(r.state.Content, f.Path)
-	case !fields.Put(r.state.Content, f.Path, restored.Value):
+		r.content.Delete(f.Path)
+	case !r.content.Put(f.Path, restored.Value):
 		r.keep(f.Path, SetByOthers, nil)
 		return
 	}
@@ -150,7 +153,7 @@ func withKeysFrom(live fields.Cell, keys []string, restored fields.Cell) fields.
 // isEditedByOthers reports whether a part of a list or map is not as the patch left it, and something new is there
 // instead. That may be the patch's own entry with a change in it, which the revert cannot recognise.
 func isEditedByOthers(f *Field, out outcome, live fields.Cell) bool {
-	if alike(live, out.is) || f.Intent == Merge && f.holdsAt(live) {
+	if alike(live, out.is) || f.Intent == Merge && f.HoldsAt(live) {
 		return false
 	}
 	if found, isList := live.Value.([]any); isList {
@@ -176,7 +179,7 @@ func (r *reversal) restoreNode(f *Field, out outcome, live fields.Cell) {
 		// The value comes back in removeIfEmpty, once the map that took its place is empty.
 		return
 	case out.wouldBe.Present && !live.Present:
-		if !fields.PutNode(r.state.Content, f.Path) {
+		if !r.content.PutNode(f.Path) {
 			r.keepEntry(f)
 			return
 		}
@@ -196,11 +199,11 @@ func (r *reversal) restoreOrder(f *Field, out outcome) {
 	if f.Path.WithinAny(r.untouchable) {
 		return
 	}
-	if out.wouldBe.Present && !out.is.Present && !f.In(r.state.Content).Present {
-		fields.Put(r.state.Content, f.Path, []any{})
+	if out.wouldBe.Present && !out.is.Present && !f.FoundBy(r.content).Present {
+		r.content.Put(f.Path, []any{})
 	}
 	fields.Reorder(r.state.Content, f.Path, f.Keys, out.rebase(f.In(r.found.Content)).Entries())
-	if f.In(r.state.Content).Present {
+	if f.FoundBy(r.content).Present {
 		r.giveBack(f, out)
 	}
 }
@@ -211,18 +214,18 @@ func (r *reversal) removeIfEmpty(f *Field, out outcome) {
 	if f.Form == fields.Leaf || out.wouldBe.Present && !wasValue || !out.is.Present || f.Path.WithinAny(r.untouchable) {
 		return
 	}
-	switch v, _ := fields.Lookup(r.state.Content, f.Path); {
+	switch v := r.content.Find(f.Path).Value; {
 	case !fields.IsEmpty(v) || len(r.others(f)) > 0:
 	case !wasValue:
-		fields.Delete(r.state.Content, f.Path)
-	case fields.Put(r.state.Content, f.Path, out.wouldBe.Value):
+		r.content.Delete(f.Path)
+	case r.content.Put(f.Path, out.wouldBe.Value):
 		r.giveBack(f, out)
 	}
 }
 
 // remove deletes a field together with all ownership of it, and of what is beneath it.
 func (r *reversal) remove(path fields.Path) {
-	fields.Delete(r.state.Content, path)
+	r.content.Delete(path)
 	for _, beneath := range r.ownedPaths.within(path) {
 		delete(r.state.Owners, beneath)
 	}
@@ -239,7 +242,7 @@ func (r *reversal) ownersWithin(root fields.Path) fields.Group {
 
 // giveBack returns a field to its earlier owners, unless the list entry that held it is gone.
 func (r *reversal) giveBack(f *Field, out outcome) {
-	if len(out.ownersToRestore) > 0 && (f.Intent == Displace || isHeldIn(r.state.Content, f.Path)) {
+	if len(out.ownersToRestore) > 0 && (f.Intent == Displace || r.content.Find(f.Path.EnclosingEntry()).Present) {
 		r.state.Owners.Set(f.Path, r.state.Owners[f.Path].With(out.ownersToRestore...))
 		r.giveBackParents(f, r.found.foreignAppliers(out.ownersToRestore))
 	}

@@ -32,7 +32,9 @@ type review struct {
 	write
 	RevertOptions
 	state State
-	later Records
+	// content reads the content of state.
+	content *fields.Finder
+	later   Records
 
 	client clientApplier
 	// reapplied holds the server-side appliers that are known to have applied since the write.

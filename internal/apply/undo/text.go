@@ -41,7 +41,7 @@ func (r *reversal) laterOn(path fields.Path) (edits []*Record, whole *Field) {
 
 // textUnder returns a string as the patch that overwrote it found it, or with no such patch as it is.
 func (r *reversal) textUnder(whole, f *Field) fields.Cell {
-	live := f.In(r.state.Content)
+	live := f.FoundBy(r.content)
 	if whole == nil || whole.Before.Equal(live) {
 		return live
 	}
@@ -77,7 +77,7 @@ func (r *reversal) restoreText(f *Field) outcome {
 			whole.Before = reverted.Value
 		}
 		if !f.Path.WithinAny(r.untouchable) {
-			r.leave(f, out, f.In(r.state.Content))
+			r.leave(f, out, f.FoundBy(r.content))
 		}
 		return out
 	case f.Path.WithinAny(r.untouchable):
@@ -91,7 +91,7 @@ func (r *reversal) restoreText(f *Field) outcome {
 	}
 	if !reverted.Value.Present {
 		r.remove(f.Path)
-	} else if fields.Put(r.state.Content, f.Path, reverted.Value.Value) && len(others) == 0 {
+	} else if r.content.Put(f.Path, reverted.Value.Value) && len(others) == 0 {
 		r.giveBack(f, out)
 	}
 	return out

@@ -15,8 +15,9 @@ func isEditor(owner fields.Owner) bool { return !owner.Applies() }
 // withEchoes returns who a revert takes each field from: the patch, and those who have applied its values back to the server.
 func (s State) withEchoes(record *Record) func(fields.Path) fields.Group {
 	patch, echoes := fields.Group{record.Owner()}, s.stored[record.Manager].echoes
+	content := fields.NewFinder(s.Content)
 	return func(path fields.Path) fields.Group {
-		if f := record.Field(path); len(echoes) > 0 && f != nil && f.Changed() && f.HoldsIn(s.Content) {
+		if f := record.Field(path); len(echoes) > 0 && f != nil && f.Changed() && f.HoldsAt(f.FoundBy(content)) {
 			return patch.With(echoes...)
 		}
 		return patch
