@@ -68,7 +68,7 @@ func StandsFor(wanted, carried object.Identity) bool {
 	return carried.Manager == wanted.Manager || wanted.Explicit && (carried.Name == wanted.Name || IsRepeatOf(carried.Name, wanted.Name))
 }
 
-// repeatSuffix matches what kpatch adds to a name: a number for each further patch, and the words of object.RestartName.
+// repeatSuffix matches what kpatch adds to a name: a number for each further patch, and the words that name a restart.
 var repeatSuffix = regexp.MustCompile(`(#\d+)?( \(restart for \S+\))?$`)
 
 // IsRepeatOf reports whether a name is one that kpatch has made from another: with #2, #3 and so on, or for a restart.

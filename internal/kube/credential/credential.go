@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // passedOver holds the keys beneath which a name such as token describes something, and never has a credential for its value.
@@ -112,10 +114,10 @@ func Moved(before, after any) []string {
 		old, _ := before.([]any)
 		byName := map[string]any{}
 		for _, entry := range old {
-			byName[nameOf(entry)] = entry
+			byName[fields.NameOf(entry)] = entry
 		}
 		for i, entry := range after {
-			if name := nameOf(entry); name != "" {
+			if name := fields.NameOf(entry); name != "" {
 				moved = append(moved, Moved(byName[name], entry)...)
 			} else if i < len(old) {
 				moved = append(moved, Moved(old[i], entry)...)
@@ -123,12 +125,6 @@ func Moved(before, after any) []string {
 		}
 	}
 	return moved
-}
-
-func nameOf(entry any) string {
-	content, _ := entry.(map[string]any)
-	name, _ := content["name"].(string)
-	return name
 }
 
 // telltale is how many bytes of a credential are too many to store.

@@ -2,13 +2,8 @@ package fields
 
 import "slices"
 
-// Carry returns onto with the change from old to changed made in it, entry by entry. Where onto has
-// its own value for an entry, that stays. keys, if any, name the fields that identify a list's entries.
-func Carry(old, changed, onto Cell, keys []string) Cell {
-	return CarryEdit(Edit{Keys: keys}, old, changed, onto)
-}
-
-// CarryEdit is Carry for a change that an edit made, or for its reverse. Wherever the edit has a ListKey,
+// CarryEdit returns onto with the change from old to changed made in it, entry by entry. Where onto has its own value
+// for an entry, that stays. edit is what made the change or its reverse, and may be zero. Wherever it has a ListKey,
 // the change is carried inside each entry, so that what others have changed in the same entry stays too.
 func CarryEdit(edit Edit, old, changed, onto Cell) Cell {
 	switch {

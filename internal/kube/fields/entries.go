@@ -67,11 +67,6 @@ func PlacesByIdentity(list []any, keys []string) map[string][]int {
 	return places
 }
 
-// InsertAsIn adds an entry to a list, after the nearest entry that precedes it in model.
-func InsertAsIn(list []any, entry any, model []any) []any {
-	return InsertAllAsIn(list, []any{entry}, model)
-}
-
 // InsertAllAsIn adds entries to a list in turn, each after the nearest entry that precedes it in model, or else first.
 func InsertAllAsIn(entries, added, model []any) []any {
 	// A linked list takes each insertion in constant time. first holds the first of the elements that are equal.

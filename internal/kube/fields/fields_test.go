@@ -80,7 +80,7 @@ func TestCarryingARemovalBackKeepsWhatOthersAdded(t *testing.T) {
 				}
 			}
 		}
-		if got := Carry(Holding(patched), Holding(original), Holding(live), nil); !slices.Equal(got.Entries(), want) {
+		if got := CarryEdit(Edit{}, Holding(patched), Holding(original), Holding(live)); !slices.Equal(got.Entries(), want) {
 			t.Fatalf("%v was patched to %v, then became %v: got %v, want %v", original, patched, live, got.Value, want)
 		}
 	}
@@ -125,7 +125,7 @@ func FuzzParsePath(f *testing.F) {
 			t.Fatalf("%q came back as %q, %v", path, again, err)
 		}
 		obj := map[string]any{}
-		PutNode(obj, path)
+		NewFinder(obj).PutNode(path)
 		if Delete(obj, path); Read(obj, path, Map, nil).Present {
 			t.Fatalf("%s is still in %v", path, obj)
 		}

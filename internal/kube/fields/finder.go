@@ -6,11 +6,23 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Finder reads and changes many fields of one object. It indexes each list that it enters, so that visiting every entry
-// of a long list takes linear time, where ValueAt would search the list for each.
-// While it is in use, nothing else may add, remove or replace an entry of a list. Reordering one is harmless.
+// ValueAt, Put and Delete are the methods of a Finder for a single field. They search each list on the way.
+func ValueAt(obj map[string]any, path Path) Cell    { return (&Finder{obj: obj}).Find(path) }
+func Put(obj map[string]any, path Path, v any) bool { return (&Finder{obj: obj}).Put(path, v) }
+func Delete(obj map[string]any, path Path)          { (&Finder{obj: obj}).Delete(path) }
+
+// Lookup is ValueAt with two results.
+func Lookup(obj map[string]any, path Path) (any, bool) {
+	found := ValueAt(obj, path)
+	return found.Value, found.Present
+}
+
+// Finder reads and changes the fields of one object. It indexes each list that it enters, so that visiting every entry
+// of a long list takes linear time. While it is in use, nothing else may add, remove or replace an entry of a list.
+// Reordering one is harmless.
 type Finder struct {
-	obj   map[string]any
+	obj map[string]any
+	// lists is nil in a Finder that is used only once, for which a search is cheaper than an index.
 	lists map[Path]*listIndex
 	// sawPartialKey is set once an entry has been indexed that only Given might find.
 	sawPartialKey bool
@@ -18,24 +30,42 @@ type Finder struct {
 
 // listIndex holds the entries of a list by their steps. Of two entries with one step, it has the first.
 type listIndex struct {
-	list          []any
-	keys          []string
-	entries       map[string]Cell
-	hasDuplicates bool
+	list    []any
+	keys    []string
+	entries map[string]Cell
 }
 
 // NewFinder returns a Finder for an object.
 func NewFinder(obj map[string]any) *Finder { return &Finder{obj: obj, lists: map[Path]*listIndex{}} }
 
-// Find is ValueAt.
+// Find returns the whole value at a path.
 func (f *Finder) Find(path Path) Cell {
-	switch {
-	case path == "":
+	if path == "" {
 		return Holding(f.obj)
-	case path.IsEntry():
-		return f.indexAround(path).entries[path.Last()]
 	}
-	return f.Find(path.Parent()).Key(path.Name())
+	switch parent := f.Find(path.Parent()); {
+	case !path.IsEntry():
+		return parent.Key(path.Name())
+	case f.lists == nil:
+		return parent.entry(indexOfElement(parent.Entries(), elementOf(path.Last())))
+	default:
+		return f.indexOf(parent.Entries(), path).entries[path.Last()]
+	}
+}
+
+// indexOf returns the index of the list that an entry belongs in. It makes a new one if that list has been replaced.
+func (f *Finder) indexOf(list []any, entry Path) *listIndex {
+	index := f.lists[entry.Parent()]
+	if index != nil && isSameSlice(index.list, list) && (index.entries[entry.Last()].Present || slices.Equal(index.keys, keyNames(entry.Last()))) {
+		return index
+	}
+	index = &listIndex{list: list, keys: keyNames(entry.Last()), entries: make(map[string]Cell, len(list))}
+	for _, one := range slices.Backward(list) {
+		index.entries[entryStep(one, index.keys)] = Holding(one)
+		f.sawPartialKey = f.sawPartialKey || IsWildcard(one) || slices.ContainsFunc(index.keys, func(key string) bool { return !Holding(one).Key(key).Present })
+	}
+	f.lists[entry.Parent()] = index
+	return index
 }
 
 // Given is the function Given.
@@ -46,85 +76,87 @@ func (f *Finder) Given(path Path) Cell {
 	return Given(f.obj, path)
 }
 
-// indexAround returns the index of the list that an entry belongs in. It makes a new one if that list has been replaced.
-func (f *Finder) indexAround(entry Path) *listIndex {
-	list, index := f.Find(entry.Parent()).Entries(), f.lists[entry.Parent()]
-	if index != nil && isSameSlice(index.list, list) && (index.entries[entry.Last()].Present || slices.Equal(index.keys, keyNames(entry.Last()))) {
-		return index
-	}
-	index = &listIndex{list: list, keys: keyNames(entry.Last()), entries: make(map[string]Cell, len(list))}
-	for _, one := range slices.Backward(list) {
-		index.entries[entryStep(one, index.keys)] = Holding(one)
-		f.sawPartialKey = f.sawPartialKey || IsWildcard(one) || slices.ContainsFunc(index.keys, func(key string) bool { return !Holding(one).Key(key).Present })
-	}
-	index.hasDuplicates, f.lists[entry.Parent()] = len(index.entries) < len(list), index
-	return index
-}
-
 // Siblings lists the paths to the entries that the object has in the same list as this entry.
 func (f *Finder) Siblings(entry Path) []Path {
 	var paths []Path
-	index := f.indexAround(entry)
-	for _, sibling := range index.list {
-		paths = append(paths, entry.Parent().step(entryStep(sibling, index.keys)))
+	keys := keyNames(entry.Last())
+	for _, sibling := range f.Find(entry.Parent()).Entries() {
+		paths = append(paths, entry.Parent().step(entryStep(sibling, keys)))
 	}
 	return paths
 }
 
-// Put is the function Put.
+// Put sets the value at a path to a copy of v. It makes missing maps and lists on the way, but never a list entry:
+// then it reports false and changes nothing.
 func (f *Finder) Put(path Path, v any) bool {
-	if f.Find(path).Equal(Holding(v)) {
-		return true
-	}
-	if path.IsEntry() {
-		if index := f.indexAround(path); len(index.list) > 0 && !index.entries[path.Last()].Present && entryStep(v, index.keys) == path.Last() {
-			entry := runtime.DeepCopyJSONValue(v)
-			index.entries[path.Last()] = Holding(entry)
-			f.setList(path.Parent(), append(index.list, entry))
-			return true
+	return path != "" && (f.Find(path).Equal(Holding(v)) || f.set(path, Holding(runtime.DeepCopyJSONValue(v))))
+}
+
+// PutNode makes the map or list entry at a path, with nothing in it but its key.
+func (f *Finder) PutNode(path Path) bool {
+	content := map[string]any{}
+	if key := elementOf(path.Last()).Key; key != nil {
+		for _, field := range *key {
+			content[field.Name] = wholeNumbers(field.Value.Unstructured())
 		}
 	}
-	above := path.EnclosingEntry()
-	if entry, isMap := f.Find(above).Value.(map[string]any); !isMap || !Put(entry, path[len(above):], v) {
-		return false
+	return f.Put(path, content)
+}
+
+// Delete removes the value at a path, if there is one. Of entries with one key, all go.
+func (f *Finder) Delete(path Path) {
+	for again := path != ""; again && f.Find(path).Present; {
+		again = f.set(path, Cell{}) && path.IsEntry()
 	}
-	// An entry or its key may have been replaced where it stands, which an index would not notice.
-	if path.IsEntry() {
-		delete(f.lists, path.Parent())
-	} else if path.IsKey() {
+}
+
+// set stores a cell in its parent. An absent cell takes out what is there.
+func (f *Finder) set(path Path, cell Cell) bool {
+	above := path.Parent()
+	parent := f.Find(above).Value
+	content, isMap := parent.(map[string]any)
+	list, isList := parent.([]any)
+	switch {
+	case path.IsEntry() && (isList || parent == nil && !above.IsEntry()):
+		return f.set(above, Holding(f.withEntry(list, path, cell)))
+	case path.IsEntry():
+		return false
+	case content == nil:
+		return (isMap || parent == nil) && above != "" && !above.IsEntry() && f.set(above, Holding(map[string]any{path.Name(): cell.Value}))
+	case cell.Present:
+		content[path.Name()] = cell.Value
+	default:
+		delete(content, path.Name())
+	}
+	if index := f.lists[above.Parent()]; index != nil && slices.Contains(index.keys, path.Name()) {
+		// The entry has another key now.
 		delete(f.lists, above.Parent())
 	}
 	return true
 }
 
-// PutNode is the function PutNode.
-func (f *Finder) PutNode(path Path) bool { return f.Put(path, emptyNode(path)) }
-
-// Delete is the function Delete.
-func (f *Finder) Delete(path Path) {
-	found := f.Find(path)
-	holder, inMap := f.Find(path.Parent()).Value.(map[string]any)
+// withEntry returns a list with one entry added, replaced or removed, and keeps its index up to date.
+func (f *Finder) withEntry(list []any, path Path, cell Cell) []any {
+	old, index := f.Find(path), f.lists[path.Parent()]
+	isOld := func(entry any) bool { return isSame(entry, old.Value) }
 	switch {
-	case !found.Present:
-	case inMap && !path.IsKey():
-		delete(holder, path.Name())
-	case inMap || f.indexAround(path).hasDuplicates:
-		clear(f.lists)
-		Delete(f.obj, path)
+	case !old.Present:
+		list = append(list, cell.Value)
+	case cell.Present:
+		list[slices.IndexFunc(list, isOld)] = cell.Value
 	default:
-		index := f.indexAround(path)
-		i := slices.IndexFunc(index.list, func(entry any) bool { return isSame(entry, found.Value) })
+		list = slices.DeleteFunc(list, isOld)
+	}
+	if index == nil || len(index.entries) < len(index.list) || cell.Present && entryStep(cell.Value, index.keys) != path.Last() {
+		// Duplicates, and an entry that is put under another key than its own, are rare enough to be indexed anew.
+		delete(f.lists, path.Parent())
+		return list
+	}
+	index.list, index.entries[path.Last()] = list, cell
+	if !cell.Present {
 		delete(index.entries, path.Last())
-		f.setList(path.Parent(), slices.Delete(index.list, i, i+1))
 	}
-}
-
-// setList stores a list that its index has been changed for.
-func (f *Finder) setList(path Path, list []any) {
-	f.lists[path].list = list
-	if holder, isMap := f.Find(path.Parent()).Value.(map[string]any); isMap {
-		holder[path.Name()] = list
-	}
+	return list
 }
 
 // isSame is Equal, but takes two maps for the same only if they are one, which needs no look inside them.

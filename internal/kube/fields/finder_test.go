@@ -1,6 +1,8 @@
 package fields
 
 import (
+	"cmp"
+	"maps"
 	"math/rand/v2"
 	"testing"
 
@@ -34,7 +36,7 @@ func TestFinderAndGivenFindListEntries(t *testing.T) {
 	}
 }
 
-func TestAFinderChangesAnObjectAsTheFunctionsDo(t *testing.T) {
+func TestAnIndexFollowsTheChangesToItsObject(t *testing.T) {
 	for seed := range uint64(300) {
 		dice := rand.New(rand.NewPCG(seed, 1))
 		name := func() string { return string(rune('a' + dice.IntN(3))) }
@@ -46,8 +48,8 @@ func TestAFinderChangesAnObjectAsTheFunctionsDo(t *testing.T) {
 			member, outer := name(), At("list").Entry(entryStep(entry(), []string{"name"}))
 			inner := outer.Field("list").Entry(entryStep(entry(), []string{"name"}))
 			i := dice.IntN(8)
-			return []Path{At("list"), outer, outer.Field("name"), outer.Field("map").Field("v"), inner, inner.Field("v"), At("set").Entry(entryStep(member, nil)), outer}[i],
-				[]any{[]any{entry(), entry()}, entry(), name(), name(), entry(), name(), member, emptyNode(outer)}[i]
+			return []Path{At("list"), outer, outer.Field("name"), outer.Field("map").Field("v"), inner, inner.Field("v"), At("set").Entry(entryStep(member, nil)), outer.Field("list")}[i],
+				[]any{[]any{entry(), entry()}, entry(), name(), name(), entry(), name(), member, nil}[i]
 		}
 		for range 30 {
 			path, v := pick()
@@ -83,6 +85,38 @@ func TestInsertAllAsIn(t *testing.T) {
 	} {
 		if got := InsertAllAsIn(cell(t, c.list).Entries(), cell(t, c.added).Entries(), cell(t, c.model).Entries()); !Equal(got, cell(t, c.want).Value) {
 			t.Errorf("%v: got %v", c, got)
+		}
+	}
+}
+
+func TestPutAndDelete(t *testing.T) {
+	const obj = `{list: [{name: a, v: 1}, {name: b}, {name: a}], text: x, none: null}`
+	entry := func(name string) Path { return At("list").Entry(`k:{"name":"` + name + `"}`) }
+	for _, c := range []struct {
+		path        Path
+		value, want string
+	}{
+		{At("none", "a", "b"), "1", `{none: {a: {b: 1}}}`},
+		{At("text", "a"), "1", ""},
+		{At("text").Entry("v:1"), "1", ""},
+		{At("set").Entry("v:1"), "1", `{set: [1]}`},
+		{entry("c").Field("v"), "1", ""},
+		{entry("c").Field("set").Entry("v:1"), "1", ""},
+		{entry("c"), "{name: c}", `{list: [{name: a, v: 1}, {name: b}, {name: a}, {name: c}]}`},
+		{entry("a"), "{name: a, v: 2}", `{list: [{name: a, v: 2}, {name: b}, {name: a}]}`},
+		{entry("a"), "", `{list: [{name: b}]}`},
+		{entry("a").Field("v"), "", `{list: [{name: a}, {name: b}, {name: a}]}`},
+		{entry("a").Field("name"), "", `{list: [{v: 1}, {name: b}, {name: a}]}`},
+	} {
+		got, want := cell(t, obj).Value.(map[string]any), cell(t, obj).Value.(map[string]any)
+		maps.Copy(want, cell(t, cmp.Or(c.want, "{}")).Value.(map[string]any))
+		if c.value == "" {
+			Delete(got, c.path)
+		} else if done := Put(got, c.path, cell(t, c.value).Value); done != (c.want != "") {
+			t.Errorf("%s: Put reports %t", c.path, done)
+		}
+		if !Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", c.path, got, want)
 		}
 	}
 }

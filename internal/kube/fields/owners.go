@@ -95,7 +95,7 @@ func ReadOwners(entries []metav1.ManagedFieldsEntry) (Owners, error) {
 		if err := set.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())); err != nil {
 			return nil, fmt.Errorf("read the fields of manager %q: %w", entry.Manager, err)
 		}
-		for _, path := range PathsOf(&set) {
+		for _, path := range pathsOf(&set) {
 			owners[path] = append(slices.Clip(owners[path]), OwnerOf(entry))
 		}
 	}
@@ -113,7 +113,7 @@ func (o Owners) Entries(previous []metav1.ManagedFieldsEntry, timeOfNew *metav1.
 	}
 	var entries []metav1.ManagedFieldsEntry
 	for _, id := range slices.SortedFunc(maps.Keys(paths), compareOwners) {
-		raw, err := SetOf(paths[id]).ToJSON()
+		raw, err := setOf(paths[id]).ToJSON()
 		if err != nil {
 			return nil, fmt.Errorf("write the fields of manager %q: %w", id.Manager, err)
 		}

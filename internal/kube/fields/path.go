@@ -49,8 +49,8 @@ func isSpellable(key value.FieldList) bool {
 	return len(key) > 0 && !slices.ContainsFunc(key, func(f value.Field) bool { return JSON(f.Name) != `"`+f.Name+`"` })
 }
 
-// PathsOf lists the members of a field set.
-func PathsOf(set *fieldpath.Set) []Path {
+// pathsOf lists the members of a field set.
+func pathsOf(set *fieldpath.Set) []Path {
 	var paths []Path
 	var walk func(Path, *fieldpath.Set)
 	walk = func(parent Path, set *fieldpath.Set) {
@@ -61,8 +61,8 @@ func PathsOf(set *fieldpath.Set) []Path {
 	return paths
 }
 
-// SetOf is the reverse of PathsOf.
-func SetOf(paths []Path) *fieldpath.Set {
+// setOf is the reverse of pathsOf.
+func setOf(paths []Path) *fieldpath.Set {
 	set := fieldpath.NewSet()
 	// Sorted input makes each insertion an append.
 	for _, p := range slices.Sorted(slices.Values(paths)) {

@@ -46,8 +46,8 @@ type resolver struct {
 	known  map[Path]Edit
 	keysOf func(Path) []string
 	intent Intent
-	// cleared holds what to take out of the object before merging.
-	cleared map[Path]bool
+	// cleared lists what to take out of the object before merging.
+	cleared []Path
 	err     error
 }
 
@@ -76,13 +76,13 @@ func (r *resolver) replacing(path Path, patch any, base Cell) Cell {
 		return base
 	}
 	r.intent.Replaced[path], r.intent.Open = true, true
-	r.cleared[path] = true
+	r.cleared = append(r.cleared, path)
 	return Cell{}
 }
 
 func (r *resolver) remove(path Path) {
 	r.intent.Removed[path] = true
-	r.cleared[path] = true
+	r.cleared = append(r.cleared, path)
 }
 
 func (r *resolver) resolveMap(path Path, patch map[string]any, base Cell, t Type) Cell {

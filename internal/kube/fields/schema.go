@@ -17,7 +17,7 @@ type Schema struct {
 // Merge does locally what server-side apply would, and also what the patch's directives ask.
 // Entries that live already has keep its order. known holds edits to use in place of the patch's own.
 func (s Schema) Merge(patch, base, live map[string]any, known map[Path]Edit) (map[string]any, Intent, error) {
-	r := resolver{known: known, keysOf: s.KeysOf, cleared: map[Path]bool{}}
+	r := resolver{known: known, keysOf: s.KeysOf}
 	r.intent = Intent{Removed: map[Path]bool{}, Replaced: map[Path]bool{}, Edits: map[Path]Edit{}}
 	config := r.resolve("", patch, Holding(base), s.Root()).Value.(map[string]any)
 	if r.err != nil {
@@ -29,35 +29,16 @@ func (s Schema) Merge(patch, base, live map[string]any, known map[Path]Edit) (ma
 		edit.sortLike(inConfig.Find(path).Entries(), inLive.Find(path).Entries())
 		edit.sortLike(inConfig.Find(path).Entries(), inBase.Find(path).Entries())
 	}
-	merged, err := s.mergeInOrder(s.Root().without("", base, r.cleared).(map[string]any), config, live)
+	cleared := NewFinder(runtime.DeepCopyJSON(base))
+	for _, path := range r.cleared {
+		cleared.Delete(path)
+	}
+	merged, err := s.mergeInOrder(cleared.obj, config, live)
 	if err != nil {
 		return nil, Intent{}, err
 	}
 	r.intent.Set, err = s.Paths(config)
 	return merged, r.intent, err
-}
-
-// without returns a value without some of the fields beneath it. The result shares the atomic values with v.
-func (t Type) without(path Path, v any, cleared map[Path]bool) any {
-	if content, isMap := v.(map[string]any); isMap && t.MergesKeys() {
-		kept := map[string]any{}
-		for key, part := range content {
-			if below := path.Field(key); !cleared[below] {
-				kept[key] = t.Field(key).without(below, part, cleared)
-			}
-		}
-		return kept
-	}
-	if list, isList := v.([]any); isList && t.MergesEntries() {
-		kept := []any{}
-		for _, entry := range list {
-			if below := t.EntryPath(path, entry); !cleared[below] {
-				kept = append(kept, t.Entry().without(below, entry, cleared))
-			}
-		}
-		return kept
-	}
-	return v
 }
 
 // sortLike gives the atomic list that an edit has made the order of model. A flag moves together with its value.
@@ -137,7 +118,7 @@ func (s Schema) Paths(obj map[string]any) ([]Path, error) {
 		return nil, err
 	}
 	unowned := []Path{At("metadata"), At("metadata", "annotations")}
-	return slices.DeleteFunc(PathsOf(set), func(path Path) bool { return slices.Contains(unowned, path) }), nil
+	return slices.DeleteFunc(pathsOf(set), func(path Path) bool { return slices.Contains(unowned, path) }), nil
 }
 
 // FieldNames lists the fields that are valid beneath the named ones. It steps through lists.

@@ -77,10 +77,5 @@ func NameResembles(a, b string) bool {
 	return bare(a) == bare(b)
 }
 
-// RestartName is the name of the patch that restarts a workload for a patch of its ConfigMap or Secret.
-func RestartName(patch string, config Ref) string {
-	return patch + " (restart for " + config.String() + ")"
-}
-
 // IsGenerated reports whether a field manager's name has the form that kpatch generates.
 func IsGenerated(manager string) bool { return generatedManager.MatchString(manager) }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"kpatch.io/kpatch/internal/kube/fields"
 )
@@ -109,16 +109,12 @@ func (p page) neighbour(from, direction int) string {
 // hunksBetween describes the difference between any two texts. Of the earlier hunks it keeps the places that rules hold in.
 func hunksBetween(from, to string, earlier []hunk) []hunk {
 	from, to = terminated(from), terminated(to)
-	before := pageOf(from)
+	before, changed := pageOf(from), pageOf(to)
 	var after page
 	next := 0
-	for _, edit := range udiff.Lines(from, to) {
-		for ; next < len(before) && before[next].start < edit.End; next++ {
-			if before[next].start < edit.Start {
-				after = append(after, before[next])
-			}
-		}
-		after = append(after, newLines(pageOf(edit.New).texts(), 0)...)
+	for _, d := range lcs.DiffLines(slices.Collect(strings.Lines(from)), slices.Collect(strings.Lines(to))) {
+		after = append(after, before[next:d.Start]...)
+		after, next = append(after, newLines(changed[d.ReplStart:d.ReplEnd].texts(), 0)...), d.End
 	}
 	hunks := hunksOf(before, append(after, before[next:]...))
 	for _, h := range earlier {
