@@ -13,7 +13,6 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/fleet/restart"
-	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
@@ -117,11 +116,13 @@ func (r *Run) await(ctx context.Context, targets []*target, termsFor termsFunc) 
 	for _, group := range byCluster(targets) {
 		shown := make([]Awaited, len(group))
 		for i, t := range group {
-			shown[i] = Awaited{Ref: t.ref, Context: t.cluster.name}
+			shown[i] = Awaited{Ref: t.ref, Context: t.cluster.name, Again: t.waited != nil}
 			t.terms, shown[i].Action = termsFor(t)
 		}
-		assignEndpoints(group)
-		waits = append(waits, waitForReadiness(group, shown, wait.Until))
+		if !shown[0].Again {
+			assignEndpoints(group)
+		}
+		waits = append(waits, clusterWait{shown, func(ctx context.Context, rows *rows) bool { return waitForReadiness(ctx, group, rows) }})
 	}
 	return waitTogether(ctx, r.env.Observer, waits)
 }
@@ -129,37 +130,32 @@ func (r *Run) await(ctx context.Context, targets []*target, termsFor termsFunc) 
 // awaitAgain looks at those of the targets that have passed a wait, and waits for any that has relapsed.
 // They have until the last deadline of the batch whose turn it is.
 func (r *Run) awaitAgain(ctx context.Context, targets []*target) {
-	var waits []clusterWait
-	for _, group := range byCluster(where(targets, func(t *target) bool { return t.waited != nil && !t.waited.Left })) {
-		shown, earlier := make([]Awaited, len(group)), make([]wait.Result, len(group))
-		for i, t := range group {
-			shown[i], earlier[i] = Awaited{Ref: t.ref, Context: t.cluster.name, Again: true}, *t.waited
-			t.terms.Deadline = r.deadlines.last()
-		}
-		again := func(ctx context.Context, client *cluster.Client, terms []wait.Target, options wait.Options) []wait.Result {
-			return wait.Again(ctx, client, terms, earlier, options)
-		}
-		waits = append(waits, waitForReadiness(group, shown, again))
-	}
-	waitTogether(ctx, r.env.Observer, waits)
+	r.await(ctx, where(targets, func(t *target) bool { return t.waited != nil && !t.waited.Left }), func(t *target) (wait.Target, Action) {
+		t.terms.Deadline = r.deadlines.last()
+		return t.terms, ""
+	})
 }
 
-type untilFunc func(context.Context, *cluster.Client, []wait.Target, wait.Options) []wait.Result
-
-// waitForReadiness returns the wait for some targets of one cluster, on the terms that each has.
-func waitForReadiness(targets []*target, shown []Awaited, until untilFunc) clusterWait {
-	c, terms := targets[0].cluster, make([]wait.Target, len(targets))
-	for i, t := range targets {
-		terms[i] = t.terms
-	}
-	return clusterWait{shown, func(ctx context.Context, rows *rows) (stopsOthers bool) {
-		options := c.run.job.Wait
-		options.OnChange, options.OnJoin, options.OnLeave = rows.progress, rows.add, rows.drop
-		results := until(ctx, c.connection.Client, terms, options)
-		for i, t := range targets {
-			t.waited = &results[i]
+// waitForReadiness waits for some targets of one cluster, on the terms that each has. Either all have been awaited before, or none.
+func waitForReadiness(ctx context.Context, targets []*target, rows *rows) (stopsOthers bool) {
+	var terms []wait.Target
+	var results []wait.Result
+	for _, t := range targets {
+		if terms = append(terms, t.terms); t.waited != nil {
+			results = append(results, *t.waited)
 		}
-		addNewcomers(c, results[len(targets):])
-		return options.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
-	}}
+	}
+	c := targets[0].cluster
+	options := c.run.job.Wait
+	options.OnChange, options.OnJoin, options.OnLeave = rows.progress, rows.add, rows.drop
+	if results == nil {
+		results = wait.Until(ctx, c.connection.Client, terms, options)
+	} else {
+		results = wait.Again(ctx, c.connection.Client, terms, results, options)
+	}
+	for i, t := range targets {
+		t.waited = &results[i]
+	}
+	addNewcomers(c, results[len(targets):])
+	return options.FailFast && slices.ContainsFunc(results, func(r wait.Result) bool { return problem.ClassOf(r.Err) == problem.Failed })
 }

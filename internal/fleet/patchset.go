@@ -60,8 +60,12 @@ func (c *Cluster) collectMembers(ctx context.Context, action Action, membersOn f
 		return e
 	}
 	for _, t := range slices.Clone(c.targets) {
+		var given []*planner.Patch
+		for _, e := range where(t.entries, func(e *entry) bool { return e.patch() != nil }) {
+			given = append(given, e.patch())
+		}
 		// A run that was killed while it pruned leaves its claim, and may leave restarts to take back.
-		if c.set.IsClaimed(t.ref) || planner.HasOrphans(t.live, c.set.ID(), t.patches()) {
+		if c.set.IsClaimed(t.ref) || planner.HasOrphans(t.live, c.set.ID(), given) {
 			e := newMembers(t.ref)
 			e.settings.Wait = new(t.wantsWait())
 			c.add(e, t.resource, t.live)
@@ -76,15 +80,6 @@ func (c *Cluster) collectMembers(ctx context.Context, action Action, membersOn f
 			c.entries = append(c.entries, e)
 		}
 	}
-}
-
-func (t *target) patches() (patches []*planner.Patch) {
-	for _, e := range t.entries {
-		if e.patch() != nil {
-			patches = append(patches, e.patch())
-		}
-	}
-	return patches
 }
 
 // outOfReach returns the patches that -A would bring to an object, and that the run takes only to its own namespace.

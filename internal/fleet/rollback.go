@@ -29,7 +29,7 @@ func (r *Run) rollBack(ctx context.Context, failure Outcome, takeBack func(conte
 	// The flags said what the patched objects had to reach.
 	r.job.Wait.Strict, r.job.Flags.For, r.job.Flags.FailOn = false, nil, nil
 	begin := sync.OnceFunc(func() { r.env.Observer.RollingBack(failure.Results) })
-	for _, stage := range slices.Backward(r.stages()) {
+	for _, stage := range slices.Backward(r.stages) {
 		written := stage.written()
 		if len(written) == 0 {
 			continue
@@ -70,21 +70,26 @@ func (r *Run) takeBack(ctx context.Context, written []*target) {
 	writes.longest = max(writes.longest, leastRollbackTime)
 	planning, cancel := writes.bound(ctx)
 	defer cancel()
-	sideBySide(byCluster(written), func(targets []*target) {
+	var rollbacks []*target
+	for _, t := range written {
+		t.rollback = t.onItsWayBack()
+		rollbacks = append(rollbacks, t.rollback)
+	}
+	sideBySide(byCluster(rollbacks), func(targets []*target) {
 		var unreachable error
 		if amongOthers {
 			unreachable = checkReachable(planning, r.deadlines, targets[0])
 		}
 		eachTarget(targets, func(t *target) {
-			t.rollback = t.onItsWayBack()
-			t.rollback.plan = &apply.Result{Plan: planner.Plan{Err: unreachable}}
 			if unreachable == nil {
-				t.rollback.plan = t.cluster.engine.PlanRollback(planning, t.plan)
+				t.plan = t.cluster.engine.PlanRollback(planning, t.plan)
+			} else {
+				t.plan = &apply.Result{Plan: planner.Plan{Err: unreachable}}
 			}
 		})
-		commit(ctx, writes, rollbacksOf(targets), writeAllTheRest)
+		commit(ctx, writes, targets, writeAllTheRest)
 	})
-	returned := where(rollbacksOf(written), func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() })
+	returned := where(rollbacks, func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() })
 	if amongOthers {
 		// A cluster that did not answer may have used up the time of the others.
 		r.deadlines = r.deadlines.restarted()
@@ -105,17 +110,10 @@ func checkReachable(ctx context.Context, d deadlines, t *target) error {
 	return err
 }
 
-func rollbacksOf(targets []*target) []*target {
-	rollbacks := make([]*target, len(targets))
-	for i, t := range targets {
-		rollbacks[i] = t.rollback
-	}
-	return rollbacks
-}
-
 // onItsWayBack returns a target for the same object, whose entries keep their settings but stand for a rollback.
+// Until it is planned, its plan is the one to take back.
 func (t *target) onItsWayBack() *target {
-	back := &target{cluster: t.cluster, resource: t.resource, ref: t.ref, undone: &wait.UndoneWrite{Response: t.plan.Latest, Began: t.writeBegan}}
+	back := &target{cluster: t.cluster, resource: t.resource, ref: t.ref, plan: t.plan, undone: &wait.UndoneWrite{Response: t.plan.Latest, Began: t.writeBegan}}
 	for _, e := range t.entries {
 		back.entries = append(back.entries, &entry{source: e.source, ref: e.ref, settings: e.settings, action: RolledBack, target: back})
 	}

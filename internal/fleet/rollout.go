@@ -19,7 +19,7 @@ type batch struct {
 // It goes by the targets alone, whether or not they need a write, so that a rerun begins with the same canary.
 func (r *Run) schedule() []batch {
 	var batches []batch
-	for _, stage := range r.stages() {
+	for _, stage := range r.stages {
 		var shares [][]*target
 		for _, c := range stage {
 			left := slices.Concat(inWriteOrder(c.targets)...)
@@ -50,17 +50,6 @@ func (r *Run) schedule() []batch {
 
 // A stage is the clusters of one --contexts, or the one cluster of a run without that flag.
 type stage []*Cluster
-
-func (r *Run) stages() []stage {
-	var stages []stage
-	for i, c := range r.clusters {
-		if i == 0 || c.stage != r.clusters[i-1].stage {
-			stages = append(stages, nil)
-		}
-		stages[len(stages)-1] = append(stages[len(stages)-1], c)
-	}
-	return stages
-}
 
 func (s stage) describe() Batch {
 	b := Batch{Stage: s[0].stage, Stages: len(s[0].run.env.Stages)}

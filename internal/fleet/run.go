@@ -90,7 +90,8 @@ type Run struct {
 	env       Env
 	job       Job
 	deadlines deadlines
-	// clusters are in the order of their stages.
+	stages    []stage
+	// clusters are those of all the stages, in order.
 	clusters []*Cluster
 }
 
@@ -98,13 +99,16 @@ type Run struct {
 func newRun(env Env, job Job) *Run {
 	r := &Run{env: env, job: job, deadlines: newDeadlines(env.Began, job.Flags, job.Patches)}
 	for i, contexts := range env.Stages {
+		var clusters stage
 		for _, name := range contexts {
-			r.clusters = append(r.clusters, &Cluster{run: r, name: name, stage: i + 1, byKey: map[targetKey]*target{}})
+			clusters = append(clusters, &Cluster{run: r, name: name, stage: i + 1, byKey: map[targetKey]*target{}})
 		}
+		r.stages = append(r.stages, clusters)
 	}
-	if len(r.clusters) == 0 {
-		r.clusters = []*Cluster{{run: r, byKey: map[targetKey]*target{}}}
+	if len(r.stages) == 0 {
+		r.stages = []stage{{{run: r, byKey: map[targetKey]*target{}}}}
 	}
+	r.clusters = slices.Concat(r.stages...)
 	return r
 }
 

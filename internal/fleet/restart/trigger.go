@@ -105,7 +105,7 @@ func (t *Trigger) ToWrite(ctx context.Context, plan planner.Plan) []*Restart {
 // ToInspect returns the restarts that the records of a status call for, and a note on any that could not be looked up.
 func (t *Trigger) ToInspect(ctx context.Context, plan planner.Plan) (all []*Restart, notes []string) {
 	for _, step := range t.stepsIn(plan) {
-		restarts, err := t.inRecord(ctx, step)
+		restarts, err := t.inRecord(ctx, step, step.Record, false)
 		if all = append(all, restarts...); err != nil {
 			notes = append(notes, "its restarts were not checked: "+err.Error())
 		}
@@ -125,42 +125,33 @@ func (t *Trigger) recorded(ctx context.Context, plan planner.Plan, step *planner
 	switch {
 	// A member that is pruned may leave its name to another patch.
 	case earlier != nil && (later == nil || step.Reverts && !later.SameRun(earlier)):
-		restarts, t.Err = t.toTakeBack(ctx, step, earlier)
+		restarts, t.Err = t.inRecord(ctx, step, earlier, true)
 	case step.Reverts && !planner.IsGroup(t.Subject):
 		restarts = t.leftBehind(ctx, plan, step.Identity)
 	case patch != nil && patch.Restart != nil:
-		restarts, t.Err = t.inRecord(ctx, step)
+		restarts, t.Err = t.inRecord(ctx, step, step.Record, false)
 	}
 	return restarts
 }
 
-// inRecord passes over a workload that has been deleted since.
-func (t *Trigger) inRecord(ctx context.Context, step *planner.Step) ([]*Restart, error) {
-	if step.Record == nil {
+// inRecord returns the restarts that a step's record names, or with takesBack their removal from the workloads that have them.
+// It passes over a workload that has been deleted since.
+func (t *Trigger) inRecord(ctx context.Context, step *planner.Step, record *undo.Record, takesBack bool) (restarts []*Restart, err error) {
+	if record == nil {
 		return nil, nil
 	}
-	tokens := step.Record.Restart.Workloads
+	tokens, cause := record.Restart.Workloads, CauseOf(t.Config, step.Identity, record)
 	workloads, _, err := t.Restarter.named(ctx, t.Config.Namespace, slices.Collect(maps.Keys(tokens)))
+	if err != nil && takesBack {
+		return nil, fmt.Errorf("read a workload that it has restarted: %w", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read a workload that it restarts: %w", err)
 	}
-	var restarts []*Restart
-	cause := CauseOf(t.Config, step.Identity, step.Record)
 	for _, workload := range workloads {
-		restarts = append(restarts, t.complete(Restart{Workload: workload, cause: cause, manager: step.Identity.Manager, token: tokens[NameOf(workload)]}))
-	}
-	return restarts, nil
-}
-
-func (t *Trigger) toTakeBack(ctx context.Context, step *planner.Step, record *undo.Record) ([]*Restart, error) {
-	workloads, _, err := t.Restarter.named(ctx, t.Config.Namespace, slices.Collect(maps.Keys(record.Restart.Workloads)))
-	if err != nil {
-		return nil, fmt.Errorf("read a workload that it has restarted: %w", err)
-	}
-	var restarts []*Restart
-	cause := CauseOf(t.Config, step.Identity, record)
-	for _, workload := range workloads {
-		if marks.Carries(workload, cause.Identity()) {
+		if !takesBack {
+			restarts = append(restarts, t.complete(Restart{Workload: workload, cause: cause, manager: step.Identity.Manager, token: tokens[NameOf(workload)]}))
+		} else if marks.Carries(workload, cause.Identity()) {
 			restarts = append(restarts, t.complete(Restart{Workload: workload, cause: cause}))
 		}
 	}
