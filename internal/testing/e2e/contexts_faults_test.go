@@ -40,7 +40,7 @@ func (s *signaller) hook(r proxy.Request) proxy.Fault {
 	})
 }
 
-func (s *signaller) kpatch(f fleet, args ...string) outcome {
+func (s *signaller) kpatch(f threeSites, args ...string) outcome {
 	var sites []*site
 	for _, direct := range f.sites() {
 		proxied, _ := direct.proxied(s.hook)
@@ -51,7 +51,7 @@ func (s *signaller) kpatch(f fleet, args ...string) outcome {
 	return run.wait()
 }
 
-func testKillAmongClusters(t *testing.T, f fleet) {
+func testKillAmongClusters(t *testing.T, f threeSites) {
 	for _, s := range f.sites() {
 		s.apply("helm", plainMap("more", "kept: by helm, dropped: by kpatch"))
 	}
@@ -76,7 +76,7 @@ func testKillAmongClusters(t *testing.T, f fleet) {
 	}
 }
 
-func testInterruptAmongClusters(t *testing.T, f fleet) {
+func testInterruptAmongClusters(t *testing.T, f threeSites) {
 	provideLevels(f.sites()...)
 	args := []string{"apply", "-f", "patches", "--batch", "1", "--contexts", "staging", "--contexts", "prod-1", "--contexts", "prod-2"}
 	newSignaller(3, syscall.SIGINT).kpatch(f, args...).expect(t, 130).
@@ -88,7 +88,7 @@ func testInterruptAmongClusters(t *testing.T, f fleet) {
 }
 
 // testClusterGoesAway cuts prod-2 off once the run has written to it, and waits for a key that only the others have.
-func testClusterGoesAway(t *testing.T, f fleet) {
+func testClusterGoesAway(t *testing.T, f threeSites) {
 	const gate = "gate: open"
 	for _, s := range f.sites() {
 		s.apply("helm", plainMap("more", "kept: by helm"))
@@ -122,7 +122,7 @@ func testClusterGoesAway(t *testing.T, f fleet) {
 	f.shell(command).expect(t, 0).printed(t, "configmap/more unchanged (context prod-2)")
 }
 
-func testEarlierStageFailsLater(t *testing.T, f fleet) {
+func testEarlierStageFailsLater(t *testing.T, f threeSites) {
 	provideLevels(f.staging, f.prod2)
 	before := f.prod2.snapshot()
 	run := f.start("", "kpatch", "apply", "-f", "patches", "--contexts", "staging", "--contexts", "prod-1", "--contexts", "prod-2")
@@ -140,7 +140,7 @@ token=$3; mkdir "$1/asked-$2" 2>/dev/null && token=expired
 printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "%s"}}' "$token"
 `
 
-func testPromptsTakeTurns(t *testing.T, f fleet) {
+func testPromptsTakeTurns(t *testing.T, f threeSites) {
 	for _, s := range f.sites() {
 		token := s.Config.BearerToken
 		s.Config = rest.AnonymousClientConfig(s.Config)

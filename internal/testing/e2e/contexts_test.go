@@ -19,13 +19,13 @@ import (
 	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
 )
 
-// A fleet is a namespace in each of three clusters. Each has the Deployment web and the ConfigMap settings.
-type fleet struct {
+// A threeSites is a namespace in each of three clusters. Each has the Deployment web and the ConfigMap settings.
+type threeSites struct {
 	*sandbox
 	staging, prod1, prod2 *site
 }
 
-func (f fleet) sites() []*site { return []*site{f.staging, f.prod1, f.prod2} }
+func (f threeSites) sites() []*site { return []*site{f.staging, f.prod1, f.prod2} }
 
 func plainMap(name, data string) string {
 	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}, data: {%s}}", name, data)
@@ -62,7 +62,7 @@ func TestThreeClusters(t *testing.T) {
 	check(t, err)
 	t.Cleanup(func() { check(t, third.Stop()) })
 	t.Logf("staging and prod-1 are on Kubernetes %s, and prod-2 on %s", shared.Version, third.Version)
-	for name, test := range map[string]func(*testing.T, fleet){
+	for name, test := range map[string]func(*testing.T, threeSites){
 		"a fault in the last means no write to any":     testFaultInTheLastCluster,
 		"a failure in staging leaves the others":        testFailureInStaging,
 		"a rollback restores all three":                 testRollbackOfAllClusters,
@@ -77,7 +77,7 @@ func TestThreeClusters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := fleet{staging: newSite(t, "staging", shared.Cluster), prod1: newSite(t, "prod-1", second), prod2: newSite(t, "prod-2", third)}
+			f := threeSites{staging: newSite(t, "staging", shared.Cluster), prod1: newSite(t, "prod-1", second), prod2: newSite(t, "prod-2", third)}
 			for _, s := range f.sites() {
 				s.apply("helm", fleetWeb)
 				s.apply("helm", plainMap("settings", "kept: by helm"))
@@ -96,7 +96,7 @@ func provideLevels(sites ...*site) {
 	}
 }
 
-func testFaultInTheLastCluster(t *testing.T, f fleet) {
+func testFaultInTheLastCluster(t *testing.T, f threeSites) {
 	staging, stagingProxy := f.staging.proxied(nil)
 	prod1, prod1Proxy := f.prod1.proxied(nil)
 	refused := func(last *site, code int, message string) {
@@ -125,7 +125,7 @@ func testFaultInTheLastCluster(t *testing.T, f fleet) {
 	refused(f.prod2, 4, "configmap/settings --context prod-2: not found")
 }
 
-func testFailureInStaging(t *testing.T, f fleet) {
+func testFailureInStaging(t *testing.T, f threeSites) {
 	provideLevels(f.prod1, f.prod2)
 	before, summary := snapshotsOf(f.prod1, f.prod2), filepath.Join(f.dir, "summary.md")
 	f.env = append(f.env, "GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY="+summary)
@@ -143,7 +143,7 @@ func testFailureInStaging(t *testing.T, f fleet) {
 	}
 }
 
-func testRollbackOfAllClusters(t *testing.T, f fleet) {
+func testRollbackOfAllClusters(t *testing.T, f threeSites) {
 	provideLevels(f.staging, f.prod1)
 	before := snapshotsOf(f.sites()...)
 	o := f.kpatch(inStages("apply", "-f", "patches", "--grace=1s", "--rollback-on-failure")...).expect(t, 5).printed(t, "web --context prod-2: ")
@@ -154,7 +154,7 @@ func testRollbackOfAllClusters(t *testing.T, f fleet) {
 	expectSame(t, before, snapshotsOf(f.sites()...))
 }
 
-func testOwnKindsAndSchemas(t *testing.T, f fleet) {
+func testOwnKindsAndSchemas(t *testing.T, f threeSites) {
 	group := f.namespace + ".test"
 	// One cluster merges the list by name, and the other treats it as one value, under another API version.
 	for s, served := range map[*site][2]string{
@@ -193,7 +193,7 @@ func eventuallyTrue(t *testing.T, holds func() bool) {
 	check(t, k8swait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, pollLimit, true, func(context.Context) (bool, error) { return holds(), nil }))
 }
 
-func testOtherCommandsOnClusters(t *testing.T, f fleet) {
+func testOtherCommandsOnClusters(t *testing.T, f threeSites) {
 	const patch = "patches/settings.yaml"
 	f.kpatch("apply", "-f", patch, "--contexts", "staging,prod-1").expect(t, 0)
 	f.prod1.apply("argo", plainMap("settings", "added: by argo"))
@@ -221,7 +221,7 @@ func testOtherCommandsOnClusters(t *testing.T, f fleet) {
 	f.kpatch(inStages("status", "cm")...).expect(t, 0).printed(t, "no patches found")
 }
 
-func testStagedRecipe(t *testing.T, f fleet) {
+func testStagedRecipe(t *testing.T, f threeSites) {
 	provideLevels(f.sites()...)
 	recipe := quoted(t, "docs/ci.md", "(?s)## From staging to production.*?```sh\n(.*?)```")[0]
 	// The last --stable-for wins, which spares the test the recipe's minutes of baking.

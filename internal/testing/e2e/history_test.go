@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"maps"
@@ -17,10 +16,11 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/command"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -50,7 +50,7 @@ func TestRandomHistoriesEndAsTheyBegan(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			h := &history{
 				t: t, subject: subjects[seed%len(subjects)], random: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("h-", seed),
-				connection: run.Connection{Client: client, Namespace: s.namespace}, applied: map[string]bool{}, tally: &tally,
+				connection: fleet.Connection{Client: client, Namespace: s.namespace}, applied: map[string]bool{}, tally: &tally,
 			}
 			h.objects = s.dynamic.Resource(h.resource).Namespace(s.namespace)
 			h.play()
@@ -72,7 +72,7 @@ type history struct {
 	random     *rand.Rand
 	name       string
 	objects    dynamic.ResourceInterface
-	connection run.Connection
+	connection fleet.Connection
 	applied    map[string]bool
 	tally      *historyTally
 }
@@ -127,8 +127,9 @@ func (h *history) apply(name string) {
 	patch, err := h.randomPatch(h.random)
 	check(h.t, err)
 	force, before := h.random.IntN(5) > 0, h.snapshot()
-	request := run.Request{Input: manifest.Input{Inline: []string{patch}}, Flags: manifest.Settings{Name: name, Force: &force}, TakeOver: force}
-	result := h.run(run.Apply, request)
+	options := command.ApplyOptions{Input: h.input(name), TakeOver: force}
+	options.Patches.Inline, options.Flags.Force = []string{patch}, &force
+	result := h.resultOf(command.Apply(h.t.Context(), h.env(), options))
 	h.t.Logf("apply %s, force=%t: %s → %s, exit %d", name, force, patch, result.Action, problem.ClassOf(result.Err))
 	switch class := problem.ClassOf(result.Err); {
 	case class == problem.Invalid, class == problem.Conflict && !force:
@@ -139,37 +140,44 @@ func (h *history) apply(name string) {
 	default:
 		h.tally.written.Add(1)
 		h.applied[name] = true
-		if again := h.run(run.Apply, request); again.Action != run.Unchanged || again.Err != nil {
+		if again := h.resultOf(command.Apply(h.t.Context(), h.env(), options)); again.Action != fleet.Unchanged || again.Err != nil {
 			h.t.Fatalf("a rerun gave %s %v %v", again.Action, again.Changes, again.Err)
 		}
 	}
 }
 
 func (h *history) revert(name string) {
-	result := h.run(run.Revert, run.Request{Flags: manifest.Settings{Name: name}})
+	result := h.resultOf(command.Revert(h.t.Context(), h.env(), command.RevertOptions{Input: h.input(name)}))
 	h.t.Logf("revert %s → %s %s", name, result.Action, result.Notes)
 	check(h.t, result.Err)
 	h.tally.reverted.Add(1)
 	delete(h.applied, name)
 }
 
-func (h *history) run(command func(context.Context, run.Env, run.Request) run.Outcome, request run.Request) *run.Result {
-	request.Targets, request.Flags.Wait = []string{h.resource.GroupResource().String(), h.name}, new(false)
-	env := run.Env{Connect: func(string) (run.Connection, error) { return h.connection, nil }, Observer: unobserved{}, Began: time.Now()}
-	outcome := command(h.t.Context(), env, request)
+func (h *history) input(name string) command.Input {
+	in := command.Input{Flags: manifest.Settings{Name: name, Wait: new(false)}}
+	in.Targets = []string{h.resource.GroupResource().String(), h.name}
+	return in
+}
+
+func (h *history) env() fleet.Env {
+	return fleet.Env{Connect: func(string) (fleet.Connection, error) { return h.connection, nil }, Observer: unobserved{}, Began: time.Now()}
+}
+
+func (h *history) resultOf(outcome fleet.Outcome) *fleet.Result {
 	if outcome.Err != nil || len(outcome.Results) != 1 {
-		h.t.Fatalf("%v gave %+v", request.Input.Inline, outcome)
+		h.t.Fatalf("the run gave %+v", outcome)
 	}
 	return outcome.Results[0]
 }
 
 type unobserved struct{}
 
-func (unobserved) Warn(run.Warning)              {}
-func (unobserved) BatchBegan(run.Batch)          {}
-func (unobserved) WaitBegan([]run.Awaited)       {}
+func (unobserved) Warn(fleet.Warning)            {}
+func (unobserved) BatchBegan(fleet.Batch)        {}
+func (unobserved) WaitBegan([]fleet.Awaited)     {}
 func (unobserved) Progress(int, verdict.Verdict) {}
-func (unobserved) Joined(run.Awaited) int        { return 0 }
+func (unobserved) Joined(fleet.Awaited) int      { return 0 }
 func (unobserved) Left(int)                      {}
 func (unobserved) WaitEnded()                    {}
-func (unobserved) RollingBack([]*run.Result)     {}
+func (unobserved) RollingBack([]*fleet.Result)   {}

@@ -18,10 +18,11 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/command"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/testing/randompatch"
 	"kpatch.io/kpatch/internal/testing/simulate"
 )
@@ -122,7 +123,7 @@ func (c comparison) play() string {
 	t.Logf("%s --type %s -p %s", target, c.patchType, c.patch)
 	original := c.live()
 	byKubectl := c.start("", "kubectl", "patch", target, "--type", string(c.patchType), "-p", c.patch, "--dry-run=server", "-o", "json").wait()
-	action, err := c.run(run.Apply, target)
+	action, err := c.applyTo(target)
 	switch class := problem.ClassOf(err); {
 	case err != nil && (byKubectl.code != 0 && class <= problem.Conflict || strings.Contains(err.Error(), "the server cannot track")):
 		expectSame(t, c.describe(original), c.describe(c.live()))
@@ -139,10 +140,10 @@ func (c comparison) play() string {
 		expectSame(t, c.content(&wanted), c.content(c.live()))
 		outcome = map[bool]string{true: sameNoChange, false: sameChange}[c.content(&wanted) == c.content(original)]
 	}
-	if again, err := c.run(run.Apply, target); again != run.Unchanged || err != nil {
+	if again, err := c.applyTo(target); again != fleet.Unchanged || err != nil {
 		t.Fatalf("after %s, a rerun gave %s, %v", action, again, err)
 	}
-	_, err = c.run(run.Revert, target)
+	_, err = c.revertOn(target)
 	check(t, err)
 	expectSame(t, c.describe(original), c.describe(c.live()))
 	return outcome
@@ -171,13 +172,26 @@ func (c comparison) content(obj *unstructured.Unstructured) string {
 	return c.describe(obj)
 }
 
-func (c comparison) run(command func(context.Context, run.Env, run.Request) run.Outcome, target string) (run.Action, error) {
-	request := run.Request{Input: manifest.Input{Inline: []string{c.patch}, Type: c.patchType}, Flags: manifest.Settings{Force: new(true), Wait: new(false)}}
-	request.Targets = []string{target}
-	connect := func(string) (run.Connection, error) {
-		return run.Connection{Client: c.client, Namespace: c.namespace}, nil
-	}
-	outcome := command(c.t.Context(), run.Env{Connect: connect, Observer: unobserved{}, Began: time.Now()}, request)
+func (c comparison) applyTo(target string) (fleet.Action, error) {
+	return c.actionOf(command.Apply(c.t.Context(), c.env(), command.ApplyOptions{Input: c.input(target)}))
+}
+
+func (c comparison) revertOn(target string) (fleet.Action, error) {
+	return c.actionOf(command.Revert(c.t.Context(), c.env(), command.RevertOptions{Input: c.input(target)}))
+}
+
+func (c comparison) input(target string) command.Input {
+	in := command.Input{Patches: manifest.Input{Inline: []string{c.patch}, Type: c.patchType}, Flags: manifest.Settings{Force: new(true), Wait: new(false)}}
+	in.Targets = []string{target}
+	return in
+}
+
+func (c comparison) env() fleet.Env {
+	connection := fleet.Connection{Client: c.client, Namespace: c.namespace}
+	return fleet.Env{Connect: func(string) (fleet.Connection, error) { return connection, nil }, Observer: unobserved{}, Began: time.Now()}
+}
+
+func (comparison) actionOf(outcome fleet.Outcome) (fleet.Action, error) {
 	if outcome.Err != nil {
 		return "", outcome.Err
 	}

@@ -14,9 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/command"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/patch/manifest"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/testing/randompatch"
 	"kpatch.io/kpatch/internal/testing/simulate"
 )
@@ -127,7 +128,7 @@ func (c comparison) renderAndApply() string {
 	original := c.live()
 	fromLive, liveErr := c.render(target, original)
 	fromManifest, manifestErr := c.render(target, c.manifest())
-	_, applyErr := c.run(run.Apply, target)
+	_, applyErr := c.applyTo(target)
 	if (liveErr == nil) != (applyErr == nil) {
 		t.Fatalf("render: %v\napply: %v", liveErr, applyErr)
 	}
@@ -149,9 +150,9 @@ func (c comparison) render(target string, obj *unstructured.Unstructured) (*unst
 	check(c.t, err)
 	const separator = "\n---\n"
 	stdin := strings.NewReader(randompatch.GizmoDefinition + separator + string(text))
-	request := run.Request{Input: manifest.Input{Inline: []string{c.patch}, Type: c.patchType, Stdin: stdin}}
+	request := command.RenderOptions{Input: command.Input{Patches: manifest.Input{Inline: []string{c.patch}, Type: c.patchType, Stdin: stdin}}}
 	request.Targets = []string{target}
-	outcome := run.Render(c.t.Context(), run.Env{Observer: unobserved{}}, request)
+	outcome := command.Render(c.t.Context(), fleet.Env{Observer: unobserved{}}, request)
 	err = outcome.Err
 	for _, result := range outcome.Results {
 		err = errors.Join(err, result.Err)

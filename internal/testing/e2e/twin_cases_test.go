@@ -5,9 +5,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/testing/simulate"
 	"kpatch.io/kpatch/internal/testing/twins"
 )
@@ -52,7 +52,7 @@ func TestWrittenHistoriesEndAsTheOwnerWants(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			object := c.kind.in(s, name)
-			kpatch := inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{c.kind.resource.GroupResource().String(), name}}
+			kpatch := inProcess{t.Context(), fleet.Connection{Client: client, Namespace: s.namespace}, []string{c.kind.resource.GroupResource().String(), name}}
 			var live *unstructured.Unstructured
 			for _, m := range c.moves {
 				var err error

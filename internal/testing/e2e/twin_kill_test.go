@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/testing/simulate"
 	"kpatch.io/kpatch/internal/testing/twins"
 )
@@ -103,7 +103,7 @@ func TestOwnerWritesBetweenAKillAndTheRerun(t *testing.T) {
 					t.Logf("%s is killed after request %d", command, n)
 					name := fmt.Sprint(command, "-", n)
 					target := []string{i.kind.resource.Resource, name}
-					kpatch := inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, target}
+					kpatch := inProcess{t.Context(), fleet.Connection{Client: client, Namespace: s.namespace}, target}
 					i.play(t, i.kind.in(s, name), i.kind.in(elsewhere, name), kpatch, command, func(args ...string) {
 						killed = signalledAt(s, n, anyRequest, (*child).kill, append(args, target...)...).code == -1
 					})

@@ -19,11 +19,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"kpatch.io/kpatch/internal/command"
+	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/run"
 	"kpatch.io/kpatch/internal/testing/simulate"
 	"kpatch.io/kpatch/internal/testing/twins"
 )
@@ -72,7 +73,7 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 	play := func(s, elsewhere *sandbox, h twins.Case) {
 		subject, name := subjects[h.Subject], fmt.Sprint("twin-", h.Seed)
 		kpatchOn := func(name string) inProcess {
-			return inProcess{t.Context(), run.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}}
+			return inProcess{t.Context(), fleet.Connection{Client: client, Namespace: s.namespace}, []string{subject.resource.GroupResource().String(), name}}
 		}
 		tally, err := twins.Play(&subject.Subject, twins.World{
 			Object: subject.in(s, name), Twin: subject.in(elsewhere, name), Mix: h.Mix,
@@ -107,43 +108,51 @@ func TestHistoriesEndLikeTheirTwins(t *testing.T) {
 // inProcess is kpatch on one object. It calls package run directly, since thousands of processes would take too long.
 type inProcess struct {
 	ctx        context.Context
-	connection run.Connection
+	connection fleet.Connection
 	target     []string
 }
 
 func (k inProcess) Apply(name string, patch twins.Patch, force bool) error {
-	request := run.Request{Input: manifest.Input{Inline: []string{patch.Text}, Type: manifest.Type(patch.Type)}, Flags: manifest.Settings{Name: name, Force: &force}}
-	request.TakeOver = force
-	_, err := k.run(run.Apply, request)
+	options := command.ApplyOptions{Input: k.input(name), TakeOver: force}
+	options.Patches, options.Flags.Force = manifest.Input{Inline: []string{patch.Text}, Type: manifest.Type(patch.Type)}, &force
+	_, err := k.resultOf(command.Apply(k.ctx, k.env(), options))
 	if class := problem.ClassOf(err); class == problem.Invalid || class == problem.NotFound || class == problem.Conflict && !force {
 		return fmt.Errorf("%w: %w", twins.ErrRefused, err)
 	}
 	if err != nil {
 		return err
 	}
-	again, err := k.run(run.Apply, request)
-	if err == nil && again.Action != run.Unchanged {
+	again, err := k.resultOf(command.Apply(k.ctx, k.env(), options))
+	if err == nil && again.Action != fleet.Unchanged {
 		return fmt.Errorf("a rerun gave %s %v", again.Action, again.Changes)
 	}
 	return err
 }
 
 func (k inProcess) Revert(name string) error {
-	request := run.Request{Flags: manifest.Settings{Name: name}}
-	_, err := k.run(run.Revert, request)
+	options := command.RevertOptions{Input: k.input(name)}
+	_, err := k.resultOf(command.Revert(k.ctx, k.env(), options))
 	if problem.ClassOf(err) != problem.Failed || !strings.Contains(err.Error(), "was lost") {
 		return err
 	}
-	request.KeepValues = true
-	if _, err := k.run(run.Revert, request); err != nil {
+	options.KeepValues = true
+	if _, err := k.resultOf(command.Revert(k.ctx, k.env(), options)); err != nil {
 		return err
 	}
 	return fmt.Errorf("%w: %w", twins.ErrLost, err)
 }
 
-func (k inProcess) run(command func(context.Context, run.Env, run.Request) run.Outcome, request run.Request) (*run.Result, error) {
-	request.Targets, request.Flags.Wait = k.target, new(false)
-	outcome := command(k.ctx, run.Env{Connect: func(string) (run.Connection, error) { return k.connection, nil }, Observer: unobserved{}, Began: time.Now()}, request)
+func (k inProcess) input(name string) command.Input {
+	in := command.Input{Flags: manifest.Settings{Name: name, Wait: new(false)}}
+	in.Targets = k.target
+	return in
+}
+
+func (k inProcess) env() fleet.Env {
+	return fleet.Env{Connect: func(string) (fleet.Connection, error) { return k.connection, nil }, Observer: unobserved{}, Began: time.Now()}
+}
+
+func (inProcess) resultOf(outcome fleet.Outcome) (*fleet.Result, error) {
 	if outcome.Err != nil || len(outcome.Results) == 0 {
 		// This is no refusal of the patch, so it must not pass for one.
 		return nil, fmt.Errorf("the run gave %+v", outcome)
