@@ -65,7 +65,7 @@ func TestRandomHistoriesEndAsTheyBegan(t *testing.T) {
 
 type historyTally struct{ written, refused, reverted atomic.Int64 }
 
-// A history is the life of one object. It calls package run directly, since thousands of processes would take too long.
+// A history is the life of one object. It calls package command directly, since thousands of processes would take too long.
 type history struct {
 	subject
 	t          *testing.T

@@ -68,7 +68,7 @@ const (
 	isUntrackable = "only kubectl takes an entry whose key is repeated or missing"
 )
 
-// A comparison gives one patch to kubectl's dry run and to kpatch. It calls package run directly, which halves the processes.
+// A comparison gives one patch to kubectl's dry run and to kpatch. It calls package command directly, which halves the processes.
 type comparison struct {
 	*sandbox
 	client    *cluster.Client
