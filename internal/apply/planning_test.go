@@ -32,8 +32,7 @@ func admitting(admit func(*unstructured.Unstructured) error) turn {
 }
 
 func has(obj *unstructured.Unstructured, names ...string) bool {
-	_, found := fields.Lookup(obj.Object, fields.At(names...))
-	return found
+	return fields.ValueAt(obj.Object, fields.At(names...)).Present
 }
 
 func refuse(obj *unstructured.Unstructured, cause *field.Error) error {

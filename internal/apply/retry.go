@@ -41,7 +41,7 @@ func (g guard) around(operations ...cluster.Operation) []cluster.Operation {
 	}
 	var tests []cluster.Operation
 	for _, key := range []string{"uid", "managedFields"} {
-		v, _ := fields.Lookup(g.live.Object, fields.At("metadata", key))
+		v := fields.ValueAt(g.live.Object, fields.At("metadata", key)).Value
 		tests = append(tests, cluster.Operation{Op: "test", Path: "/metadata/" + key, Value: v})
 	}
 	for pointer, v := range sections(g.live.Object) {
@@ -121,6 +121,6 @@ func showsOneShots(plan planner.Plan, latest undo.State) bool {
 
 // releasesDeletion reports whether a plan removes the last finalizer of an object that is being deleted.
 func releasesDeletion(plan planner.Plan) bool {
-	_, held := fields.Lookup(plan.After.Content, fields.At("metadata", "finalizers"))
+	held := fields.ValueAt(plan.After.Content, fields.At("metadata", "finalizers")).Present
 	return plan.Live.GetDeletionTimestamp() != nil && len(plan.Live.GetFinalizers()) > 0 && !held
 }

@@ -173,6 +173,5 @@ func vanishes(t *trial, f *undo.Field) bool {
 	if f.After.Present || !f.Before.Present || f.Form != fields.Leaf && !f.Path.IsEntry() {
 		return false
 	}
-	now, found := fields.Lookup(t.current.Content, f.Path)
-	return found && !fields.IsEmpty(now)
+	return !fields.IsEmpty(fields.ValueAt(t.current.Content, f.Path).Value)
 }

@@ -294,9 +294,9 @@ func (t *trial) derive() (err error) {
 func editsAsStored(t *trial) (map[fields.Path]fields.Edit, bool) {
 	edits := maps.Clone(t.effect.Edits)
 	for path, edit := range edits {
-		sent, _ := fields.Lookup(t.sent, path)
-		if stored, found := fields.Lookup(t.effect.Content, path); found {
-			edit.Patch = fields.Normalise(edit.Patch, sent, stored)
+		sent := fields.ValueAt(t.sent, path).Value
+		if stored := fields.ValueAt(t.effect.Content, path); stored.Present {
+			edit.Patch = fields.Normalise(edit.Patch, sent, stored.Value)
 			edits[path] = edit
 		}
 	}

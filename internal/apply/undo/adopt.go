@@ -131,7 +131,7 @@ func (a adoption) put(earlier earlierValue) {
 func (a adoption) removeWithEmptyParents(s State, path fields.Path) {
 	fields.Delete(s.Content, path)
 	for parent := range path.Ancestors() {
-		if v, _ := fields.Lookup(s.Content, parent); !fields.IsEmpty(v) || !isContent(parent) || !isByHand(s.Owners[parent]) || a.client.declared(parent).Present {
+		if v := fields.ValueAt(s.Content, parent).Value; !fields.IsEmpty(v) || !isContent(parent) || !isByHand(s.Owners[parent]) || a.client.declared(parent).Present {
 			return
 		}
 		fields.Delete(s.Content, parent)

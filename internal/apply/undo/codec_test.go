@@ -101,8 +101,8 @@ func FuzzRecordNeverLeavesItsObject(f *testing.F) {
 		state.Drifted(record)
 		content, _ := state.With(manager, record).Revert(record, RevertOptions{}).Render(state)
 		for _, path := range []fields.Path{fields.At("kind"), fields.At("metadata", "name"), fields.At("metadata", "namespace"), fields.At("metadata", "uid")} {
-			if v, found := fields.Lookup(content, path); found {
-				t.Fatalf("the revert sets %s to %v", path, v)
+			if found := fields.ValueAt(content, path); found.Present {
+				t.Fatalf("the revert sets %s to %v", path, found.Value)
 			}
 		}
 	})

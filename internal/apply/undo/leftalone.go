@@ -71,7 +71,7 @@ func (v *review) findLeftAlone(unsent fields.Owners) map[fields.Path]bool {
 	// If the server cannot be asked, restoring is the answer that the owner can still correct.
 	stored, err := v.DryRun(without)
 	for _, path := range toTry {
-		if _, isFilledIn := fields.Lookup(stored, path); isFilledIn || err != nil {
+		if fields.ValueAt(stored, path).Present || err != nil {
 			leftAlone[path] = true
 		}
 	}

@@ -18,7 +18,7 @@ func kustomize(text string) action {
 func needingImage(next action) action {
 	return func(p *patcher) ([]undo.KeptField, error) {
 		p.Admit = func(obj *unstructured.Unstructured) error {
-			if _, has := fields.Lookup(obj.Object, fields.At("spec", "image")); !has {
+			if !fields.ValueAt(obj.Object, fields.At("spec", "image")).Present {
 				return errors.New("spec.image is required")
 			}
 			return nil

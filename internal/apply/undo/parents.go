@@ -122,7 +122,7 @@ func (r *reversal) giveBackParents(f *Field, appliers fields.Group) {
 		return
 	}
 	for parent := f.Path.Parent(); isPrunable(parent); parent = parent.Parent() {
-		_, wasThere := fields.Lookup(r.found.Content, parent)
+		wasThere := fields.ValueAt(r.found.Content, parent).Present
 		missing, isRecorded := appliers.Without(r.state.Owners[parent]...), false
 		isFreeForm := slices.ContainsFunc(r.found.Owners[parent], fields.Owner.Applies)
 		for _, record := range append(slices.Clip(r.state.Records), r.record) {

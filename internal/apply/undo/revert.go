@@ -102,7 +102,7 @@ func (r Reverted) HalfUndoneMap(record *Record, refused fields.Path) (fields.Pat
 		f := record.Field(path)
 		outlivesPatch := f != nil && !f.Before.Present && f.In(r.Content).Present
 		// Somebody has removed the whole map, and the revert makes it anew for the few fields that it restores.
-		_, wasThere := fields.Lookup(r.found, path)
+		wasThere := fields.ValueAt(r.found, path).Present
 		isRemade := f == nil && !wasThere && len(record.beneath(path)) > 0
 		if path != "" && (outlivesPatch || isRemade || slices.ContainsFunc(r.Kept, func(kept KeptField) bool { return kept.Path.Within(path) })) {
 			return path, true

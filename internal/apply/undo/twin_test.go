@@ -25,7 +25,7 @@ var (
 func defaultingReplicas(next action) action {
 	return func(p *patcher) ([]undo.KeptField, error) {
 		p.Admit = func(obj *unstructured.Unstructured) error {
-			if _, has := fields.Lookup(obj.Object, fields.At("spec", "replicas")); !has {
+			if !fields.ValueAt(obj.Object, fields.At("spec", "replicas")).Present {
 				fields.Put(obj.Object, fields.At("spec", "replicas"), int64(1))
 			}
 			return nil

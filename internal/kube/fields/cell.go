@@ -32,12 +32,8 @@ type Cell struct {
 // Holding returns the cell of a leaf with this value.
 func Holding(v any) Cell { return Cell{Present: true, Value: v} }
 
-// Read returns the cell at a path. keys names the fields that identify the entries of a List.
-func Read(obj map[string]any, path Path, form Form, keys []string) Cell {
-	return ValueAt(obj, path).As(form, keys)
-}
-
 // As turns the whole value of a field into its cell in a form, which leaves out the fields beneath it.
+// keys names the fields that identify the entries of a List.
 func (c Cell) As(form Form, keys []string) Cell {
 	switch _, isMap := c.Value.(map[string]any); {
 	case form == Map && isMap:

@@ -111,7 +111,7 @@ func (d Difference) FitsMap() bool {
 }
 
 // In returns this field's cell in an object.
-func (d Difference) In(obj map[string]any) Cell { return Read(obj, d.Path, d.Form, d.Keys) }
+func (d Difference) In(obj map[string]any) Cell { return ValueAt(obj, d.Path).As(d.Form, d.Keys) }
 
 // FoundBy is In for a loop over many fields.
 func (d Difference) FoundBy(finder *Finder) Cell { return finder.Find(d.Path).As(d.Form, d.Keys) }

@@ -126,7 +126,7 @@ func FuzzParsePath(f *testing.F) {
 		}
 		obj := map[string]any{}
 		NewFinder(obj).PutNode(path)
-		if Delete(obj, path); Read(obj, path, Map, nil).Present {
+		if Delete(obj, path); ValueAt(obj, path).Present {
 			t.Fatalf("%s is still in %v", path, obj)
 		}
 	})

@@ -11,12 +11,6 @@ func ValueAt(obj map[string]any, path Path) Cell    { return (&Finder{obj: obj})
 func Put(obj map[string]any, path Path, v any) bool { return (&Finder{obj: obj}).Put(path, v) }
 func Delete(obj map[string]any, path Path)          { (&Finder{obj: obj}).Delete(path) }
 
-// Lookup is ValueAt with two results.
-func Lookup(obj map[string]any, path Path) (any, bool) {
-	found := ValueAt(obj, path)
-	return found.Value, found.Present
-}
-
 // Finder reads and changes the fields of one object. It indexes each list that it enters, so that visiting every entry
 // of a long list takes linear time. While it is in use, nothing else may add, remove or replace an entry of a list.
 // Reordering one is harmless.
@@ -68,12 +62,16 @@ func (f *Finder) indexOf(list []any, entry Path) *listIndex {
 	return index
 }
 
-// Given is the function Given.
+// Given returns what a manifest gives for a field, which is nothing for a null. Unlike Find, it finds entries as FindIn does.
 func (f *Finder) Given(path Path) Cell {
-	if found := f.Find(path); found.Present || !f.sawPartialKey {
-		return Cell{Present: found.Value != nil, Value: found.Value}
+	given := f.Find(path)
+	if !given.Present && f.sawPartialKey {
+		parent := f.Given(path.Parent())
+		if given = parent.Key(path.Name()); path.IsEntry() {
+			given = parent.entry(path.FindIn(parent.Entries()))
+		}
 	}
-	return Given(f.obj, path)
+	return Cell{Present: given.Value != nil, Value: given.Value}
 }
 
 // Siblings lists the paths to the entries that the object has in the same list as this entry.

@@ -27,10 +27,10 @@ func TestFinderAndGivenFindListEntries(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := NewFinder(obj).Find(path); !got.Equal(c.found) || !got.Equal(Read(obj, path, Leaf, nil)) {
+		if got := NewFinder(obj).Find(path); !got.Equal(c.found) || !got.Equal(ValueAt(obj, path)) {
 			t.Errorf("%s: found %v, want %v", path, got, c.found)
 		}
-		if got := Given(obj, path); !got.Equal(c.given) || !got.Equal(NewFinder(obj).Given(path)) {
+		if got := NewFinder(obj).Given(path); !got.Equal(c.given) {
 			t.Errorf("%s: given %v, want %v", path, got, c.given)
 		}
 	}

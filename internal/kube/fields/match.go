@@ -9,19 +9,6 @@ import (
 
 // This file finds the entry of a list that a step of a Path names.
 
-// Given returns what a manifest gives for a field, which is nothing for a null. Unlike ValueAt, it finds entries as FindIn does.
-func Given(manifest map[string]any, path Path) Cell {
-	if path == "" {
-		return Holding(manifest)
-	}
-	parent := Given(manifest, path.Parent())
-	given := parent.Key(path.Name())
-	if path.IsEntry() {
-		given = parent.entry(path.FindIn(parent.Entries()))
-	}
-	return Cell{Present: given.Value != nil, Value: given.Value}
-}
-
 // FindIn returns where the entry that p ends with stands in a list of a manifest or a patch, or -1. There an entry may be
 // a wildcard, or leave some of its key fields to their defaults, as a port does with its protocol.
 func (p Path) FindIn(entries []any) int {

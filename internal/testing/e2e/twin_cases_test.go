@@ -72,7 +72,7 @@ func TestWrittenHistoriesEndAsTheOwnerWants(t *testing.T) {
 				live, err = object.Get()
 				check(t, err)
 			}
-			got, _ := fields.Lookup(live.Object, fields.At("spec", c.field))
+			got := fields.ValueAt(live.Object, fields.At("spec", c.field)).Value
 			if c.field == "images" {
 				got = imagesOf(live)
 			}
