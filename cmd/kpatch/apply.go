@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/fleet/patchset"
 	"kpatch.io/kpatch/internal/patch/manifest"
 )
@@ -35,7 +32,7 @@ leave out apiVersion, kind and name. A flag wins over a kpatch.io/ annotation.`,
   kpatch apply -f patches/ --contexts staging --contexts 'prod-*' --batch 1,50%`,
 	}
 	var o command.ApplyOptions
-	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Apply(ctx, env, o) })
+	r := newRunner(in, cmd, command.Apply, &o, &o.Input)
 	r.dialsAhead, r.dryRun, r.waiting = true, &o.DryRun, newWaitingFlags(&o.Rollout, &o.Flags)
 	input, apply := inputFlags{&o.Input}, applyFlags{&o}
 	r.addGroup("Targets", input.targets)

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/fleet"
 )
 
 func newDiffCommand(in *invocation) *cobra.Command {
@@ -25,7 +22,7 @@ apply. It takes apply's flags for waiting too, and ignores them.`,
   kpatch diff -f patches/ -o name`,
 	}
 	var o command.DiffOptions
-	r := newRunner(in, cmd, &o.Apply.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Diff(ctx, env, o) })
+	r := newRunner(in, cmd, command.Diff, &o, &o.Apply.Input)
 	r.dialsAhead, r.waiting = true, newWaitingFlags(&o.Apply.Rollout, &o.Apply.Flags)
 	input, apply := inputFlags{&o.Apply.Input}, applyFlags{&o.Apply}
 	r.addGroup("Targets", input.targets, waitForTargetFlag(&o.Apply.WaitForTarget), input.timeout)

@@ -30,7 +30,7 @@ func TestOnlyGivenFlagsOverrideAnnotations(t *testing.T) {
 		"--fail-on condition=Stuck": {FailOn: []predicate.Predicate{mustParse(t, "condition=Stuck")}},
 	} {
 		var o command.ApplyOptions
-		r, input := newRunner(&invocation{connection: newConnection()}, &cobra.Command{}, &o.Input, nil), inputFlags{&o.Input}
+		r, input := newRunner(&invocation{connection: newConnection()}, &cobra.Command{}, command.Apply, &o, &o.Input), inputFlags{&o.Input}
 		r.addGroup("All", input.identity, input.force, applyFlags{&o}.plan, input.wait, input.timeout, newWaitingFlags(&o.Rollout, &o.Flags).verdicts)
 		if err := r.cmd.ParseFlags(strings.Fields(line)); err != nil {
 			t.Errorf("%s: %v", line, err)

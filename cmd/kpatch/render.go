@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"os"
 
@@ -11,7 +10,6 @@ import (
 
 	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/fleet"
 )
 
 const renderName = "render"
@@ -39,7 +37,7 @@ and -n gives the namespace of the patches that name none.`,
 		},
 	}
 	var o command.RenderOptions
-	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Render(ctx, env, o) })
+	r := newRunner(in, cmd, command.Render, &o, &o.Input)
 	input := inputFlags{&o.Input}
 	r.output.Layout, cmd.ValidArgsFunction = report.Manifests, cobra.NoFileCompletions
 	r.addGroup("Targets", input.targets)

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/fleet/patchset"
 )
 
@@ -28,7 +25,7 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
   kpatch revert deploy/web --name scale --dry-run`,
 	}
 	var o command.RevertOptions
-	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Revert(ctx, env, o) })
+	r := newRunner(in, cmd, command.Revert, &o, &o.Input)
 	r.dryRun, r.waiting = &o.DryRun, newWaitingFlags(&o.Rollout, &o.Flags)
 	input := inputFlags{&o.Input}
 	r.addGroup("Targets", input.targets)

@@ -36,9 +36,10 @@ type runner struct {
 	concurrency int
 }
 
-// newRunner makes cmd run verb, once the arguments are in input.
-func newRunner(in *invocation, cmd *cobra.Command, input *command.Input, verb func(context.Context, fleet.Env) fleet.Outcome) *runner {
-	r := &runner{invocation: in, cmd: cmd, verb: verb, input: input, concurrency: cluster.DefaultConcurrency}
+// newRunner makes cmd run verb, with options as the command line leaves them. input is their Input.
+func newRunner[O any](in *invocation, cmd *cobra.Command, verb func(context.Context, fleet.Env, O) fleet.Outcome, options *O, input *command.Input) *runner {
+	r := &runner{invocation: in, cmd: cmd, input: input, concurrency: cluster.DefaultConcurrency}
+	r.verb = func(ctx context.Context, env fleet.Env) fleet.Outcome { return verb(ctx, env, *options) }
 	r.dryRun, r.waiting = new(fleet.NoDryRun), &waitingFlags{Rollout: &fleet.Rollout{}}
 	cmd.RunE, cmd.ValidArgsFunction = r.run, in.connection.completeTargets
 	cmd.Flags().SortFlags = false

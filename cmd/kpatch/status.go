@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/fleet/patchset"
 )
 
@@ -29,7 +26,7 @@ no target, it scans the namespace. The exit code is 1 if one is not in place.`,
   kpatch status --rendered -f patches/`,
 	}
 	var o command.StatusOptions
-	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Status(ctx, env, o) })
+	r := newRunner(in, cmd, command.Status, &o, &o.Input)
 	input := inputFlags{&o.Input}
 	r.addGroup("Targets", input.targets, input.timeout)
 	r.addGroup("Patch", input.patchText, input.identity, func(flags *pflag.FlagSet) {

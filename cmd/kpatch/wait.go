@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/command/report"
-	"kpatch.io/kpatch/internal/fleet"
 )
 
 func newWaitCommand(in *invocation) *cobra.Command {
@@ -29,7 +26,7 @@ whole manifests. Nothing is written.`,
   kpatch wait --local --rules rules.yaml -f databases.yaml`,
 	}
 	var o command.WaitOptions
-	r := newRunner(in, cmd, &o.Input, func(ctx context.Context, env fleet.Env) fleet.Outcome { return command.Wait(ctx, env, o) })
+	r := newRunner(in, cmd, command.Wait, &o, &o.Input)
 	r.waiting = newWaitingFlags(&o.Rollout, &o.Flags)
 	r.waiting.onlyWaits = true
 	input := inputFlags{&o.Input}

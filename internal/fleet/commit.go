@@ -13,14 +13,6 @@ import (
 // answerTime is how long a write that is under way may go on after a signal, so that the report can say whether it landed.
 const answerTime = 2 * time.Second
 
-// onError says what a failed write means for the writes that have not begun.
-type onError int
-
-const (
-	stopAtFirstError onError = iota
-	writeAllTheRest
-)
-
 // Write writes the plans batch by batch, and waits for each batch before it begins the next.
 func (r *Run) Write(ctx context.Context) Outcome {
 	r.rollOut(ctx, r.turnsWith(r.writeAndAwait))
@@ -62,7 +54,7 @@ func writeBatch(ctx context.Context, d deadlines, targets []*target) []*target {
 	defer cancel()
 	awaitReaders := prefetchReaders(reading, targets)
 	written := where(targets, (*target).isFirst)
-	commit(ctx, d, written, stopAtFirstError)
+	commit(ctx, d, written)
 	if len(written) < len(targets) && ctx.Err() == nil && !slices.ContainsFunc(written, (*target).blocked) {
 		written = append(written, commitDuplicates(ctx, d, slices.DeleteFunc(slices.Clone(targets), (*target).isFirst))...)
 	}
@@ -73,8 +65,8 @@ func writeBatch(ctx context.Context, d deadlines, targets []*target) []*target {
 	return written
 }
 
-// commit writes the plans concurrently. After a signal it begins no more.
-func commit(ctx context.Context, d deadlines, targets []*target, policy onError) {
+// commit writes the plans concurrently. After a signal or an error it begins no more.
+func commit(ctx context.Context, d deadlines, targets []*target) {
 	writing, cancel := d.bound(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(answerTime, cancel) })()
@@ -86,7 +78,8 @@ func commit(ctx context.Context, d deadlines, targets []*target, policy onError)
 		t.takeWrittenTokens(writing)
 		t.writeBegan = time.Now()
 		t.plan = t.cluster.engine.Commit(writing, t.plan)
-		if t.blocked() && policy == stopAtFirstError {
+		// A rollback restores all that it can.
+		if t.blocked() && t.undone == nil {
 			stopped.Store(true)
 		}
 	}

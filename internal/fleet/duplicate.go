@@ -62,7 +62,7 @@ func commitDuplicates(ctx context.Context, d deadlines, duplicates []*target) []
 		}
 	})
 	distinct := where(duplicates, (*target).isFirst)
-	commit(ctx, d, distinct, stopAtFirstError)
+	commit(ctx, d, distinct)
 	return distinct
 }
 

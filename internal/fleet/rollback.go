@@ -87,7 +87,7 @@ func (r *Run) takeBack(ctx context.Context, written []*target) {
 				t.plan = &apply.Result{Plan: planner.Plan{Err: unreachable}}
 			}
 		})
-		commit(ctx, writes, targets, writeAllTheRest)
+		commit(ctx, writes, targets)
 	})
 	returned := where(rollbacks, func(t *target) bool { return t.plan.Outcome == apply.Written && t.wantsWait() })
 	if amongOthers {

@@ -58,25 +58,15 @@ func (s *Set) Others(ctx context.Context, known func(object.Ref) bool, reverts b
 }
 
 func (s *Set) readAll(ctx context.Context, listings []listing) []Listed {
-	type resolved struct {
-		resource cluster.Resource
-		err      error
-	}
-	kinds := map[schema.GroupVersionKind]resolved{}
 	listed, reads := make([]Listed, len(listings)), map[int]*cluster.Read{}
 	for i, l := range listings {
-		kind := schema.FromAPIVersionAndKind(l.ref.APIVersion, l.ref.Kind)
-		r, known := kinds[kind]
-		if !known {
-			r.resource, r.err = resolve(ctx, s.store.client, kind)
-			kinds[kind] = r
-		}
-		listed[i] = Listed{Ref: l.ref, Resource: r.resource}
-		if r.err == nil {
-			listed[i].Ref = r.resource.Ref(l.ref.Namespace, l.ref.Name)
-			reads[i] = &cluster.Read{Resource: r.resource, Namespace: l.ref.Namespace, Name: l.ref.Name}
-		} else if !errors.Is(r.err, cluster.ErrNotServed) {
-			listed[i].Err = r.err
+		resource, err := resolve(ctx, s.store.client, schema.FromAPIVersionAndKind(l.ref.APIVersion, l.ref.Kind))
+		listed[i] = Listed{Ref: l.ref, Resource: resource}
+		if err == nil {
+			listed[i].Ref = resource.Ref(l.ref.Namespace, l.ref.Name)
+			reads[i] = &cluster.Read{Resource: resource, Namespace: l.ref.Namespace, Name: l.ref.Name}
+		} else if !errors.Is(err, cluster.ErrNotServed) {
+			listed[i].Err = err
 		}
 	}
 	s.store.client.ReadAll(ctx, slices.Collect(maps.Values(reads)))
