@@ -17,6 +17,8 @@ const (
 	shortRun = 2 * time.Minute
 	// stampError is what a timestamp may lack, since it holds whole seconds.
 	stampError = time.Second
+	// lagTime is how long a controller may take to publish what the pods already show.
+	lagTime = 10 * time.Second
 )
 
 // margin keeps a verdict from passing until its containers have stayed up.
@@ -35,6 +37,8 @@ type margin struct {
 	// passingSince is zero while the rule does not pass. rolled says that a rollout was seen, and relapsed that the rule has stopped passing.
 	passingSince     time.Time
 	rolled, relapsed bool
+	// laggingSince is zero unless the verdict is lagging.
+	laggingSince time.Time
 }
 
 type runKey struct {
@@ -116,6 +120,20 @@ func (m *margin) holdBack(v verdict.Verdict, running verdict.Running, shown upti
 	}
 	v = delayed(v, "checking that %s", what)
 	v.SettlesAt = at.elapsed + until.Sub(at.now)
+	return v
+}
+
+// allowForLag keeps a verdict from counting against an object while it may only mean that a controller is a moment behind.
+// That holds however short the grace is.
+func (m *margin) allowForLag(v verdict.Verdict, at moment) verdict.Verdict {
+	if !v.Lagging {
+		m.laggingSince = time.Time{}
+		return v
+	}
+	m.laggingSince = cmp.Or(m.laggingSince, at.now)
+	if left := m.laggingSince.Add(lagTime).Sub(at.now); left > 0 && !at.atDeadline {
+		v.State, v.Obstacle, v.SettlesAt = verdict.Progressing, "", at.elapsed+left
+	}
 	return v
 }
 

@@ -17,7 +17,7 @@ import (
 	"kpatch.io/kpatch/internal/wait/readiness/builtin"
 )
 
-// index says by what the readers of a set look objects up.
+// index says which key the readers of a set use to look its objects up.
 type index int
 
 const (

@@ -14,7 +14,6 @@ import (
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait/readiness"
-	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // maxRechecks bounds how often all targets are judged again. In a large fleet some workload is always being scaled.
@@ -218,12 +217,4 @@ func applyRecheck(w *waiter, read *cluster.Read) bool {
 		return false
 	}
 	return true
-}
-
-func (r *run) report(index int, v verdict.Verdict) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.OnChange != nil {
-		r.OnChange(index, v)
-	}
 }

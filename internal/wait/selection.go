@@ -178,11 +178,3 @@ func (f *follower) departure(w *waiter) (verdict.Verdict, bool) {
 	}
 	return verdict.Verdict{}, false
 }
-
-func (f *follower) reportLeaving(index int) {
-	f.run.mu.Lock()
-	defer f.run.mu.Unlock()
-	if f.run.OnLeave != nil {
-		f.run.OnLeave(index)
-	}
-}

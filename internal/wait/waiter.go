@@ -46,7 +46,6 @@ type waiter struct {
 
 	graceTimers graceTimers
 	margin      margin
-	lag         lag
 	unblocker   unblocker
 	logs        crashLogs
 	columns     columnsRead
@@ -184,7 +183,7 @@ func (w *waiter) judge(read reader) verdict.Verdict {
 	at := moment{now: w.run.client.Now(), elapsed: s.Elapsed, atDeadline: !time.Now().Before(w.target.Deadline)}
 	v := w.target.Endpoints.Judge(s, w.goal.Judge(s))
 	v = w.margin.apply(v, at, read.probeEvents)
-	return w.lag.allowFor(v, at)
+	return w.margin.allowForLag(v, at)
 }
 
 // verify fails the wait if the latest snapshot has lost the patch.
@@ -214,8 +213,12 @@ func (w *waiter) subject() verdict.Subject {
 
 // announce reports the verdict if it is news, and stops the other waits if it is bad news.
 func (w *waiter) announce() {
+	w.run.mu.Lock()
+	defer w.run.mu.Unlock()
 	if w.left {
-		w.follower.reportLeaving(w.index)
+		if w.run.OnLeave != nil {
+			w.run.OnLeave(w.index)
+		}
 		return
 	}
 	v := w.verdict
@@ -225,8 +228,9 @@ func (w *waiter) announce() {
 	isNews := v.State != w.reported.State || v.Message != w.reported.Message
 	// A listing comes within moments, and is not worth a line of its own.
 	if isNews && (!w.margin.lacksListing || !w.isOpen() || w.reported.State == "") {
-		w.reported = v
-		w.run.report(w.index, v)
+		if w.reported = v; w.run.OnChange != nil {
+			w.run.OnChange(w.index, v)
+		}
 	}
 	if w.run.FailFast && problem.ClassOf(w.err) == problem.Failed {
 		w.run.stopAll()

@@ -23,7 +23,7 @@ func (c *Client) ListPodInputs(ctx context.Context, namespace string) (List, err
 	return c.collect(Pods, namespace, metav1.ListOptions{}, c.podPages(ctx, inputsOf))
 }
 
-// podPages asks for protobuf, since pods are many and large, and both sides handle it several times as fast as JSON.
+// podPages asks for protobuf, since pods are many and large, and it costs both sides less CPU than JSON.
 func (c *connection) podPages(ctx context.Context, trim func(*corev1.Pod) *corev1.Pod) pageReader {
 	return func(request *rest.Request) (page, error) {
 		body, err := c.send(ctx, request.SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON))
