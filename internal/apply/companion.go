@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/planner"
@@ -41,10 +42,6 @@ type companions struct {
 	known []string
 	// wanted lists those that the write needs.
 	wanted []*unstructured.Unstructured
-}
-
-func companionPrefixOf(target *unstructured.Unstructured) string {
-	return marks.CompanionPrefix + string(target.GetUID()) + "-"
 }
 
 func secrets() cluster.Resource {
@@ -179,7 +176,7 @@ func newCompanion(target *unstructured.Unstructured, record string) *unstructure
 		"data": map[string]any{companionKey: base64.StdEncoding.EncodeToString([]byte(record))},
 	}}
 	companion.SetNamespace(target.GetNamespace())
-	companion.SetName(companionPrefixOf(target) + rand.String(8))
+	companion.SetName(marks.CompanionPrefix + string(target.GetUID()) + "-" + rand.String(8))
 	companion.SetLabels(map[string]string{marks.TargetLabel: string(target.GetUID()), baseLabel: target.GetResourceVersion()})
 	companion.SetOwnerReferences(ownedBy(target))
 	return companion
@@ -200,7 +197,7 @@ func (c *companions) create(ctx context.Context) error {
 
 // drop deletes those of some companions that the object no longer names. One that stays goes with the target, or the next revert.
 func (c *companions) drop(ctx context.Context, target *unstructured.Unstructured, names []string) {
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range sets.List(sets.New(names...)) {
 		if namesCompanion(target, name) {
 			continue
 		}

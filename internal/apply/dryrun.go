@@ -46,6 +46,13 @@ func (d *dryRunner) DryRunApply(config *unstructured.Unstructured, manager strin
 }
 
 func (d *dryRunner) DryRunContent(content map[string]any) (*unstructured.Unstructured, error) {
+	if resize, resizes := resizeOf(d.snapshot, content); resizes {
+		return d.dryRunResize(resize, content)
+	}
+	return d.dryRunFirstWrite(content)
+}
+
+func (d *dryRunner) dryRunFirstWrite(content map[string]any) (*unstructured.Unstructured, error) {
 	d.engine.Secrets.LearnFrom(d.snapshot.Ref, content)
 	if err := d.checkConversions(); err != nil {
 		return nil, err
@@ -75,19 +82,23 @@ func (d *dryRunner) DryRunCreate(replacement *unstructured.Unstructured) error {
 }
 
 func (d *dryRunner) DryRunDelete() error {
-	_, err := d.observe(d.snapshot.Live, d.engine.Client.Delete(d.ctx, d.resource, d.snapshot.Ref.Namespace, d.snapshot.Ref.Name, nil, true))
-	return err
+	return d.observeError(d.engine.Client.Delete(d.ctx, d.resource, d.snapshot.Ref.Namespace, d.snapshot.Ref.Name, nil, true))
 }
 
-// observe takes note of a dry run's answer. A refusal does not say which version it is about, so it calls for another read.
+// observe takes note of a dry run's answer.
 func (d *dryRunner) observe(answer *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
 	if err != nil {
-		d.sawOtherVersion = d.sawOtherVersion || apierrors.IsConflict(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err)
-		return nil, classify(err)
+		return nil, d.observeError(err)
 	}
 	d.sawOtherVersion = d.sawOtherVersion || answer.GetResourceVersion() != d.snapshot.Live.GetResourceVersion()
 	d.engine.Secrets.LearnFrom(d.snapshot.Ref, answer.Object)
 	return answer, nil
+}
+
+// observeError calls for another read after a refusal, which does not say which version it is about.
+func (d *dryRunner) observeError(err error) error {
+	d.sawOtherVersion = d.sawOtherVersion || apierrors.IsConflict(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err)
+	return classify(err)
 }
 
 // classify tells a refusal of the content from trouble with the cluster.

@@ -67,7 +67,7 @@ func (s *session) converge(ctx context.Context, commit bool) {
 		}
 		s.Outcome = NotWritten
 	}
-	s.giveUp(errBusy())
+	s.giveUp(errBusy)
 }
 
 // plan takes a snapshot of the latest read, and plans the operation on it.
@@ -87,7 +87,7 @@ func (s *session) plan(ctx context.Context) {
 	for ; ; snapshot.Before = *runner.corrected {
 		runner = &dryRunner{ctx: ctx, engine: s.engine, resource: s.Resource, snapshot: snapshot}
 		runner.checkConversions = sync.OnceValue(runner.tryConversions)
-		if s.Plan = s.operation.Plan(runner.asServer(), snapshot); runner.corrected == nil {
+		if s.Plan = s.operation.Plan(runner, snapshot); runner.corrected == nil {
 			break
 		}
 	}

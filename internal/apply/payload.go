@@ -62,9 +62,21 @@ func toSend(plan planner.Plan) undo.State {
 	return wanted
 }
 
-// firstOperations is the first of two writes, or its dry run.
-func firstOperations(live *unstructured.Unstructured, content map[string]any, managedFields []metav1.ManagedFieldsEntry) []cluster.Operation {
-	operations := operationsFor(live.Object, content)
+// firstOperations is the first of two writes, or its dry run. It leads from an object to the wanted content.
+func firstOperations(live *unstructured.Unstructured, wanted map[string]any, managedFields []metav1.ManagedFieldsEntry) []cluster.Operation {
+	from, to := sections(live.Object), sections(wanted)
+	operations := []cluster.Operation{}
+	for _, pointer := range slices.Sorted(maps.Keys(to)) {
+		if !fields.Equal(from[pointer], to[pointer]) {
+			operations = append(operations, cluster.Operation{Op: "add", Path: pointer, Value: to[pointer]})
+		}
+	}
+	for _, pointer := range slices.Sorted(maps.Keys(from)) {
+		if _, kept := to[pointer]; !kept {
+			// Adding first keeps the removal from failing, and hiding a stale version, when another writer was quicker.
+			operations = append(operations, cluster.Operation{Op: "add", Path: pointer, Value: ""}, cluster.Operation{Op: "remove", Path: pointer})
+		}
+	}
 	if managedFields != nil {
 		operations = append(operations, cluster.Operation{Op: "add", Path: "/metadata/managedFields", Value: managedFields})
 	}
@@ -95,24 +107,6 @@ func sections(obj map[string]any) map[string]any {
 	}
 	delete(parts, "/metadata")
 	return parts
-}
-
-// operationsFor leads from an object to the wanted content.
-func operationsFor(live, wanted map[string]any) []cluster.Operation {
-	from, to := sections(live), sections(wanted)
-	operations := []cluster.Operation{}
-	for _, pointer := range slices.Sorted(maps.Keys(to)) {
-		if !fields.Equal(from[pointer], to[pointer]) {
-			operations = append(operations, cluster.Operation{Op: "add", Path: pointer, Value: to[pointer]})
-		}
-	}
-	for _, pointer := range slices.Sorted(maps.Keys(from)) {
-		if _, kept := to[pointer]; !kept {
-			// Adding first keeps the removal from failing, and hiding a stale version, when another writer was quicker.
-			operations = append(operations, cluster.Operation{Op: "add", Path: pointer, Value: ""}, cluster.Operation{Op: "remove", Path: pointer})
-		}
-	}
-	return operations
 }
 
 var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")

@@ -18,9 +18,7 @@ import (
 // immediateRetries is how many retries follow each other at once. Later ones back off.
 const immediateRetries = 4
 
-func errBusy() error {
-	return problem.New(problem.TimedOut, "other writers kept changing the object until the time ran out; try a longer --timeout")
-}
+var errBusy = problem.New(problem.TimedOut, "other writers kept changing the object until the time ran out; try a longer --timeout")
 
 // guard keeps a write from landing on another object than the one that was read.
 type guard struct {

@@ -2,11 +2,11 @@ package apply
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"kpatch.io/kpatch/internal/apply/planner"
@@ -30,7 +30,7 @@ func (d *dryRunner) Subresource(name manifest.Subresource) (*unstructured.Unstru
 			return nil, nil, d.subresourceError(name, err)
 		}
 	}
-	return view, subresourceRunner{dryRunner: d, name: name, view: view}, nil
+	return view, subresourceRunner{dryRunner: d, name: name}, nil
 }
 
 // endpointOf is empty for the status of a custom kind that has no such subresource, and so takes it in a write to the object itself.
@@ -53,35 +53,20 @@ func (d *dryRunner) dryRunSubresource(name manifest.Subresource, operations []cl
 
 // subresourceError takes "not found" to be about the subresource. If the object itself is gone, the read that follows finds that.
 func (d *dryRunner) subresourceError(name manifest.Subresource, err error) error {
-	_, err = d.observe(nil, err)
-	if apierrors.IsNotFound(err) {
+	if err = d.observeError(err); apierrors.IsNotFound(err) {
 		return problem.New(problem.Invalid, "this cluster serves no %s subresource for %s; see what kubectl patch --subresource offers there", name, d.resource.Name())
 	}
 	return err
 }
 
-// asServer gives a Pod a Server that knows of resizing.
-func (d *dryRunner) asServer() planner.Server {
-	if kinds.IsPod(d.snapshot.Ref.GroupKind()) {
-		return podRunner{d}
-	}
-	return d
-}
-
-// podRunner is the planner's Server for a Pod, whose sizes change only through its resize subresource.
-type podRunner struct{ *dryRunner }
-
-// DryRunContent tries both parts of a change to the sizes, and returns the Pod as they would leave it together.
-func (p podRunner) DryRunContent(content map[string]any) (*unstructured.Unstructured, error) {
-	resize, resizes := resizeOf(p.snapshot, content)
-	if !resizes {
-		return p.dryRunner.DryRunContent(content)
-	}
-	resized, err := p.dryRunSubresource(manifest.Resize, resizeOperations(p.snapshot.Live, resize.To))
+// dryRunResize tries both parts of a change to a Pod's sizes, which change only through its resize subresource.
+// It returns the Pod as the two would leave it together.
+func (d *dryRunner) dryRunResize(resize undo.Resize, content map[string]any) (*unstructured.Unstructured, error) {
+	resized, err := d.dryRunSubresource(manifest.Resize, resizeOperations(d.snapshot.Live, resize.To))
 	if err != nil {
 		return nil, err
 	}
-	rest, err := p.dryRunner.DryRunContent(resize.From.On(content))
+	rest, err := d.dryRunFirstWrite(resize.From.On(content))
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +100,6 @@ func resizeOperations(pod *unstructured.Unstructured, sizes kinds.Sizes) []clust
 type subresourceRunner struct {
 	*dryRunner
 	name manifest.Subresource
-	view *unstructured.Unstructured
 }
 
 func (s subresourceRunner) Schema() (typed.ParseableType, error) {
@@ -203,7 +187,7 @@ func directOperations(w *planner.DirectWrite, byContent bool) []cluster.Operatio
 	}
 	before, _ := w.Before[section].(map[string]any)
 	after, _ := w.After[section].(map[string]any)
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))))) {
+	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		if fields.Equal(before[key], after[key]) {
 			continue
 		}

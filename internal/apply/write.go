@@ -27,8 +27,10 @@ func (s *session) write(ctx context.Context, attempt int) (stale bool, err error
 		s.rebase()
 	}
 	switch direct := s.nextDirectStep(); {
-	case s.state == unplanned || !s.Changes():
-		return s.state == unplanned, nil
+	case s.state == unplanned:
+		return true, nil
+	case !s.Changes():
+		return false, nil
 	case direct != nil:
 		return s.writeDirectly(ctx, direct)
 	case !changesObject(s.Plan):
@@ -97,7 +99,7 @@ func (s *session) finish(ctx context.Context, answer *unstructured.Unstructured)
 	case err != nil:
 		return fmt.Errorf("the values are written, but their owners are not; run the command again to finish: %w", err)
 	case s.After.HasOwners() && !fields.TracksOwners(s.Latest):
-		return errOwnersLost()
+		return errOwnersLost
 	case unrestored != nil:
 		return errors.Join(unrestored, s.putBack(ctx))
 	case answer != nil:
@@ -109,7 +111,7 @@ func (s *session) finish(ctx context.Context, answer *unstructured.Unstructured)
 // checkKept returns an error if the answer to a plan's write lacks the owners or a record that it was sent with.
 func checkKept(plan planner.Plan, answer *unstructured.Unstructured) error {
 	if !fields.TracksOwners(answer) {
-		return errOwnersLost()
+		return errOwnersLost
 	}
 	stored, err := undo.Load(answer)
 	if err != nil {
@@ -125,10 +127,8 @@ func checkKept(plan planner.Plan, answer *unstructured.Unstructured) error {
 }
 
 // errOwnersLost is the error for a write after which the object has no managedFields.
-func errOwnersLost() error {
-	return problem.New(problem.Failed, "the change is written, but the server has dropped every field's owners, so no patch on the object can be reverted exactly; "+
-		"it does so when an object is too large for etcd, or a conversion webhook fails")
-}
+var errOwnersLost = problem.New(problem.Failed, "the change is written, but the server has dropped every field's owners, so no patch on the object can be reverted exactly; "+
+	"it does so when an object is too large for etcd, or a conversion webhook fails")
 
 // finishPending does all that a pending note asks for, whoever wrote it.
 // A resize that the server refuses does not keep the note in place, or the Pod could never be patched again.
@@ -170,7 +170,7 @@ func (s *session) whilePending(ctx context.Context, subresource manifest.Subreso
 		}
 		s.Latest = fresh
 	}
-	return errBusy()
+	return errBusy
 }
 
 // putBack follows a revert that the server has not carried out, although its dry run passed. It brings the patch and its record back.

@@ -83,7 +83,7 @@ func Amend(p *Plan, stored map[string]any) Correction {
 		}
 		if differs {
 			record := corrected.Record(step.Identity.Manager)
-			step.Record, step.Notes = record, slices.Concat(step.Notes, amendmentNotes(p.display(), step.Record, record))
+			step.Record, step.Notes = record, slices.Concat(step.Notes, amendmentNotes(p.Snapshot, step.Record, record))
 			actual, amended = corrected, append(amended, record)
 		}
 	}
@@ -111,11 +111,11 @@ func withAllocatedValues(record *undo.Record, planned, stored map[string]any) *u
 	return amended
 }
 
-func amendmentNotes(d display, planned, amended *undo.Record) []string {
+func amendmentNotes(s Snapshot, planned, amended *undo.Record) []string {
 	var notes []string
 	for _, f := range amended.Fields {
 		if expected := planned.Field(f.Path); expected != nil && f.Asked() && !kinds.Resembles(expected.After.Value, f.After.Value) {
-			notes = append(notes, mutationNote(d, f.Path, expected.After, f.After))
+			notes = append(notes, mutationNote(s, f.Path, expected.After, f.After))
 		}
 	}
 	return notes

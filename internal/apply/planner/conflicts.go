@@ -20,15 +20,9 @@ type Conflict struct {
 	field fields.Path
 }
 
-// conflicts is what a patch takes from others.
-type conflicts struct {
-	fields []Conflict
-	owners fields.Group
-}
-
 // findConflicts goes by the record rather than by the server's own check, which does not see removals.
-func findConflicts(t *trial) conflicts {
-	var found conflicts
+// losers are the owners that the patch takes fields from.
+func findConflicts(t *trial) (conflicts []Conflict, losers fields.Group) {
 	var removed fields.Path
 	current, next := fields.NewFinder(t.current.Content), fields.NewFinder(t.next.Content)
 	subtrees := sync.OnceValue(t.current.Owners.Subtrees)
@@ -41,17 +35,17 @@ func findConflicts(t *trial) conflicts {
 			removed = f.Path
 		}
 		for _, manager := range owners.Managers() {
-			found.fields = append(found.fields, Conflict{Change: t.display().changeAt(f.Path, current, next), Manager: manager, field: f.Path})
+			conflicts = append(conflicts, Conflict{Change: t.changeAt(f.Path, current, next), Manager: manager, field: f.Path})
 		}
-		found.owners = found.owners.With(owners...)
+		losers = losers.With(owners...)
 	}
-	return found
+	return conflicts, losers
 }
 
-// check makes each conflict an error, unless the patch is forced, or the field is another patch's and is taken over.
-func (c conflicts) check(t *trial) error {
+// checkConflicts makes each conflict an error, unless the patch is forced, or the field is another patch's and is taken over.
+func checkConflicts(t *trial, conflicts []Conflict) error {
 	var errs []error
-	for _, conflict := range c.fields {
+	for _, conflict := range conflicts {
 		if !mayTake(t, conflict.Manager) {
 			errs = append(errs, problem.At(t.patch.LocatePath(conflict.field, t.sent), problem.Conflict, "%s", describeConflict(t.current, conflict)))
 		}
@@ -63,10 +57,10 @@ func mayTake(t *trial, manager string) bool {
 	return t.patch.Force || t.patch.TakeOver && nameToContinue(t.current, manager) != ""
 }
 
-// warnings names the appliers that the patch takes fields from.
-func (c conflicts) warnings(t *trial) []string {
+// loserWarnings names the appliers that the patch takes fields from.
+func loserWarnings(t *trial, losers fields.Group) []string {
 	var warnings []string
-	appliers := slices.DeleteFunc(slices.Clone(c.owners), func(owner fields.Owner) bool { return !owner.Applies() || !mayTake(t, owner.Manager) })
+	appliers := where(losers, func(owner fields.Owner) bool { return owner.Applies() && mayTake(t, owner.Manager) })
 	for _, manager := range appliers.Managers() {
 		if name := nameToContinue(t.current, manager); name != "" {
 			warnings = append(warnings, fmt.Sprintf("takes fields from the patch %s, whose next apply will be refused unless it is edited", name))

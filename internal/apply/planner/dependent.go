@@ -2,9 +2,10 @@ package planner
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
@@ -146,8 +147,8 @@ func leadsTo(above, field string) bool {
 
 // unreachedPaths lists where the patch comes to something that the object lacks, or that the record does not cover.
 func unreachedPaths(today *trial) []fields.Path {
-	paths := slices.Concat(today.effect.Set, slices.Collect(maps.Keys(today.effect.Removed)), slices.Collect(maps.Keys(today.effect.Replaced)))
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path fields.Path) bool {
+	paths := sets.KeySet(today.effect.Removed).Union(sets.KeySet(today.effect.Replaced)).Insert(today.effect.Set...)
+	return slices.DeleteFunc(sets.List(paths), func(path fields.Path) bool {
 		wanted, live := fields.ValueAt(today.sent, path), fields.ValueAt(today.current.Content, path)
 		recorded := today.earlier.Field(path)
 		switch {

@@ -94,7 +94,7 @@ func (d *draft) applyDirectly(step *Step, earlier []*Step) error {
 		return checkMangling(t)
 	}
 	step.Changed, step.Before, step.After = true, t.current.Content, t.next.Content
-	step.Changes = d.display().changes(step.Before, step.After, t.effect.Shape)
+	step.Changes = d.changesBetween(step.Before, step.After, t.effect.Shape)
 	err = cmp.Or(judge(step, t), checkActsOnce(t))
 	step.Warnings = append(step.Warnings, whyNoUndo(patch.Subresource))
 	return err
@@ -146,12 +146,7 @@ func checkActsOnce(t *trial) error {
 	rerun := *t
 	rerun.current, rerun.unpatched.State = t.next, t.next
 	if t.patch.Type == manifest.JSONPatch {
-		var added []fields.Path
-		for _, f := range t.record.Fields {
-			if f.Path.IsEntry() && !f.Before.Present {
-				added = append(added, f.Path)
-			}
-		}
+		added := pathsWhere(t.record.Fields, func(f *undo.Field) bool { return f.Path.IsEntry() && !f.Before.Present })
 		rerun.unpatched.Content = withoutEntries(t.next.Content, added)
 	}
 	// A patch that fails on its own outcome stops a rerun before any write.
@@ -199,16 +194,4 @@ func directlyWritten(snapshot Snapshot, manager string) []fields.Path {
 	}
 	slices.Sort(direct)
 	return direct
-}
-
-// verify returns an error if a later read of the object no longer has the status that was written.
-func (w *DirectWrite) verify(live *unstructured.Unstructured, name string) error {
-	if w == nil || w.Subresource != manifest.Status {
-		return nil
-	}
-	lost := where(w.record.Fields, func(f undo.Field) bool { return f.Asked() && !f.HoldsIn(live.Object) })
-	if len(lost) == 0 {
-		return nil
-	}
-	return problem.New(problem.Failed, "the patch %s was overwritten: %s", name, lost[0].Path)
 }

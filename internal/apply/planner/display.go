@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/kube/object"
 )
+
+// This file shows the content of an object to people, with a Secret's values masked.
 
 const (
 	// A value longer than this is not spelt out in a message.
@@ -28,21 +27,13 @@ type Change struct {
 	From, To fields.Cell
 }
 
-// display shows the content of one object to people, with a Secret's values masked.
-type display struct {
-	ref     object.Ref
-	secrets *object.Redactor
-}
-
-func (s Snapshot) display() display { return display{ref: s.Ref, secrets: s.Secrets} }
-
 // Asked lists what a patch names, for when there is no object to compare it with.
 func Asked(ref object.Ref, body map[string]any, secrets *object.Redactor) []Change {
-	return display{ref: ref, secrets: secrets}.changes(nil, body, fields.Shape{})
+	return Snapshot{Ref: ref, Secrets: secrets}.changesBetween(nil, body, fields.Shape{})
 }
 
-// changes lists values, whole list entries that come or go, and lists whose order changes.
-func (d display) changes(before, after map[string]any, shape fields.Shape) []Change {
+// changesBetween lists values, whole list entries that come or go, and lists whose order changes.
+func (s Snapshot) changesBetween(before, after map[string]any, shape fields.Shape) []Change {
 	// The list is complete even with a duplicate key.
 	differences, _ := fields.Diff(before, after, shape, nil)
 	var changes []Change
@@ -54,7 +45,7 @@ func (d display) changes(before, after map[string]any, shape fields.Shape) []Cha
 		case f.Form == fields.List && fields.Reordered(f.Before.Entries(), f.After.Entries()):
 			changes = append(changes, Change{Path: f.Path.String(), From: order(f.Before), To: order(f.After)})
 		case f.IsValue() || f.Path.IsEntry() || fields.IsEmpty(from.Find(f.Path).Value) && fields.IsEmpty(to.Find(f.Path).Value):
-			changes, whole = append(changes, d.changeAt(f.Path, from, to)), f.Path
+			changes, whole = append(changes, s.changeAt(f.Path, from, to)), f.Path
 		}
 	}
 	return changes
@@ -68,16 +59,16 @@ func order(list fields.Cell) fields.Cell {
 	return fields.Holding(entries)
 }
 
-func (d display) changeAt(path fields.Path, before, after *fields.Finder) Change {
-	return Change{Path: path.String(), From: d.masked(path, before.Find(path)), To: d.masked(path, after.Find(path))}
+func (s Snapshot) changeAt(path fields.Path, before, after *fields.Finder) Change {
+	return Change{Path: path.String(), From: s.masked(path, before.Find(path)), To: s.masked(path, after.Find(path))}
 }
 
-func (d display) masks() bool { return d.secrets != nil && d.ref.IsSecret() }
+func (s Snapshot) masks() bool { return s.Secrets != nil && s.Ref.IsSecret() }
 
-func (d display) masked(path fields.Path, cell fields.Cell) fields.Cell {
+func (s Snapshot) masked(path fields.Path, cell fields.Cell) fields.Cell {
 	sensitive := path.Within(fields.At("data")) || path.Within(fields.At("stringData")) || lastApplied().Within(path) ||
 		path.Parent() == lastApplied().Parent() && mayHoldCopy(cell.Value)
-	if d.masks() && sensitive && !fields.IsEmpty(cell.Value) {
+	if s.masks() && sensitive && !fields.IsEmpty(cell.Value) {
 		return fields.Holding(object.Mask)
 	}
 	return cell
@@ -97,9 +88,8 @@ func (p Plan) Versions(step *Step) (before, after map[string]any) {
 	if fields.Equal(step.Before, step.After) {
 		return nil, nil
 	}
-	d := p.display()
-	before, after = d.asObject(step.Before), d.asObject(step.After)
-	if !d.masks() {
+	before, after = p.withoutBookkeeping(step.Before), p.withoutBookkeeping(step.After)
+	if !p.masks() {
 		return before, after
 	}
 	paths := map[fields.Path]bool{lastApplied(): true}
@@ -138,12 +128,9 @@ func maskPair(before, after map[string]any, path fields.Path, inside string) {
 	}
 }
 
-func (d display) asObject(content map[string]any) map[string]any {
-	shown := unstructured.Unstructured{Object: runtime.DeepCopyJSON(content)}
-	shown.SetAPIVersion(d.ref.APIVersion)
-	shown.SetKind(d.ref.Kind)
-	shown.SetNamespace(d.ref.Namespace)
-	shown.SetName(d.ref.Name)
+// withoutBookkeeping returns content as an object, without the empty map of annotations that a record keeps alive.
+func (s Snapshot) withoutBookkeeping(content map[string]any) map[string]any {
+	shown := s.asObject(content)
 	if len(shown.GetAnnotations()) == 0 {
 		shown.SetAnnotations(nil)
 	}

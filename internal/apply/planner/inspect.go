@@ -12,6 +12,7 @@ import (
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/expand"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -111,12 +112,88 @@ func (p *Patch) showsIn(content map[string]any) bool {
 	return kinds.Resembles(fields.Plain(p.Body), content)
 }
 
+// PatchedField is one field that a patch names: as it was, as the patch left it, and as it is. A Secret's values are masked.
+type PatchedField struct {
+	Path                  string
+	Earlier, Wanted, Live fields.Cell
+	// EarlierUnknown and WantedUnknown are set where the record does not have the value.
+	EarlierUnknown, WantedUnknown bool
+	// Managers own the field now.
+	Managers []string
+}
+
+// PatchedFields lists the fields of a step of an Inspection. Of a map or list entry that the patch removed, it gives the whole.
+func (p Plan) PatchedFields(step *Step) []PatchedField {
+	if step.Record == nil {
+		return nil
+	}
+	var listed []PatchedField
+	var last fields.Path
+	for _, f := range step.Record.Fields {
+		isWhole := f.Form == fields.Leaf || f.Intent == undo.Remove || f.IsValue()
+		switch {
+		case !f.Asked() || !isWhole || f.Path.IsKey() || last != "" && f.Path.Within(last):
+		case f.Text != nil && len(f.Text.Parts()) > 0:
+			listed = append(listed, p.patchedParts(f)...)
+		default:
+			listed, last = append(listed, p.patchedField(step.Record, f)), f.Path
+		}
+	}
+	return listed
+}
+
+// patchedParts lists the places that a patch has edited inside a string. Once the edit no longer holds, the live value is the whole string.
+func (p Plan) patchedParts(f undo.Field) []PatchedField {
+	var listed []PatchedField
+	holds := f.HoldsIn(p.Before.Content)
+	for _, part := range f.Text.Parts() {
+		live := part.After
+		if !holds {
+			live = fields.ValueAt(p.Before.Content, f.Path)
+		}
+		listed = append(listed, PatchedField{
+			Path:    f.Path.String() + " " + part.Path,
+			Earlier: p.masked(f.Path, part.Before), Wanted: p.masked(f.Path, part.After), Live: p.masked(f.Path, live),
+			Managers: p.Before.Owners[f.Path].Managers(),
+		})
+	}
+	return listed
+}
+
+func (p Plan) patchedField(record *undo.Record, f undo.Field) PatchedField {
+	live := fields.ValueAt(p.Before.Content, f.Path)
+	earlier, known := record.ValueBefore(f.Path)
+	if f.Text != nil && live.Present {
+		earlier, f.After = textsAround(f.Text, live)
+		known = true
+	}
+	shown := func(cell fields.Cell) fields.Cell {
+		switch {
+		case cell.Sum == "":
+		case cell.Equal(live):
+			cell = live
+		case p.masks():
+			// A hash would let a reader test guesses.
+			return fields.Holding(object.Mask)
+		}
+		return p.masked(f.Path, cell)
+	}
+	return PatchedField{
+		Path: f.Path.String(), Earlier: shown(earlier), Wanted: shown(f.After), Live: shown(live),
+		EarlierUnknown: f.Unknown || !known && earlier.Sum == "", WantedUnknown: record.ValuesMissing && f.Intent != undo.Remove || record.Lost,
+		Managers: p.Before.Owners.Within(f.Path).Managers(),
+	}
+}
+
 // Verify returns an error if a later read of the object no longer has what one of the patches asked for.
 func (p Plan) Verify(live *unstructured.Unstructured) error {
 	content := undo.ContentOf(live)
 	for _, step := range p.Steps {
-		if err := step.Direct.verify(live, step.Identity.Name); err != nil && !step.patch.isOnce() {
-			return err
+		if step.Direct != nil && isForStatus(step.patch) && !step.patch.isOnce() {
+			lost := pathsWhere(step.Direct.record.Fields, func(f *undo.Field) bool { return f.Asked() && !f.HoldsIn(live.Object) })
+			if len(lost) > 0 {
+				return problem.New(problem.Failed, "the patch %s was overwritten: %s", step.Identity.Name, lost[0])
+			}
 		}
 		if step.Record != nil && step.Record.Lost && step.patch != nil && !step.patch.showsIn(content) {
 			return problem.New(problem.Failed, "the patch %s was overwritten, and its undo record is gone, as happens under kubectl replace or rollout undo", step.Identity.Name)

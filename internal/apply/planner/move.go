@@ -92,18 +92,14 @@ func (d *draft) moveRecords(successors succession) {
 	if len(moved) == 0 {
 		return
 	}
-	rename := func(group fields.Group) fields.Group {
-		var renamed fields.Group
-		for _, owner := range group {
-			if successor, ok := successors[owner.Manager]; ok && owner.Applies() {
-				owner.Manager = successor.Manager
-			}
-			renamed = renamed.With(owner)
+	rename := func(owner fields.Owner) fields.Owner {
+		if successor, ok := successors[owner.Manager]; ok && owner.Applies() {
+			owner.Manager = successor.Manager
 		}
-		return renamed
+		return owner
 	}
 	next := state
-	next.Owners, next.Records = renameOwners(state.Owners, rename), nil
+	next.Owners, next.Records = state.Owners.Map(rename), nil
 	for _, record := range state.Records {
 		updated := *record
 		if successor, ok := successors[record.Manager]; ok {
@@ -114,20 +110,12 @@ func (d *draft) moveRecords(successors succession) {
 			updated.Source = object.Source{}
 		}
 		// A later patch that took a field from the old manager has to give it back to the new one.
-		updated.Parents, updated.Fields = renameOwners(record.Parents, rename), slices.Clone(record.Fields)
+		updated.Parents, updated.Fields = record.Parents.Map(rename), slices.Clone(record.Fields)
 		for i, f := range updated.Fields {
-			updated.Fields[i].Owners, updated.Fields[i].Shared = rename(f.Owners), rename(f.Shared)
+			updated.Fields[i].Owners, updated.Fields[i].Shared = f.Owners.Map(rename), f.Shared.Map(rename)
 		}
 		next = next.With(updated.Manager, &updated)
 	}
 	d.formerManagers = moved
 	d.setRecords(next)
-}
-
-func renameOwners(owners fields.Owners, rename func(fields.Group) fields.Group) fields.Owners {
-	renamed := fields.Owners{}
-	for path, group := range owners {
-		renamed[path] = rename(group)
-	}
-	return renamed
 }

@@ -17,7 +17,7 @@ import (
 // a finalizer from an object which is being deleted.
 
 // isOnce reports whether the patch says that all its fields are requests.
-func (p *Patch) isOnce() bool { return p != nil && p.Settings.Once != nil && *p.Settings.Once }
+func (p *Patch) isOnce() bool { return p.Settings.Once != nil && *p.Settings.Once }
 
 // removesFinalizers goes by the patch's text, so that it also knows the rerun which finds them gone.
 func (p *Patch) removesFinalizers() bool {
@@ -71,10 +71,7 @@ func noteOneShots(step *Step, t *trial) {
 	switch {
 	case len(step.OneShots) == 0 || t.patch.isOnce():
 	case !t.isAllOneShot():
-		var paths []fields.Path
-		for _, f := range step.OneShots {
-			paths = append(paths, f.Path)
-		}
+		paths := pathsWhere(step.OneShots, (*undo.Field).Asked)
 		step.Notes = append(step.Notes, "asks once for "+listPaths(paths)+", which its controller takes away, so that has no undo")
 	case removesFinalizerByIndex(t.patch) && len(finalizersIn(t.next.Content)) > 0:
 		step.Warnings = append(step.Warnings, "is being deleted, so this change keeps no record, and a rerun would remove another finalizer; "+

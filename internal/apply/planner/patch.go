@@ -77,17 +77,18 @@ func (d *draft) apply(step *Step) error {
 
 // judge gives a step all that is to be said about its trial, and returns any reason to refuse it.
 func judge(step *Step, t *trial) error {
-	conflicts := findConflicts(t)
-	step.Conflicts = conflicts.fields
+	conflicts, losers := findConflicts(t)
+	step.Conflicts = conflicts
 	// Other faults, and their remedies, would mislead while the patch may not act at all.
 	if err := checkIdentity(t); err != nil {
 		return err
 	}
 	step.mayAct = true
-	step.Notes = slices.Concat(step.Notes, editNotes(t), consequenceNotes(t))
-	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(t), t.review().NearMatches(), editWarnings(t), exportWarnings(t))
-	step.Consequences = slices.Concat(overwriteWarnings(t), conflicts.warnings(t), sharedManagerWarnings(t))
-	return errors.Join(t.review().CheckVersion("the object", t.Live.GetResourceVersion()), checkLosses(t), checkMangling(t), conflicts.check(t))
+	editNotes, editWarnings := editRemarks(t)
+	step.Notes = slices.Concat(step.Notes, editNotes, consequenceNotes(t))
+	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(t), t.review().NearMatches(), editWarnings, exportWarnings(t))
+	step.Consequences = slices.Concat(overwriteWarnings(t), loserWarnings(t, losers), sharedManagerWarnings(t))
+	return errors.Join(t.review().CheckVersion("the object", t.Live.GetResourceVersion()), checkLosses(t), checkMangling(t), checkConflicts(t, conflicts))
 }
 
 // relabel is for a patch that is in place. Only its record may need a write, for a new set, reason or source.

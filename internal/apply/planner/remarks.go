@@ -42,38 +42,30 @@ func fieldsGivenUp(t *trial) (restored, unknown []fields.Path) {
 	return restored, unknown
 }
 
-// editNotes says what becomes of the fields that were edited out of a patch.
-func editNotes(t *trial) []string {
+// editRemarks says what becomes of the fields that were edited out of a patch.
+func editRemarks(t *trial) (notes, warnings []string) {
 	if t.earlier == nil {
-		return nil
+		return nil, nil
 	}
-	var notes []string
 	if t.dropsEarlierValues() {
 		notes = append(notes, "takes the earlier values out of the undo record, so a revert cannot restore them")
 	}
-	if restored, _ := fieldsGivenUp(t); len(restored) > 0 {
-		notes = append(notes, "restores what the patch no longer sets: "+listPaths(restored))
-	}
-	for _, kept := range t.unpatched.Kept {
-		if t.record.Field(kept.Path) == nil {
-			notes = append(notes, keptNote(t.display(), kept))
-		}
-	}
-	return notes
-}
-
-func editWarnings(t *trial) []string {
-	if t.earlier == nil {
-		return nil
-	}
-	var warnings []string
 	if t.earlier.Lost {
 		warnings = append(warnings, "the patch's undo record was lost, so the values from before it are unknown")
 	}
-	if _, unknown := fieldsGivenUp(t); len(unknown) > 0 {
+	restored, unknown := fieldsGivenUp(t)
+	if len(restored) > 0 {
+		notes = append(notes, "restores what the patch no longer sets: "+listPaths(restored))
+	}
+	if len(unknown) > 0 {
 		warnings = append(warnings, "the patch no longer sets these fields, but their earlier values are unknown, so they stay: "+listPaths(unknown))
 	}
-	return warnings
+	for _, kept := range t.unpatched.Kept {
+		if t.record.Field(kept.Path) == nil {
+			notes = append(notes, keptNote(t.Snapshot, kept))
+		}
+	}
+	return notes, warnings
 }
 
 // overwriteWarnings names the values that somebody has put in the patch's fields since it was applied, and that it now replaces.
@@ -84,7 +76,6 @@ func overwriteWarnings(t *trial) []string {
 	var warnings []string
 	current, next := fields.NewFinder(t.current.Content), fields.NewFinder(t.next.Content)
 	for _, drift := range t.current.Drifted(t.earlier) {
-		change := t.display().changeAt(drift.Path, current, next)
 		theirs := current.Find(drift.Path)
 		if !theirs.Present || theirs.Equal(next.Find(drift.Path)) {
 			continue
@@ -93,7 +84,7 @@ func overwriteWarnings(t *trial) []string {
 		if len(drift.Managers) > 0 {
 			writer = listWriters(t.current, drift.Managers)
 		}
-		warnings = append(warnings, fmt.Sprintf("overwrites %s, which %s has set to %s since the patch was applied", drift.Path, writer, show(change.From)))
+		warnings = append(warnings, fmt.Sprintf("overwrites %s, which %s has set to %s since the patch was applied", drift.Path, writer, show(t.masked(drift.Path, theirs))))
 	}
 	return warnings
 }
@@ -133,15 +124,15 @@ func mutationNotes(t *trial, record *undo.Record) []string {
 			continue
 		}
 		if given := asked.Find(f.Path); given.Present && !kinds.Resembles(fields.Plain(given.Value), f.After.Value) {
-			notes = append(notes, mutationNote(t.display(), f.Path, given, f.After))
+			notes = append(notes, mutationNote(t.Snapshot, f.Path, given, f.After))
 		}
 	}
 	return notes
 }
 
-func mutationNote(d display, path fields.Path, given, stored fields.Cell) string {
+func mutationNote(s Snapshot, path fields.Path, given, stored fields.Cell) string {
 	return fmt.Sprintf("the server stores %s as %s, not %s: an admission webhook or a default changes it",
-		path, show(d.masked(path, stored)), show(d.masked(path, given)))
+		path, show(s.masked(path, stored)), show(s.masked(path, given)))
 }
 
 func exportWarnings(t *trial) []string {
@@ -156,13 +147,13 @@ func exportWarnings(t *trial) []string {
 const keptValue = 4096
 
 // keptNote names a field that a revert does not restore, says why, and gives its value from before the patch.
-func keptNote(d display, kept undo.KeptField) string {
-	who, before := "somebody", "; before the patch it was "+showUpTo(d.masked(kept.Path, kept.Before), keptValue)
+func keptNote(s Snapshot, kept undo.KeptField) string {
+	who, before := "somebody", "; before the patch it was "+showUpTo(s.masked(kept.Path, kept.Before), keptValue)
 	if len(kept.Managers) > 0 {
 		who = listManagers(kept.Managers)
 	}
 	if len(kept.Parts) > 0 {
-		before = partsBefore(d, kept)
+		before = partsBefore(s, kept)
 	}
 	switch {
 	case kept.Why == undo.NeededByPatch:

@@ -66,7 +66,7 @@ func (d *draft) add(step *Step) *Step {
 // advance makes a step lead to the next state of the object, by the given write.
 func (d *draft) advance(step *Step, next undo.State, shape fields.Shape, w Write) {
 	step.Changed, step.Before, step.After = true, d.After.Content, next.Content
-	step.Changes = d.display().changes(step.Before, step.After, shape)
+	step.Changes = d.changesBetween(step.Before, step.After, shape)
 	d.After, d.Write = next, w
 }
 
@@ -89,6 +89,17 @@ func (d *draft) confirm() {
 	}
 }
 
-func where[T any](list []T, keep func(T) bool) []T {
+func where[List ~[]T, T any](list List, keep func(T) bool) List {
 	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+}
+
+// pathsWhere lists the paths of the fields that pass a test.
+func pathsWhere(all undo.Fields, keep func(*undo.Field) bool) []fields.Path {
+	var paths []fields.Path
+	for i := range all {
+		if keep(&all[i]) {
+			paths = append(paths, all[i].Path)
+		}
+	}
+	return paths
 }

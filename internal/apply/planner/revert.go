@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/problem"
 )
@@ -24,16 +26,16 @@ func (d *draft) revertAll(request Request, successors succession) {
 		return
 	}
 	start := *d
-	revertEach := func(revert reverter) {
+	revertEach := func(method dryRunMethod) {
 		*d = start
 		for _, step := range slices.Backward(steps) {
-			d.revert(d.add(new(*step)), revert, request)
+			d.revert(d.add(new(*step)), request, method)
 		}
 		slices.Reverse(d.Steps)
 	}
 	// One dry run serves for any number of patches. Only if the server refuses it does each need its own.
 	if len(steps) > 1 {
-		if revertEach(revertUntried); !d.Changes() {
+		if revertEach(notAtAll); !d.Changes() {
 			return
 		}
 		var err error
@@ -41,37 +43,31 @@ func (d *draft) revertAll(request Request, successors succession) {
 			return
 		}
 	}
-	revertEach(revertValidly)
+	revertEach(byContent)
 }
 
-// A reverter takes one patch off an object, and says how to write that.
-type reverter func(Server, undo.State, *undo.Record, undo.RevertOptions) (undo.Reverted, Write)
-
-func revertUntried(_ Server, state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, Write) {
-	reverted := state.Revert(record, options)
-	return reverted, Write{Content: reverted.Content}
-}
-
-func (d *draft) revert(step *Step, revert reverter, request Request) {
+func (d *draft) revert(step *Step, request Request, method dryRunMethod) {
 	manager := step.Identity.Manager
 	step.Reverts = true
 	step.Err = cmp.Or(step.Err, d.damage(manager), d.Unreadable[manager], checkRevertible(d.Plan, step), checkVersion(d.Plan, step))
 	if step.Err != nil {
 		return
 	}
-	reverted, w := undo.Reverted{State: d.After}, d.Write
+	reverted := undo.Reverted{State: d.After}
+	var answer *unstructured.Unstructured
 	options := undo.RevertOptions{KeepValues: request.KeepValues, Overwrite: request.Overwrite, DryRun: contentDryRun(d.server)}
 	switch record := d.After.Recover(manager, d.Ref.APIVersion); {
 	case record == nil && d.After.Copy(manager) != nil && !request.KeepValues:
 		reverted.State = d.After.RevertCopy(manager, d.Ref.APIVersion)
-		w = Write{Content: reverted.Content}
 	case record == nil:
+		answer = d.Write.Answer
 	case !request.KeepValues && len(record.Irreversible()) > 0:
 		reverted = d.After.RevertKnown(record, options)
-		w = Write{Content: reverted.Content}
 		step.Shortfall = problem.New(problem.Failed, "cannot restore %s: %s; %s", listPaths(record.Irreversible()), whyUnknown(record), offerKeepValues+flagOfRevert(step))
+	case method == notAtAll:
+		reverted = d.After.Revert(record, options)
 	default:
-		reverted, w = revert(d.server, d.After, record, options)
+		reverted, answer = revertValidly(d.server, d.After, record, options)
 	}
 	if step.Shortfall == nil && !request.KeepValues {
 		step.Shortfall = checkStaleCopy(d.After.Copy(manager), reverted.Content)
@@ -83,17 +79,18 @@ func (d *draft) revert(step *Step, revert reverter, request Request) {
 	if !request.KeepValues {
 		step.Shortfall = cmp.Or(d.directShortfall(step), step.Shortfall)
 	}
-	d.advanceReverted(step, reverted, w)
+	d.advanceReverted(step, reverted, answer)
 }
 
 // revertValidly leaves a map as it is where the server refuses one that is half undone, such as Recreate with rollingUpdate.
-func revertValidly(server Server, state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, Write) {
+// It also returns the answer to its last dry run, if that has passed.
+func revertValidly(server Server, state undo.State, record *undo.Record, options undo.RevertOptions) (undo.Reverted, *unstructured.Unstructured) {
 	for {
 		reverted := state.Revert(record, options)
 		if reverted.SameAs(state) {
-			return reverted, Write{Content: reverted.Content}
+			return reverted, nil
 		}
-		result, err := server.DryRunContent(reverted.Content)
+		answer, err := server.DryRunContent(reverted.Content)
 		status, _ := refusalIn(err)
 		known := len(options.KeepWhole)
 		for _, cause := range causesOf(status) {
@@ -104,18 +101,18 @@ func revertValidly(server Server, state undo.State, record *undo.Record, options
 		}
 		// Any other refusal comes again, and is reported, when the whole plan is confirmed.
 		if len(options.KeepWhole) == known {
-			return reverted, Write{Content: reverted.Content, Answer: result}
+			return reverted, answer
 		}
 	}
 }
 
 // advanceReverted is advance for a revert or a rollback, which may find nothing to do.
-func (d *draft) advanceReverted(step *Step, reverted undo.Reverted, w Write) {
+func (d *draft) advanceReverted(step *Step, reverted undo.Reverted, answer *unstructured.Unstructured) {
 	for _, kept := range reverted.Kept {
-		step.Notes = append(step.Notes, keptNote(d.display(), kept))
+		step.Notes = append(step.Notes, keptNote(d.Snapshot, kept))
 	}
 	if !reverted.SameAs(d.After) {
-		d.advance(step, reverted.State, undo.ShapeOf(d.After, reverted.State), w)
+		d.advance(step, reverted.State, undo.ShapeOf(d.After, reverted.State), Write{Content: reverted.Content, Answer: answer})
 	}
 }
 
@@ -181,8 +178,7 @@ func (r Rollback) Plan(server Server, snapshot Snapshot) Plan {
 	case d.Live.GetUID() != r.Written.Live.GetUID():
 		d.Err = problem.New(problem.Failed, "was deleted and created again")
 	case r.Landed || d.Before.ShowsWrite(r.Written.Before, r.Written.After):
-		reverted := d.Before.RollBack(r.Written.Before, r.Written.After, contentDryRun(server))
-		d.advanceReverted(step, reverted, Write{Content: reverted.Content})
+		d.advanceReverted(step, d.Before.RollBack(r.Written.Before, r.Written.After, contentDryRun(server)), nil)
 		d.confirm()
 	}
 	return d.Plan

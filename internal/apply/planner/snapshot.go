@@ -2,6 +2,7 @@ package planner
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"kpatch.io/kpatch/internal/apply/undo"
@@ -47,6 +48,16 @@ func NewSnapshot(live *unstructured.Unstructured, secrets *object.Redactor) (Sna
 		err = problem.New(problem.Failed, "%w", err)
 	}
 	return Snapshot{Ref: object.RefOf(live), Live: live, Before: before, Secrets: secrets}, err
+}
+
+// asObject returns a copy of some content, with the object's kind and name.
+func (s Snapshot) asObject(content map[string]any) *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(content)}
+	obj.SetAPIVersion(s.Ref.APIVersion)
+	obj.SetKind(s.Ref.Kind)
+	obj.SetNamespace(s.Ref.Namespace)
+	obj.SetName(s.Ref.Name)
+	return obj
 }
 
 // damage says why a manager's record cannot be read, or is nil.

@@ -44,7 +44,7 @@ func manglingOf(t *trial, f *undo.Field, sent *fields.Finder) string {
 	case dropped:
 		return "the server drops " + cmp.Or(strings.TrimPrefix(part, "."), "this field") + why
 	case !f.Changed() && !isZero(given) && !isRespelling(given, f.After.Value):
-		return "the server ignores this value, and keeps " + show(t.display().masked(f.Path, f.After)) + why
+		return "the server ignores this value, and keeps " + show(t.masked(f.Path, f.After)) + why
 	}
 	return ""
 }
@@ -118,7 +118,7 @@ func checkFutile(t *trial) error {
 		case given == "" && !stored.Present && keepsItsSource(t, path):
 			refuse(path, "the server drops an empty value, so the variable would still be read from its valueFrom; add valueFrom: null to the entry")
 		case isEmptyList(given) && len(stored.Entries()) > 0 && stored.Equal(fields.ValueAt(t.current.Content, path)):
-			refuse(path, "the server ignores an empty list here, and keeps "+show(t.display().masked(path, stored))+"; give the entries that it is to have")
+			refuse(path, "the server ignores an empty list here, and keeps "+show(t.masked(path, stored))+"; give the entries that it is to have")
 		}
 	}
 	return errors.Join(errs...)

@@ -83,12 +83,12 @@ func listUpTo(items []string) string {
 }
 
 // partsBefore says what the parts of an edited string were before the patch.
-func partsBefore(d display, kept undo.KeptField) string {
+func partsBefore(s Snapshot, kept undo.KeptField) string {
 	var parts []string
 	for _, part := range kept.Parts[:min(len(kept.Parts), listedPaths+1)] {
 		was := "was not there"
 		if part.Before.Present {
-			was = "was " + showUpTo(d.masked(kept.Path, part.Before), keptValue)
+			was = "was " + showUpTo(s.masked(kept.Path, part.Before), keptValue)
 		}
 		if part.Path == "" {
 			return "; it can no longer be read as the patch did"

@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kpatch.io/kpatch/internal/apply/undo"
@@ -56,7 +55,7 @@ type trial struct {
 	oneShots []undo.Field
 }
 
-// dryRunMethod says how the server may be asked to try a patch.
+// dryRunMethod says how the server may be asked to try a patch, or its revert.
 type dryRunMethod int
 
 const (
@@ -64,7 +63,7 @@ const (
 	byContent dryRunMethod = iota
 	// byApply sends a server-side apply where that means the same, which saves the schema and the second write.
 	byApply
-	// notAtAll is for a Job that is replaced, which the server would refuse to change.
+	// notAtAll is for a Job that is replaced, which the server would refuse to change, and for reverts that are tried together.
 	notAtAll
 )
 
@@ -166,11 +165,7 @@ func (t *trial) rewind() {
 func (t *trial) dryRunApply() (usable bool, err error) {
 	held := t.current.Owners.HeldBy(t.header.Owner())
 	if t.earlier != nil {
-		for _, f := range t.earlier.Fields {
-			if f.Asked() {
-				held = append(held, f.Path)
-			}
-		}
+		held = append(held, pathsWhere(t.earlier.Fields, (*undo.Field).Asked)...)
 	}
 	config := configuration(t)
 	// The note stands in for the record. Without it, the dry run would prune the earlier record, and with it the annotations that nobody owns.
@@ -208,10 +203,7 @@ func (t *trial) isApplied() bool { return t.appliedOwners != nil }
 
 // configuration returns the patch as server-side apply takes it. The uid keeps it from creating the object.
 func configuration(t *trial) *unstructured.Unstructured {
-	config := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.asked)}
-	config.SetGroupVersionKind(t.Live.GroupVersionKind())
-	config.SetNamespace(t.Ref.Namespace)
-	config.SetName(t.Ref.Name)
+	config := t.asObject(t.asked)
 	config.SetUID(t.Live.GetUID())
 	return config
 }
