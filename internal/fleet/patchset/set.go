@@ -59,8 +59,11 @@ func (s *Set) Others(ctx context.Context, known func(object.Ref) bool, reverts b
 
 func (s *Set) readAll(ctx context.Context, listings []listing) []Listed {
 	listed, reads := make([]Listed, len(listings)), map[int]*cluster.Read{}
+	// A kind that is no longer served costs a request each time it is looked up.
+	var resources cluster.Memo[schema.GroupVersionKind, cluster.Resource]
 	for i, l := range listings {
-		resource, err := resolve(ctx, s.store.client, schema.FromAPIVersionAndKind(l.ref.APIVersion, l.ref.Kind))
+		kind := schema.FromAPIVersionAndKind(l.ref.APIVersion, l.ref.Kind)
+		resource, err := resources.Get(kind, func() (cluster.Resource, error) { return resolve(ctx, s.store.client, kind) })
 		listed[i] = Listed{Ref: l.ref, Resource: resource}
 		if err == nil {
 			listed[i].Ref = resource.Ref(l.ref.Namespace, l.ref.Name)
