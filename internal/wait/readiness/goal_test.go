@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

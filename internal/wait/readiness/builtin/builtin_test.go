@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness"
 	"kpatch.io/kpatch/internal/wait/readiness/builtin"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness"
 	"kpatch.io/kpatch/internal/wait/readiness/builtin"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness"
 	"kpatch.io/kpatch/internal/wait/readiness/builtin"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
 )
 
 func TestPatchChangesProbes(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/builtin"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
 )
 
 func TestDeploymentRule(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"kpatch.io/kpatch/internal/kinds/view"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

@@ -3,7 +3,7 @@ package custom
 import (
 	"testing"
 
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

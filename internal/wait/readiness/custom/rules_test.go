@@ -7,8 +7,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"kpatch.io/kpatch/internal/problem"
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
+	"kpatch.io/kpatch/internal/testing/sample"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 

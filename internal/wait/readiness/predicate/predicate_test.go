@@ -10,7 +10,7 @@ import (
 
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/problem"
-	"kpatch.io/kpatch/internal/wait/readiness/sample"
+	"kpatch.io/kpatch/internal/testing/sample"
 )
 
 const predicateTarget = `
