@@ -84,8 +84,9 @@ func (g Goal) combine(s verdict.Subject, own verdict.Verdict) verdict.Verdict {
 }
 
 func (g Goal) judgeConditions(s verdict.Subject, own verdict.Verdict) verdict.Verdict {
-	adds := s.Applying && builtin.KeepsPods(s.GroupKind()) && !g.asksForFailure()
-	if adds && own.State == verdict.Progressing {
+	// After a write, a workload's conditions may hold on its old pods, so they come on top of its own rule and do not replace it.
+	keepsOwnRule := s.Applying && builtin.KeepsPods(s.GroupKind()) && !g.asksForFailure()
+	if keepsOwnRule && own.State == verdict.Progressing {
 		return own
 	}
 	var met []string
@@ -99,7 +100,7 @@ func (g Goal) judgeConditions(s verdict.Subject, own verdict.Verdict) verdict.Ve
 		}
 		met = append(met, describePredicate(s, "--for", i, p, ""))
 	}
-	if adds {
+	if keepsOwnRule {
 		return own
 	}
 	v := verdict.Readyf("met %s", strings.Join(met, " and "))

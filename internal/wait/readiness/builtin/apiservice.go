@@ -3,7 +3,6 @@ package builtin
 import (
 	"time"
 
-	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -14,7 +13,7 @@ func judgeAPIService(s verdict.Subject) verdict.Verdict {
 	c := s.Status().Condition("Available")
 	switch {
 	case !c.IsTrue():
-		return verdict.Progressingf("%s", view.Join(": ", "not available yet", c.Cause()))
+		return verdict.Progressingf("not available yet").Because(c.Cause())
 	case s.Changed("spec") && s.Inherited(c):
 		return s.Settle(availabilityCheck, "waiting for the changed service to be probed", verdict.Readyf("available"))
 	}

@@ -48,7 +48,7 @@ func judgeScaling(able, active view.Condition) verdict.Verdict {
 	case active.IsFalse() && (active.Reason == "InvalidSelector" || active.Reason == "AmbiguousSelector"):
 		return blockedBy(verdict.Progressingf("cannot scale"), active)
 	case !able.IsTrue():
-		return verdict.Progressingf("%s", view.Join(": ", "not able to scale yet", able.Cause()))
+		return verdict.Progressingf("not able to scale yet").Because(able.Cause())
 	case active.IsFalse() && active.Reason != "ScalingDisabled":
 		// New pods have no metrics for a while.
 		return verdict.Readyf("able to scale").WithNote("%s", active.Cause())

@@ -88,8 +88,8 @@ func judgeGrowingClaim(s verdict.Subject, requested, growing string) verdict.Ver
 }
 
 func isMounted(s verdict.Subject) bool {
-	return slices.ContainsFunc(livePods(s), func(pod view.Map) bool {
-		return !hasFinished(pod) && slices.ContainsFunc(pod.Children("spec", "volumes"), func(volume view.Map) bool {
+	return slices.ContainsFunc(activePods(s), func(pod view.Map) bool {
+		return slices.ContainsFunc(pod.Children("spec", "volumes"), func(volume view.Map) bool {
 			ephemeral := volume.Has("ephemeral") && pod.Text("metadata", "name")+"-"+volume.Text("name") == s.Object.GetName()
 			return ephemeral || volume.Text("persistentVolumeClaim", "claimName") == s.Object.GetName()
 		})

@@ -6,31 +6,21 @@ import (
 )
 
 func judgeDaemonSet(s verdict.Subject) verdict.Verdict {
-	status := s.Status()
-	r := daemonRollout(s)
+	r := rolloutOf(s)
 	v := r.verdict()
-	if updatesOnDelete(s) {
-		v = r.onDeleteVerdict()
-	}
 	if r.wanted == 0 {
 		v = v.WithNote("no node matches the DaemonSet, so it runs no pods")
 	}
-	if misplaced := status.Count("numberMisscheduled"); misplaced > 0 {
+	if misplaced := s.Status().Count("numberMisscheduled"); misplaced > 0 {
 		v = v.WithNote("%s on nodes that no longer match", view.Counted(misplaced, "pod"))
 	}
 	return v
 }
 
-func daemonRollout(s verdict.Subject) rollout {
-	status := s.Status()
-	wanted := status.Count("desiredNumberScheduled")
-	return rollout{"pods", wanted, wanted, status.Count("updatedNumberScheduled"), status.Count("numberAvailable")}
-}
-
 // ofTemplateGeneration tells revisions apart by the template's generation, which needs no access to ControllerRevisions.
 func ofTemplateGeneration(s verdict.Subject) func(view.Map) bool {
 	generation := view.Of(s.Object).Text("metadata", "annotations", "deprecated.daemonset.template.generation")
-	r := daemonRollout(s)
+	r := rolloutOf(s)
 	return func(pod view.Map) bool {
 		// A pod that a rollback has spared keeps its old label, and is up to date all the same.
 		return r.updated == r.wanted && r.wanted > 0 || generation != "" && pod.Text("metadata", "labels", "pod-template-generation") == generation

@@ -14,7 +14,7 @@ import (
 )
 
 func judgeDeployment(s verdict.Subject) verdict.Verdict {
-	v, paused := replicaRollout(s).verdict(), s.Spec().Flag("paused")
+	v, paused := rolloutOf(s).verdict(), s.Spec().Flag("paused")
 	progress := s.Status().Condition("Progressing")
 	switch {
 	case v.State == verdict.Ready && paused:
@@ -76,9 +76,9 @@ func deploymentNeeds(s verdict.Subject) verdict.Needs {
 		needs.PodsOf = string(current.GetUID())
 	case s.Related.ReplicaSets.Known:
 		needs.PodsOf = key
-	case !isStale && replicaRollout(s).isComplete():
+	case !isStale && rolloutOf(s).isComplete():
 		needs.PodsOf = key
-		needs.ReplicaSets = s.Related.Pods.Known && int64(len(slices.DeleteFunc(livePods(s), hasFinished))) != wantedReplicas(s)
+		needs.ReplicaSets = s.Related.Pods.Known && int64(len(s.Related.Pods.Where(IsActive))) != wantedReplicas(s)
 	}
 	return needs
 }

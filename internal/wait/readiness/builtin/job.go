@@ -41,7 +41,7 @@ func jobOutcome(s verdict.Subject) (verdict.Verdict, bool) {
 	status := s.Status()
 	for _, conditionType := range []string{"Failed", "FailureTarget"} {
 		if c := status.Condition(conditionType); c.IsTrue() {
-			return verdict.Failedf("%s", view.Join(": ", "the Job failed", c.Cause())), true
+			return verdict.Failedf("the Job failed").Because(c.Cause()), true
 		}
 	}
 	v := jobProgress(s, "complete")
@@ -95,10 +95,8 @@ func jobProblems(s verdict.Subject) []verdict.PodProblem {
 		problems = append(problems, taskProblems(pod)...)
 	}
 	// Under restartPolicy OnFailure the controller deletes the pod whose crashes have used up the retries.
-	for _, pod := range s.Related.Pods.Items {
-		if pod := view.Of(pod); isTerminating(pod) {
-			problems = append(problems, slices.DeleteFunc(taskProblems(pod), func(p verdict.PodProblem) bool { return p.Restarts == 0 })...)
-		}
+	for _, pod := range s.Related.Pods.Where(isTerminating) {
+		problems = append(problems, slices.DeleteFunc(taskProblems(pod), func(p verdict.PodProblem) bool { return p.Restarts == 0 })...)
 	}
 	return problems
 }
@@ -107,7 +105,7 @@ func jobProblems(s verdict.Subject) []verdict.PodProblem {
 func taskProblems(pod view.Map) []verdict.PodProblem {
 	problems := podProblems(pod)
 	for i, p := range problems {
-		if p.Cause == verdict.CauseCrash || hasFinished(pod) || isTerminating(pod) {
+		if p.Cause == verdict.CauseCrash || !IsActive(pod) {
 			problems[i] = mitigated(p)
 		}
 	}

@@ -35,7 +35,7 @@ func judgePod(s verdict.Subject) verdict.Verdict {
 func judgeFinishedPod(status view.Map) verdict.Verdict {
 	v := verdict.Readyf("the pod succeeded")
 	if status.Text("phase") == "Failed" {
-		v = verdict.Failedf("%s", view.Join(": ", "the pod failed", status.Text("reason"), status.Text("message")))
+		v = verdict.Failedf("the pod failed").Because(status.Text("reason")).Because(status.Text("message"))
 	}
 	v.Final = true
 	return v
@@ -69,7 +69,7 @@ func judgeResize(s verdict.Subject) (verdict.Verdict, bool) {
 		if _, isStale := s.Behind(c.Fields); c.Reason == "Infeasible" && !isStale {
 			return verdict.Failedf("the resize is impossible: %s", c.Cause()), true
 		}
-		return verdict.Progressingf("%s", view.Join(": ", "resizing", c.Cause())), true
+		return verdict.Progressingf("resizing").Because(c.Cause()), true
 	}
 	if name, ok := findPatchedContainer(s, patchedContainer.isAtOldSize); ok {
 		return verdict.Progressingf("waiting for container %s to get its new resources", name).AsStale(), true

@@ -90,7 +90,7 @@ func workIsOver(pod view.Map) bool {
 			status.Count("state", "terminated", "exitCode") != 0 && pod.Text("spec", "restartPolicy") == "OnFailure"
 	}
 	statuses := pod.Children("status", "containerStatuses")
-	return hasFinished(pod) || isTerminating(pod) || !restartsAlways(pod) && len(statuses) > 0 && !slices.ContainsFunc(statuses, goesOn)
+	return !IsActive(pod) || !restartsAlways(pod) && len(statuses) > 0 && !slices.ContainsFunc(statuses, goesOn)
 }
 
 func containerStatuses(pod view.Map) []view.Map {

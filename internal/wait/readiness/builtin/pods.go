@@ -36,12 +36,7 @@ func podSelector(s verdict.Subject) string {
 
 // livePods returns the related pods that are not being deleted, newest first.
 func livePods(s verdict.Subject) []view.Map {
-	var pods []view.Map
-	for _, pod := range s.Related.Pods.Items {
-		if pod := view.Of(pod); !isTerminating(pod) {
-			pods = append(pods, pod)
-		}
-	}
+	pods := s.Related.Pods.Where(func(pod view.Map) bool { return !isTerminating(pod) })
 	slices.SortFunc(pods, func(a, b view.Map) int {
 		return cmp.Or(
 			cmp.Compare(b.Text("metadata", "creationTimestamp"), a.Text("metadata", "creationTimestamp")),
@@ -49,6 +44,12 @@ func livePods(s verdict.Subject) []view.Map {
 	})
 	return pods
 }
+
+// activePods is livePods without those that have finished.
+func activePods(s verdict.Subject) []view.Map { return slices.DeleteFunc(livePods(s), hasFinished) }
+
+// IsActive reports whether a pod has neither finished nor begun to be deleted.
+func IsActive(pod view.Map) bool { return !hasFinished(pod) && !isTerminating(pod) }
 
 func isTerminating(pod view.Map) bool { return pod.Has("metadata", "deletionTimestamp") }
 
@@ -62,7 +63,7 @@ func everyPod(verdict.Subject) func(view.Map) bool { return func(view.Map) bool 
 // revisionProblems lists the problems of a workload's pods. Those of earlier revisions explain a stall, but never fail the wait.
 func revisionProblems(s verdict.Subject, isCurrent func(pod view.Map) bool) []verdict.PodProblem {
 	var current, earlier []verdict.PodProblem
-	for _, pod := range slices.DeleteFunc(livePods(s), hasFinished) {
+	for _, pod := range activePods(s) {
 		if isCurrent(pod) {
 			current = append(current, podProblems(pod)...)
 			continue
@@ -73,8 +74,8 @@ func revisionProblems(s verdict.Subject, isCurrent func(pod view.Map) bool) []ve
 		}
 	}
 	// A StatefulSet deletes such a pod at once, so those that are terminating count too.
-	for _, pod := range s.Related.Pods.Items {
-		if pod := view.Of(pod); wasTurnedAway(pod) && isCurrent(pod) {
+	for _, pod := range s.Related.Pods.Where(wasTurnedAway) {
+		if isCurrent(pod) {
 			current = append(current, turnedAwayProblem(pod))
 		}
 	}

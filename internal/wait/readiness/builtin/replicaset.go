@@ -7,24 +7,19 @@ import (
 
 // judgeReplicaSet serves ReplicationControllers too.
 func judgeReplicaSet(s verdict.Subject) verdict.Verdict {
-	v := judgeReplicaCounts(s)
+	r := rolloutOf(s)
+	v := verdict.Progressingf("%d of %d replicas available", min(r.available, r.wanted), r.wanted).WithProgress(r.available, r.wanted)
+	if r.total > r.wanted {
+		v.Message += ", " + view.Counted(r.total-r.wanted, "surplus replica") + " still to stop"
+	}
 	if s.Changed("spec", "template") {
-		return v.WithNote("a %s does not replace its pods: only new ones get the changed template", s.Object.GetKind())
+		v = v.WithNote("a %s does not replace its pods: only new ones get the changed template", s.Object.GetKind())
 	}
+	if !r.isAvailable() {
+		return withReplicaFailure(v, s.Status())
+	}
+	v.State = verdict.Ready
 	return v
-}
-
-func judgeReplicaCounts(s verdict.Subject) verdict.Verdict {
-	wanted, total, available := wantedReplicas(s), s.Status().Count("replicas"), s.Status().Count("availableReplicas")
-	v := verdict.Progressingf("%d of %d replicas available", min(available, wanted), wanted).WithProgress(available, wanted)
-	switch {
-	case total == wanted && available == wanted:
-		v.State = verdict.Ready
-		return v
-	case total > wanted:
-		v.Message += ", " + view.Counted(total-wanted, "surplus replica") + " still to stop"
-	}
-	return withReplicaFailure(v, s.Status())
 }
 
 // withReplicaFailure adds the controller's complaint that it may not create pods, for quota or admission.

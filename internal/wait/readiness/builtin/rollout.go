@@ -7,25 +7,26 @@ import (
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
-// rollout holds the counts that Deployments, StatefulSets and DaemonSets share.
+// rollout holds the counts that all workloads share.
 type rollout struct {
 	// unit is what is counted, in the plural.
 	unit                              string
 	wanted, total, updated, available int64
+	// onDelete is the update strategy under which the controller replaces no pod by itself.
+	onDelete bool
 }
 
-func replicaRollout(s verdict.Subject) rollout {
-	status := s.Status()
-	return rollout{"replicas", wantedReplicas(s), status.Count("replicas"), status.Count("updatedReplicas"), status.Count("availableReplicas")}
-}
-
-// rolloutOf returns the counts of any workload. The pods of a ReplicaSet are never out of date.
 func rolloutOf(s verdict.Subject) rollout {
-	r := replicaRollout(s)
+	status := s.Status()
+	r := rollout{unit: "replicas", onDelete: s.Spec().Text("updateStrategy", "type") == "OnDelete"}
+	r.wanted, r.total = wantedReplicas(s), status.Count("replicas")
+	r.updated, r.available = status.Count("updatedReplicas"), status.Count("availableReplicas")
 	switch s.Object.GetKind() {
 	case "DaemonSet":
-		return daemonRollout(s)
-	case "ReplicaSet":
+		r.unit, r.wanted, r.total = "pods", status.Count("desiredNumberScheduled"), status.Count("desiredNumberScheduled")
+		r.updated, r.available = status.Count("updatedNumberScheduled"), status.Count("numberAvailable")
+	case "ReplicaSet", "ReplicationController":
+		// These never replace a pod, so none is out of date.
 		r.updated = r.total
 	}
 	return r
@@ -46,23 +47,13 @@ func (r rollout) verdict() verdict.Verdict {
 	if r.total > r.wanted {
 		v.Message += fmt.Sprintf(", %d still to stop", r.total-r.wanted)
 	}
-	return v.WithProgress(done, r.wanted)
-}
-
-// onDeleteVerdict is for the strategy under which the controller replaces no pod by itself.
-func (r rollout) onDeleteVerdict() verdict.Verdict {
-	v := r.verdict()
-	if r.isAvailable() && r.updated < r.wanted {
-		return heldBecause(v, "the update strategy is OnDelete: delete %s to update", view.Counted(r.wanted-r.updated, "pod"))
+	if r.onDelete && r.isAvailable() && r.updated < r.wanted {
+		v = heldBecause(v, "the update strategy is OnDelete: delete %s to update", view.Counted(r.wanted-r.updated, "pod"))
 	}
-	return v
+	return v.WithProgress(done, r.wanted)
 }
 
 func heldBecause(v verdict.Verdict, format string, args ...any) verdict.Verdict {
 	v.State, v.Message = verdict.Held, fmt.Sprintf(format, args...)+"; "+v.Message
 	return v
-}
-
-func updatesOnDelete(s verdict.Subject) bool {
-	return s.Spec().Text("updateStrategy", "type") == "OnDelete"
 }

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"slices"
 	"time"
 
 	"kpatch.io/kpatch/internal/kinds/view"
@@ -11,7 +10,7 @@ import (
 // workloadRunning describes the pods of a workload whose own rule has said v.
 func workloadRunning(s verdict.Subject, v verdict.Verdict, isCurrent func(pod view.Map) bool) *verdict.Running {
 	// A StatefulSet with a partition is also progressing while its pods are still to be read, which is no sign of a rollout.
-	isUnderWay := v.State == verdict.Progressing && (partitionOf(s) == 0 || !replicaRollout(s).isAvailable())
+	isUnderWay := v.State == verdict.Progressing && (partitionOf(s) == 0 || !rolloutOf(s).isAvailable())
 	running := &verdict.Running{
 		Pending: s.Awaiting(s.Related.Pods),
 		Rolling: isUnderWay || s.Changed("spec", "template") || s.Changed("spec", "replicas"),
@@ -27,10 +26,9 @@ func workloadRunning(s verdict.Subject, v verdict.Verdict, isCurrent func(pod vi
 	if !s.Related.Pods.Known {
 		return running
 	}
-	pods := livePods(s)
-	running.Stopping = int64(len(s.Related.Pods.Items) - len(pods))
-	running.Missing = s.Status().Count("availableReplicas") + s.Status().Count("numberAvailable")
-	for _, pod := range slices.DeleteFunc(pods, hasFinished) {
+	running.Stopping = int64(len(s.Related.Pods.Where(isTerminating)))
+	running.Missing = rolloutOf(s).available
+	for _, pod := range activePods(s) {
 		if isPodReady(pod) {
 			running.Missing--
 		}

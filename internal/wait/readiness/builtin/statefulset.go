@@ -9,15 +9,12 @@ import (
 )
 
 func judgeStatefulSet(s verdict.Subject) verdict.Verdict {
-	r := replicaRollout(s)
-	partition := partitionOf(s)
+	r, partition := rolloutOf(s), partitionOf(s)
 	switch {
-	case updatesOnDelete(s):
-		return r.onDeleteVerdict()
+	case r.onDelete || r.isComplete():
+		return r.verdict()
 	case partition > 0 && r.isAvailable() && r.updated < r.wanted:
 		return judgePartition(s, r, partition)
-	case r.isComplete():
-		return r.verdict()
 	}
 	return withBlockingPod(r.verdict(), s)
 }

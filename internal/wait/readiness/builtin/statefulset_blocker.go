@@ -15,55 +15,42 @@ import (
 // blockerDelay comes before the grace, so that a short grace leaves the controller time to replace the pod after all.
 const blockerDelay = 5 * time.Second
 
-// blockingPod finds the pod that a rollout waits for in vain, even if the template has been mended since that pod was made.
+// blockingPod finds the outdated pod that a rollout waits for in vain, even if the template has been mended since that pod was made.
 func blockingPod(s verdict.Subject) view.Map {
+	r := rolloutOf(s)
+	if r.onDelete {
+		return nil
+	}
 	pods := map[int64]view.Map{}
 	for _, pod := range livePods(s) {
 		pods[positionOf(s, pod)] = pod
 	}
-	switch {
-	case updatesOnDelete(s):
-		return nil
-	case isParallel(s):
-		return parallelBlocker(s, pods)
-	}
-	return orderedBlocker(s, pods)
-}
-
-func isParallel(s verdict.Subject) bool { return s.Spec().Text("podManagementPolicy") == "Parallel" }
-
-// parallelBlocker is for the controllers that count an outdated pod against maxUnavailable, and so never get to replace it.
-// Others replace it at once. Nothing says which a cluster has, so a pod blocks only if nothing else is left to wait for.
-func parallelBlocker(s verdict.Subject, pods map[int64]view.Map) view.Map {
 	var blocker view.Map
-	for position := range wantedReplicas(s) {
-		switch pod := pods[position]; {
-		case isPodReady(pod):
-		case pod == nil || hasFinished(pod) || hasUpdateRevision(s, pod):
+	for position := range r.wanted {
+		pod := pods[position]
+		if isPodReady(pod) {
+			continue
+		}
+		if pod == nil || hasFinished(pod) || hasUpdateRevision(s, pod) {
 			return nil
-		case position >= partitionOf(s):
+		}
+		if position >= partitionOf(s) {
 			blocker = pod
 		}
+		// An ordered controller does nothing until the lowest pod that is not ready has become so.
+		if !isParallel(s) {
+			return blocker
+		}
 	}
-	if s.Status().Count("availableReplicas") < s.Status().Count("readyReplicas") {
+	// Some parallel controllers count an outdated pod against maxUnavailable, and so never get to replace it.
+	// Others replace it at once. Nothing says which a cluster has, so a pod blocks only if nothing else is left to wait for.
+	if r.available < s.Status().Count("readyReplicas") {
 		return nil
 	}
 	return blocker
 }
 
-// orderedBlocker is the lowest pod that is not ready, if it is outdated. The controller does nothing until that one is ready.
-func orderedBlocker(s verdict.Subject, pods map[int64]view.Map) view.Map {
-	for position := range wantedReplicas(s) {
-		switch pod := pods[position]; {
-		case isPodReady(pod):
-		case pod == nil || hasFinished(pod) || hasUpdateRevision(s, pod) || position < partitionOf(s):
-			return nil
-		default:
-			return pod
-		}
-	}
-	return nil
-}
+func isParallel(s verdict.Subject) bool { return s.Spec().Text("podManagementPolicy") == "Parallel" }
 
 func withBlockingPod(v verdict.Verdict, s verdict.Subject) verdict.Verdict {
 	pod := blockingPod(s)

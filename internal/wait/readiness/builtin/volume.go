@@ -3,7 +3,6 @@ package builtin
 import (
 	"cmp"
 
-	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -16,7 +15,7 @@ func judgeVolume(s verdict.Subject) verdict.Verdict {
 	case !s.Spec().Has("claimRef", "uid"):
 		return verdict.Progressingf("the volume is still %s, though its claim is cleared", phase).AsStale()
 	case phase == "Failed":
-		return verdict.Failedf("%s", view.Join(": ", "the volume is Failed", s.Status().Text("message")))
+		return verdict.Failedf("the volume is Failed").Because(s.Status().Text("message"))
 	}
 	return verdict.Heldf("the volume is Released; clear spec.claimRef to make it available")
 }

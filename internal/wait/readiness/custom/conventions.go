@@ -39,7 +39,7 @@ func judgeOldStatus(s verdict.Subject, old verdict.Verdict) verdict.Verdict {
 			}
 		}
 	}
-	return withNews(s, old)
+	return withNewRemarks(s, old)
 }
 
 func firstConvention(s verdict.Subject, conventions ...convention) verdict.Verdict {
@@ -48,7 +48,7 @@ func firstConvention(s verdict.Subject, conventions ...convention) verdict.Verdi
 			return v
 		}
 	}
-	v := verdict.Unverifiedf("%s", view.Join(": ", "its status has no signal that kpatch knows", describeSignals(s.Status()))).
+	v := verdict.Unverifiedf("its status has no signal that kpatch knows").Because(describeSignals(s.Status())).
 		WithNote("say what ready means with --for or --rules")
 	if s.Applying && !s.RaisedGeneration() {
 		return v
@@ -91,7 +91,7 @@ func byAlarm(s verdict.Subject) (verdict.Verdict, bool) {
 	}
 	for _, name := range []string{"Failed", "Degraded", "Error", "Invalid"} {
 		if c := status.Condition(name); c.IsTrue() {
-			return ifFresh(s, c, obstacleOf(c)), true
+			return obstacleOf(s, c), true
 		}
 	}
 	if c := status.Condition("NotReady"); c.IsTrue() {
@@ -103,7 +103,7 @@ func byAlarm(s verdict.Subject) (verdict.Verdict, bool) {
 		}
 	}
 	if c := status.Condition("Progressing"); c.IsFalse() && c.Reason == "ProgressDeadlineExceeded" {
-		return ifFresh(s, c, obstacleOf(c)), true
+		return obstacleOf(s, c), true
 	}
 	return verdict.Verdict{}, false
 }
@@ -147,17 +147,17 @@ func byHealthOfParts(s verdict.Subject) (verdict.Verdict, bool) {
 		return verdict.Verdict{}, false
 	}
 	if !slices.ContainsFunc(s.Status().Conditions(), func(c view.Condition) bool {
-		return isBadNews(c) && (errorWords.in(c.Type) || healthWords.in(c.Type))
+		return isBadCondition(c) && (errorWords.in(c.Type) || healthWords.in(c.Type))
 	}) {
 		return verdict.Verdict{}, false
 	}
-	return worstNews(s), true
+	return worstBadCondition(s), true
 }
 
-func worstNews(s verdict.Subject) verdict.Verdict {
+func worstBadCondition(s verdict.Subject) verdict.Verdict {
 	var faults []verdict.Verdict
 	for _, c := range s.Status().Conditions() {
-		if isBadNews(c) {
+		if isBadCondition(c) {
 			faults = append(faults, notYet(s, c))
 		}
 	}
@@ -171,8 +171,8 @@ func byOtherConditions(s verdict.Subject) (verdict.Verdict, bool) {
 			return ifFresh(s, c, verdict.Readyf("%s=True", c.Type)), true
 		}
 	}
-	if slices.ContainsFunc(conditions, isBadNews) {
-		return worstNews(s), true
+	if slices.ContainsFunc(conditions, isBadCondition) {
+		return worstBadCondition(s), true
 	}
 	// One old condition among new ones may be a record of something that happened once.
 	if len(conditions) > 0 && !namesGeneration(s) {
@@ -181,6 +181,7 @@ func byOtherConditions(s verdict.Subject) (verdict.Verdict, bool) {
 	return verdict.Verdict{}, false
 }
 
+// ifFresh returns v, or the stale verdict if the condition is about an earlier generation.
 func ifFresh(s verdict.Subject, c view.Condition, v verdict.Verdict) verdict.Verdict {
 	if old, isOld := behind(s, c.Fields); isOld {
 		return old
@@ -191,11 +192,12 @@ func ifFresh(s verdict.Subject, c view.Condition, v verdict.Verdict) verdict.Ver
 // notYet is the verdict on a condition that stands in the way. Only an error in its reason can fail the wait: its type is a guess.
 func notYet(s verdict.Subject, c view.Condition) verdict.Verdict {
 	if errorWords.in(c.Reason) || c.Fields.Text("severity") == "Error" {
-		return ifFresh(s, c, obstacleOf(c))
+		return obstacleOf(s, c)
 	}
 	return ifFresh(s, c, verdict.Progressingf("%s", c))
 }
 
-func obstacleOf(c view.Condition) verdict.Verdict {
-	return verdict.Failingf(c.Type+"="+c.Status, "%s", c)
+// obstacleOf is the verdict on a condition that fails the wait if it lasts.
+func obstacleOf(s verdict.Subject, c view.Condition) verdict.Verdict {
+	return ifFresh(s, c, verdict.Failingf(c.Type+"="+c.Status, "%s", c))
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/kinds/view"
-	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
@@ -56,14 +55,9 @@ func Judge(s verdict.Subject) verdict.Verdict {
 		return verdict.Failedf("%v", err)
 	}
 	if rule := families.find(s.GroupKind()); rule != nil {
-		return allowTimeToReact(s, judgeByFamily(s, rule))
+		return allowTimeToReact(s, rule.judge(s))
 	}
 	return allowTimeToReact(s, judgeByConventions(s))
-}
-
-// judgeByFamily words the verdict of a shipped rule from the status, since the user has no file to look the rule up in.
-func judgeByFamily(s verdict.Subject, rule *celRule) verdict.Verdict {
-	return rule.judge(s, false, func(state verdict.State, _ *predicate.Expression) string { return describeCustom(s, state) })
 }
 
 // hasCustomStatus is false for a status that holds only empty lists and maps.
@@ -93,7 +87,7 @@ func describeCustom(s verdict.Subject, state verdict.State) string {
 		return "status is " + view.Show(status)
 	}
 	var cause string
-	if i := slices.IndexFunc(status.Conditions(), isBadNews); i >= 0 {
+	if i := slices.IndexFunc(status.Conditions(), isBadCondition); i >= 0 {
 		cause = status.Conditions()[i].Cause()
 	}
 	return view.Join(": ", summary, cmp.Or(cause, status.Text("message"), status.Text("reason")))

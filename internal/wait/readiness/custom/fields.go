@@ -87,7 +87,7 @@ func notAchieved(s verdict.Subject, flag string) verdict.Verdict {
 	if v, ok := byErrorField(s); ok {
 		return v
 	}
-	return verdict.Progressingf("%s", view.Join(": ", "status."+flag+" is false", s.Status().Text("message")))
+	return verdict.Progressingf("status.%s is false", flag).Because(s.Status().Text("message"))
 }
 
 func byErrorField(s verdict.Subject) (verdict.Verdict, bool) {

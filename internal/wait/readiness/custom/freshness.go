@@ -50,8 +50,8 @@ func withStatus(s verdict.Subject, status map[string]any) verdict.Subject {
 	return s
 }
 
-// withNews adds what an old status has said since the wait began: the controller has tried, and this is how it went.
-func withNews(s verdict.Subject, old verdict.Verdict) verdict.Verdict {
+// withNewRemarks adds what an old status has said since the wait began: the controller has tried, and this is how it went.
+func withNewRemarks(s verdict.Subject, old verdict.Verdict) verdict.Verdict {
 	earlier := cmp.Or(s.Before, s.First)
 	if earlier == nil {
 		return old

@@ -26,7 +26,7 @@ func allowTimeToReact(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
 		v.MustHold = reactionWait
 	}
 	switch {
-	case v.State == verdict.Progressing || !hasCustomStatus(s) || !mayHaveLeftovers(s):
+	case v.State == verdict.Progressing || !hasCustomStatus(s) || !statusMayPredateWrite(s):
 		return v
 	case v.State == verdict.Failed:
 		return verdict.Failingf("reports failure", "%s", v.Message)
@@ -41,7 +41,7 @@ func givesControllerWork(s verdict.Subject) bool {
 
 // AwaitReaction doubts a verdict on the user's conditions, which count as soon as the controller has written anything.
 func AwaitReaction(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
-	if s.IsBuiltin() || !hasCustomStatus(s) || !mayHaveLeftovers(s) || !hasStatusAsWritten(s) {
+	if s.IsBuiltin() || !hasCustomStatus(s) || !statusMayPredateWrite(s) || !hasStatusAsWritten(s) {
 		return v
 	}
 	return afterReactionWait(s, v)
@@ -65,8 +65,8 @@ func describeDoubt(s verdict.Subject) string {
 	return "its status has not changed since the patch, so it cannot show whether the controller acts on the annotations"
 }
 
-// mayHaveLeftovers reports whether the status may be from before this run's write, with nothing in it to show that.
-func mayHaveLeftovers(s verdict.Subject) bool {
+// statusMayPredateWrite reports whether the status may be from before this run's write, with nothing in it to show that.
+func statusMayPredateWrite(s verdict.Subject) bool {
 	if s.RaisedGeneration() {
 		return !s.HasStatus || !namesGeneration(s)
 	}

@@ -25,17 +25,15 @@ type Rules struct {
 type celRule struct {
 	// kind is in lower case, so that a rule for "database" is not passed over in silence.
 	// It has no Kind if the rule is for a whole group, and its Group may start with "*.".
-	kind     schema.GroupKind
-	at       problem.Position
-	compiled func() (compiledRule, error)
-}
-
-// compiledRule has nil for each expression that the rule leaves out.
-type compiledRule struct {
-	stale, held, inProgress, failed, unverified, current, failing, message *predicate.Expression
-	// asInFlux is set for a rule of the user's, whose inProgress and failed must mean here what they do in healthCheckExprs:
+	kind schema.GroupKind
+	at   problem.Position
+	// fromUser is false for a shipped rule. The user's inProgress and failed must mean here what they do in Flux's healthCheckExprs:
 	// one that needs a missing field lets nothing pass, and a status of an earlier generation fails nothing.
-	asInFlux bool
+	fromUser bool
+	// compile sets the expressions when it is first called. Those that the rule leaves out stay nil.
+	compile func() error
+
+	stale, held, inProgress, failed, unverified, current, failing, message *predicate.Expression
 }
 
 // Merge returns the rules of both. Where both have one for a kind, that of later wins.
@@ -71,38 +69,32 @@ func (r *Rules) Judge(s verdict.Subject) (verdict.Verdict, bool) {
 	if rule == nil {
 		return verdict.Verdict{}, false
 	}
-	v := rule.judge(s, true, func(_ verdict.State, decider *predicate.Expression) string {
-		return view.Join(": ", "by the rule at "+rule.at.String(), decider.Seen(s.Object.Object))
-	})
-	return allowTimeToReact(s, v), true
+	return allowTimeToReact(s, rule.judge(s)), true
 }
 
-// judge words its verdict with the rule's message, or else with what describe makes of the expression that decided.
-func (r *celRule) judge(s verdict.Subject, asInFlux bool, describe func(state verdict.State, decider *predicate.Expression) string) verdict.Verdict {
-	rule, err := r.compiled()
-	if err != nil {
+func (r *celRule) judge(s verdict.Subject) verdict.Verdict {
+	if err := r.compile(); err != nil {
 		return verdict.Failedf("%v", err)
 	}
-	rule.asInFlux = asInFlux
-	old, isOld := rule.behind(s)
+	old, isOld := r.behind(s)
 	if !isOld {
-		return withOldConditions(s, rule.verdictOn(s, describe))
+		return withOldConditions(s, r.verdictOn(s, s))
 	}
 	// A paused controller may never catch up, so a pause in the spec counts. One in an old status does not.
-	if v := rule.verdictOn(withStatus(s, nil), describe); v.State == verdict.Held {
+	if v := r.verdictOn(withStatus(s, nil), s); v.State == verdict.Held {
 		return v
 	}
 	// A condition that names this generation is enough to fail on. A pass may rest on other fields, which are old.
 	if _, dated := behind(s, s.Status()); dated && namesGeneration(s) {
-		if v := rule.verdictOn(withCurrentConditions(s), describe); v.State == verdict.Failed && !asInFlux || v.Obstacle != "" {
+		if v := r.verdictOn(withCurrentConditions(s), s); v.State == verdict.Failed && !r.fromUser || v.Obstacle != "" {
 			return v
 		}
 	}
-	return withNews(s, old)
+	return withNewRemarks(s, old)
 }
 
 // behind gives the stale verdict if the generation, or the rule's own test, shows that the status is about an earlier spec.
-func (r compiledRule) behind(s verdict.Subject) (verdict.Verdict, bool) {
+func (r *celRule) behind(s verdict.Subject) (verdict.Verdict, bool) {
 	if old, isOld := behind(s, s.Status()); isOld {
 		return old, true
 	}
@@ -113,8 +105,9 @@ func (r compiledRule) behind(s verdict.Subject) (verdict.Verdict, bool) {
 	return verdict.Progressingf("waiting for the controller to observe the change").AsStale(), stale || err != nil
 }
 
-func (r compiledRule) verdictOn(s verdict.Subject, describe func(verdict.State, *predicate.Expression) string) verdict.Verdict {
-	obj := s.Object.Object
+// verdictOn decides by the part of a subject that is up to date. With no message in the rule, it describes the whole subject.
+func (r *celRule) verdictOn(upToDate, whole verdict.Subject) verdict.Verdict {
+	obj := upToDate.Object.Object
 	state, decider, err := r.decide(obj)
 	var missing error
 	if errors.Is(err, predicate.ErrMissingField) {
@@ -130,14 +123,18 @@ func (r compiledRule) verdictOn(s verdict.Subject, describe func(verdict.State, 
 	}
 	v := verdict.Verdict{State: state}
 	switch {
-	case object.RefOf(s.Object).IsSecret():
+	case object.RefOf(whole.Object).IsSecret():
 		v.Message = predicate.SecretNotShown
 	case err != nil:
 		v.Message = view.Clip(err.Error())
 	case missing != nil && !failing:
 		v.Message = view.Clip(missing.Error() + "; if it may be absent, test it with has() first")
+	case r.fromUser:
+		seen := view.Join(": ", "by the rule at "+r.at.String(), decider.Seen(whole.Object.Object))
+		v.Message = view.Clip(cmp.Or(r.ownMessage(obj), seen))
 	default:
-		v.Message = view.Clip(cmp.Or(r.ownMessage(obj), describe(state, decider)))
+		// The user has no file to look a shipped rule up in, so the status has to explain the verdict.
+		v.Message = view.Clip(cmp.Or(r.ownMessage(obj), describeCustom(whole, state)))
 	}
 	if failing {
 		v.Obstacle = "the rule's failing holds"
@@ -146,7 +143,7 @@ func (r compiledRule) verdictOn(s verdict.Subject, describe func(verdict.State, 
 }
 
 // decide takes the expressions in Flux's order, after held. One that cannot be evaluated ends the search, so that it lets nothing pass.
-func (r compiledRule) decide(obj view.Map) (verdict.State, *predicate.Expression, error) {
+func (r *celRule) decide(obj view.Map) (verdict.State, *predicate.Expression, error) {
 	steps := []struct {
 		key   string
 		test  *predicate.Expression
@@ -159,7 +156,7 @@ func (r compiledRule) decide(obj view.Map) (verdict.State, *predicate.Expression
 		holds, err := step.test.Test(obj)
 		if errors.Is(err, predicate.ErrMissingField) {
 			isGuard := step.state == verdict.Progressing || step.state == verdict.Failed
-			if !r.asInFlux || !isGuard {
+			if !r.fromUser || !isGuard {
 				continue
 			}
 			// What keeps the object from being ready in any case is the better explanation.
@@ -178,7 +175,7 @@ func (r compiledRule) decide(obj view.Map) (verdict.State, *predicate.Expression
 }
 
 // ownMessage is empty if the rule has no message, or the fields for it are not there yet.
-func (r compiledRule) ownMessage(obj view.Map) string {
+func (r *celRule) ownMessage(obj view.Map) string {
 	if r.message == nil {
 		return ""
 	}

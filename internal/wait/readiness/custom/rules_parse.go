@@ -37,8 +37,8 @@ func ParseRules(file string, data []byte) (*Rules, error) {
 	}
 	var faults []error
 	for _, rule := range slices.SortedFunc(maps.Values(rules.byKind), func(a, b *celRule) int { return a.at.Line - b.at.Line }) {
-		_, err := rule.compiled()
-		faults = append(faults, err)
+		rule.fromUser = true
+		faults = append(faults, rule.compile())
 	}
 	if err := errors.Join(faults...); err != nil {
 		return nil, err
@@ -126,11 +126,12 @@ func (f rulesFile) rule(entry *yaml.Node) (*celRule, error) {
 	if group == nil {
 		return nil, f.errorAt(apiVersion.Line, "bad apiVersion %q; write GROUP/VERSION, such as cert-manager.io/v1", apiVersion.Value)
 	}
-	return &celRule{
-		kind:     schema.GroupKind{Group: group[1], Kind: strings.ToLower(values["kind"].Value)},
-		at:       problem.Position{File: string(f), Line: entry.Line},
-		compiled: sync.OnceValues(func() (compiledRule, error) { return f.compile(values) }),
-	}, nil
+	rule := &celRule{
+		kind: schema.GroupKind{Group: group[1], Kind: strings.ToLower(values["kind"].Value)},
+		at:   problem.Position{File: string(f), Line: entry.Line},
+	}
+	rule.compile = sync.OnceValue(func() error { return f.compile(rule, values) })
+	return rule, nil
 }
 
 // values returns a rule's strings by key, with aliases and merge keys resolved.
@@ -159,7 +160,7 @@ func (f rulesFile) values(entry *yaml.Node) (map[string]yaml.Node, error) {
 	return values, nil
 }
 
-func (f rulesFile) compile(values map[string]yaml.Node) (compiledRule, error) {
+func (f rulesFile) compile(rule *celRule, values map[string]yaml.Node) error {
 	var faults []error
 	compile := func(key string, result *cel.Type) *predicate.Expression {
 		source, ok := values[key]
@@ -172,15 +173,13 @@ func (f rulesFile) compile(values map[string]yaml.Node) (compiledRule, error) {
 		}
 		return compiled
 	}
-	rule := compiledRule{
-		stale:      compile("stale", cel.BoolType),
-		held:       compile("held", cel.BoolType),
-		inProgress: compile("inProgress", cel.BoolType),
-		failed:     compile("failed", cel.BoolType),
-		unverified: compile("unverified", cel.BoolType),
-		failing:    compile("failing", cel.BoolType),
-		current:    compile("current", cel.BoolType),
-		message:    compile("message", cel.StringType),
-	}
-	return rule, errors.Join(faults...)
+	rule.stale = compile("stale", cel.BoolType)
+	rule.held = compile("held", cel.BoolType)
+	rule.inProgress = compile("inProgress", cel.BoolType)
+	rule.failed = compile("failed", cel.BoolType)
+	rule.unverified = compile("unverified", cel.BoolType)
+	rule.failing = compile("failing", cel.BoolType)
+	rule.current = compile("current", cel.BoolType)
+	rule.message = compile("message", cel.StringType)
+	return errors.Join(faults...)
 }

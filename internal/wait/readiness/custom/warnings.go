@@ -37,12 +37,7 @@ func withWarnings(s verdict.Subject, v verdict.Verdict) verdict.Verdict {
 
 // standingWarning returns the last new warning that its reporter has not followed with better news, or nil.
 func standingWarning(s verdict.Subject) view.Map {
-	var events []view.Map
-	for _, item := range s.Related.Events.Items {
-		if event := view.Of(item); isAbout(s, event) && isSinceWrite(s, event) {
-			events = append(events, event)
-		}
-	}
+	events := s.Related.Events.Where(func(event view.Map) bool { return isAbout(s, event) && isSinceWrite(s, event) })
 	slices.SortFunc(events, func(a, b view.Map) int {
 		return cmp.Or(timeOf(a).Compare(timeOf(b)), compareVersions(a.Text("metadata", "resourceVersion"), b.Text("metadata", "resourceVersion")))
 	})

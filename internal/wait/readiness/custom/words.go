@@ -75,8 +75,8 @@ func (v vocabulary) ends(text string) bool {
 	return len(words) > 0 && v.is(words[len(words)-1])
 }
 
-// isBadNews guesses from a condition's type which way round it is meant. It is false when the type gives no hint.
-func isBadNews(c view.Condition) bool {
+// isBadCondition guesses from a condition's type which way round it is meant. It is false when the type gives no hint.
+func isBadCondition(c view.Condition) bool {
 	switch denied := deniedIn(c.Type); {
 	case c.Type == "Progressing":
 		return c.IsTrue() && !finishedWords.in(c.Reason)

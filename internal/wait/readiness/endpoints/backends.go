@@ -7,23 +7,24 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"kpatch.io/kpatch/internal/kinds/view"
+	"kpatch.io/kpatch/internal/wait/readiness/builtin"
 	"kpatch.io/kpatch/internal/wait/readiness/verdict"
 )
 
 // mirroringController copies hand-written Endpoints into slices, for as long as their Service has no selector.
 const mirroringController = "endpointslicemirroring-controller.k8s.io"
 
-// Backends is a Service with what could be read of its EndpointSlices and of the pods that it selects.
+// backends is a Service with what could be read of its EndpointSlices and of the pods that it selects.
 //
 // The slices say where traffic goes, but not which version of the Service or of a pod they describe.
 // So an endpoint counts only if its pod bears it out. Where just one of the two can be read, that one decides.
-type Backends struct {
+type backends struct {
 	Service
 	Slices, Pods verdict.Listing
 }
 
 // isServed reports whether a port has a ready endpoint.
-func (b Backends) isServed(p port) bool {
+func (b backends) isServed(p port) bool {
 	serving := b.servingPods(p)
 	if !b.Slices.Known {
 		return len(serving) > 0
@@ -60,9 +61,9 @@ func (p port) numberIn(slice view.Map) (number int64, listed bool) {
 }
 
 // servingPods gives, by its name, the number on which each ready pod takes a port's traffic.
-func (b Backends) servingPods(p port) map[string]int64 {
+func (b backends) servingPods(p port) map[string]int64 {
 	serving := map[string]int64{}
-	for _, pod := range b.livePods() {
+	for _, pod := range b.activePods() {
 		isReady := pod.Child("status").Condition("Ready").IsTrue() || b.publishesUnready && pod.Has("status", "podIP")
 		if number, found := p.targetIn(pod); found && isReady {
 			serving[pod.Text("metadata", "name")] = number
@@ -71,29 +72,22 @@ func (b Backends) servingPods(p port) map[string]int64 {
 	return serving
 }
 
-// livePods leaves out those that have ended or are on their way out.
-func (b Backends) livePods() []view.Map {
-	var pods []view.Map
-	for _, item := range b.Pods.Items {
-		pod := view.Of(item)
-		if phase := pod.Text("status", "phase"); b.selects(pod) && phase != "Succeeded" && phase != "Failed" && !pod.Has("metadata", "deletionTimestamp") {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
+// activePods leaves out those that have ended or are on their way out.
+func (b backends) activePods() []view.Map {
+	return b.Pods.Where(func(pod view.Map) bool { return b.selects(pod) && builtin.IsActive(pod) })
 }
 
 // unserved returns those of the ports that have no ready endpoint.
-func (b Backends) unserved(ports []port) []port {
+func (b backends) unserved(ports []port) []port {
 	return slices.DeleteFunc(slices.Clone(ports), b.isServed)
 }
 
 // isLagging reports whether a port lacks an endpoint only because the slices have yet to list a pod that is ready.
-func (b Backends) isLagging(p port) bool { return len(b.servingPods(p)) > 0 }
+func (b backends) isLagging(p port) bool { return len(b.servingPods(p)) > 0 }
 
 // explain says why a port has no ready endpoint. It is empty if the pods could not be read.
-func (b Backends) explain(p port) string {
-	pods := b.livePods()
+func (b backends) explain(p port) string {
+	pods := b.activePods()
 	switch {
 	case !b.HasSelector():
 		return "it has no selector, so its endpoints are managed elsewhere"

@@ -91,8 +91,8 @@ func (p port) hasTargetOf(other port) bool {
 
 // Served returns those of the ports at risk that have a ready endpoint now, as a record spells them.
 func (r Risk) Served(endpointSlices, pods verdict.Listing) []string {
-	backends := Backends{Service: r.Service, Slices: endpointSlices, Pods: pods}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.ports)), func(spelt string) bool { return !backends.isServed(r.ports[spelt]) })
+	b := backends{Service: r.Service, Slices: endpointSlices, Pods: pods}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.ports)), func(spelt string) bool { return !b.isServed(r.ports[spelt]) })
 }
 
 // HasNewNumbers reports whether the change makes a Service send traffic to a port number that it did not use before.

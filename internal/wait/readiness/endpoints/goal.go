@@ -80,7 +80,7 @@ func (g Goal) judgeAny(r *reads, v verdict.Verdict) verdict.Verdict {
 		}
 		return withUnread(v, b)
 	case g.Await:
-		return withUnread(verdict.Progressingf("%s", view.Join(": ", "waiting for a ready endpoint", b.explain(lacking[0]))), b)
+		return withUnread(verdict.Progressingf("waiting for a ready endpoint").Because(b.explain(lacking[0])), b)
 	}
 	v = withMessage(v, view.Join(": ", "has no ready endpoint", b.explain(lacking[0])))
 	v.State, v.Provisional, v.Lagging = verdict.Unverified, true, slices.ContainsFunc(lacking, b.isLagging)
@@ -114,7 +114,7 @@ func judgeKept(r *reads, v verdict.Verdict, name string, ports []string) verdict
 		return withUnread(withMessage(v, "has a ready endpoint"), b)
 	case len(lacking) == 0:
 		return withUnread(v, b)
-	case r.Written == nil && b.Pods.Known && len(b.livePods()) == 0 && r.wasScaledAway(service, ports):
+	case r.Written == nil && b.Pods.Known && len(b.activePods()) == 0 && r.wasScaledAway(service, ports):
 		return v.WithNote("Service %s has no endpoints, since its workload wants no pods", name)
 	}
 	if v.Obstacle == "" {
@@ -143,7 +143,7 @@ func withMessage(v verdict.Verdict, message string) verdict.Verdict {
 	return v
 }
 
-func withUnread(v verdict.Verdict, b Backends) verdict.Verdict {
+func withUnread(v verdict.Verdict, b backends) verdict.Verdict {
 	switch {
 	case !b.Slices.Unreadable:
 		return v
@@ -171,8 +171,8 @@ func (r *reads) listing(set verdict.Set) verdict.Listing {
 }
 
 // backends reads the pods too if they are wanted, or if the slices cannot be read.
-func (r *reads) backends(service Service, withPods bool) Backends {
-	b := Backends{Service: service, Slices: r.listing(service.Slices())}
+func (r *reads) backends(service Service, withPods bool) backends {
+	b := backends{Service: service, Slices: r.listing(service.Slices())}
 	if service.HasSelector() && (withPods || b.Slices.Forbidden) {
 		b.Pods = r.listing(service.Pods())
 	}

@@ -51,22 +51,14 @@ type Expression struct {
 	variables []string
 }
 
-// Compile checks an expression, which must give a value of the type result. Its errors say how to mend it.
-func Compile(source string, result *cel.Type) (*Expression, error) {
-	return compile(source, result, nil)
-}
-
-// CompileRule is Compile for an expression about one kind, which as in Flux may name any top-level field of that kind.
+// CompileRule compiles an expression about one kind, which as in Flux may name any top-level field of that kind.
 func CompileRule(source string, result *cel.Type) (*Expression, error) {
 	var others []string
 	for {
 		compiled, err := compile(source, result, others)
-		if err == nil {
-			return compiled, nil
-		}
-		name := fieldThatItLacks(err)
+		name := undeclaredFieldIn(err)
 		if name == "" || slices.Contains(others, name) {
-			return nil, err
+			return compiled, err
 		}
 		others = append(others, name)
 	}
@@ -75,8 +67,8 @@ func CompileRule(source string, result *cel.Type) (*Expression, error) {
 // undeclaredField leaves out a name with a capital, which is more likely a word that lacks its quotes.
 var undeclaredField = regexp.MustCompile(`^undeclared reference to '([a-z]\w*)'`)
 
-// fieldThatItLacks returns the name that an error of compile is about, if that may be a top-level field.
-func fieldThatItLacks(err error) string {
+// undeclaredFieldIn returns the name that an error of compile is about, if that may be a top-level field.
+func undeclaredFieldIn(err error) string {
 	issue, ok := errors.AsType[compileError](err)
 	if !ok {
 		return ""
@@ -95,7 +87,8 @@ func isMisspeltMap(name string) bool {
 	return slices.ContainsFunc([]string{"metadata", "spec", "status"}, func(known string) bool { return levenshtein.ComputeDistance(name, known) == 1 })
 }
 
-// compile takes the names of further top-level fields.
+// compile checks an expression, which must give a value of the type result. Its errors say how to mend it.
+// others names the top-level fields that it may use beside the usual ones.
 func compile(source string, result *cel.Type, others []string) (*Expression, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty; write one such as status.phase == 'Running'")
@@ -193,7 +186,7 @@ func isMissingField(err error) bool {
 }
 
 func parseCELTest(source string) (objectTest, error) {
-	compiled, err := Compile(source, cel.BoolType)
+	compiled, err := compile(source, cel.BoolType, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -35,34 +35,27 @@ type objectTest func(*unstructured.Unstructured) Outcome
 // Parse reads condition=T[=V], jsonpath={..}[=v], cel=EXPR, endpoints, create or delete.
 func Parse(text string) (Predicate, error) {
 	p := Predicate{text: strings.TrimSpace(text)}
-	if p.IsAboutExistence() {
-		return p, nil
-	}
-	if p.IsEndpoints() {
+	var err error
+	word, rest, _ := strings.Cut(p.text, "=")
+	switch form := strings.ToLower(word); {
+	case p.IsAboutExistence():
+	case p.IsEndpoints():
 		// The object does not show them, so the wait checks them beside the conditions.
 		p.test = func(*unstructured.Unstructured) Outcome { return Outcome{Holds: true} }
-		return p, nil
+	case form == "condition":
+		p.test, err = parseConditionTest(rest)
+	case form == "jsonpath":
+		p.test, p.guard, err = parseJSONPathTest(rest)
+	case form == "cel":
+		p.test, err = parseCELTest(rest)
+	default:
+		err = errors.New("write condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION, endpoints, create or delete" +
+			problem.DidYouMean(word, []string{"condition", "jsonpath", "cel", "endpoints", "create", "delete"}))
 	}
-	var err error
-	if p.test, p.guard, err = parseObjectTest(p.text); err != nil {
+	if err != nil {
 		return Predicate{}, problem.New(problem.Invalid, "bad condition %q: %w", view.Clip(text), err)
 	}
 	return p, nil
-}
-
-func parseObjectTest(text string) (test, guard objectTest, err error) {
-	switch form, rest, _ := strings.Cut(text, "="); strings.ToLower(form) {
-	case "condition":
-		test, err = parseConditionTest(rest)
-	case "jsonpath":
-		test, guard, err = parseJSONPathTest(rest)
-	case "cel":
-		test, err = parseCELTest(rest)
-	default:
-		err = errors.New("write condition=TYPE[=VALUE], jsonpath={.path}[=VALUE], cel=EXPRESSION, endpoints, create or delete" +
-			problem.DidYouMean(form, []string{"condition", "jsonpath", "cel", "endpoints", "create", "delete"}))
-	}
-	return test, guard, err
 }
 
 // AsFailure returns the predicate as --fail-on means it: of the values that a path selects, one that matches is enough.

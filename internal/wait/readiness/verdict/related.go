@@ -2,6 +2,8 @@ package verdict
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // Needs says which related objects a subject's rule can use, as the subject stands.
@@ -59,6 +61,17 @@ type Listing struct {
 }
 
 func (l Listing) IsEmpty() bool { return l.Known && len(l.Items) == 0 }
+
+// Where returns the items that match.
+func (l Listing) Where(matches func(view.Map) bool) []view.Map {
+	var found []view.Map
+	for _, item := range l.Items {
+		if matches(item.Object) {
+			found = append(found, item.Object)
+		}
+	}
+	return found
+}
 
 // Awaiting reports whether a listing is still to come.
 func (s Subject) Awaiting(l Listing) bool { return !s.Local && !l.Known && !l.Unreadable }

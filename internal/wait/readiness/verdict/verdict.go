@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"kpatch.io/kpatch/internal/kinds/view"
 )
 
 // State is how far an object has come.
@@ -57,13 +59,13 @@ type Verdict struct {
 // Passes reports whether the verdict ends a wait well, unless --strict objects.
 func (v Verdict) Passes() bool { return v.State != Progressing && v.State != Failed }
 
-func Readyf(format string, args ...any) Verdict       { return Newf(Ready, format, args...) }
-func Heldf(format string, args ...any) Verdict        { return Newf(Held, format, args...) }
-func Unverifiedf(format string, args ...any) Verdict  { return Newf(Unverified, format, args...) }
-func Progressingf(format string, args ...any) Verdict { return Newf(Progressing, format, args...) }
-func Failedf(format string, args ...any) Verdict      { return Newf(Failed, format, args...) }
+func Readyf(format string, args ...any) Verdict       { return newf(Ready, format, args...) }
+func Heldf(format string, args ...any) Verdict        { return newf(Held, format, args...) }
+func Unverifiedf(format string, args ...any) Verdict  { return newf(Unverified, format, args...) }
+func Progressingf(format string, args ...any) Verdict { return newf(Progressing, format, args...) }
+func Failedf(format string, args ...any) Verdict      { return newf(Failed, format, args...) }
 
-func Newf(state State, format string, args ...any) Verdict {
+func newf(state State, format string, args ...any) Verdict {
 	return Verdict{State: state, Message: fmt.Sprintf(format, args...)}
 }
 
@@ -76,12 +78,17 @@ func Failingf(obstacle, format string, args ...any) Verdict {
 
 // stale is the verdict on a status that was written for an earlier generation.
 func stale(observed, generation int64) Verdict {
-	v := Progressingf("waiting for the controller to observe generation %d (it has seen %d)", generation, observed)
-	return v.AsStale()
+	return Progressingf("waiting for the controller to observe generation %d (it has seen %d)", generation, observed).AsStale()
 }
 
 func (v Verdict) AsStale() Verdict {
 	v.Stale = true
+	return v
+}
+
+// Because adds a cause to the message, unless the cause is empty.
+func (v Verdict) Because(cause string) Verdict {
+	v.Message = view.Join(": ", v.Message, cause)
 	return v
 }
 
