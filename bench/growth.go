@@ -87,10 +87,11 @@ func growthCases() []growthCase {
 		{"Change entries by $key", 200, func(n int) sizedRun {
 			return onContainer(n, "template: {spec: {tolerations: [{$patch: merge, $key: key}, "+numbered(n, "{key: k%d, value: b}", ", ")+"]}}")
 		}},
-		{"$yaml patches on one object", 30, func(n int) sizedRun {
+		// The records of 300 patches would not fit on one object.
+		{"$yaml patches on one object", 10, func(n int) sizedRun {
 			return onText("kept: 1\n", numbered(n, "data: {text: {$yaml: {key%d: a}}}", "\n---\n"))
 		}},
-		{"args patches on one object", 30, func(n int) sizedRun {
+		{"args patches on one object", 10, func(n int) sizedRun {
 			return onContainer(1, numbered(n, app("args: [{$patch: merge}, --new-%d]"), "\n---\n"))
 		}},
 		{"--batch 1 on unchanged objects", 100, func(n int) sizedRun {
