@@ -73,16 +73,18 @@ func onText(text, patch string) sizedRun {
 func growthCases() []growthCase {
 	app := func(content string) string { return "template: {spec: {containers: [{name: app, " + content + "}]}}" }
 	configMaps := func(count int) workload { return workload{objects: count, kind: kind{create: createConfigMap}} }
+	// Even under --no-undo a record lists the patch's fields, and those of 2,000 variables do not fit.
+	const noRecord = "metadata: {annotations: {kpatch.io/once: true}}\n"
 	const label = "metadata: {labels: {team: shop}}"
 	return []growthCase{
 		{"Merge args", 500, func(n int) sizedRun {
 			return onContainer(n, app("args: [{$patch: merge}, "+numbered(n, "--new-%d=b", ", ")+"]"))
 		}},
 		{"Add env entries", 200, func(n int) sizedRun {
-			return onContainer(n, app("env: ["+numbered(n, "{name: NEW_%d, value: b}", ", ")+"]"))
+			return onContainer(n, noRecord+app("env: ["+numbered(n, "{name: NEW_%d, value: b}", ", ")+"]"))
 		}},
 		{"Delete env entries", 200, func(n int) sizedRun {
-			return onContainer(n, app("env: ["+numbered(n, "{name: OLD_%d, $patch: delete}", ", ")+"]"))
+			return onContainer(n, noRecord+app("env: ["+numbered(n, "{name: OLD_%d, $patch: delete}", ", ")+"]"))
 		}},
 		{"Change entries by $key", 200, func(n int) sizedRun {
 			return onContainer(n, "template: {spec: {tolerations: [{$patch: merge, $key: key}, "+numbered(n, "{key: k%d, value: b}", ", ")+"]}}")

@@ -49,6 +49,8 @@ type place struct {
 	underWildcard bool
 	// secret is set at and beneath a Secret's data, whose content no message may repeat.
 	secret bool
+	// asKubectl is set throughout a patch of one of kubectl's types.
+	asKubectl bool
 	// inBase64 is set where the object stores its strings encoded: in a Secret's data and a ConfigMap's binaryData.
 	inBase64 bool
 }

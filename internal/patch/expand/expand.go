@@ -117,7 +117,7 @@ func (in Input) expandDirectives() (Result, error) {
 }
 
 func (in Input) root() place {
-	return place{schema: in.Schema.Root(), base: fields.Holding(in.Base)}
+	return place{schema: in.Schema.Root(), base: fields.Holding(in.Base), asKubectl: in.Patch.Type != manifest.NativePatch}
 }
 
 func (in Input) pair(patch, after map[string]any) pairings {

@@ -47,7 +47,7 @@ func (in Input) expandAsKubectl() (Result, error) {
 	}
 	if in.Patch.Type != manifest.JSONPatch {
 		outcome := in.pair(in.Patch.Body, result.Content)
-		if err := outcome.refuse(in.locate, pairing.misspeltContainerWithNoImage); err != nil {
+		if err := outcome.refuse(in.locate, pairing.misspeltContainer); err != nil {
 			return Result{}, err
 		}
 		result.Warnings = append(result.Warnings, outcome.warnings(pairing.emptyValueWarnings, pairing.emptiedMapWarnings)...)

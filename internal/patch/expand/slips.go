@@ -41,42 +41,30 @@ func (p pairing) clearsNothing() string {
 	return "[] removes nothing, as it is merged with the entries that the object has; write null to remove them all, or delete the line to keep them"
 }
 
-// misspeltContainer explains a container that the patch would add to a pod which has one with nearly the same name.
+// misspeltContainer explains a container that the patch would add to a pod which keeps one with nearly the same name.
 func (p pairing) misspeltContainer() string {
-	if added, existing := p.nearContainer(func(entry any) bool { return fields.VerbOf(entry) != fields.VerbMerge }); added != "" {
-		return fmt.Sprintf("the patch adds container %q beside %q; correct the name, or put $patch: merge in the entry if a new container is meant", added, existing)
-	}
-	return ""
-}
-
-// misspeltContainerWithNoImage is misspeltContainer for a strategic merge patch, which has no word to say that a new container is meant.
-// With an image it may be, and kubectl would add it.
-func (p pairing) misspeltContainerWithNoImage() string {
-	if added, existing := p.nearContainer(func(entry any) bool { return mapOf(entry)["image"] == nil }); added != "" {
-		return fmt.Sprintf("the patch adds container %q beside %q, with no image; correct the name", added, existing)
-	}
-	return ""
-}
-
-// nearContainer finds a suspect entry that adds a container, and the one that stays in the pod with nearly the same name.
-func (p pairing) nearContainer(isSuspect func(entry any) bool) (added, existing string) {
 	if !kinds.IsContainerList(p.path.Name()) || p.list.Verb == fields.VerbReplace {
-		return "", ""
+		return ""
 	}
-	staying := kinds.ContainerNames(mapOf(p.around.Value))
+	existing := kinds.ContainerNames(mapOf(p.around.Value))
 	for _, entry := range p.list.Entries {
-		added = fields.NameOf(entry)
+		added := fields.NameOf(entry)
+		isMeant, remedy := fields.VerbOf(entry) == fields.VerbMerge, "; correct the name, or put $patch: merge in the entry if a new container is meant"
+		if p.asKubectl {
+			// kubectl's types have no word for a new container, but it needs an image.
+			isMeant, remedy = mapOf(entry)["image"] != nil, ", with no image; correct the name"
+		}
 		hasName := func(other any) bool { return fields.NameOf(other) == added }
-		if added == "" || !isSuspect(entry) || slices.Contains(staying, added) || slices.ContainsFunc(p.live.Entries(), hasName) {
+		if added == "" || isMeant || slices.Contains(existing, added) || slices.ContainsFunc(p.live.Entries(), hasName) {
 			continue
 		}
-		for _, existing = range staying {
-			if looksMisspelt(added, existing) && !p.list.Deletes(map[string]any{"name": existing}) {
-				return added, existing
+		for _, name := range existing {
+			if looksMisspelt(added, name) && !p.list.Deletes(map[string]any{"name": name}) {
+				return fmt.Sprintf("the patch adds container %q beside %q%s", added, name, remedy)
 			}
 		}
 	}
-	return "", ""
+	return ""
 }
 
 // missingProtocol explains a Service's port that has no protocol, and so means TCP, where the patch plainly means the port of another protocol.
