@@ -140,8 +140,8 @@ func (in Input) wholeObject() map[string]any {
 	whole := runtime.DeepCopyJSON(in.Base)
 	for _, path := range in.readOnlyFields(in.Object.Object) {
 		isOwn := path == fields.At("metadata", "managedFields") || strings.HasPrefix(path.Last(), "f:"+object.UndoPrefix)
-		if v, found := fields.Lookup(in.Object.Object, path); found && !isOwn {
-			fields.Put(whole, path, v)
+		if found := fields.ValueAt(in.Object.Object, path); found.Present && !isOwn {
+			fields.Put(whole, path, found.Value)
 		}
 	}
 	return whole

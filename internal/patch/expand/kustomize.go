@@ -27,8 +27,8 @@ func (in Input) mayRename(path fields.Path) bool {
 func (in Input) renames(whole, patched map[string]any) (map[fields.Path]fields.Cell, error) {
 	renames := map[fields.Path]fields.Cell{}
 	for _, path := range renamable {
-		after := fields.Given(patched, path)
-		if !in.mayRename(path) || after.Equal(fields.Given(whole, path)) {
+		after := fields.NewFinder(patched).Given(path)
+		if !in.mayRename(path) || after.Equal(fields.NewFinder(whole).Given(path)) {
 			continue
 		}
 		if _, isText := after.Value.(string); after.Present && !isText {

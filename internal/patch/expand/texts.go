@@ -132,10 +132,9 @@ func (t editedText) asked() any { return map[string]any{string(t.edit.Format): t
 
 // textsIn finds the edited strings of an evaluated patch among the fields that it sets.
 func textsIn(patch map[string]any, set []fields.Path) map[fields.Path]*textedit.Edit {
-	texts := map[fields.Path]*textedit.Edit{}
+	texts, evaluated := map[fields.Path]*textedit.Edit{}, fields.NewFinder(patch)
 	for _, path := range set {
-		v, _ := fields.Lookup(patch, path)
-		if edited, isEdited := v.(editedText); isEdited {
+		if edited, isEdited := evaluated.Find(path).Value.(editedText); isEdited {
 			texts[path] = edited.edit
 		}
 	}
