@@ -153,22 +153,23 @@ func encode(v any) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-// decodeVersioned reads the version first, since a newer format may not fit today's types.
-func decodeVersioned(text string, into any) error {
+// A versioned is a record or a note, as it is stored.
+type versioned interface{ version() int }
+
+func (s *storedRecord) version() int { return s.Version }
+
+// decodeVersioned blames the version before the types, since a newer format may not fit today's.
+func decodeVersioned(text string, into versioned) error {
 	if len(text) > MaxRecordSize {
 		return fmt.Errorf("is larger than %d bytes", MaxRecordSize)
 	}
-	var header struct {
-		Version int `json:"version"`
-	}
-	if json.Unmarshal([]byte(text), &header) != nil || header.Version < 1 {
+	// The decoder goes on past a value of the wrong type. Its message could quote a Secret's value.
+	switch err := utiljson.Unmarshal([]byte(text), into); {
+	case into.version() < 1:
 		return errors.New("is damaged: it is not JSON with a format version")
-	}
-	if header.Version > FormatVersion {
-		return fmt.Errorf("has format version %d, and this kpatch reads up to %d: use a newer kpatch", header.Version, FormatVersion)
-	}
-	// The decoder's own message could quote a Secret's value.
-	if utiljson.Unmarshal([]byte(text), into) != nil {
+	case into.version() > FormatVersion:
+		return fmt.Errorf("has format version %d, and this kpatch reads up to %d: use a newer kpatch", into.version(), FormatVersion)
+	case err != nil:
 		return errors.New("is damaged: a value has the wrong type")
 	}
 	return nil

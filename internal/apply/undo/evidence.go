@@ -82,7 +82,7 @@ func (v *review) findReapplied() fields.Group {
 		// Whoever else changes a shared field takes it from the patch as well. The sharers of an entry that was not there
 		// come from an earlier patch's record, and may have left before this write.
 		if f.Before.Present && len(now.Among(v.writers(f.Path))) > 0 {
-			found = found.With(v.sharersOf(&f).Without(now...)...)
+			found = found.With(v.sharersOf(&f).Without(now...).Without(v.awaitingEntry(f.Path)...)...)
 		}
 	}
 	return v.state.foreignAppliers(found).Without(v.state.stored[v.record.Manager].echoes...)
@@ -171,12 +171,24 @@ func (v *review) hasClientDroppedParent(f *Field) bool {
 
 // hasLeftEntry reports whether a list entry is there, and an applier neither owns it nor gets it back in this revert.
 func (v *review) hasLeftEntry(owner fields.Owner, entry fields.Path) bool {
-	if entry == "" || v.claims(owner, entry) {
+	if entry == "" || v.claims(owner, entry) || v.awaitingEntry(entry).Has(owner) {
 		return false
 	}
 	isThere := v.content.Find(entry).Present
 	reviewed := v.toRestore.Field(entry)
 	return isThere && (reviewed == nil || !reviewed.Owners.Has(owner))
+}
+
+// awaitingEntry returns those who get a list entry back when another patch that shares it goes. The revert of a patch that
+// had removed the entry leaves them so.
+func (v *review) awaitingEntry(entry fields.Path) fields.Group {
+	var owners fields.Group
+	for _, f := range v.state.at(entry) {
+		if entry.IsEntry() && f.Before.Present && f.After.Present {
+			owners = owners.With(f.Owners...)
+		}
+	}
+	return owners
 }
 
 // claims reports whether an owner has a field, or had it until a later patch took it.

@@ -28,6 +28,8 @@ var (
 // rareHistories each reach a case that the first thousands of seeds do not.
 var rareHistories = []twins.Case{
 	{Subject: "beside", Seed: 35172, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "beside", Seed: 68346, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "beside", Seed: 76590},
 	{Subject: "containers", Seed: 12838, Mix: twins.Mix{Owner: twins.Flux}},
 	{Subject: "containers", Seed: 14297},
 	{Subject: "containers", Seed: 15791},
@@ -36,7 +38,9 @@ var rareHistories = []twins.Case{
 	{Subject: "containers", Seed: 34723, Mix: twins.Mix{Owner: twins.Replaces}},
 	{Subject: "containers", Seed: 4333},
 	{Subject: "containers", Seed: 6811, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "containers", Seed: 77932, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "large", Seed: 1037},
+	{Subject: "large", Seed: 51932, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "maps", Seed: 1793, Mix: twins.Mix{Owner: twins.Flux}},
 	{Subject: "maps", Seed: 19587},
 	{Subject: "maps", Seed: 28992, Mix: twins.Mix{Owner: twins.Replaces, HandEdits: true}},
@@ -47,6 +51,7 @@ var rareHistories = []twins.Case{
 	{Subject: "one-map", Seed: 33987, Mix: twins.Mix{Owner: twins.Flux}},
 	{Subject: "one-map", Seed: 814, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "one-nest", Seed: 3236, Mix: twins.Mix{HandEdits: true}},
+	{Subject: "one-nest", Seed: 89888},
 	{Subject: "one-shape", Seed: 113},
 	{Subject: "one-shape", Seed: 12850, Mix: twins.Mix{Owner: twins.Replaces}},
 	{Subject: "one-shape", Seed: 13452},

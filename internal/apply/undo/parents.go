@@ -75,10 +75,15 @@ func (r *reversal) shareRestoredParents() {
 // prune reports whether a parent is gone.
 func (r *reversal) prune(parent fields.Path, appliers fields.Group) bool {
 	v := r.content.Find(parent).Value
+	owners := r.ownersWithin(parent)
+	if fields.IsEmpty(v) && !fields.ValueAt(r.found.Content, parent).Present {
+		// The revert has made the map again for an editor. The server would have removed it with its appliers' last field.
+		owners = slices.DeleteFunc(slices.Clone(owners), isEditor)
+	}
 	switch {
 	case !isContent(parent) || !isPrunable(parent) && !fields.IsEmpty(v):
 		return false
-	case slices.ContainsFunc(r.ownersWithin(parent), func(owner fields.Owner) bool { return !r.found.isPatch(owner) }):
+	case slices.ContainsFunc(owners, func(owner fields.Owner) bool { return !r.found.isPatch(owner) }):
 		return false
 	}
 	// If another patch is at work in there, the last one to go decides.
@@ -88,10 +93,10 @@ func (r *reversal) prune(parent fields.Path, appliers fields.Group) bool {
 			return false
 		}
 	}
-	if len(r.ownersWithin(parent)) > 0 || r.keepsValuesIn(parent) {
+	if len(owners) > 0 || r.keepsValuesIn(parent) {
 		return false
 	}
-	r.content.Delete(parent)
+	r.remove(parent)
 	return true
 }
 

@@ -39,6 +39,8 @@ type storedPending struct {
 	Removes map[string]string `json:"removes,omitzero"`
 }
 
+func (s *storedPending) version() int { return s.Version }
+
 // A PendingWrite is one that has changed the values, and has yet to hand out their owners.
 type PendingWrite struct {
 	// Removes lists the patches that the write takes off the object.

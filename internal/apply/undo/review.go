@@ -144,8 +144,10 @@ func (v *review) isTheirs(f *Field, seen observedField) bool {
 		return len(seen.otherOwners) > 0
 	}
 	// An editor finds no list where the patch has removed it. So if earlier entries are back, their owner has applied them.
-	isBack := len(fields.Subtract(f.Before.Entries(), seen.value.Entries())) < len(f.Before.Entries())
-	return f.Removed() && isBack && len(seen.otherOwners) > 0 || v.wasAppliedBeforeEdit(f, seen)
+	// Where it has removed only some, an editor may have added one again, so the owner must be known to have applied.
+	removed := fields.Subtract(f.Before.Entries(), f.After.Entries())
+	isBack := len(fields.Subtract(removed, seen.value.Entries())) < len(removed)
+	return isBack && len(seen.otherOwners) > 0 && (f.Removed() || len(v.record.Field(f.Path).Owners.Among(v.reapplied)) > 0) || v.wasAppliedBeforeEdit(f, seen)
 }
 
 func (v *review) leaveToThem(f *Field, seen observedField) {
@@ -182,6 +184,10 @@ func (v *review) isDroppedByClient(f *Field, seen observedField) bool {
 	if seen.declared || v.client.digest == "" || slices.ContainsFunc(seen.otherOwners, fields.Owner.Applies) {
 		return false
 	}
+	// The client's apply has removed the value, so this one is what an editor has set since.
+	if f.Form == fields.Leaf && !f.Path.IsKey() && !areCollections(seen.value) && len(seen.otherOwners.Without(v.client.owners...)) > 0 {
+		return false
+	}
 	if v.record.LastApplied != "" {
 		return f.Declared && seen.clientReapplied || !seen.value.Present && v.hasClientDroppedParent(f)
 	}
@@ -206,13 +212,7 @@ func (v *review) isUnwanted(f *Field, formerAppliers fields.Group) bool {
 func (v *review) dropForAppliers(f *Field, formerAppliers fields.Group) bool {
 	if !f.IsValue() && !f.Path.IsEntry() {
 		v.parents[f.Path] = formerAppliers
-		// Another patch's revert may put a field of theirs back in there, and then their next apply must remove the map too.
-		isTheirs := func(inside Field) bool { return len(inside.Owners.Among(formerAppliers)) > 0 }
-		isInUse := slices.ContainsFunc(v.state.Records, func(other *Record) bool {
-			inside := other.beneath(f.Path)
-			return len(inside) > 0 && other.Field(f.Path) == nil || slices.ContainsFunc(inside, isTheirs)
-		})
-		if isInUse && f.Form == fields.Map && !slices.ContainsFunc(v.state.Owners.Within(f.Path), isEditor) {
+		if f.Form == fields.Map && v.mayBeRefilled(f.Path, formerAppliers) && !slices.ContainsFunc(v.state.Owners.Within(f.Path), isEditor) {
 			f.Owners = f.Owners.With(formerAppliers...)
 		}
 		return false
@@ -220,6 +220,17 @@ func (v *review) dropForAppliers(f *Field, formerAppliers fields.Group) bool {
 	v.giveUp(f, formerAppliers)
 	v.parents[f.Path.Parent()], v.droppedEntries[f.Path] = formerAppliers, f.Path.IsEntry()
 	return true
+}
+
+// mayBeRefilled reports whether another patch's revert may put a field of some appliers back into a map that they have dropped.
+// They must then own the map again, so that their next apply removes it too.
+func (v *review) mayBeRefilled(root fields.Path, appliers fields.Group) bool {
+	isTheirs := func(f Field) bool { return len(f.Owners.Among(appliers)) > 0 }
+	isHandedOn := func(f Field) bool { return isTheirs(f) && v.isInsideLaterRemoval(f.Path) }
+	return slices.ContainsFunc(v.record.beneath(root), isHandedOn) || slices.ContainsFunc(v.state.Records, func(other *Record) bool {
+		inside := other.beneath(root)
+		return len(inside) > 0 && other.Field(root) == nil || slices.ContainsFunc(inside, isTheirs)
+	})
 }
 
 func (v *review) giveUp(f *Field, by fields.Group) {

@@ -259,7 +259,7 @@ func (h *history) controllerEdits() (err error) {
 	e, object, twin := parseEdit(text), h.object.DeepCopy(), h.twin.DeepCopy()
 	_, changesObject := h.edited(object.Object, "", strings.Split(e.path, "/"), e)
 	_, changesTwin := h.edited(twin.Object, "", strings.Split(e.path, "/"), e)
-	if !changesObject || !changesTwin || h.buildsOnUnseenWrite(e) || h.removesTakeover(e) || h.editsWhatPatchPutBack(e) {
+	if !changesObject || !changesTwin || h.buildsOnUnseenWrite(e) || h.removesAgain(e) || h.editsWhatPatchPutBack(e) {
 		return nil
 	}
 	object, err = h.Object.Edit(controller, h.object, object)

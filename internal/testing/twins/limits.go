@@ -27,9 +27,10 @@ func (h *history) hidesTakeover(config map[string]any) bool {
 	return false
 }
 
-// removesTakeover reports whether the controller would wipe out that same evidence, by removing such a field.
-func (h *history) removesTakeover(e edit) bool {
-	return e.verb == "remove" && h.takenOver[h.place(e)] && h.removedByPatch[h.place(e)]
+// removesAgain reports whether the controller would remove a field of its own that a patch has removed, and that somebody
+// has put back since. The object would then be as the patch left it, with no trace of either write.
+func (h *history) removesAgain(e edit) bool {
+	return e.verb == "remove" && h.removedByPatch[h.place(e)] && slices.Contains(h.controlled, h.place(e))
 }
 
 // buildsOnUnseenWrite reports whether the controller would write after the owner has dropped an atomic list or map that
