@@ -8,7 +8,7 @@ import (
 
 // Decode gives a root its value. With lenient set, the last of two equal keys wins, as in kubectl.
 func (n *Node) Decode(lenient bool) Findings {
-	d := decoder{document: n.document, lenient: lenient}
+	d := decoder{document: n.document, lenient: lenient, faulty: map[*yaml.Node]bool{}}
 	n.Value = d.value(n.written)
 	return d.Findings
 }
@@ -115,9 +115,6 @@ func (d *decoder) fail(node *yaml.Node, format string, args ...any) {
 func (d *decoder) isNewFault(node *yaml.Node) bool {
 	if d.faulty[node] || len(d.Errors) >= MaxErrors {
 		return false
-	}
-	if d.faulty == nil {
-		d.faulty = map[*yaml.Node]bool{}
 	}
 	d.faulty[node] = true
 	return true

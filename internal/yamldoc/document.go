@@ -28,11 +28,7 @@ func (d *Document) at(line int) problem.Position {
 
 // Parse returns the document's roots, which have yet to be decoded. There is one, unless lines end in something other than LF or CRLF.
 func (d *Document) Parse() ([]*Node, error) {
-	written, _, err := d.parse()
-	var roots []*Node
-	for _, root := range written {
-		roots = append(roots, &Node{At: d.at(root.Line), document: d, written: resolved(root)})
-	}
+	roots, _, err := d.parse()
 	return roots, err
 }
 

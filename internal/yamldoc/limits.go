@@ -31,11 +31,6 @@ func IsPastLimit(err error) bool { return errors.As(err, new(limitError)) }
 
 func pastLimit(at problem.Position, text limitError) error { return invalid(at, "%w", text) }
 
-// tooMuchInput is the error for input past MaxInputBytes.
-func tooMuchInput(at problem.Position) error {
-	return pastLimit(at, "the input passes the limit of 64 MiB; split it over several runs")
-}
-
 // TooManyDocuments is the error for input past MaxDocuments.
 func TooManyDocuments(at problem.Position) error {
 	return pastLimit(at, "the input passes the limit of 100,000 documents; split it over several runs")

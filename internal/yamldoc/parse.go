@@ -13,7 +13,7 @@ import (
 const maxSearchedBytes = 64 << 10
 
 // parse returns the roots, and what their aliases copy.
-func (d *Document) parse() (roots []*yaml.Node, copied extent, err error) {
+func (d *Document) parse() (roots []*Node, copied extent, err error) {
 	parse := ParseYAML
 	if d.isJSON {
 		parse = ParseJSON
@@ -24,10 +24,11 @@ func (d *Document) parse() (roots []*yaml.Node, copied extent, err error) {
 	}
 	m := measurer{document: d, anchors: map[*yaml.Node]extent{}}
 	for _, document := range documents {
-		if _, err := m.measure(document.Content[0], 0); err != nil {
+		root := document.Content[0]
+		if _, err := m.measure(root, 0); err != nil {
 			return nil, extent{}, err
 		}
-		roots = append(roots, document.Content[0])
+		roots = append(roots, &Node{At: d.at(root.Line), document: d, written: resolved(root)})
 	}
 	return roots, m.copied, nil
 }

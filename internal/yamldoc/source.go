@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -24,7 +25,7 @@ func (s *Source) Fill(from io.Reader, room int) (size int, err error) {
 	raw, err := io.ReadAll(io.LimitReader(from, int64(room)+1))
 	size = len(raw)
 	if size > room {
-		return size, tooMuchInput(problem.Position{File: s.Name})
+		return size, pastLimit(problem.Position{File: s.Name}, "the input passes the limit of 64 MiB; split it over several runs")
 	}
 	if err == nil {
 		raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
@@ -34,20 +35,11 @@ func (s *Source) Fill(from io.Reader, room int) (size int, err error) {
 	}
 	s.Text = string(raw)
 	if !utf8.ValidString(s.Text) {
-		return size, invalid(problem.Position{File: s.Name, Line: firstInvalidLine(s.Text)}, "this is not UTF-8 text; save the file as UTF-8")
+		// The validator stops at the first byte that it refuses.
+		valid, _, _ := transform.String(encoding.UTF8Validator, s.Text)
+		return size, invalid(problem.Position{File: s.Name, Line: 1 + strings.Count(valid, "\n")}, "this is not UTF-8 text; save the file as UTF-8")
 	}
 	return size, nil
-}
-
-func firstInvalidLine(text string) int {
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if !utf8.ValidString(line) {
-			break
-		}
-	}
-	return number
 }
 
 // CannotRead is the error for a file or folder that the system refuses.

@@ -84,7 +84,7 @@ func (e escape) restoreSlashes(node *yaml.Node) {
 }
 
 // ParseJSON is ParseYAML for one value of JSON, which may have comments and trailing commas. The YAML library refuses some JSON,
-// such as an escaped emoji. Here only LF ends a line, and a column counts bytes.
+// such as an escaped emoji. Here only LF ends a line, and a column counts bytes from the start of the whole text.
 func ParseJSON(text string) ([]*yaml.Node, *SyntaxError) {
 	parsed, err := hujson.Parse([]byte(text))
 	if err != nil {
@@ -96,17 +96,14 @@ func ParseJSON(text string) ([]*yaml.Node, *SyntaxError) {
 
 type jsonConverter struct {
 	text string
-	// offset is that of the last value, which is on the line that starts at lineStart.
-	offset, line, lineStart int
+	// offset and line are those of the last value.
+	offset, line int
 }
 
 func (c *jsonConverter) node(v *hujson.Value) *yaml.Node {
-	for ; c.offset < v.StartOffset; c.offset++ {
-		if c.text[c.offset] == '\n' {
-			c.line, c.lineStart = c.line+1, c.offset+1
-		}
-	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Line: c.line, Column: c.offset - c.lineStart + 1}
+	c.line += strings.Count(c.text[c.offset:v.StartOffset], "\n")
+	c.offset = v.StartOffset
+	node := &yaml.Node{Kind: yaml.ScalarNode, Line: c.line, Column: c.offset + 1}
 	switch content := v.Value.(type) {
 	case *hujson.Object:
 		node.Kind, node.Tag = yaml.MappingNode, tagMap

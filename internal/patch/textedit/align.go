@@ -40,13 +40,13 @@ func (g *guide) learn(patch any) {
 			if len(patch) == 1 && strings.HasPrefix(key, "$") {
 				g.learn(part)
 			}
-			g.open(key).learn(part)
+			g.ensure(key).learn(part)
 		}
 	}
 }
 
-// open is at, and makes the guide if there is none.
-func (g *guide) open(key string) *guide {
+// ensure returns the guide beneath a key, which it makes if there is none.
+func (g *guide) ensure(key string) *guide {
 	if g.below[key] == nil {
 		g.below[key] = guideOf(nil)
 	}
@@ -117,28 +117,22 @@ func align(old, changed []any, g *guide) []int {
 
 // longestRising keeps as many indexes as can be in rising order, and sets the others to -1.
 func longestRising(indexes []int) []int {
-	// ends[n] is the place of the lowest index that ends a run of n+1.
-	var ends []int
+	// ends[n] is the place of the lowest index that ends a run of n. The empty run ends before the list.
+	ends := []int{-1}
 	previous := make([]int, len(indexes))
 	for place, index := range indexes {
 		if index < 0 {
 			continue
 		}
-		n := sort.Search(len(ends), func(n int) bool { return indexes[ends[n]] > index })
-		previous[place] = -1
-		if n > 0 {
-			previous[place] = ends[n-1]
-		}
+		n := sort.Search(len(ends), func(n int) bool { return n > 0 && indexes[ends[n]] > index })
 		if n == len(ends) {
 			ends = append(ends, place)
 		}
-		ends[n] = place
+		ends[n], previous[place] = place, ends[n-1]
 	}
 	rising := slices.Repeat([]int{-1}, len(indexes))
-	if len(ends) > 0 {
-		for place := ends[len(ends)-1]; place >= 0; place = previous[place] {
-			rising[place] = indexes[place]
-		}
+	for place := ends[len(ends)-1]; place >= 0; place = previous[place] {
+		rising[place] = indexes[place]
 	}
 	return rising
 }

@@ -10,6 +10,7 @@ import (
 
 var (
 	sectionHeader = regexp.MustCompile(`^\[\[?[^\[\],]+\]\]?\s*([#;].*)?$`)
+	closesBlock   = regexp.MustCompile(`^([})\]]|</)`)
 	// quotedOrComment matches the parts of a line in which a bracket is only a character.
 	quotedOrComment = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'|(?:^|\s)(?:#|//).*`)
 )
@@ -135,11 +136,11 @@ func checkDeletions(rules []rule, hunks []hunk) *Error {
 	var removed []string
 	for _, h := range hunks {
 		if !h.Found {
-			depth, removed = depth+depthChange(h.Added...)-depthChange(h.Removed...), append(removed, blockOf(h.Removed)...)
+			depth, removed = depth+depthChange(h.Added...)-depthChange(h.Removed...), append(removed, trimLines(h.Removed)...)
 		}
 	}
 	for i, r := range rules {
-		if depth != 0 && r.deletes && depthChange(r.block...) != 0 && slices.ContainsFunc(r.block, isBoundary) && slices.Contains(removed, r.block[0]) {
+		if depth != 0 && r.deletes && depthChange(r.trimmed...) != 0 && slices.ContainsFunc(r.trimmed, isBoundary) && slices.Contains(removed, r.trimmed[0]) {
 			return &Error{Rule: i + 1, Reason: "deletes a line that opens or closes a block, and would leave the braces unbalanced; give the whole block as its text"}
 		}
 	}

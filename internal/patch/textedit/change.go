@@ -38,11 +38,8 @@ type entryChange struct {
 	Copies int `json:"copies,omitempty"`
 }
 
-// differ finds the change between two trees.
-type differ struct {
-	// nested holds the edits of strings inside the tree, by their text before and after.
-	nested map[[2]string]*Edit
-}
+// differ finds the change between two trees. It holds the edits of strings inside them, by their text before and after.
+type differ map[[2]string]*Edit
 
 func stringPair(before, after fields.Cell) [2]string {
 	from, _ := before.Value.(string)
@@ -55,10 +52,9 @@ func (d differ) compare(before, after fields.Cell, g *guide) *change {
 	if before.Equal(after) {
 		return nil
 	}
-	whole := &change{Before: before.Stored(), After: after.Stored()}
 	switch changed := after.Value.(type) {
 	case string:
-		if edit := d.nested[stringPair(before, after)]; edit != nil && edit.Created != before.Present && (before.Value != nil || edit.Created) {
+		if edit := d[stringPair(before, after)]; edit != nil && edit.Created != before.Present && (before.Value != nil || edit.Created) {
 			return &change{Text: edit}
 		}
 	case map[string]any:
@@ -72,7 +68,7 @@ func (d differ) compare(before, after fields.Cell, g *guide) *change {
 			}
 		}
 	}
-	return whole
+	return &change{Before: before.Stored(), After: after.Stored()}
 }
 
 func (d differ) compareKeys(old, changed map[string]any, g *guide) map[string]*change {

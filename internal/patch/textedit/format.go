@@ -14,7 +14,7 @@ import (
 // formatter writes new values in the style of a document. Where it is given a model, which is a neighbour of the new value
 // and may be nil, the model's style wins.
 type formatter struct {
-	doc *document
+	*document
 	eol string
 	// plainStyle rules out block scalars, into which the text around them can run.
 	plainStyle bool
@@ -27,31 +27,33 @@ type formatter struct {
 }
 
 func formatterFor(d *document, plainStyle bool) formatter {
-	f := formatter{doc: d, eol: lineBreak(d.text), plainStyle: plainStyle, mapIndent: 2, colon: ": ", comma: ", "}
+	f := formatter{document: d, eol: lineBreak(d.text), plainStyle: plainStyle, colon: ": ", comma: ", "}
 	if d.isJSON {
 		f.learnJSON()
 		return f
 	}
-	if e, found := d.root.first(func(e entry) bool { return e.key != nil && e.value.isBlock() && e.value.kind() == mapping }); found {
-		f.mapIndent = max(d.column(e.value.start)-d.column(e.start), 1)
-	}
-	f.listIndent = f.mapIndent
-	if e, found := d.root.first(func(e entry) bool { return e.key != nil && e.value.isBlock() && e.value.kind() == sequence }); found {
-		f.listIndent = max(d.column(e.value.start)-d.column(e.start), 0)
-	}
+	f.mapIndent = max(d.indentOf(mapping, 2), 1)
+	f.listIndent = max(d.indentOf(sequence, f.mapIndent), 0)
 	return f
 }
 
+// indentOf returns how far the first block map or block list stands in from its key.
+func (d *document) indentOf(k kind, otherwise int) int {
+	if e, found := d.root.first(func(e entry) bool { return e.key != nil && e.value.isBlock() && e.value.kind() == k }); found {
+		return d.column(e.value.start) - d.column(e.start)
+	}
+	return otherwise
+}
+
 func (f *formatter) learnJSON() {
-	d := f.doc
 	f.colon, f.comma = ":", ","
-	if e, found := d.root.first(func(e entry) bool { return e.key != nil }); found {
-		if gap := d.text[e.key.end:e.value.start]; strings.Trim(gap, " ") == ":" {
+	if e, found := f.root.first(func(e entry) bool { return e.key != nil }); found {
+		if gap := f.text[e.key.end:e.value.start]; strings.Trim(gap, " ") == ":" {
 			f.colon = gap
 		}
 	}
-	if d.root != nil && len(d.root.entries) > 0 && d.startsLine(d.root.entries[0].start) {
-		f.indentation = strings.TrimPrefix(d.marginAt(d.root.entries[0].start), d.marginAt(d.root.start))
+	if f.root != nil && len(f.root.entries) > 0 && f.startsLine(f.root.entries[0].start) {
+		f.indentation = strings.TrimPrefix(f.marginAt(f.root.entries[0].start), f.marginAt(f.root.start))
 	}
 	if strings.HasSuffix(f.colon, " ") || f.indentation != "" {
 		f.comma = ", "
@@ -123,11 +125,11 @@ func itemsOf(v any, model *node, g *guide) []item {
 	switch v := v.(type) {
 	case map[string]any:
 		for _, key := range keyOrder(v, model, g) {
-			items = append(items, item{key: key, value: v[key], guide: g.at(key)})
+			items = append(items, item{old: -1, key: key, value: v[key], guide: g.at(key)})
 		}
 	case []any:
 		for _, entry := range v {
-			items = append(items, item{value: entry, guide: g})
+			items = append(items, item{old: -1, inList: true, value: entry, guide: g})
 		}
 	}
 	return items
@@ -135,7 +137,7 @@ func itemsOf(v any, model *node, g *guide) []item {
 
 // key spells the key of a new entry as its siblings have theirs.
 func (f formatter) key(it item, siblings *node, inFlow bool) string {
-	if it.guide != nil && it.guide.hasPlainKey && !f.doc.isJSON {
+	if it.guide != nil && it.guide.hasPlainKey && !f.isJSON {
 		return it.key
 	}
 	var model *node
@@ -152,20 +154,20 @@ func (f formatter) block(v any, model *node, g *guide, column int) string {
 	}
 	var lines strings.Builder
 	for _, it := range itemsOf(v, model, g) {
-		lines.WriteString(f.blockEntry(kindOf(v), it, model, column))
+		lines.WriteString(f.blockEntry(it, model, column))
 	}
 	return lines.String()
 }
 
 // blockEntry spells the lines of one entry of a map or list.
-func (f formatter) blockEntry(parent kind, it item, siblings *node, column int) string {
+func (f formatter) blockEntry(it item, siblings *node, column int) string {
 	model := siblings.modelFor(it.key, it.value)
-	head, body := f.blockValue(it.value, model, it.guide, column, parent == sequence)
+	head, body := f.blockValue(it.value, model, it.guide, column, it.inList)
 	mark := "-"
-	if parent == mapping {
+	if !it.inList {
 		mark = f.key(it, siblings, false) + ":"
 	}
-	if head == "" && parent == sequence {
+	if head == "" && it.inList {
 		return strings.Repeat(" ", column) + mark + body[column+len(mark):]
 	}
 	return strings.Repeat(" ", column) + strings.TrimSuffix(mark+" "+head, " ") + f.eol + body
@@ -176,7 +178,11 @@ func (f formatter) blockValue(v any, model *node, g *guide, column int, inList b
 	text, _ := v.(string)
 	switch {
 	case f.prefersBlock(text, model):
-		return f.literal(text, column+max(f.mapIndent, 2))
+		head = "|"
+		if !strings.HasSuffix(text, "\n") {
+			head = "|-"
+		}
+		return head, f.literalLines(text, column+max(f.mapIndent, 2))
 	case kindOf(v) == scalar:
 		return f.scalar(v, model, g, false), ""
 	case fields.IsEmpty(v), model != nil && model.isFlow() && fitsOneLineLike(v, model):
@@ -198,7 +204,7 @@ func fitsOneLineLike(v any, model *node) bool {
 // dashWidth returns how far the keys of a list entry stand in from its dash.
 func (f formatter) dashWidth(model *node) int {
 	if model != nil && model.isBlock() {
-		if before := strings.TrimRight(f.doc.text[:model.start], " "); strings.HasSuffix(before, "-") {
+		if before := strings.TrimRight(f.text[:model.start], " "); strings.HasSuffix(before, "-") {
 			return max(model.start-len(before)+len("-"), len("- "))
 		}
 	}
@@ -211,13 +217,7 @@ func (f formatter) prefersBlock(text string, model *node) bool {
 	return !f.plainStyle && !keepsQuotes && strings.Contains(text, "\n") && !strings.HasSuffix(text, "\n\n") && fitsBlock(text)
 }
 
-func (f formatter) literal(text string, margin int) (head, body string) {
-	if !strings.HasSuffix(text, "\n") {
-		return "|-", f.literalLines(text+"\n", margin)
-	}
-	return "|", f.literalLines(text, margin)
-}
-
+// literalLines spells the lines of a block scalar, and ends the last one too.
 func (f formatter) literalLines(text string, margin int) string {
 	var lines strings.Builder
 	for line := range strings.Lines(text) {
@@ -229,11 +229,12 @@ func (f formatter) literalLines(text string, margin int) string {
 	return lines.String()
 }
 
-func bracketsOf(v any) (opening, closing string) {
-	if kindOf(v) == mapping {
-		return "{", "}"
+// inBrackets puts the spelt entries of a map or list between its brackets.
+func inBrackets(k kind, entries string) string {
+	if k == mapping {
+		return "{" + entries + "}"
 	}
-	return "[", "]"
+	return "[" + entries + "]"
 }
 
 // flow spells a value on one line.
@@ -243,50 +244,44 @@ func (f formatter) flow(v any, model *node, g *guide) string {
 	}
 	var parts []string
 	for _, it := range itemsOf(v, model, g) {
-		parts = append(parts, f.flowKey(kindOf(v), it, model)+f.flow(it.value, model.modelFor(it.key, it.value), it.guide))
+		parts = append(parts, f.flowEntry(it, model, ""))
 	}
 	padding := ""
-	if len(parts) > 0 && model != nil && model.isFlow() && len(model.entries) > 0 && f.doc.text[model.start:model.entries[0].start] == "{ " {
+	if len(parts) > 0 && model != nil && model.isFlow() && len(model.entries) > 0 && f.text[model.start:model.entries[0].start] == "{ " {
 		padding = " "
 	}
-	opening, closing := bracketsOf(v)
-	return opening + padding + strings.Join(parts, f.comma) + padding + closing
+	return inBrackets(kindOf(v), padding+strings.Join(parts, f.comma)+padding)
 }
 
 // spread spells a value of JSON with each entry on a line of its own, unless its model has them on one.
 func (f formatter) spread(v any, model *node, g *guide, margin string) string {
-	if kindOf(v) == scalar || fields.IsEmpty(v) || model != nil && len(model.entries) > 0 && !f.doc.startsLine(model.entries[0].start) && fitsOneLineLike(v, model) {
+	if kindOf(v) == scalar || fields.IsEmpty(v) || model != nil && len(model.entries) > 0 && !f.startsLine(model.entries[0].start) && fitsOneLineLike(v, model) {
 		return f.flow(v, model, g)
 	}
 	var lines []string
 	inner := margin + f.indentation
 	for _, it := range itemsOf(v, model, g) {
-		lines = append(lines, f.eol+inner+f.flowKey(kindOf(v), it, model)+f.spread(it.value, model.modelFor(it.key, it.value), it.guide, inner))
+		lines = append(lines, f.eol+inner+f.flowEntry(it, model, inner))
 	}
-	opening, closing := bracketsOf(v)
-	return opening + strings.Join(lines, ",") + f.eol + margin + closing
-}
-
-func (f formatter) flowKey(parent kind, it item, siblings *node) string {
-	if parent == sequence {
-		return ""
-	}
-	return f.key(it, siblings, true) + f.colon
+	return inBrackets(kindOf(v), strings.Join(lines, ",")+f.eol+margin)
 }
 
 // flowEntry spells a new entry of a map or list between brackets. margin is empty unless the entry starts a line.
-func (f formatter) flowEntry(parent *node, it item, margin string) string {
-	model := parent.modelFor(it.key, it.value)
-	if margin != "" && f.indentation != "" {
-		return f.flowKey(parent.kind(), it, parent) + f.spread(it.value, model, it.guide, margin)
+func (f formatter) flowEntry(it item, siblings *node, margin string) string {
+	key, model := "", siblings.modelFor(it.key, it.value)
+	if !it.inList {
+		key = f.key(it, siblings, true) + f.colon
 	}
-	return f.flowKey(parent.kind(), it, parent) + f.flow(it.value, model, it.guide)
+	if margin != "" && f.indentation != "" {
+		return key + f.spread(it.value, model, it.guide, margin)
+	}
+	return key + f.flow(it.value, model, it.guide)
 }
 
 // separatorIn returns the comma, with its spaces, that stands between the last two entries of a map or list.
 func (f formatter) separatorIn(n *node) string {
 	if last := len(n.entries) - 1; last > 0 {
-		if gap := f.doc.text[n.entries[last-1].value.end:n.entries[last].start]; strings.TrimSpace(gap) == "," {
+		if gap := f.text[n.entries[last-1].value.end:n.entries[last].start]; strings.TrimSpace(gap) == "," {
 			return gap
 		}
 	}

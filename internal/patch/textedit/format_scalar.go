@@ -14,11 +14,11 @@ import (
 
 // scalar spells a single value as its patch does, or else so that readers of YAML 1.1 and 1.2 agree on it.
 func (f formatter) scalar(v any, model *node, g *guide, inFlow bool) string {
-	if text, isExact := exactText(v); isExact && f.doc.exact[text] {
+	if text, isExact := exactText(v); isExact && f.exact[text] {
 		return text
 	}
 	if g != nil {
-		if text, found := g.spellings[fields.JSON(v)]; found && (!f.doc.isJSON || json.Valid([]byte(text))) {
+		if text, found := g.spellings[fields.JSON(v)]; found && (!f.isJSON || json.Valid([]byte(text))) {
 			return text
 		}
 	}
@@ -46,7 +46,7 @@ func (f formatter) quotedOrPlain(text string, model *node, inFlow bool) string {
 	if model != nil {
 		style = model.style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
 	}
-	if f.doc.isJSON {
+	if f.isJSON {
 		return f.doubleQuoted(text)
 	}
 	if canBePlain(text, inFlow) && (style == 0 || !canBePlain(model.value, inFlow)) {
@@ -59,7 +59,7 @@ func (f formatter) quotedOrPlain(text string, model *node, inFlow bool) string {
 }
 
 func (f formatter) doubleQuoted(text string) string {
-	if !f.doc.isJSON {
+	if !f.isJSON {
 		// Each escape that Go writes means the same in YAML.
 		return strconv.Quote(text)
 	}

@@ -39,28 +39,20 @@ func (h hunk) part() Part {
 }
 
 // hunksOf describes how a page was edited. The text of each rule is a hunk of its own, since others may write between two.
-func hunksOf(before, after page) []hunk {
+func hunksOf(before, after page, diffs []lcs.Diff) []hunk {
 	var hunks []hunk
-	copies := map[string]int{}
-	countCopies := func(lines []string) int {
-		block := blockOf(lines)
-		key := strings.Join(block, "\n")
-		if _, counted := copies[key]; !counted {
-			copies[key] = len(after.find(block))
+	copiesOf := after.finder()
+	for _, d := range diffs {
+		removed := before[d.Start:d.End].texts()
+		if d.ReplStart == d.ReplEnd {
+			hunks = append(hunks, after.hunkAt(d.ReplStart, d.ReplEnd, hunk{Removed: removed, Copies: len(copiesOf(removed))}))
 		}
-		return copies[key]
-	}
-	for _, g := range gapsBetween(before, after) {
-		removed := before[g.oldStart:g.oldEnd].texts()
-		if g.start == g.end {
-			hunks = append(hunks, after.hunkAt(g.start, g.end, hunk{Removed: removed, Copies: countCopies(removed)}))
-		}
-		for start, end := g.start, g.start; start < g.end; start, removed = end, nil {
-			for end < g.end && after[end].rule == after[start].rule {
+		for start, end := d.ReplStart, d.ReplStart; start < d.ReplEnd; start, removed = end, nil {
+			for end < d.ReplEnd && after[end].rule == after[start].rule {
 				end++
 			}
 			h := after.hunkAt(start, end, hunk{Rule: after[start].rule, Removed: removed})
-			h.Copies = max(countCopies(h.Added)-1, 0)
+			h.Copies = max(len(copiesOf(h.Added))-1, 0)
 			hunks = append(hunks, h)
 		}
 	}
@@ -80,6 +72,7 @@ const (
 	aroundDigits = 3
 )
 
+// around returns the Around of a hunk in this place.
 func (p page) around(start, end int) string {
 	var hashes strings.Builder
 	above, below := start, end-1
@@ -99,24 +92,16 @@ func (p page) changedLinesAround(h hunk, start, size int) int {
 	return changed
 }
 
+// neighbour returns as much of the nearest line that is not blank as a hunk stores.
 func (p page) neighbour(from, direction int) string {
-	if at := p.skipBlank(from, direction); at >= 0 && at < len(p) {
-		return clipped(p[at].trimmed)
-	}
-	return ""
+	return clipped(p.nextVisible(from, direction).trimmed)
 }
 
 // hunksBetween describes the difference between any two texts. Of the earlier hunks it keeps the places that rules hold in.
 func hunksBetween(from, to string, earlier []hunk) []hunk {
 	from, to = terminated(from), terminated(to)
-	before, changed := pageOf(from), pageOf(to)
-	var after page
-	next := 0
-	for _, d := range lcs.DiffLines(slices.Collect(strings.Lines(from)), slices.Collect(strings.Lines(to))) {
-		after = append(after, before[next:d.Start]...)
-		after, next = append(after, newLines(changed[d.ReplStart:d.ReplEnd].texts(), 0)...), d.End
-	}
-	hunks := hunksOf(before, append(after, before[next:]...))
+	diffs := lcs.DiffLines(slices.Collect(strings.Lines(from)), slices.Collect(strings.Lines(to)))
+	hunks := hunksOf(pageOf(from), pageOf(to), diffs)
 	for _, h := range earlier {
 		if h.Rule > 0 {
 			h.Found, h.Removed = true, nil
@@ -149,7 +134,7 @@ func brokenRule(rules []rule, hunks []hunk, p page) int {
 
 // hasBetweenNeighbours reports whether a hunk's lines still stand after the line that was above them, and before the one below.
 func (p page) hasBetweenNeighbours(h hunk) bool {
-	block := blockOf(h.Added)
+	trimmed := trimLines(h.Added)
 	is := func(neighbour string) func(line) bool {
 		return func(l line) bool { return neighbour != "" && clipped(l.trimmed) == neighbour }
 	}
@@ -157,7 +142,7 @@ func (p page) hasBetweenNeighbours(h hunk) bool {
 	inPlace := !slices.ContainsFunc(p, isAbove)
 	for at, l := range p {
 		switch {
-		case inPlace && p.has(block, at):
+		case inPlace && p.has(trimmed, at):
 			return true
 		case isAbove(l):
 			inPlace = true
@@ -165,5 +150,5 @@ func (p page) hasBetweenNeighbours(h hunk) bool {
 			inPlace = false
 		}
 	}
-	return len(block) == 0
+	return len(trimmed) == 0
 }

@@ -1,19 +1,11 @@
 package textedit
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"kpatch.io/kpatch/internal/problem"
-)
-
-const (
-	// An error quotes this many candidates, each cut to quotedBytes.
-	quotedLines = 5
-	quotedBytes = 80
+	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // line is one line of a text that is being edited.
@@ -55,22 +47,46 @@ func (p page) texts() []string {
 	return texts
 }
 
-// has reports whether a block starts at an index.
-func (p page) has(block []string, at int) bool {
-	return len(block) > 0 && at >= 0 && at+len(block) <= len(p) &&
-		slices.EqualFunc(p[at:at+len(block)], block, func(l line, wanted string) bool { return l.trimmed == wanted })
+// has reports whether some lines, as trimLines gives them, start at an index.
+func (p page) has(trimmed []string, at int) bool {
+	return len(trimmed) > 0 && at >= 0 && at+len(trimmed) <= len(p) &&
+		slices.EqualFunc(p[at:at+len(trimmed)], trimmed, func(l line, wanted string) bool { return l.trimmed == wanted })
 }
 
-// find lists the indexes at which a block starts.
-func (p page) find(block []string) []int {
+// find lists the indexes at which such lines start. The copies that it finds do not overlap.
+func (p page) find(trimmed []string) []int {
 	var starts []int
 	for at := 0; at < len(p); at++ {
-		if p.has(block, at) {
+		if p.has(trimmed, at) {
 			starts = append(starts, at)
-			at += len(block) - 1
+			at += len(trimmed) - 1
 		}
 	}
 	return starts
+}
+
+// finder returns find for lines that are not yet trimmed. It searches only once for the lines that many hunks share.
+func (p page) finder() func(lines []string) []int {
+	found := map[string][]int{}
+	return func(lines []string) []int {
+		trimmed := trimLines(lines)
+		key := strings.Join(trimmed, "\n")
+		if _, searched := found[key]; !searched {
+			found[key] = p.find(trimmed)
+		}
+		return found[key]
+	}
+}
+
+// covered lists, in order, the indexes of all the lines in the copies of a rule's text.
+func (p page) covered(r rule) []int {
+	var indexes []int
+	for _, start := range p.find(r.trimmed) {
+		for i := range r.trimmed {
+			indexes = append(indexes, start+i)
+		}
+	}
+	return indexes
 }
 
 // matching lists the lines that an expression matches. Spaces at the end of a line cannot be seen, so they do not hinder a match.
@@ -89,10 +105,8 @@ func (p page) matching(expression *regexp.Regexp) []int {
 func (p page) outside(indexes []int, rules ...rule) []int {
 	inside := map[int]bool{}
 	for _, r := range rules {
-		for _, start := range p.find(r.block) {
-			for i := range r.block {
-				inside[start+i] = true
-			}
+		for _, i := range p.covered(r) {
+			inside[i] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return inside[i] })
@@ -114,12 +128,12 @@ func editLines(directive Directive, text string) ([]splice, []hunk, error) {
 			return nil, nil, fault
 		}
 		if step.isIdle() && rules[i].anchor != nil {
-			found = append(found, after.hunkAt(step.at, step.at+len(rules[i].block), hunk{Rule: i + 1, Found: true}))
+			found = append(found, after.hunkAt(step.at, step.at+len(rules[i].trimmed), hunk{Rule: i + 1, Found: true}))
 		}
-		after = step.on(after, i+1)
+		after = step.applyTo(after, i+1)
 	}
 	splices := splicesBetween(text, before, after)
-	hunks := append(hunksOf(before, after), found...)
+	hunks := append(hunksOf(before, after, diffsBetween(before, after)), found...)
 	if fault := checkDeletions(rules, hunks); fault != nil {
 		return nil, nil, fault
 	}
@@ -139,7 +153,8 @@ type lineStep struct {
 
 func (s lineStep) isIdle() bool { return len(s.remove) == 0 && len(s.add) == 0 }
 
-func (s lineStep) on(p page, rule int) page {
+// applyTo carries the step out, and reuses the memory of the page.
+func (s lineStep) applyTo(p page, rule int) page {
 	if len(s.remove) > 0 {
 		kept := p[:0]
 		for i, l := range p {
@@ -160,6 +175,7 @@ func (s lineStep) shifted(by int) lineStep {
 	return s
 }
 
+// plan returns what the rule with this index has to do to the page.
 func (p page) plan(rules []rule, index int) (lineStep, *Error) {
 	scope, fault := p.scope(rules[index])
 	if fault != nil {
@@ -172,15 +188,8 @@ func (p page) plan(rules []rule, index int) (lineStep, *Error) {
 // planInScope is plan for a page that has only the lines which the rule is limited to.
 func (p page) planInScope(rules []rule, index int, hasCloser bool) (lineStep, *Error) {
 	r := rules[index]
-	copies := p.find(r.block)
 	if r.deletes {
-		var step lineStep
-		for _, start := range copies {
-			for i := range r.block {
-				step.remove = append(step.remove, start+i)
-			}
-		}
-		return step, nil
+		return lineStep{remove: p.covered(r)}, nil
 	}
 	if r.replaces != nil {
 		searched, fault := p.searched(rules, index)
@@ -191,7 +200,7 @@ func (p page) planInScope(rules []rule, index int, hasCloser bool) (lineStep, *E
 			return step.shifted(searched.start), fault
 		}
 	}
-	switch {
+	switch copies := p.find(r.trimmed); {
 	case r.anchor != nil:
 		return p.place(rules, index)
 	case len(copies) > 0:
@@ -205,11 +214,11 @@ func (p page) planInScope(rules []rule, index int, hasCloser bool) (lineStep, *E
 // replace reports false if the page has neither a line to replace nor the rule's text.
 func (p page) replace(r rule) (step lineStep, found bool, fault *Error) {
 	matches := p.matching(r.replaces)
-	switch others, copies := p.outside(matches, r), p.find(r.block); {
+	switch others, copies := p.outside(matches, r), p.find(r.trimmed); {
 	case len(others) > 0 && len(matches) > 1:
 		return step, true, p.ambiguity(keyReplaces, r.replaces, matches)
 	case len(others) > 0:
-		return lineStep{remove: others, at: others[0], add: r.indented(marginOf(p[others[0]].text))}, true, p.checkReplacement(others[0], r.block)
+		return lineStep{remove: others, at: others[0], add: r.indented(marginOf(p[others[0]].text))}, true, p.checkReplacement(others[0], r.trimmed)
 	case len(copies) > 0:
 		return lineStep{at: copies[0]}, true, nil
 	}
@@ -242,25 +251,25 @@ func (p page) place(rules []rule, index int) (lineStep, *Error) {
 	if r.side == keyAfter {
 		at := anchor + 1
 		for _, earlier := range r.siblingsAmong(rules[:index]) {
-			if start := p.skipBlank(at, 1); p.has(earlier.block, start) && !slices.Equal(earlier.block, r.block) {
-				at = start + len(earlier.block)
+			if start := p.skipBlank(at, 1); p.has(earlier.trimmed, start) && !slices.Equal(earlier.trimmed, r.trimmed) {
+				at = start + len(earlier.trimmed)
 			}
 		}
-		if start := p.skipBlank(at, 1); p.has(r.block, start) {
+		if start := p.skipBlank(at, 1); p.has(r.trimmed, start) {
 			return lineStep{at: start}, nil
 		}
-		return lineStep{at: at, add: r.indented(p.marginAfter(anchor))}, nil
+		return lineStep{at: at, add: r.indented(p.marginBeside(anchor, 1))}, nil
 	}
 	at := anchor
 	for _, later := range slices.Backward(r.siblingsAmong(rules[index+1:])) {
-		if start := p.skipBlank(at-1, -1) + 1 - len(later.block); p.has(later.block, start) && !slices.Equal(later.block, r.block) {
+		if start := p.skipBlank(at-1, -1) + 1 - len(later.trimmed); p.has(later.trimmed, start) && !slices.Equal(later.trimmed, r.trimmed) {
 			at = start
 		}
 	}
-	if start := p.skipBlank(at-1, -1) + 1 - len(r.block); p.has(r.block, start) {
+	if start := p.skipBlank(at-1, -1) + 1 - len(r.trimmed); p.has(r.trimmed, start) {
 		return lineStep{at: start}, nil
 	}
-	return lineStep{at: at, add: r.indented(p.marginBefore(anchor))}, nil
+	return lineStep{at: at, add: r.indented(p.marginBeside(anchor, -1))}, nil
 }
 
 // skipBlank returns the first index, going one way from at, that is not a blank line's. It may lie outside the page.
@@ -271,102 +280,26 @@ func (p page) skipBlank(at, direction int) int {
 	return at
 }
 
-// marginAfter returns the anchor's indentation or, if the anchor opens a block, that of the block's first line.
-func (p page) marginAfter(anchor int) string {
-	return p.deeperMargin(anchor, p.skipBlank(anchor+1, 1))
+// nextVisible returns the line at which skipBlank stops, or an empty one outside the page.
+func (p page) nextVisible(from, direction int) line {
+	if at := p.skipBlank(from, direction); at >= 0 && at < len(p) {
+		return p[at]
+	}
+	return line{}
 }
 
-var closesBlock = regexp.MustCompile(`^([})\]]|</)`)
-
-// marginBefore returns the anchor's indentation or, if the anchor closes a block, that of the block's last line.
-func (p page) marginBefore(anchor int) string {
-	if !closesBlock.MatchString(p[anchor].trimmed) {
-		return marginOf(p[anchor].text)
+// marginBeside returns the anchor's indentation or, on the side where it opens or closes a block, that of the block's nearest line.
+func (p page) marginBeside(anchor, direction int) string {
+	own, next := marginOf(p[anchor].text), marginOf(p.nextVisible(anchor+direction, direction).text)
+	if len(next) > len(own) && (direction > 0 || closesBlock.MatchString(p[anchor].trimmed)) {
+		return next
 	}
-	return p.deeperMargin(anchor, p.skipBlank(anchor-1, -1))
+	return own
 }
 
-func (p page) deeperMargin(anchor, neighbour int) string {
-	margin := marginOf(p[anchor].text)
-	if neighbour >= 0 && neighbour < len(p) && len(marginOf(p[neighbour].text)) > len(margin) {
-		return marginOf(p[neighbour].text)
-	}
-	return margin
-}
-
-// ambiguity is the error for an expression that does not match exactly one line.
-func (p page) ambiguity(key string, expression *regexp.Regexp, matches []int) *Error {
-	if len(matches) == 0 {
-		fault := errorf("%s matches no line of the string; make it match one, and mind that it sees the line's indentation", key)
-		fault.Evidence = fmt.Sprintf("the expression is %#q", expression)
-		if similar := p.resembling(expression); len(similar) > 0 {
-			fault.Evidence += "; the nearest are " + p.quote(similar)
-		}
-		return fault
-	}
-	var numbers []string
-	for _, i := range matches[:min(len(matches), quotedLines)] {
-		numbers = append(numbers, p[i].label())
-	}
-	if len(matches) > quotedLines {
-		numbers = append(numbers, "…")
-	}
-	fault := errorf("%s matches %d lines of the string: %s; make it match one, or limit the entry to a block with within", key, len(matches), strings.Join(numbers, ", "))
-	fault.Evidence = p.quote(matches)
-	return fault
-}
-
-// An escape such as \s is no part of a word.
-var wordOrEscape = regexp.MustCompile(`\\.|[\pL\d_]{3,}`)
-
-// resembling lists the lines that have the longest start of the longest word of an expression, or else a word one slip away from it.
-func (p page) resembling(expression *regexp.Regexp) []int {
-	longest := ""
-	for _, word := range wordOrEscape.FindAllString(expression.String(), -1) {
-		if len(word) > len(longest) && word[0] != '\\' {
-			longest = word
-		}
-	}
-	letters := []rune(longest)
-	for size := min(len(letters), 16); size >= 3; size-- {
-		if similar := p.matching(regexp.MustCompile("(?i)" + string(letters[:size]))); len(similar) > 0 {
-			return similar
-		}
-	}
-	var similar []int
-	for i, l := range p {
-		if longest != "" && slices.ContainsFunc(wordOrEscape.FindAllString(l.text, -1), func(word string) bool { return problem.IsNear(word, longest) }) {
-			similar = append(similar, i)
-		}
-	}
-	return similar
-}
-
-func (p page) quote(indexes []int) string {
-	var quoted []string
-	for _, i := range indexes[:min(len(indexes), quotedLines)] {
-		quoted = append(quoted, fmt.Sprintf("%s: %q", p[i].label(), clipped(p[i].text)))
-	}
-	return strings.Join(quoted, ", ")
-}
-
-func (l line) label() string {
-	if l.number == 0 {
-		return "the text of entry " + strconv.Itoa(l.rule)
-	}
-	return "line " + strconv.Itoa(l.number)
-}
-
-func clipped(text string) string { return text[:characterStart(text, min(len(text), quotedBytes))] }
-
-// gap is a run of lines that went from one page, and the run that came in their place on the next.
-type gap struct {
-	oldStart, oldEnd, start, end int
-}
-
-// gapsBetween compares a page with an edited copy of itself.
-func gapsBetween(before, after page) []gap {
-	var gaps []gap
+// diffsBetween compares a page with an edited copy of itself, in which the lines that stay still have their numbers.
+func diffsBetween(before, after page) []lcs.Diff {
+	var diffs []lcs.Diff
 	oldStart, start := 0, 0
 	for i := 0; i <= len(after); i++ {
 		oldEnd := len(before)
@@ -377,11 +310,11 @@ func gapsBetween(before, after page) []gap {
 			continue
 		}
 		if oldStart < oldEnd || start < i {
-			gaps = append(gaps, gap{oldStart, oldEnd, start, i})
+			diffs = append(diffs, lcs.Diff{Start: oldStart, End: oldEnd, ReplStart: start, ReplEnd: i})
 		}
 		oldStart, start = oldEnd+1, i+1
 	}
-	return gaps
+	return diffs
 }
 
 // splicesBetween returns the splices that turn a text, whose page is before, into the edited page.
@@ -394,12 +327,12 @@ func splicesBetween(text string, before, after page) []splice {
 		return before[i].start
 	}
 	var splices []splice
-	for _, g := range gapsBetween(before, after) {
+	for _, d := range diffsBetween(before, after) {
 		var added strings.Builder
-		for _, l := range after[g.start:g.end] {
+		for _, l := range after[d.ReplStart:d.ReplEnd] {
 			added.WriteString(l.text + eol)
 		}
-		splices = append(splices, splice{offset(g.oldStart), offset(g.oldEnd), added.String()})
+		splices = append(splices, splice{offset(d.Start), offset(d.End), added.String()})
 	}
 	return unterminated(text, splices)
 }

@@ -93,13 +93,14 @@ func (o original) fit(text string, at int) int {
 		return 0
 	}
 	left, right := text[:at], text[at+o.Size:]
-	return sideScore(left[len(left)-min(len(left), max(len(o.Left), 1)):], o.Left) + sideScore(right[:min(len(right), max(len(o.Right), 1))], o.Right)
+	// An empty side stands for an end of the text, so it fits only there.
+	leftFits := strings.HasSuffix(left, o.Left) && (o.Left != "" || left == "")
+	rightFits := strings.HasPrefix(right, o.Right) && (o.Right != "" || right == "")
+	return sideScore(leftFits, o.Left) + sideScore(rightFits, o.Right)
 }
 
 // sideScore rates one side of a place. Matching an end of the text scores less than matching some text, since others often add there.
-func sideScore(found, expected string) int {
-	return oneIf(found == expected) * (2 + oneIf(expected != ""))
-}
+func sideScore(fits bool, expected string) int { return oneIf(fits) * (2 + oneIf(expected != "")) }
 
 // bothSides is the lowest sum of two sides that both fit.
 const bothSides = 4

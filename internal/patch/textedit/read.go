@@ -64,13 +64,10 @@ func isLeftOut(y *yaml.Node) bool {
 	return y.Kind == yaml.ScalarNode && y.Value == "" && y.Style == 0 && y.Anchor == ""
 }
 
-// offset converts a position of a parser. That of YAML counts characters, and knows five kinds of line break.
+// offset converts a position of a parser. That of JSON is an offset already. That of YAML counts characters, and knows five kinds of line break.
 func (r *reader) offset(y *yaml.Node) int {
 	if r.isJSON {
-		for ; r.line < y.Line; r.line++ {
-			r.at = r.nextLine(r.at)
-		}
-		return r.at + y.Column - 1
+		return y.Column - 1
 	}
 	for r.at < len(r.text) && (r.line < y.Line || r.line == y.Line && r.column < y.Column) {
 		character, size := utf8.DecodeRuneInString(r.text[r.at:])

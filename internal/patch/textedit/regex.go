@@ -71,13 +71,18 @@ func (r Replacer) Replace(text string) (string, error) {
 	return string(edited) + text[done:], nil
 }
 
+// replaced returns a text with a $regex carried out.
+func (d Directive) replaced(text string) (string, error) {
+	replacer, err := ReadReplacer(d.Patch)
+	if err != nil {
+		return "", err
+	}
+	return replacer.Replace(text)
+}
+
 // editMatches returns the splices that put a $regex in a text, and the hunks that describe them.
 func editMatches(directive Directive, text string) ([]splice, []hunk, error) {
-	replacer, err := ReadReplacer(directive.Patch)
-	if err != nil {
-		return nil, nil, err
-	}
-	edited, err := replacer.Replace(text)
+	edited, err := directive.replaced(text)
 	if err != nil || edited == text {
 		return nil, nil, err
 	}
@@ -88,6 +93,7 @@ func editMatches(directive Directive, text string) ([]splice, []hunk, error) {
 // Applying it to the text as it is would not do, since one that adds a prefix always changes something.
 func matchesHold(edit *Edit, text string) bool {
 	without, kept := undoLines(edit, text, false)
-	splices, _, err := editMatches(edit.Directive, without)
-	return err == nil && len(kept) == 0 && (len(splices) == 0 && without == text || len(splices) > 0 && sameLines(spliced(without, splices), text) && without != text)
+	again, err := edit.replaced(without)
+	wasUndone, isRedone := without != text, again != without
+	return err == nil && len(kept) == 0 && wasUndone == isRedone && sameLines(again, text)
 }

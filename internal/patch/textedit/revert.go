@@ -30,12 +30,12 @@ func (e Editor) Revert(edit *Edit, live fields.Cell, later []*Edit, overwrite bo
 	versions := make([]fields.Cell, len(later)+1)
 	versions[len(later)] = live
 	for i, other := range slices.Backward(later) {
-		versions[i], _ = e.undo(other, versions[i+1], false)
+		versions[i], _ = other.undo(versions[i+1], false)
 	}
 	var result Reverted
-	result.Value, result.Kept = e.undo(edit, versions[0], overwrite)
+	result.Value, result.Kept = edit.undo(versions[0], overwrite)
 	for i, other := range later {
-		direct, _ := e.undo(edit, versions[i+1], overwrite)
+		direct, _ := edit.undo(versions[i+1], overwrite)
 		redone := Redone{Before: result.Value, Inherits: !e.Holds(other, direct) && e.Holds(other, versions[i+1])}
 		redone.After, redone.Edit = e.redo(other, versionsAround{found: versions[i], left: versions[i+1], base: result.Value, direct: direct})
 		result.Value, result.Later = redone.After, append(result.Later, redone)
@@ -59,7 +59,7 @@ func (e Editor) redo(edit *Edit, v versionsAround) (fields.Cell, *Edit) {
 		return replayed, replayedEdit
 	}
 	held := e.Holds(edit, v.left)
-	if independent, found := e.rebase(edit, v.base, v.direct); found && (!held || e.Holds(edit, v.direct)) {
+	if independent, found := edit.rebase(v.base, v.direct); found && (!held || e.Holds(edit, v.direct)) {
 		return v.direct, independent
 	}
 	if held && err == nil {
@@ -74,27 +74,27 @@ func (e Editor) Keep(edit *Edit, base, live fields.Cell) (*Edit, bool) {
 	if !live.Present || !e.Holds(edit, live) {
 		return nil, false
 	}
-	return e.rebase(edit, base, live)
+	return edit.rebase(base, live)
 }
 
 // rebase gives an edit the bytes of other strings around it, if taking it out of after gives the meaning of before.
-func (e Editor) rebase(edit *Edit, before, after fields.Cell) (*Edit, bool) {
-	if without, _ := e.undo(edit, after, false); !edit.equivalent(without, before) {
+func (edit *Edit) rebase(before, after fields.Cell) (*Edit, bool) {
+	if without, _ := edit.undo(after, false); !edit.equivalent(without, before) {
 		return nil, false
 	}
-	from, _ := edit.open(before)
-	to, _ := edit.open(after)
+	from, _ := edit.textIn(before)
+	to, _ := edit.textIn(after)
 	rebased := *edit
 	rebased.Created, rebased.Originals = !before.Present && after.Present, originalsOf(from, to, differences(from, to))
 	return &rebased, true
 }
 
-// undo takes one edit out of a string, part by part.
-func (e Editor) undo(edit *Edit, live fields.Cell, overwrite bool) (fields.Cell, []Part) {
+// undo takes the edit out of a string, part by part.
+func (edit *Edit) undo(live fields.Cell, overwrite bool) (fields.Cell, []Part) {
 	if !live.Present || edit.Change == nil && len(edit.Parts()) == 0 {
 		return live, nil
 	}
-	text, err := edit.open(live)
+	text, err := edit.textIn(live)
 	var undone string
 	var kept []Part
 	switch {
@@ -102,7 +102,7 @@ func (e Editor) undo(edit *Edit, live fields.Cell, overwrite bool) (fields.Cell,
 	case edit.Format.isByLine():
 		undone, kept = undoLines(edit, text, overwrite)
 	default:
-		undone, kept, err = e.undoTree(edit, text, overwrite)
+		undone, kept, err = undoTree(edit, text, overwrite)
 	}
 	switch {
 	case err != nil:
@@ -112,13 +112,13 @@ func (e Editor) undo(edit *Edit, live fields.Cell, overwrite bool) (fields.Cell,
 	case undone == text:
 		return live, kept
 	}
-	return edit.close(undone, live), kept
+	return edit.cellFor(undone, live), kept
 }
 
 // equivalent reports whether two strings differ in spelling at most.
 func (d Directive) equivalent(a, b fields.Cell) bool {
-	first, _ := d.open(a)
-	second, _ := d.open(b)
+	first, _ := d.textIn(a)
+	second, _ := d.textIn(b)
 	if first == second || d.Format.isByLine() {
 		return sameLines(first, second)
 	}
@@ -128,8 +128,8 @@ func (d Directive) equivalent(a, b fields.Cell) bool {
 
 // Between returns this edit's directive with an inverse that leads from after to before.
 func (edit *Edit) Between(before, after fields.Cell) *Edit {
-	from, _ := edit.open(before)
-	to, _ := edit.open(after)
+	from, _ := edit.textIn(before)
+	to, _ := edit.textIn(after)
 	splices := differences(from, to)
 	made := &Edit{Directive: edit.Directive, Created: !before.Present && after.Present, Originals: originalsOf(from, to, splices)}
 	if edit.Format.isByLine() {

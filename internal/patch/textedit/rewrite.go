@@ -21,7 +21,6 @@ func Rewrite(text string, wanted any) (string, error) {
 
 // rewriter gathers the splices that give a document another meaning.
 type rewriter struct {
-	*document
 	formatter
 	splices []splice
 	err     error
@@ -32,7 +31,7 @@ func (d *document) rewrite(wanted fields.Cell, g *guide) ([]splice, error) {
 	firstChange := 0
 	// What surrounds a block scalar can run into it. So if the neighbours' style does not give the right tree, a plainer one is tried.
 	for _, plainStyle := range []bool{false, true} {
-		w := rewriter{document: d, formatter: formatterFor(d, plainStyle)}
+		w := rewriter{formatter: formatterFor(d, plainStyle)}
 		w.rewriteRoot(wanted, g)
 		if w.err != nil {
 			return nil, w.err
@@ -133,23 +132,21 @@ func (w *rewriter) refuseAlias(at int, cause string) {
 type item struct {
 	// old is its index among the entries that are there, or -1 for a new one.
 	old int
-	// key is empty in a list.
-	key   string
-	value any
-	guide *guide
+	// An entry of a list has no key.
+	inList bool
+	key    string
+	value  any
+	guide  *guide
 }
 
-// rewriteEntries changes the entries of the map or list that holder has.
+// rewriteEntries changes the entries of the map or list that holder has. The root has a holder that starts at -1.
 func (w *rewriter) rewriteEntries(holder entry, wanted any, g *guide) {
 	n := holder.value
-	if n.repeated {
-		w.refuseAlias(n.start, "has an anchor that an alias repeats")
-	}
 	var items []item
 	if list, isList := wanted.([]any); isList {
 		old, _ := n.value.([]any)
 		for j, i := range align(old, list, g) {
-			items = append(items, item{old: i, value: list[j], guide: g})
+			items = append(items, item{old: i, inList: true, value: list[j], guide: g})
 		}
 	} else {
 		content, _ := wanted.(map[string]any)
@@ -164,8 +161,10 @@ func (w *rewriter) rewriteEntries(holder entry, wanted any, g *guide) {
 	}
 	switch {
 	case len(items) == len(n.entries) && !slices.Contains(stays, false):
+	case n.isFlow() && len(n.entries) == 0:
+		w.fillFlow(n, wanted, g)
 	case n.isFlow():
-		w.rewriteFlow(n, items, stays, g)
+		w.rewriteFlow(n, items, stays)
 	default:
 		w.rewriteBlock(holder, items, stays)
 	}
@@ -195,8 +194,5 @@ func (w *rewriter) keyItems(n *node, wanted map[string]any, g *guide) []item {
 		}
 		delete(added, key)
 	}
-	for _, key := range keyOrder(added, nil, g) {
-		items = append(items, item{old: -1, key: key, value: added[key], guide: g.at(key)})
-	}
-	return items
+	return append(items, itemsOf(added, nil, g)...)
 }

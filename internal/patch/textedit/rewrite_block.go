@@ -26,9 +26,9 @@ func (w *rewriter) rewriteBlock(holder entry, items []item, stays []bool) {
 			}
 			at = w.entryEnd(n.entries[last], column)
 		case at < 0:
-			leading.WriteString(w.blockEntry(n.kind(), it, n, column))
+			leading.WriteString(w.blockEntry(it, n, column))
 		default:
-			w.put(at, at, w.blockEntry(n.kind(), it, n, column))
+			w.put(at, at, w.blockEntry(it, n, column))
 		}
 	}
 	for i, e := range n.entries {
@@ -37,15 +37,14 @@ func (w *rewriter) rewriteBlock(holder entry, items []item, stays []bool) {
 		}
 	}
 	lead := leading.String()
+	if len(items) == 0 {
+		lead = w.block(n.kind().empty(), nil, nil, column)
+	}
 	switch {
 	case len(items) == 0 && holder.start >= 0 && ownsLine:
-		w.put(holder.open, holder.open, " "+w.flow(n.kind().empty(), nil, nil))
-	case len(items) == 0 && ownsLine:
-		w.put(w.lineStart(first.start), w.lineStart(first.start), w.block(n.kind().empty(), nil, nil, column))
+		w.put(holder.open, holder.open, " "+strings.TrimSpace(lead))
 	case ownsLine:
 		w.put(w.lineStart(first.start), w.lineStart(first.start), lead)
-	case len(items) == 0:
-		w.put(first.start, w.removalEnd(first, column), w.flow(n.kind().empty(), nil, nil)+w.eol)
 	case !stays[0] && lead != "":
 		w.put(first.start, w.removalEnd(first, column), lead[column:])
 	case lead != "":

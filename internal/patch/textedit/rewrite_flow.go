@@ -6,34 +6,24 @@ import (
 )
 
 // rewriteFlow adds and removes the entries of a map or list that stands between brackets, as all of JSON's do.
-func (w *rewriter) rewriteFlow(n *node, items []item, stays []bool, g *guide) {
+func (w *rewriter) rewriteFlow(n *node, items []item, stays []bool) {
 	switch {
-	case len(n.entries) == 0:
-		w.fillFlow(n, items, g)
 	case w.hasLinePerEntry(n) && len(items) > 0:
 		w.rewriteFlowLines(n, items, stays)
-	case len(items) == 0 && w.isBare(n):
+	case len(items) == 0 && w.hasNoOuterComment(n):
 		w.put(n.start+1, n.end-1, "")
 	default:
 		w.rewriteFlowInline(n, items, stays)
 	}
 }
 
-// isBare reports whether no comment stands before the first entry or after the last.
-func (w *rewriter) isBare(n *node) bool {
+// hasNoOuterComment reports whether no comment stands before the first entry or after the last.
+func (w *rewriter) hasNoOuterComment(n *node) bool {
 	return strings.Trim(w.text[n.start+1:n.entries[0].start]+w.text[n.entries[len(n.entries)-1].value.end:n.end-1], " \t\r\n,") == ""
 }
 
 // fillFlow gives an empty map or list its first entries.
-func (w *rewriter) fillFlow(n *node, items []item, g *guide) {
-	list, content := []any{}, map[string]any{}
-	for _, it := range items {
-		list, content[it.key] = append(list, it.value), it.value
-	}
-	var wanted any = list
-	if n.kind() == mapping {
-		wanted = content
-	}
+func (w *rewriter) fillFlow(n *node, wanted any, g *guide) {
 	text := w.flow(wanted, nil, g)
 	if w.indentation != "" {
 		text = w.spread(wanted, nil, g, w.marginAt(n.start))
@@ -49,7 +39,7 @@ func (d *document) marginAt(at int) string { return marginOf(d.text[d.lineStart(
 
 // hasLinePerEntry reports whether each entry starts a line, as the closing bracket does, and has its comma on its own last line.
 func (d *document) hasLinePerEntry(n *node) bool {
-	return len(n.entries) > 0 && d.startsLine(n.end-1) && !slices.ContainsFunc(n.entries, func(e entry) bool {
+	return d.startsLine(n.end-1) && !slices.ContainsFunc(n.entries, func(e entry) bool {
 		comma, _ := d.after(",", e.value.end)
 		return !d.startsLine(e.start) || strings.Contains(d.text[e.value.end:comma], "\n")
 	})
@@ -61,7 +51,7 @@ func (w *rewriter) rewriteFlowLines(n *node, items []item, stays []bool) {
 	for i, it := range items {
 		needsComma := i < len(items)-1 || endsWithComma
 		if it.old < 0 {
-			w.put(at, at, margin+w.flowEntry(n, it, margin)+strings.Repeat(",", oneIf(needsComma))+w.eol)
+			w.put(at, at, margin+w.flowEntry(it, n, margin)+strings.Repeat(",", oneIf(needsComma))+w.eol)
 			continue
 		}
 		e := n.entries[it.old]
@@ -90,9 +80,9 @@ func (w *rewriter) rewriteFlowInline(n *node, items []item, stays []bool) {
 		case it.old >= 0:
 			at = n.entries[it.old].value.end
 		case at < 0:
-			leading = append(leading, w.flowEntry(n, it, ""))
+			leading = append(leading, w.flowEntry(it, n, ""))
 		default:
-			w.put(at, at, separator+w.flowEntry(n, it, ""))
+			w.put(at, at, separator+w.flowEntry(it, n, ""))
 		}
 	}
 	first := slices.Index(stays, true)

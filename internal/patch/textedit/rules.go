@@ -25,9 +25,9 @@ var ruleKeys = []string{keyText, keyAfter, keyBefore, keyReplaces, keyWithin, fi
 
 // rule is one entry of $lines.
 type rule struct {
-	// lines is the text as written, and block is what counts of it in comparing.
-	lines, block []string
-	deletes      bool
+	// lines is the text as written, and trimmed is what counts of it in comparing.
+	lines, trimmed []string
+	deletes        bool
 	// side is keyAfter, keyBefore or empty.
 	side                     string
 	anchor, replaces, within *regexp.Regexp
@@ -73,15 +73,15 @@ func (r *rule) readKey(key string, v any) (fault *Error) {
 	case keyText:
 		return r.readText(v)
 	case keyReplaces:
-		r.replaces, fault = expression(key, v)
+		r.replaces, fault = readExpression(key, v)
 	case keyWithin:
-		r.within, fault = expression(key, v)
+		r.within, fault = readExpression(key, v)
 	case keyAfter, keyBefore:
 		if r.side != "" {
 			return errorf("has both after and before; keep one")
 		}
 		r.side = key
-		r.anchor, fault = expression(key, v)
+		r.anchor, fault = readExpression(key, v)
 	case fields.Directive:
 		r.deletes = v == fields.VerbDelete
 		if !r.deletes {
@@ -99,17 +99,15 @@ func (r *rule) readText(v any) *Error {
 	if !isString {
 		return errorf("must be text; put the line in quotes")
 	}
-	for line := range strings.Lines(text) {
-		r.lines = append(r.lines, withoutLineBreak(line))
-	}
-	r.block = blockOf(r.lines)
-	if len(r.block) == 0 {
+	r.lines = pageOf(text).texts()
+	r.trimmed = trimLines(r.lines)
+	if len(r.trimmed) == 0 {
 		return errorf("is blank, and a blank line cannot be found again; give it with the text that follows it")
 	}
 	return nil
 }
 
-func expression(key string, v any) (*regexp.Regexp, *Error) {
+func readExpression(key string, v any) (*regexp.Regexp, *Error) {
 	source, _ := v.(string)
 	if source == "" {
 		return nil, errorf("%s must be a regular expression; put it in single quotes", key)
@@ -123,19 +121,19 @@ func expression(key string, v any) (*regexp.Regexp, *Error) {
 	return compiled, nil
 }
 
-// blockOf returns lines without their outer spaces, and without the blank ones at either end.
-func blockOf(lines []string) []string {
-	var block []string
+// trimLines returns lines without their outer spaces, and without the blank ones at either end.
+func trimLines(lines []string) []string {
+	var trimmed []string
 	for _, line := range lines {
 		line = strings.TrimSpace(line)
-		if line != "" || len(block) > 0 {
-			block = append(block, line)
+		if line != "" || len(trimmed) > 0 {
+			trimmed = append(trimmed, line)
 		}
 	}
-	for len(block) > 0 && block[len(block)-1] == "" {
-		block = block[:len(block)-1]
+	for len(trimmed) > 0 && trimmed[len(trimmed)-1] == "" {
+		trimmed = trimmed[:len(trimmed)-1]
 	}
-	return block
+	return trimmed
 }
 
 // siblingsAmong returns the rules that put their text on the same side of the same line as this one, which has an anchor.

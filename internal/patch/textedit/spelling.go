@@ -67,7 +67,7 @@ func (d Directive) guide() *guide {
 	for _, spelling := range d.Spellings {
 		g := root
 		for _, key := range spelling.Keys {
-			g = g.open(key)
+			g = g.ensure(key)
 		}
 		if spelling.Text == "" {
 			g.hasPlainKey = true

@@ -80,7 +80,7 @@ type Editor struct {
 
 // Apply returns a string with a directive carried out, and the edit that takes it back. An absent string starts empty.
 func (e Editor) Apply(directive Directive, live fields.Cell) (fields.Cell, *Edit, error) {
-	before, err := directive.open(live)
+	before, err := directive.textIn(live)
 	if err != nil {
 		return live, nil, err
 	}
@@ -102,12 +102,12 @@ func (e Editor) Apply(directive Directive, live fields.Cell) (fields.Cell, *Edit
 	}
 	after := spliced(before, splices)
 	edit.Created, edit.Originals = !live.Present, originalsOf(before, after, splices)
-	return directive.close(after, live), edit, nil
+	return directive.cellFor(after, live), edit, nil
 }
 
 // Holds reports whether a string has all that an edit's directive asks for, however it has been written since.
 func (e Editor) Holds(edit *Edit, live fields.Cell) bool {
-	text, err := edit.open(live)
+	text, err := edit.textIn(live)
 	switch {
 	case err != nil:
 		return false
@@ -140,8 +140,8 @@ func (edit *Edit) Parts() []Part {
 // A byte order mark is set aside, so that it stays first and the parsers' positions leave it out.
 const byteOrderMark = "\uFEFF"
 
-// open returns the text that a cell holds.
-func (d Directive) open(live fields.Cell) (string, error) {
+// textIn returns the text that a cell holds.
+func (d Directive) textIn(live fields.Cell) (string, error) {
 	text, err := d.decode(live)
 	return strings.TrimPrefix(text, byteOrderMark), err
 }
@@ -149,23 +149,23 @@ func (d Directive) open(live fields.Cell) (string, error) {
 func (d Directive) decode(live fields.Cell) (string, error) {
 	text, isString := live.Value.(string)
 	if !isString && live.Value != nil {
-		return "", &Error{Reason: "is not a string, so " + string(d.Format) + " cannot edit it; write the patch without the directive"}
+		return "", errorf("is not a string, so %s cannot edit it; write the patch without the directive", d.Format)
 	}
 	if d.Base64 {
 		decoded, err := base64.StdEncoding.DecodeString(text)
 		if err != nil {
-			return "", &Error{Reason: "is not base64; set the whole value instead"}
+			return "", errorf("is not base64; set the whole value instead")
 		}
 		text = string(decoded)
 	}
 	if !utf8.ValidString(text) {
-		return "", &Error{Reason: "is not UTF-8 text; set the whole value instead"}
+		return "", errorf("is not UTF-8 text; set the whole value instead")
 	}
 	return text, nil
 }
 
-// close is the reverse of open, for a text that takes the place of live.
-func (d Directive) close(text string, live fields.Cell) fields.Cell {
+// cellFor is the reverse of textIn, for a text that takes the place of live.
+func (d Directive) cellFor(text string, live fields.Cell) fields.Cell {
 	if earlier, _ := d.decode(live); strings.HasPrefix(earlier, byteOrderMark) {
 		text = byteOrderMark + text
 	}

@@ -20,11 +20,11 @@ func (e Editor) editTree(directive Directive, text string) ([]splice, *change, e
 	if tree.Present && kindOf(tree.Value) != kindOf(directive.Patch) {
 		return nil, nil, errorf("holds %s, and the patch in %s is %s; make them agree, or edit it with $lines", kindOf(tree.Value), directive.Format, kindOf(directive.Patch))
 	}
-	d := differ{nested: map[[2]string]*Edit{}}
+	d := differ{}
 	wanted, err := e.Evaluate(directive, tree, func(editor Editor, inner Directive, live fields.Cell) (fields.Cell, error) {
 		inner.Secret = directive.Secret
 		edited, edit, err := editor.Apply(inner, live)
-		d.nested[stringPair(live, edited)] = edit
+		d[stringPair(live, edited)] = edit
 		return edited, err
 	})
 	if err != nil || wanted.Equal(tree) || !tree.Present && fields.IsEmpty(wanted.Value) {
@@ -58,18 +58,18 @@ func (e Editor) treeHolds(edit *Edit, text string) bool {
 		return false
 	}
 	// Some patches, such as a $regex that adds a prefix, change the text each time. They hold if undoing and redoing them gives it back.
-	base := (&treeUndo{Editor: e}).undo(edit.Change, live, edit.guide(), "")
+	base := new(treeUndo).undo(edit.Change, live, edit.guide(), "")
 	wanted, err := e.Evaluate(edit.Directive, base, nested)
 	return err == nil && !base.Equal(live) && unordered(wanted.Value) == unordered(live.Value)
 }
 
 // undoTree takes the change of an edit out of a text.
-func (e Editor) undoTree(edit *Edit, text string, overwrite bool) (string, []Part, error) {
+func undoTree(edit *Edit, text string, overwrite bool) (string, []Part, error) {
 	doc, err := parse(edit.Directive, text)
 	if err != nil {
 		return "", nil, err
 	}
-	g, u := edit.guide(), treeUndo{Editor: e, overwrite: overwrite, secret: edit.Secret}
+	g, u := edit.guide(), treeUndo{overwrite: overwrite, secret: edit.Secret}
 	wanted := u.undo(edit.Change, doc.tree(), g, "")
 	if wanted.Equal(doc.tree()) {
 		return text, u.kept, nil

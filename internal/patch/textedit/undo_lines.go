@@ -9,7 +9,7 @@ import (
 // undoLines takes the hunks of an edit out of a text.
 func undoLines(edit *Edit, text string, overwrite bool) (string, []Part) {
 	live := pageOf(text)
-	u := lineUndo{page: live, gone: map[int]bool{}, back: map[int][]string{}, copies: map[string][]int{}}
+	u := lineUndo{page: live, gone: map[int]bool{}, back: map[int][]string{}, copiesOf: live.finder()}
 	u.rules, _ = readRules(edit.Patch)
 	var kept []Part
 	for _, h := range edit.Hunks {
@@ -20,7 +20,7 @@ func undoLines(edit *Edit, text string, overwrite bool) (string, []Part) {
 		case u.takeOut(h):
 		case overwrite:
 			u.overwrite(h)
-		case len(u.find(blockOf(h.Removed))) == 0:
+		case len(u.copiesOf(h.Removed)) == 0:
 			kept = append(kept, h.part())
 		}
 	}
@@ -47,21 +47,21 @@ type lineUndo struct {
 	// back holds the lines that return, before the line with that index.
 	back map[int][]string
 	// shift is how far the last hunk had moved, which is where to look for the next.
-	shift  int
-	copies map[string][]int
+	shift    int
+	copiesOf func(lines []string) []int
 }
 
-func (u *lineUndo) find(block []string) []int {
-	key := strings.Join(block, "\n")
-	if _, searched := u.copies[key]; !searched {
-		u.copies[key] = u.page.find(block)
+// ruleOf returns the rule that gave a hunk, or an empty one.
+func (u *lineUndo) ruleOf(h hunk) rule {
+	if h.Rule < 1 || h.Rule > len(u.rules) {
+		return rule{}
 	}
-	return u.copies[key]
+	return u.rules[h.Rule-1]
 }
 
 // fit scores how well a run of lines has a hunk's neighbours.
 func (u *lineUndo) fit(h hunk, start, size int) int {
-	return sideScore(u.neighbour(start-1, -1), h.Above) + sideScore(u.neighbour(start+size, 1), h.Below)
+	return sideScore(u.neighbour(start-1, -1) == h.Above, h.Above) + sideScore(u.neighbour(start+size, 1) == h.Below, h.Below)
 }
 
 // nearest picks the place that looks most like the hunk's own.
@@ -80,36 +80,34 @@ func (u *lineUndo) nearest(h hunk, places []int, size int) int {
 
 // inScope drops the places outside the block that a hunk's rule is limited to, as long as the text still has that block.
 func (u *lineUndo) inScope(h hunk, places []int) []int {
-	if h.Rule < 1 || h.Rule > len(u.rules) {
-		return places
-	}
-	scope, fault := u.scope(u.rules[h.Rule-1])
+	scope, fault := u.scope(u.ruleOf(h))
 	return slices.DeleteFunc(places, func(at int) bool { return fault == nil && (at < scope.start || at >= scope.end) })
 }
 
 // takeOut removes the lines that a hunk added, or reports false if they are not there.
 func (u *lineUndo) takeOut(h hunk) bool {
-	block := blockOf(h.Added)
-	if len(block) == 0 {
+	trimmed := trimLines(h.Added)
+	if len(trimmed) == 0 {
 		return true
 	}
-	all := u.find(block)
+	all := u.copiesOf(h.Added)
 	places := slices.DeleteFunc(slices.Clone(all), func(at int) bool { return u.gone[at] })
-	if expected := h.Index + u.shift; u.has(block, expected) && !u.gone[expected] {
-		// Copies of a block can overlap, and then the search passes over some.
+	if expected := h.Index + u.shift; u.has(trimmed, expected) && !u.gone[expected] {
+		// Copies of a text can overlap, and then the search passes over some.
 		places = append(places, expected)
 	}
 	if places = u.inScope(h, places); len(places) == 0 {
 		return false
 	}
-	start := u.nearest(h, places, len(block))
-	if len(all) <= h.Copies && u.fit(h, start, len(block)) < bothSides {
+	start := u.nearest(h, places, len(trimmed))
+	if len(all) <= h.Copies && u.fit(h, start, len(trimmed)) < bothSides {
 		return false
 	}
-	end := start + len(block)
+	// The blank lines that the hunk added around its text go too, as far as they are still there.
+	end := start + len(trimmed)
 	leading := slices.IndexFunc(h.Added, func(text string) bool { return strings.TrimSpace(text) != "" })
 	start = max(start-leading, u.skipBlank(start-1, -1)+1)
-	end = min(end+len(h.Added)-len(block)-leading, u.skipBlank(end, 1))
+	end = min(end+len(h.Added)-len(trimmed)-leading, u.skipBlank(end, 1))
 	for i := start; i < end; i++ {
 		u.gone[i] = true
 	}
@@ -119,7 +117,7 @@ func (u *lineUndo) takeOut(h hunk) bool {
 
 // putBack returns the lines that a hunk removed, unless somebody has done so.
 func (u *lineUndo) putBack(h hunk) {
-	if len(u.find(blockOf(h.Removed))) > h.Copies {
+	if len(u.copiesOf(h.Removed)) > h.Copies {
 		return
 	}
 	at := h.Index + u.shift
@@ -135,13 +133,11 @@ func (u *lineUndo) putBack(h hunk) {
 
 // overwrite undoes a hunk whose lines somebody has changed. What they became is known only if the rule says what it replaces.
 func (u *lineUndo) overwrite(h hunk) {
-	var matches []int
-	if h.Rule > 0 && h.Rule <= len(u.rules) && u.rules[h.Rule-1].replaces != nil {
-		matches = u.inScope(h, u.matching(u.rules[h.Rule-1].replaces))
-	}
-	if len(matches) == 1 {
-		u.gone[matches[0]], u.back[matches[0]] = true, h.Removed
-		return
+	if replaces := u.ruleOf(h).replaces; replaces != nil {
+		if matches := u.inScope(h, u.matching(replaces)); len(matches) == 1 {
+			u.gone[matches[0]], u.back[matches[0]] = true, h.Removed
+			return
+		}
 	}
 	h.Copies = 0
 	u.putBack(h)

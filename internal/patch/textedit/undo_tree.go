@@ -10,7 +10,6 @@ import (
 
 // treeUndo takes a change out of a tree in which others may have written since. It copies what it changes.
 type treeUndo struct {
-	Editor
 	overwrite, secret bool
 	kept              []Part
 }
@@ -22,7 +21,7 @@ func (u *treeUndo) undo(c *change, live fields.Cell, g *guide, path string) fiel
 	case c == nil:
 		return live
 	case c.Text != nil:
-		undone, kept := u.Editor.undo(c.Text, live, u.overwrite)
+		undone, kept := c.Text.undo(live, u.overwrite)
 		for _, part := range kept {
 			u.keep(path+part.Path, part.Before)
 		}
