@@ -13,6 +13,7 @@ import (
 
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // longList is a patch of many entries, and an object with as many.
@@ -99,6 +100,15 @@ func TestALongListCostsInProportionToItsLength(t *testing.T) {
 			t.Errorf("%s: 20 entries take %d allocations, and 200 take %d", name, few, many)
 		}
 	}
+}
+
+func TestRecordThatDoesNotFitGetsARemedyThatIsLeft(t *testing.T) {
+	manyVariables := fmt.Sprintf(inEnv, numbered("{name: NEW_%d, value: b}", 1000))
+	play(t, map[string][]turn{"with and without values": {
+		{do: helm("image: v1"), spec: "image: v1", owners: "helm: image"},
+		{do: patch("a: " + manyVariables), exit: problem.Invalid, says: "hold 256 KiB in all; pass --no-undo"},
+		{do: patch("a --no-undo: " + manyVariables), exit: problem.Invalid, says: "hold 256 KiB in all; patch fewer fields"},
+	}})
 }
 
 // BenchmarkLongLists also shows the searches that allocate nothing.

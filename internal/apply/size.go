@@ -2,11 +2,13 @@ package apply
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -35,18 +37,30 @@ func checkSize(plan planner.Plan) (err error) {
 		}
 	}
 	grown, left := annotationsSize(after, object.UndoPrefix)-annotationsSize(plan.Live.Object, object.UndoPrefix), annotationsLimit-annotationsSize(after, "")
+	remedy := remedyForSize(plan)
 	switch {
 	case annotationsSize(largest, "") > annotationsLimit:
-		return problem.New(problem.Invalid, "the undo record does not fit: an object's annotations hold %d KiB in all; %s", annotationsLimit>>10, offerNoUndo)
+		return problem.New(problem.Invalid, "the undo record does not fit: an object's annotations hold %d KiB in all; %s", annotationsLimit>>10, remedy)
 	case outgrowsStorage(plan.Snapshot, largest, grown > 0):
 		return problem.New(problem.Invalid, "with this change and its undo record the object would pass the %d KiB that etcd holds, "+
-			"and the server would drop every field's owners to make room; make the object smaller, or %s", objectLimit>>10, offerNoUndo)
+			"and the server would drop every field's owners to make room; make the object smaller, or %s", objectLimit>>10, remedy)
 	case grown > left/2:
 		first := plan.Steps[0]
 		first.Warnings = append(first.Warnings, fmt.Sprintf("the undo record takes %d KiB, and leaves %d KiB of the %d KiB that annotations hold; a client-side "+
-			"kubectl apply keeps a copy of the whole object there, and fails if that does not fit; to avoid that, %s", grown>>10, left>>10, annotationsLimit>>10, offerNoUndo))
+			"kubectl apply keeps a copy of the whole object there, and fails if that does not fit; to avoid that, %s", grown>>10, left>>10, annotationsLimit>>10, remedy))
 	}
 	return nil
+}
+
+// remedyForSize offers --no-undo only where that would leave some values out. A record has its paths and owners in any case.
+func remedyForSize(plan planner.Plan) string {
+	storesValues := func(record *undo.Record) bool {
+		return !record.NoUndo && record.Companion == "" && !record.SameRun(plan.Before.Record(record.Manager))
+	}
+	if slices.ContainsFunc(plan.After.Records, storesValues) {
+		return offerNoUndo
+	}
+	return "patch fewer fields, or revert the patches that are no longer needed"
 }
 
 // outgrowsStorage reports whether a write takes the object past objectLimit. One that is past it already is in a cluster with a higher limit.
