@@ -144,7 +144,7 @@ func TestMigratingGivesKubectlsObjects(t *testing.T) {
 		if got := s.shell("kubectl get deploy/web" + spec).stdout; got != wanted || got == original {
 			t.Errorf("%s gives\n%s, and not\n%s", ours, got, wanted)
 		}
-		s.shell(strings.Replace(ours, "apply", "revert", 1)+" --wait=false").expect(t, 0)
+		s.shell(strings.NewReplacer("kpatch apply", "kpatch revert", " --force", "").Replace(ours)+" --wait=false").expect(t, 0)
 	}
 	for _, pair := range quoted(t, "docs/migrating.md", `(?m)^(kubectl patch .*\nkpatch .*)$`) {
 		theirs, ours, _ := strings.Cut(pair, "\n")

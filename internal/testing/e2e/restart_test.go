@@ -177,10 +177,10 @@ func TestRestartsGoInBatches(t *testing.T) {
 	s.create("helm", `{apiVersion: apps/v1, kind: Deployment, metadata: {name: canary}, spec: {selector: {matchLabels: {app: canary}}, template: {
  metadata: {labels: {app: canary}}, spec: {containers: [{name: app, image: "web:1", env: [{name: NEEDED, valueFrom: {configMapKeyRef: {name: a, key: needed}}}]}]}}}}`)
 	s.kpatch("wait", "deploy/canary").expect(t, 0)
-	breaking := []string{"cm/a", "-p", "data: {needed: null}", "--force", "--grace=1s", "--batch=1"}
+	breaking := []string{"cm/a", "-p", "data: {needed: null}", "--grace=1s", "--batch=1"}
 	// A rerun meets the same canary.
 	for range 2 {
-		s.kpatch(append([]string{"apply", "--restart"}, breaking...)...).expect(t, 5).printed(t, "pod canary-").printed(t, "deployment.apps/web skipped")
+		s.kpatch(append([]string{"apply", "--force", "--restart"}, breaking...)...).expect(t, 5).printed(t, "pod canary-").printed(t, "deployment.apps/web skipped")
 	}
 	s.kpatch(append([]string{"revert"}, breaking...)...).expect(t, 0).printed(t, "deployment.apps/canary reverted")
 	expectRollouts(s, 0)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,14 +17,14 @@ func TestTwentyRunsEachAddALine(t *testing.T) {
 	s := newSandbox(t)
 	s.create("helm", `{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}, data: {hosts: "first\r\nlast"}}`)
 	original := s.snapshot("configmap/shared")
-	all := func(command, action string) {
+	all := func(action string, command ...string) {
 		var running []*child
 		for i := range runs {
 			patch := fmt.Sprintf("data: {hosts: {$lines: [host-%d.]}}", i)
 			if i%2 == 0 {
 				patch = fmt.Sprintf("data: {hosts: {$lines: [{text: host-%d., after: first}]}}", i)
 			}
-			running = append(running, s.start("", "kpatch", command, "configmap/shared", "--force", "-p", patch))
+			running = append(running, s.start("", "kpatch", slices.Concat(command, []string{"configmap/shared", "-p", patch})...))
 		}
 		for _, one := range running {
 			one.wait().expect(t, 0).printed(t, action)
@@ -49,8 +50,8 @@ func TestALargeStringLeavesASmallRecord(t *testing.T) {
 		fmt.Fprintf(&text, "key%d: %s\n", i, strings.Repeat("v", 200))
 	}
 	s.create("helm", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: large}, data: {a: %q}}", text.String()))
-	patch := []string{"configmap/large", "--force", "--field-manager=edit", "-p", "data: {a: {$yaml: {key0: null, last: 1}}}"}
-	s.kpatch(append([]string{"apply"}, patch...)...).expect(t, 0)
+	patch := []string{"configmap/large", "--field-manager=edit", "-p", "data: {a: {$yaml: {key0: null, last: 1}}}"}
+	s.kpatch(append([]string{"apply", "--force"}, patch...)...).expect(t, 0)
 	if _, record := s.record("configmap/large", "edit"); len(record) > 2000 || !strings.Contains(record, `"version":3`) {
 		t.Errorf("the record has %d bytes: %.2000s", len(record), record)
 	}
