@@ -149,15 +149,14 @@ func (h *handEditRemoval) correct(s State, f *Field) (State, bool) {
 		}
 		taken.Before = before
 	}
-	if !taken.Changed() {
-		taken.Owners = taken.Owners.With(s.patchesThatShared(last, taken)...)
-	}
+	sharers := s.patchesThatShared(last, *taken)
 	taken.Intent, taken.Text, taken.Edit, taken.After = Set, nil, nil, taken.In(s.Content)
 	taken.Owners, taken.Shared = taken.Owners.With(taken.Shared...), nil
 	// The record does not name a client-side owner that only shared the value.
 	if len(taken.Owners) == 0 && taken.Declared && taken.Before.Present {
 		taken.Owners = h.client.owners
 	}
+	taken.Owners = taken.Owners.With(sharers...)
 	s.Owners[f.Path] = fields.Group{last.Owner()}
 	return s.With(last.Manager, last), true
 }

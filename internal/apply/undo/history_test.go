@@ -52,6 +52,7 @@ var rareHistories = []twins.Case{
 	{Subject: "one-map", Seed: 814, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "one-nest", Seed: 3236, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "one-nest", Seed: 89888},
+	{Subject: "one-scalar", Seed: 18483, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "one-shape", Seed: 113},
 	{Subject: "one-shape", Seed: 12850, Mix: twins.Mix{Owner: twins.Replaces}},
 	{Subject: "one-shape", Seed: 13452},

@@ -71,14 +71,14 @@ func (all Records) foreignAppliers(group fields.Group) fields.Group {
 }
 
 // patchesThatShared returns the earlier patches that had set the very value which a patch found. Its record does not name them.
-func (all Records) patchesThatShared(record *Record, f *Field) fields.Group {
+func (all Records) patchesThatShared(record *Record, f Field) fields.Group {
 	var sharers fields.Group
 	for _, earlier := range slices.Backward(all) {
 		theirs := earlier.Field(f.Path)
 		if earlier.Sequence >= record.Sequence || theirs == nil {
 			continue
 		}
-		if !theirs.owned() || !theirs.After.Equal(f.Before) {
+		if f.Changed() || !theirs.owned() || !theirs.After.Equal(f.Before) {
 			break
 		}
 		if sharers = sharers.With(earlier.Owner()); theirs.Changed() {
