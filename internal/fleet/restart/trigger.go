@@ -120,17 +120,20 @@ func (t *Trigger) IsOwed(record *undo.Record) bool {
 
 // recorded returns the restarts of a step that come and go with the record of its patch.
 func (t *Trigger) recorded(ctx context.Context, plan planner.Plan, step *planner.Step) (restarts []*Restart) {
+	var err error
 	patch, _ := t.Subject.(*planner.Patch)
 	earlier, later := plan.Before.Record(step.Identity.Manager), plan.After.Record(step.Identity.Manager)
 	switch {
 	// A member that is pruned may leave its name to another patch.
 	case earlier != nil && (later == nil || step.Reverts && !later.SameRun(earlier)):
-		restarts, t.Err = t.inRecord(ctx, step, earlier, true)
+		restarts, err = t.inRecord(ctx, step, earlier, true)
 	case step.Reverts && !planner.IsGroup(t.Subject):
 		restarts = t.leftBehind(ctx, plan, step.Identity)
 	case patch != nil && patch.Restart != nil:
-		restarts, t.Err = t.inRecord(ctx, step, step.Record, false)
+		restarts, err = t.inRecord(ctx, step, step.Record, false)
 	}
+	// An error from an earlier step must stay.
+	t.Err = cmp.Or(t.Err, err)
 	return restarts
 }
 

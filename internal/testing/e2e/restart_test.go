@@ -185,3 +185,19 @@ func TestRestartsGoInBatches(t *testing.T) {
 	s.kpatch(append([]string{"revert"}, breaking...)...).expect(t, 0).printed(t, "deployment.apps/canary reverted")
 	expectRollouts(s, 0)
 }
+
+func TestRevertOfSeveralPatchesStopsWhenReadersCannotBeListed(t *testing.T) {
+	t.Parallel()
+	s := newReaderSandbox(t)
+	s.kpatch("apply", "cm/a", "--name=data", "-p", "data: {needed: z}", "--force", "--restart=false").expect(t, 0)
+	s.kpatch("apply", "cm/a", "--name=label", "-p", "metadata: {labels: {team: shop}}").expect(t, 0)
+	before := readerSnapshot(s)
+	limited, _ := s.proxied(func(r proxy.Request) proxy.Fault {
+		if strings.HasSuffix(r.Path, "/deployments") {
+			return proxy.Status(http.StatusForbidden)
+		}
+		return proxy.Pass()
+	})
+	limited.kpatch("revert", "cm/a", "--all-patches", "--restart").expect(t, 7).printed(t, "find the workloads to restart")
+	expectSameAsBefore(s, before)
+}
