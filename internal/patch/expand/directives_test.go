@@ -107,6 +107,8 @@ func TestUpdate(t *testing.T) {
 			failure: "<-p>:2: spec.containers[name=c]: $patch: update finds no such entry (the list has: name=a; name=b)"},
 		"in one of a wildcard's entries": {base: two, patch: "{containers: [{name: '*', env: [{name: A, $patch: update, value: x}]}]}",
 			want: "{containers: [{name: a, env: [{name: A, value: x}]}, {name: b}]}"},
+		"beside a wildcard of its own list": {base: two, patch: "{containers: [{name: '*', env: [{name: '*', value: all}, {name: A, $patch: update, value: x}]}]}",
+			want: "{containers: [{name: a, env: [{name: A, value: x}]}, {name: b}]}"},
 		"in none of them": {base: two, patch: "{containers: [{name: '*', env: [{name: B, $patch: update, value: x}]}]}", class: problem.NotFound, failure: "finds no such entry"},
 		"under $key":      {base: "{rules: [{id: 1}]}", patch: "{rules: [{$patch: merge, $key: id}, {id: 2, $patch: update, x: 1}]}", class: problem.NotFound, failure: "(the list has: id=1)"},
 		"with no $key":    {base: "{rules: [{id: 1}]}", patch: "{rules: [{id: 1, $patch: update, x: 1}]}", failure: "{$patch: merge, $key: name}"},

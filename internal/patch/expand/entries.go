@@ -291,12 +291,14 @@ func (e *evaluator) withKeys(l *keyedList, wanted *wantedEntry, at place, conten
 
 // mayUpdate reports whether an entry that is never added is there. Beneath a wildcard, it has to be in only one of the lists.
 func (e *evaluator) mayUpdate(l *keyedList, wanted *wantedEntry, at place) bool {
-	// The weakest layer is the wildcard's, which all the lists beneath it share.
-	update := wanted.layers[0]
+	// The lists beneath a wildcard share its nodes, so a match in one is known to the others.
 	if at.base.Present {
-		e.updated[update] = true
+		for _, layer := range wanted.layers {
+			e.updated[layer] = true
+		}
 		return true
 	}
+	update := wanted.layers[0]
 	var existing []string
 	for _, entry := range l.at.base.Entries()[:min(len(l.at.base.Entries()), listedEntries)] {
 		existing = append(existing, l.describe(entry))

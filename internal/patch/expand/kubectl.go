@@ -47,7 +47,8 @@ func (in Input) expandAsKubectl() (Result, error) {
 	}
 	if in.Patch.Type != manifest.JSONPatch {
 		outcome := in.pair(in.Patch.Body, result.Content)
-		if err := outcome.refuse(in.locate, pairing.misspeltContainer); err != nil {
+		// A merge patch replaces the list, and so adds no container beside another.
+		if err := outcome.refuse(in.locate, pairing.misspeltContainer); err != nil && in.Patch.Type == manifest.StrategicPatch {
 			return Result{}, err
 		}
 		result.Warnings = append(result.Warnings, outcome.warnings(pairing.emptyValueWarnings, pairing.emptiedMapWarnings)...)

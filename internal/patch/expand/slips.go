@@ -73,10 +73,13 @@ func (p pairing) missingProtocol() string {
 	if p.path != fields.At("spec", "ports") || p.list.Verb != "" {
 		return ""
 	}
-	ports := fields.PlacesByIdentity(p.base.Entries(), []string{"port"})
+	byNumber := []string{"port"}
+	ports, portsAfter := fields.PlacesByIdentity(p.base.Entries(), byNumber), fields.PlacesByIdentity(p.after.Entries(), byNumber)
 	for _, entry := range p.list.Entries {
-		found := ports[fields.Identity(entry, []string{"port"})]
-		if len(found) != 1 || mapOf(entry)["protocol"] != nil {
+		number := fields.Identity(entry, byNumber)
+		// A custom resource may tell its ports apart by something else than their protocol.
+		found, isMerged := ports[number], len(portsAfter[number]) == 1
+		if len(found) != 1 || mapOf(entry)["protocol"] != nil || isMerged {
 			continue
 		}
 		existing := p.base.Entries()[found[0]]
