@@ -54,6 +54,9 @@ func isNotRestored(f undo.Field, before undo.State, sent map[string]any, answer 
 		return false
 	case !wanted.Present && isDefault(answer, f.Path):
 		return false
+	case f.Form != fields.Leaf && wanted.Present && !got.Present && fields.IsEmpty(fields.ValueAt(sent, f.Path).Value):
+		// Its owner has dropped all that was in the map or list, and the server leaves out an empty one.
+		return false
 	case f.HoldsIn(answer.Object):
 		return !f.HoldsIn(sent)
 	}

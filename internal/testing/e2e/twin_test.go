@@ -45,6 +45,7 @@ var rareTwins = []twins.Case{
 	{Subject: "containers", Seed: 8930},
 	{Subject: "custom", Seed: 4647},
 	{Subject: "deployment", Seed: 3208},
+	{Subject: "deployment", Seed: 4181, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "ignored", Seed: 2247, Mix: twins.Mix{Owner: twins.Flux, HandEdits: true}},
 }
 
