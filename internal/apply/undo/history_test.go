@@ -57,6 +57,7 @@ var rareHistories = []twins.Case{
 	{Subject: "one-shape", Seed: 12850, Mix: twins.Mix{Owner: twins.Replaces}},
 	{Subject: "one-shape", Seed: 13452},
 	{Subject: "one-shape", Seed: 49426},
+	{Subject: "one-shape", Seed: 61927, Mix: twins.Mix{Owner: twins.Flux, HandEdits: true}},
 	{Subject: "one-shape", Seed: 901, Mix: twins.Mix{Owner: twins.Flux}},
 	{Subject: "one-value", Seed: 19615},
 	{Subject: "one-value", Seed: 19738},

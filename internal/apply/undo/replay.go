@@ -197,7 +197,7 @@ func (r *Record) redo(f *Field, before fields.Cell) fields.Cell {
 func (r *Record) inherit(f *Field, out outcome, reverted *Record, whole fields.Path) *Field {
 	link, current := Field{Difference: f.Difference, Intent: Implied, Unknown: r.ValuesMissing}, out.is
 	link.Before, link.After, link.Declared = current, current, f.Declared && f.Before.Present
-	if f.Form == fields.List && len(r.beneath(f.Path)) > 0 || r.ownsBeneath(f.Path) && current.Present || whole != "" && r.ownsBeneath(whole) {
+	if f.Form == fields.List && len(r.beneath(f.Path)) > 0 || r.ownsBeneath(f.Path) && current.Present || whole != "" && r.ownsBeneath(whole) || r.keepsEmpty(f, reverted) {
 		return r.insert(link)
 	}
 	for above := range f.Path.Ancestors() {
@@ -221,4 +221,15 @@ func (r *Record) inherit(f *Field, out outcome, reverted *Record, whole fields.P
 		}
 	}
 	return nil
+}
+
+// keepsEmpty reports whether this patch also removes all the keys of a map that went with its last key in the reverted patch.
+// The server would leave the empty map out again, so the map can come back only with this patch's revert.
+func (r *Record) keepsEmpty(f *Field, reverted *Record) bool {
+	comesBack := func(key Field) bool {
+		mine := r.Field(key.Path)
+		return mine == nil || mine.Intent != Remove
+	}
+	keys := reverted.beneath(f.Path)
+	return f.Intent == Implied && f.Form == fields.Map && f.Removed() && len(keys) > 0 && !slices.ContainsFunc(keys, comesBack)
 }

@@ -228,8 +228,12 @@ func (v *review) mayBeRefilled(root fields.Path, appliers fields.Group) bool {
 	isTheirs := func(f Field) bool { return len(f.Owners.Among(appliers)) > 0 }
 	isHandedOn := func(f Field) bool { return isTheirs(f) && v.isInsideLaterRemoval(f.Path) }
 	return slices.ContainsFunc(v.record.beneath(root), isHandedOn) || slices.ContainsFunc(v.state.Records, func(other *Record) bool {
-		inside := other.beneath(root)
-		return len(inside) > 0 && other.Field(root) == nil || slices.ContainsFunc(inside, isTheirs)
+		inside, whole := other.beneath(root), other.Field(root)
+		if whole == nil {
+			return len(inside) > 0
+		}
+		// A patch that shares the map with them gives it back by itself.
+		return slices.ContainsFunc(inside, isTheirs) && len(whole.Shared.Among(appliers)) == 0
 	})
 }
 

@@ -44,6 +44,7 @@ var rareTwins = []twins.Case{
 	{Subject: "containers", Seed: 2522},
 	{Subject: "containers", Seed: 8930},
 	{Subject: "custom", Seed: 4647},
+	{Subject: "pod-lists", Seed: 5418},
 	{Subject: "deployment", Seed: 3208},
 	{Subject: "deployment", Seed: 4181, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "ignored", Seed: 2247, Mix: twins.Mix{Owner: twins.Flux, HandEdits: true}},

@@ -337,7 +337,7 @@ func (h *history) conclude() error {
 	if err := h.applyToBoth(join(h.Base)); err != nil {
 		return err
 	}
-	return h.checkTwins(func(path string) bool { return h.takenOver[h.unitOf(path)] })
+	return h.checkTwins(func(path string) bool { return h.takenOver[h.unitOf(path)] || h.emptied[h.unitOf(path)] })
 }
 
 // applyToBoth uses force only if the twin needs it too.

@@ -31,6 +31,8 @@ type memory struct {
 	appliedOverPatch []string
 	// takenOver holds the patched fields that both the owner and the controller have written.
 	takenOver map[string]bool
+	// emptied holds the patched atomic lists from which the controller has removed the last entry, and with it its own trace.
+	emptied map[string]bool
 	// lost holds, by the patch's name, the fields that it still had when a replace deleted its record.
 	lost map[string][]string
 	// othersWrote is set once somebody has written while a patch was on the object.
@@ -41,7 +43,7 @@ func newMemory() memory {
 	return memory{
 		addedByPatch: map[string]bool{}, removedByPatch: map[string]bool{}, resetByPatch: leaves{}, decided: map[string]bool{},
 		wholeLists: map[string]bool{}, unseen: map[string]bool{}, takenOver: map[string]bool{}, dropped: map[string]bool{},
-		lost: map[string][]string{},
+		lost: map[string][]string{}, emptied: map[string]bool{},
 	}
 }
 
@@ -90,6 +92,9 @@ func (h *history) noteEdit(e edit, object *unstructured.Unstructured) {
 	// On the object this edits a patch's entry, and on the twin the owner's.
 	if entry := parentOf(e.path); strings.HasPrefix(lastStep(entry), "[") && h.addedByPatch[step(entry, h.Keys[lastStep(parentOf(entry))])] {
 		h.takenOver[unit] = true
+	}
+	if unit != h.place(e) && len(h.patches) > 0 && !hasWithin(h.leavesOf(object.Object), unit) {
+		h.emptied[unit] = true
 	}
 	h.forget(unit)
 	h.controlled = append(h.controlled, h.place(e))
