@@ -134,12 +134,18 @@ func (h *handEditRemoval) correct(s State, f *Field) (State, bool) {
 		s.Owners[f.Path] = h.client.owners
 		return s, true
 	}
+	return h.giveToLastPatch(s, f)
+}
+
+// giveToLastPatch takes a field from its hand editor, and gives it to the last patch that names it. It changes s.
+func (h *handEditRemoval) giveToLastPatch(s State, f *Field) (State, bool) {
 	last := h.earlier
-	for _, later := range s.Records {
-		if theirs := later.Field(f.Path); later.Sequence > last.Sequence && theirs != nil && theirs.Asked() {
+	for later, theirs := range s.at(f.Path) {
+		if later.Sequence > last.Sequence && theirs.Asked() {
 			last = later
 		}
 	}
+	isAnother := last != h.earlier
 	last = s.Record(last.Manager).clone()
 	taken := last.Field(f.Path)
 	if taken.Text != nil || !taken.Changed() && taken.Before.Sum != "" {
@@ -150,7 +156,14 @@ func (h *handEditRemoval) correct(s State, f *Field) (State, bool) {
 		taken.Before = before
 	}
 	sharers := s.patchesThatShared(last, *taken)
-	taken.Intent, taken.Text, taken.Edit, taken.After = Set, nil, nil, taken.In(s.Content)
+	if isAnother && taken.Intent == Set && taken.Form == fields.Leaf && taken.After.Value != nil {
+		// That patch outlasts the rewind, so it gets its own value back.
+		fields.Put(s.Content, f.Path, taken.After.Value)
+	} else {
+		// The record no longer says what its patch asks for, so a rerun must not trust it.
+		taken.Intent, taken.Text, taken.Edit, taken.After = Set, nil, nil, taken.In(s.Content)
+		last.NeedsDryRun = true
+	}
 	taken.Owners, taken.Shared = taken.Owners.With(taken.Shared...), nil
 	// The record does not name a client-side owner that only shared the value.
 	if len(taken.Owners) == 0 && taken.Declared && taken.Before.Present {

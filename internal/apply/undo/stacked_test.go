@@ -91,3 +91,10 @@ func TestListComesBackFromUnderAMergeAndAPatchThatSharesIt(t *testing.T) {
 	stacked := []action{args.action, patch("a", `args: null`), patch("p", `args: [{$patch: merge}, c]`), patch("q", `args: [{$patch: replace}, c]`), revert("a")}
 	playToTheEnd(t, inBothOrders(stacked, args.spec, args.owners))
 }
+
+func TestCorrectedHandEditDoesNotBecomeALaterPatchsValue(t *testing.T) {
+	playToTheEnd(t, map[string]ending{"both set one value": {
+		[]action{helm(`image: v1`), patch("a", `image: v2`), patch("b", `image: v2`), editor("kubectl-edit", `image: v3`), patch("a", `image: v2`), revert("a")},
+		`image: v2`, "b: image",
+	}})
+}
