@@ -3,6 +3,9 @@ package testcluster
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 )
 
@@ -29,7 +32,11 @@ func (c *Cluster) startEtcd(peerPort string) error {
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
-	err := c.launch(apiServer,
+	policyFlags, err := c.mutatingPolicyFlags(ctx)
+	if err != nil {
+		return err
+	}
+	err = c.launch(apiServer, append(policyFlags,
 		"--etcd-servers="+c.etcdURL(),
 		"--secure-port="+c.apiPort,
 		"--tls-cert-file="+certFile,
@@ -46,13 +53,25 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=127.96.0.0/16",
 		"--kubelet-preferred-address-types=InternalIP",
-	)
+	)...)
 	if err != nil {
 		return err
 	}
 	return c.await(ctx, "the API server", func(ctx context.Context) error {
 		return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	})
+}
+
+// mutatingPolicyFlags turns MutatingAdmissionPolicy on in the releases that have it as a beta. Older ones refuse the flags.
+func (c *Cluster) mutatingPolicyFlags(ctx context.Context) ([]string, error) {
+	printed, err := exec.CommandContext(ctx, filepath.Join(c.BinDir, apiServer), "--version").Output()
+	if err != nil {
+		return nil, fmt.Errorf("asking %s for its version: %w", apiServer, err)
+	}
+	if release := string(printed); !strings.Contains(release, "v1.34.") && !strings.Contains(release, "v1.35.") {
+		return nil, nil
+	}
+	return []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}, nil
 }
 
 // startControllers starts the scheduler, and every controller but the named ones.
