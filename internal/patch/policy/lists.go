@@ -1,0 +1,174 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/patch"
+)
+
+// listPatch is a list of a patch, at its place.
+type listPatch struct {
+	place
+	*patch.List
+	// keys identify an entry. Without them, all its content does.
+	keys []string
+}
+
+func (c *compiler) list(p place, n *patch.List) {
+	if fields.HasFlags(n.Keys) || len(n.Keys) == 0 && p.inAtomic && fields.CommandLineKeys(p.lastKey()) != nil {
+		c.commandLine(p, n)
+		return
+	}
+	l := listPatch{p, n, n.Keys}
+	if len(l.keys) == 0 {
+		l.keys = slices.Concat(p.schema.Keys(), kinds.EntryKeys(c.kind, p.name))
+	}
+	var wildcard *patch.Map
+	var named []patch.Node
+	for _, entry := range n.Entries {
+		if m, isMap := entry.(*patch.Map); isMap && l.isWildcard(m.Data()) {
+			if wildcard != nil || p.underWildcard {
+				c.refuse(entry, "a policy can have only one wildcard on the way to a field")
+			}
+			wildcard = m.With("name", nil)
+		} else {
+			named = append(named, entry)
+		}
+	}
+	matches := each(named, l.matchFor)
+	for _, given := range n.Deletions {
+		c.removeEntry(l, given, matches)
+	}
+	for i, entry := range named {
+		c.entry(l, entry, wildcard, matches[i], matches[i+1:])
+	}
+	if wildcard != nil {
+		except := append(matches, each(n.Deletions, func(given any) match { return match{given: given} })...)
+		c.mapping(c.enterEvery(p, l.keys, except), wildcard, nil)
+	}
+}
+
+func (l listPatch) isWildcard(entry any) bool {
+	return len(l.keys) > 0 && fields.IsWildcard(entry) && !(match{given: map[string]any{"name": fields.Wildcard}}).find(l.sample).Present &&
+		!slices.ContainsFunc(l.keys, func(key string) bool { return key != "name" && fields.KeyField(entry, key).Present })
+}
+
+func (l listPatch) matchFor(entry patch.Node) match {
+	content := patch.Unescaped(entry.Data())
+	if len(l.keys) == 0 {
+		content = fields.Plain(content)
+		whole, isMap := content.(map[string]any)
+		if isMap && l.lastKey() == "tolerations" {
+			// They have no defaults, and one with a further field means something else.
+			whole = maps.Clone(whole)
+			maps.DeleteFunc(whole, func(_ string, v any) bool { return v == "" })
+			return match{whole, true}
+		}
+		return match{content, !isMap}
+	}
+	if len(l.Keys) == 0 && l.schema.MergesEntries() {
+		// The server's own step has the defaults of the keys, such as a port's protocol.
+		if step, err := readStep(l.schema.EntryPath("", content).Last()); err == nil && step.entry != nil {
+			return *step.entry
+		}
+	}
+	given := map[string]any{}
+	for _, key := range l.keys {
+		fields.Put(given, fields.At(fields.KeyNames(content, key)...), fields.KeyField(content, key).Value)
+	}
+	return match{given: given}
+}
+
+func (c *compiler) requireAtMostOne(p place, m match) {
+	c.require(p.all.exists("x", func(x expr) expr { return number(1).below(m.indexesIn(x).size()) }), p.name+m.String()+" is there more than once")
+}
+
+func (c *compiler) removeEntry(l listPatch, given any, named []match) {
+	m := match{given, !fields.IsCollection(given)}
+	switch {
+	case l.isWildcard(given):
+		c.refuse(l.List, "a policy cannot delete entries by a wildcard")
+	case len(slices.DeleteFunc(slices.Clone(l.sample.Entries()), func(entry any) bool { return !m.holdsFor(entry) })) > 1:
+		c.refuse(l.List, "%s%s matches several entries, and a policy needs a deletion for each", l.name, m)
+	case slices.ContainsFunc(l.result.Entries(), m.holdsFor):
+		c.refuse(l.List, "it deletes %s%s and adds it again, which a policy would do on every write", l.name, m)
+	}
+	c.requireAtMostOne(l.place, m)
+	c.slots = append(c.slots, removeEntrySlot(l.place, m, func(x, entry expr) expr {
+		return or(each(named, func(other match) expr {
+			suffix := sum(text(" "+string(createdSlot)+" "), x.get(whereKey), addressOf(other.step()))
+			return and(other.test(entry), c.memory.exists("row", func(row expr) expr { return row.at(idColumn).call("endsWith", suffix) }))
+		})...)
+	}))
+}
+
+// entry compiles a named entry. later are the entries that the patch lists after it.
+func (c *compiler) entry(l listPatch, n patch.Node, wildcard *patch.Map, m match, later []match) {
+	content, _ := seed(n)
+	entry, isMap := n.(*patch.Map)
+	if len(l.keys) == 0 || !isMap {
+		c.slots = append(c.slots, addEntrySlot(l.place, m, c.whole(n), l.follows(content, later)))
+		return
+	}
+	if entry.Verb == fields.VerbReplace {
+		c.refuse(n, "a policy cannot replace one entry as a whole, only set and remove its fields")
+	}
+	isThere := m.find(l.sample).Present
+	c.requireAtMostOne(l.place, m)
+	if c.adds(l, entry, isThere) {
+		c.slots = append(c.slots, addEntrySlot(l.place, m, content, l.follows(content, later)))
+	}
+	below := c.enterEntry(l.place, m)
+	if !c.adds(l, entry, isThere) && !l.underWildcard && (isThere || entry.Verb == fields.VerbUpdate || mayAdd(entry)) {
+		c.require(below.all.isEmpty(), below.name+" is gone")
+	}
+	if wildcard != nil && isThere {
+		entry = c.layered(wildcard, entry)
+	}
+	c.mapping(below, entry, l.keys)
+}
+
+// adds reports whether the pin adds an entry where it is missing. Otherwise the entry is one that it changes.
+func (c *compiler) adds(l listPatch, entry *patch.Map, isInSample bool) bool {
+	if kinds.IsContainerList(l.lastKey()) && entry.Fields["image"] == nil {
+		return false
+	}
+	// Of the objects that a selector chooses, some may have a variable and some not, and they share one policy.
+	isComplete := c.Selected && l.lastKey() == "env" || len(entry.Fields) == len(l.keys)
+	return mayAdd(entry) && (!isInSample || isComplete)
+}
+
+// follows returns the test for the entries that a new one goes before.
+func (l listPatch) follows(entry any, later []match) func(expr) expr {
+	return func(other expr) expr {
+		var terms []expr
+		if !l.inAtomic {
+			terms = each(later, func(m match) expr { return m.test(other) })
+		}
+		if l.lastKey() == "env" {
+			value := other.getOr(text(""), "value").call("replace", text("$$"), text(" "))
+			terms = append(terms, value.call("contains", text("$("+fields.NameOf(entry)+")")))
+		}
+		return or(terms...)
+	}
+}
+
+// layered returns a named entry with what a wildcard says of its other fields.
+func (c *compiler) layered(weak, strong *patch.Map) *patch.Map {
+	for _, key := range weak.Names() {
+		switch ours := strong.Fields[key].(type) {
+		case nil:
+			strong = strong.With(key, weak.Fields[key])
+		case *patch.Map:
+			if theirs, isMap := weak.Fields[key].(*patch.Map); isMap && ours.Verb != fields.VerbReplace {
+				strong = strong.With(key, c.layered(theirs, ours))
+			}
+		case *patch.List:
+			c.refuse(ours, "both a wildcard and a named entry change the list %s", key)
+		}
+	}
+	return strong
+}

@@ -1,0 +1,66 @@
+package policy
+
+// This file decides, in CEL, what the memory says after a write.
+
+// ownWriter is the field manager of the writes with which kpatch starts or restarts a memory.
+const ownWriter = "kpatch-pending"
+
+// writer is the field manager of the request.
+const writer expr = `(has(request.options.fieldManager) ? request.options.fieldManager : "")`
+
+func handEditors() []string {
+	return []string{"kubectl-edit", "kubectl-patch", "kubectl-set", "kubectl-label", "kubectl-annotate"}
+}
+
+// tableOf splits lines into their columns.
+func tableOf(lines expr) expr {
+	return lines.split("\n").mapped("line", func(line expr) expr { return line.split("\t") })
+}
+
+func row(columns ...expr) expr { return list(columns...).join("\t") }
+
+// lookUp gives the columns of the row with an id, or an empty list.
+func lookUp(table, id expr) expr {
+	return table.filter("row", func(row expr) expr { return row.at(idColumn).is(id) }).firstOr(emptyList)
+}
+
+// A comparison is one instance of a slot in one write.
+type comparison struct {
+	// seen is what slot.observe gives, sent the leaves that the writer sent, and result those that the pin has made of them.
+	seen, sent, result expr
+	// earlier is the record from before the write, or an empty list.
+	earlier expr
+	// position is where the pin has made its change, in this write or else in an earlier one.
+	position expr
+	// held is set if the pin held before the write, and byHand if the write is a hand edit as well.
+	held, byHand expr
+	// replaced is set if the write has dropped the memory, as one does that sends a whole manifest.
+	replaced expr
+}
+
+// record gives the line to remember, or an empty one.
+func (c comparison) record() expr {
+	var (
+		none          = text("")
+		known         = not(c.earlier.isEmpty())
+		before, after = c.earlier.at(beforeColumn), c.earlier.at(afterColumn)
+		standing      = choose(known, c.earlier.at(standingColumn), none)
+		// The earlier spelling stays, or the order of a map's keys would make every write a change.
+		result = choose(and(known, sameLeaves(c.result, after)), after, c.result)
+		line   = func(standing, before expr) expr { return row(c.seen.get("id"), c.position, standing, before, result) }
+
+		// A write that carries the pin's value along says nothing of what the owner wants, unless managedFields do.
+		carried = and(known, sameLeaves(c.sent, after), sameLeaves(c.result, after), not(c.seen.get("applied")))
+		adopted = and(before.is(none), c.seen.get("owned"))
+		dropped = and(after.is(none), or(and(c.replaced, not(c.byHand)), and(c.seen.get("wasOwned"), not(c.seen.get("owned")))))
+
+		// With no record, the owner's value was the pin's own.
+		agreed = and(c.held, c.seen.get("overrides"), c.seen.get("named"))
+	)
+	return firstOf(line(choose(or(agreed, and(known, c.seen.get("overrides"))), text(outdated), none), c.sent),
+		branch{carried, choose(or(adopted, dropped), none, line(standing, before))},
+		branch{sameLeaves(c.sent, c.result), none},
+		branch{and(known, or(c.byHand, sameLeaves(c.sent, before))), line(standing, before)},
+		branch{and(c.byHand, agreed), none},
+	)
+}

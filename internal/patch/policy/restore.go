@@ -1,0 +1,105 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"kpatch.io/kpatch/internal/kube/fields"
+)
+
+// A restorer returns the owner's value for what stands at a record's address. It reports false if the pin's change is not there.
+type restorer func(r record, live fields.Cell) (fields.Cell, bool)
+
+var restorers = map[slotKind]restorer{
+	valueSlot:   restoreValue,
+	removedSlot: restoreValue,
+	createdSlot: func(_ record, live fields.Cell) (fields.Cell, bool) { return fields.Cell{}, live.Present },
+	holderSlot: func(_ record, live fields.Cell) (fields.Cell, bool) {
+		return fields.Cell{Present: !isZero(live.Value), Value: live.Value}, live.Present
+	},
+	wordsSlot: func(r record, live fields.Cell) (fields.Cell, bool) {
+		words, found := restoreRun(r, live.Entries())
+		return fields.Cell{Present: len(words) > 0, Value: words}, found
+	},
+	linesSlot: restoreLines,
+}
+
+// Restore returns a copy of an object as its owner wants it, without this memory. A value that is no longer the pin's stays.
+func (m Memory) Restore(obj map[string]any) map[string]any {
+	content := fields.Holding(obj)
+	for _, r := range slices.Backward(m.records) {
+		if value, isPinned := restorers[r.kind](r, r.address.find(content)); isPinned {
+			content = r.address.with(content, value, r.position)
+			if r.kind == valueSlot && !value.Present {
+				content = withoutEmpty(content, r.address[:len(r.address)-1])
+			}
+		}
+	}
+	annotations := address{{key: "metadata"}, {key: "annotations"}}
+	content = withoutEmpty(append(annotations, addressStep{key: Key(m.id)}).with(content, fields.Cell{}, 0), annotations)
+	restored, _ := content.Value.(map[string]any)
+	return runtime.DeepCopyJSON(restored)
+}
+
+// droppedWhenEmpty lists the maps that the server does not store empty.
+var droppedWhenEmpty = []string{"annotations", "labels", "data", "binaryData", "limits", "requests", "nodeSelector", "matchLabels"}
+
+func withoutEmpty(content fields.Cell, holder address) fields.Cell {
+	if v := holder.find(content); len(holder) > 0 && slices.Contains(droppedWhenEmpty, holder[len(holder)-1].key) && v.Present && fields.IsEmpty(v.Value) {
+		return holder.with(content, fields.Cell{}, 0)
+	}
+	return content
+}
+
+// InPlace reports whether an object has every change that the memory records. Only a write past the policy makes it false.
+func (m Memory) InPlace(obj map[string]any) bool {
+	return !slices.ContainsFunc(m.records, func(r record) bool {
+		_, isPinned := restorers[r.kind](r, r.address.find(fields.Holding(obj)))
+		return !isPinned
+	})
+}
+
+func restoreValue(r record, live fields.Cell) (fields.Cell, bool) {
+	return r.before, live.Present == r.after.Present && fields.Equal(live.Value, r.after.Value)
+}
+
+func restoreLines(r record, live fields.Cell) (fields.Cell, bool) {
+	content, isText := live.Value.(string)
+	lines, found := restoreRun(r, each(linesOf(content), func(line string) any { return line }))
+	restored := strings.Join(each(lines, func(line any) string { s, _ := line.(string); return s }), "\n")
+	if len(lines) > 0 && (content == "" || strings.HasSuffix(content, "\n")) {
+		restored += "\n"
+	}
+	return fields.Holding(restored), isText && found
+}
+
+func linesOf(content string) []string {
+	if content == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(content, "\n"), "\n")
+}
+
+// restoreRun exchanges the copy of the pin's words or lines that is nearest to where it put them.
+func restoreRun(r record, all []any) ([]any, bool) {
+	before, after := r.before.Entries(), r.after.Entries()
+	starts := startsOf(all, after, fields.Equal)
+	if len(starts) == 0 || len(after) == 0 && len(startsOf(all, before, fields.Equal)) > 0 {
+		return all, false
+	}
+	distance := func(start int) int { return max(start-r.position, r.position-start) }
+	start := slices.MinFunc(starts, func(a, b int) int { return distance(a) - distance(b) })
+	return slices.Concat(all[:start], before, all[start+len(after):]), true
+}
+
+func startsOf[T any](all, run []T, equal func(a, b T) bool) []int {
+	var starts []int
+	for start := 0; start+len(run) <= len(all); start++ {
+		if slices.EqualFunc(all[start:start+len(run)], run, equal) {
+			starts = append(starts, start)
+		}
+	}
+	return starts
+}

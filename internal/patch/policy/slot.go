@@ -1,0 +1,186 @@
+package policy
+
+import "strconv"
+
+// slotKind says how a record is taken back. Clusters store these words.
+type slotKind string
+
+const (
+	// valueSlot is a field that the pin sets or removes.
+	valueSlot slotKind = "value"
+	// createdSlot is a map or list entry that the pin has created, and that goes again with the defaults in it.
+	createdSlot slotKind = "created"
+	// holderSlot is a map or string that the pin has created, and that goes again if it is empty.
+	holderSlot slotKind = "holder"
+	// removedSlot is a list entry that the pin has removed.
+	removedSlot slotKind = "removed"
+	// wordsSlot is some neighbouring words of a command line, and linesSlot some lines of a string.
+	wordsSlot slotKind = "words"
+	linesSlot slotKind = "lines"
+)
+
+// A slot is the smallest thing that a pin changes and remembers. Its functions take an instance of its place.
+type slot struct {
+	kind slotKind
+	in   place
+	// step leads from the place to the slot in the memory, and managedStep in managedFields. Words and lines have neither.
+	step, managedStep string
+	// overrides is set if the result does not follow from what the owner sends, which is then lost from sight.
+	overrides bool
+
+	// read gives a list that holds the slot's value, or is empty.
+	read func(x expr) expr
+	// needsWrite and write make the change, in one operation. A slot with neither only remembers.
+	needsWrite, write func(x expr) expr
+	// position is the index of the change in its list or string, if it has one.
+	position func(x expr) expr
+	// undo gives the operations for a list of maps, each with an instance and its record.
+	undo func(changes expr) expr
+}
+
+// The keys of a change that slot.undo gets.
+const instanceKey, recordKey = "instance", "record"
+
+// id starts the record of one instance. n is the slot's number.
+func (s slot) id(n int, x expr) expr {
+	id := sum(text(strconv.Itoa(n)+" "+string(s.kind)+" "), x.get(whereKey))
+	if s.step == "" {
+		return id
+	}
+	return sum(id, addressOf(s.step))
+}
+
+// isIn reports whether one of an instance's parts of managedFields has the slot.
+func (s slot) isIn(x expr, key string) expr {
+	if s.in.inAtomic {
+		// Owning the whole says nothing of a part. Applying the whole does.
+		return and(boolean(key == appliedKey), not(x.get(key).isEmpty()))
+	}
+	return x.get(key).exists("set", func(set expr) expr { return set.has(s.managedStep) })
+}
+
+// observe lists what the memory needs to know of each instance.
+func (s slot) observe(n int) expr {
+	return s.in.all.mapped("x", func(x expr) expr {
+		return members{
+			"id": s.id(n, x), "value": s.read(x), "overrides": boolean(s.overrides), "named": boolean(!s.in.underWildcard),
+			"owned": s.isIn(x, ownersKey), "wasOwned": s.isIn(x, formerOwnersKey), "applied": s.isIn(x, appliedKey),
+		}.expr()
+	})
+}
+
+// changes pairs the instances that have a record with it.
+func (s slot) changes(n int, records expr) expr {
+	return s.in.all.mapped("x", func(x expr) expr { return members{instanceKey: x, recordKey: lookUp(records, s.id(n, x))}.expr() }).
+		filter("change", func(change expr) expr { return not(change.get(recordKey).isEmpty()) })
+}
+
+// forChanges maps the instance and the record of each change.
+func forChanges(changes expr, f func(x, record expr) expr) expr {
+	return changes.mapped("change", func(change expr) expr { return f(change.get(instanceKey), change.get(recordKey)) })
+}
+
+func removal(path expr) expr { return leavesAt(path, text(" "+removeLeaf)) }
+
+// fieldSlot is a field that the pin only remembers, until it is given a write.
+func fieldSlot(p place, key string) slot {
+	return slot{
+		kind: valueSlot, in: p, step: fieldStep + key, managedStep: fieldStep + key,
+		read: func(x expr) expr { return choose(x.get(valueKey).has(key), list(x.get(valueKey).get(key)), emptyList) },
+		undo: func(changes expr) expr {
+			return operationsOf(forChanges(changes, func(x, record expr) expr {
+				return firstOf(text(""),
+					branch{record.at(beforeColumn).isNot(text("")), leavesAt(pathTo(x, key), record.at(beforeColumn))},
+					branch{x.get(valueKey).has(key), removal(pathTo(x, key))})
+			}))
+		},
+	}
+}
+
+func setSlot(p place, key string, v any) slot {
+	s := fieldSlot(p, key)
+	s.overrides = true
+	s.needsWrite = func(expr) expr { return yes }
+	s.write = func(x expr) expr { return add(pathTo(x, key), literal(v)) }
+	return s
+}
+
+func defaultSlot(p place, key string, v any) slot {
+	s := setSlot(p, key, v)
+	s.overrides = false
+	s.needsWrite = func(x expr) expr { return x.get(valueKey).getOr(null, key).is(null) }
+	return s
+}
+
+func removeSlot(p place, key string) slot {
+	s := fieldSlot(p, key)
+	s.overrides = true
+	s.needsWrite = func(x expr) expr { return x.get(valueKey).has(key) }
+	s.write = func(x expr) expr { return remove(pathTo(x, key)) }
+	return s
+}
+
+// presence is the value of a slot that only creates something, whose content has slots of its own.
+func presence(isThere expr) expr { return choose(isThere, list(yes), emptyList) }
+
+// createSlot creates a field with all its content at once, so that the server fills in the right defaults.
+func createSlot(kind slotKind, p place, key string, content any) slot {
+	s := defaultSlot(p, key, content)
+	s.kind = kind
+	s.read = func(x expr) expr { return presence(x.get(valueKey).has(key)) }
+	s.undo = func(changes expr) expr {
+		return operationsOf(forChanges(changes, func(x, _ expr) expr {
+			goes := and(x.get(valueKey).has(key), or(boolean(kind == createdSlot), x.get(valueKey).get(key).isEmpty()))
+			return choose(goes, removal(pathTo(x, key)), text(""))
+		}))
+	}
+	return s
+}
+
+// addEntrySlot adds an entry before the first one that has to follow it, or else last.
+func addEntrySlot(p place, m match, entry any, follows func(other expr) expr) slot {
+	return slot{
+		kind: createdSlot, in: p, step: m.step(), managedStep: p.managedStep(m),
+		read:       func(x expr) expr { return presence(not(m.indexesIn(x).isEmpty())) },
+		needsWrite: func(x expr) expr { return m.indexesIn(x).isEmpty() },
+		write: func(x expr) expr {
+			entries := x.get(valueKey)
+			at := entries.indexes("i", func(_, other expr) expr { return follows(other) }).firstOr(entries.size())
+			return choose(x.get(existsKey), add(pathToEntry(x, at), literal(entry)), add(x.get(pathKey), list(literal(entry))))
+		},
+		undo: func(changes expr) expr {
+			return operationsOf(forChanges(changes, func(x, _ expr) expr {
+				return firstOf(removal(pathToEntry(x, m.indexesIn(x).at(0))),
+					branch{m.indexesIn(x).isEmpty(), text("")},
+					branch{x.get(valueKey).size().is("1"), removal(x.get(pathKey))})
+			}))
+		},
+	}
+}
+
+// removeEntrySlot removes an entry. Its position leaves out the entries that the pin has added, which are gone when it comes back.
+func removeEntrySlot(p place, m match, isAdded func(x, entry expr) expr) slot {
+	return slot{
+		kind: removedSlot, in: p, step: m.step(), managedStep: p.managedStep(m), overrides: true,
+		read:       func(x expr) expr { return x.get(valueKey).filter("entry", m.test).slice("0", "1") },
+		needsWrite: func(x expr) expr { return not(m.indexesIn(x).isEmpty()) },
+		write:      func(x expr) expr { return remove(pathToEntry(x, m.indexesIn(x).at(0))) },
+		position: func(x expr) expr {
+			return let("found", m.indexesIn(x).at(0), func(found expr) expr {
+				return x.get(valueKey).indexes("i", func(i, entry expr) expr { return and(i.below(found), not(isAdded(x, entry))) }).size()
+			})
+		},
+		undo: func(changes expr) expr {
+			return operationsOf(forChanges(changes, func(x, record expr) expr {
+				holder := choose(x.get(existsKey), text(""), sum(leavesAt(x.get(pathKey), text(" "+listLeaf)), text(leafSeparator)))
+				return sum(holder, leavesAt(pathToEntry(x, positionIn(x.get(valueKey), record)), record.at(beforeColumn)))
+			}))
+		},
+	}
+}
+
+// positionIn is a record's position, or the end of a list that has become shorter.
+func positionIn(entries, record expr) expr {
+	at := call("int", record.at(positionColumn))
+	return choose(at.below(entries.size()), at, entries.size())
+}
