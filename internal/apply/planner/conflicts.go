@@ -47,7 +47,7 @@ func checkConflicts(t *trial, conflicts []Conflict) error {
 	var errs []error
 	for _, conflict := range conflicts {
 		if !mayTake(t, conflict.Manager) {
-			errs = append(errs, problem.At(t.patch.LocatePath(conflict.field, t.sent), problem.Conflict, "%s", describeConflict(t.current, conflict)))
+			errs = append(errs, problem.At(t.patch.LocatePath(conflict.field, t.sent), problem.Conflict, "%s", describeConflict(t, conflict)))
 		}
 	}
 	return errors.Join(errs...)
@@ -58,14 +58,15 @@ func mayTake(t *trial, manager string) bool {
 }
 
 // loserWarnings names the appliers that the patch takes fields from.
-func loserWarnings(t *trial, losers fields.Group) []string {
+func loserWarnings(t *trial, losers fields.Group, conflicts []Conflict) []string {
 	var warnings []string
 	appliers := where(losers, func(owner fields.Owner) bool { return owner.Applies() && mayTake(t, owner.Manager) })
 	for _, manager := range appliers.Managers() {
 		if name := nameToContinue(t.current, manager); name != "" {
 			warnings = append(warnings, fmt.Sprintf("takes fields from the patch %s, whose next apply will be refused unless it is edited", name))
 		} else {
-			warnings = append(warnings, fmt.Sprintf("takes fields from %q, whose next server-side apply will conflict, or take them back", manager))
+			taken := conflicts[slices.IndexFunc(conflicts, func(c Conflict) bool { return c.Manager == manager })].field
+			warnings = append(warnings, fmt.Sprintf("takes fields from %q, whose next server-side apply will conflict, or take them back", manager)+willNotLast(t, manager, taken))
 		}
 	}
 	return warnings
@@ -99,7 +100,7 @@ func mergesToo(t *trial, manager string, path fields.Path) bool {
 	return theirs != nil && theirs.Intent == undo.Merge && (record.ValuesMissing || theirs.HoldsIn(t.next.Content))
 }
 
-func describeConflict(state undo.State, c Conflict) string {
+func describeConflict(t *trial, c Conflict) string {
 	wish := "the patch sets " + show(c.To)
 	held := "is " + show(c.From)
 	switch {
@@ -108,12 +109,12 @@ func describeConflict(state undo.State, c Conflict) string {
 	case !c.To.Present:
 		wish = "the patch removes it"
 	}
-	if name := nameToContinue(state, c.Manager); name != "" {
+	if name := nameToContinue(t.current, c.Manager); name != "" {
 		return fmt.Sprintf("conflict: %s %s, owned by the patch %s (manager %q), and %s; pass --name %q to continue that patch, or --force-conflicts to take the field",
 			c.Path, held, name, c.Manager, wish, name)
 	}
 	return fmt.Sprintf("conflict: %s %s, owned by %q, and %s; pass --force-conflicts, or annotate the patch with kpatch.io/force: true, to take the field",
-		c.Path, held, c.Manager, wish)
+		c.Path, held, c.Manager, wish) + willNotLast(t, c.Manager, c.field)
 }
 
 // checkAgreement refuses each patch that undoes an earlier one of the same run. Force cannot help: one of the two would not hold.

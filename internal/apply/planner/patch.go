@@ -87,7 +87,7 @@ func judge(step *Step, t *trial) error {
 	editNotes, editWarnings := editRemarks(t)
 	step.Notes = slices.Concat(step.Notes, editNotes, consequenceNotes(t))
 	step.Warnings = slices.Concat(step.Warnings, surpriseWarnings(t), t.review().NearMatches(), editWarnings, exportWarnings(t))
-	step.Consequences = slices.Concat(overwriteWarnings(t), loserWarnings(t, losers), sharedManagerWarnings(t))
+	step.Consequences = slices.Concat(overwriteWarnings(t), loserWarnings(t, losers, conflicts), sharedManagerWarnings(t))
 	return errors.Join(t.review().CheckVersion("the object", t.Live.GetResourceVersion()), checkLosses(t), checkMangling(t), checkConflicts(t, conflicts))
 }
 
