@@ -43,3 +43,21 @@ step 0 kpatch status -A
 step 0 kpatch revert -f examples/coredns-rewrite.yaml
 step 0 kpatch revert -f examples/web-image.yaml
 step 0 kpatch revert -f examples/gpu-nodes.yaml -f examples/container-flag.yaml
+
+if ! kubectl api-resources --api-group admissionregistration.k8s.io -o name | grep -q '^mutatingadmissionpolicies'; then
+	printf '\nSkipping pins: this cluster does not serve MutatingAdmissionPolicy.\n'
+	exit 0
+fi
+
+owner_applies() {
+	printf '\nThe owner applies its own manifests again.\n'
+	kubectl apply --server-side --field-manager helm --force-conflicts -f examples/setup/objects.yaml 2>&1 >/dev/null
+}
+
+step 0 kpatch apply -f examples/web-image.yaml
+owner_applies
+step 1 kpatch status -f examples/web-image.yaml
+step 0 kpatch apply -f examples/web-image.yaml --pin
+owner_applies
+step 0 kpatch status -f examples/web-image.yaml
+step 0 kpatch revert -f examples/web-image.yaml

@@ -46,6 +46,7 @@ leave out apiVersion, kind and name. A flag wins over a kpatch.io/ annotation.`,
 type applyFlags struct{ *command.ApplyOptions }
 
 func (f applyFlags) plan(flags *pflag.FlagSet) {
+	optionalBool(flags, &f.Flags.Pin, "pin", "Have the API server apply the patch to every write, so that its owner cannot overwrite it; --pin=false ends that")
 	takeOverFlag(&f.TakeOver)(flags)
 	optionalBool(flags, &f.Flags.ReplaceUnready, "replace-unready",
 		"Replace a Job that has failed, or that has this patch and has not completed; delete a pod that blocks a StatefulSet's rollout")

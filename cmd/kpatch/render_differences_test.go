@@ -14,7 +14,7 @@ var (
 	listedErrors = map[string]*regexp.Regexp{
 		"an entry twice":                   regexp.MustCompile(`the server cannot track`),
 		"the removal of an absent key":     regexp.MustCompile(`nonexistent key|remove operation does not apply`),
-		"a value of another type": regexp.MustCompile(`wrong node kind`),
+		"a value of another type":          regexp.MustCompile(`wrong node kind`),
 		"a test of all annotations":        regexp.MustCompile(`testing value /metadata/annotations failed`),
 		"a directive on a custom resource": regexp.MustCompile(`a custom resource's list is replaced whole|works only on built-in kinds`),
 	}
@@ -23,8 +23,8 @@ var (
 		"a directive that kustomize lacks": regexp.MustCompile(`"\$(retainKeys|setElementOrder|deleteFromPrimitiveList)`),
 		"a deleted map":                    regexp.MustCompile(`:\{"\$patch":"delete"`),
 		"a directive on a custom resource": regexp.MustCompile(`"kind":"Gizmo".*\{"\$patch":"replace"\}[],]`),
-		"ports of two protocols":       regexp.MustCompile(`^\[\{"apiVersion".*([pP]ort":53\b|"delete","(port|containerPort)")`),
-		"replace inside an entry": regexp.MustCompile(`[[,]\{"\$patch":"replace",`),
+		"ports of two protocols":           regexp.MustCompile(`^\[\{"apiVersion".*([pP]ort":53\b|"delete","(port|containerPort)")`),
+		"replace inside an entry":          regexp.MustCompile(`[[,]\{"\$patch":"replace",`),
 	}
 )
 

@@ -65,7 +65,11 @@ func (e Engine) PlanRollback(ctx context.Context, committed *Result) *Result {
 	if err != nil {
 		return &Result{Plan: planner.Plan{Snapshot: planner.Snapshot{Ref: committed.Ref}, Err: err}, Resource: committed.Resource}
 	}
-	return e.Plan(ctx, committed.Resource, fresh, planner.Rollback{Written: committed.Plan, Landed: committed.Outcome == Written})
+	rollback := planner.Rollback{Written: committed.Plan, Landed: committed.Outcome == Written}
+	if special, isSpecial := committed.operation.(planner.Reverser); isSpecial {
+		return e.Plan(ctx, committed.Resource, fresh, special.Reverse(rollback))
+	}
+	return e.Plan(ctx, committed.Resource, fresh, rollback)
 }
 
 // Commit writes a plan. If the object has changed meanwhile, the result has a new plan, which may have errors or nothing to do.

@@ -37,7 +37,7 @@ func Apply(ctx context.Context, env fleet.Env, o ApplyOptions) fleet.Outcome {
 	if o.RollbackOnFailure {
 		outcome = run.RollBack(ctx, outcome)
 	}
-	return run.SettleSets(ctx, outcome)
+	return run.SettleSets(ctx, run.SettlePins(ctx, outcome))
 }
 
 func (o ApplyOptions) readJob(ctx context.Context, env fleet.Env) (fleet.Job, error) {

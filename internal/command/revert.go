@@ -42,7 +42,7 @@ func Revert(ctx context.Context, env fleet.Env, o RevertOptions) fleet.Outcome {
 	if o.DryRun == fleet.ServerDryRun {
 		return run.Preview(ctx, true)
 	}
-	return run.SettleSets(ctx, run.Write(ctx))
+	return run.SettleSets(ctx, run.SettlePins(ctx, run.Write(ctx)))
 }
 
 // mistake says why the options do not go together, or is empty.

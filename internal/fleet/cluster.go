@@ -9,6 +9,7 @@ import (
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/fleet/patchset"
+	"kpatch.io/kpatch/internal/fleet/pin"
 	"kpatch.io/kpatch/internal/fleet/restart"
 	"kpatch.io/kpatch/internal/kube/object"
 )
@@ -22,6 +23,7 @@ type Cluster struct {
 	connection Connection
 	engine     apply.Engine
 	restarter  *restart.Restarter
+	pins       *pin.Pins
 	// set is nil without --patch-set.
 	set *patchset.Set
 

@@ -26,6 +26,9 @@ func (r *Run) Write(ctx context.Context) Outcome {
 
 // writeAndAwait waits only if the whole batch was written.
 func (r *Run) writeAndAwait(ctx context.Context, targets []*target) (lasted bool) {
+	if !preparePins(ctx, r.deadlines, targets) {
+		return false
+	}
 	written := writeBatch(ctx, r.deadlines, targets)
 	warnOf(written, stepWarnings)
 	warnOf(where(written, func(t *target) bool { return t.plan.Outcome != apply.NotWritten }), stepConsequences)
@@ -78,6 +81,7 @@ func commit(ctx context.Context, d deadlines, targets []*target) {
 		t.takeWrittenTokens(writing)
 		t.writeBegan = time.Now()
 		t.plan = t.cluster.engine.Commit(writing, t.plan)
+		t.checkPinsHold()
 		// A rollback restores all that it can.
 		if t.blocked() && t.undone == nil {
 			stopped.Store(true)

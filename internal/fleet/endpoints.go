@@ -101,7 +101,7 @@ func (t *target) change() endpoints.Change {
 // planned returns the object as its plan leaves it.
 func (t *target) planned() *unstructured.Unstructured {
 	content := map[string]any{"metadata": map[string]any{}}
-	maps.Copy(content, t.plan.After.Content)
+	maps.Copy(content, t.pinnedContent())
 	metadata := map[string]any{}
 	maps.Copy(metadata, view.Map(content).Child("metadata"))
 	metadata["name"], metadata["namespace"] = t.ref.Name, t.ref.Namespace

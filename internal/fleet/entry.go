@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/fleet/pin"
 	"kpatch.io/kpatch/internal/fleet/restart"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
@@ -44,6 +45,12 @@ type entry struct {
 	// restart is set on the entry that makes one of those, and config is then the ConfigMap or Secret.
 	restart *restart.Restart
 	config  *target
+	// policy is set for a patch that is to be pinned, and isUnplanned for one that cannot be.
+	policy      *pin.Policy
+	isUnplanned bool
+	// idle is set on an entry that stands for a pin with no object, and idleIn is its cluster.
+	idle   *pin.Idle
+	idleIn *Cluster
 	// isBookkeeping is set on an entry of kpatch's own, which has a result only if it fails.
 	isBookkeeping bool
 }

@@ -88,4 +88,5 @@ func (c *Cluster) CollectPatched(ctx context.Context, action Action) {
 		c.Matches = finder.Patched(ctx, job.Queries, job.NamedPatches())
 	}
 	c.Collect(action)
+	c.collectIdlePins(ctx, action)
 }

@@ -102,6 +102,9 @@ type stepFunc func(r *Result, e *entry, step *planner.Step)
 // eachStep gives an entry a result for each step that it has in its target's plan.
 func eachStep(describe stepFunc) resultsFunc {
 	return func(ctx context.Context, e *entry) []*Result {
+		if e.idle != nil {
+			return []*Result{idleResult(ctx, e)}
+		}
 		if e.target == nil {
 			return []*Result{newResult(ctx, e)}
 		}
@@ -115,6 +118,7 @@ func eachStep(describe stepFunc) resultsFunc {
 		for _, step := range e.steps() {
 			r := newResult(ctx, e)
 			r.Patch, r.FieldManager, r.Changes, r.Conflicts = step.Identity.Name, step.Identity.Manager, step.Changes, step.Conflicts
+			r.Policy = policyOf(plan.Plan, step)
 			r.fail(ExplainStop(ctx, step.Err))
 			describe(r, e, step)
 			results = append(results, r)
@@ -122,7 +126,7 @@ func eachStep(describe stepFunc) resultsFunc {
 		if e.isBookkeeping {
 			return where(results, func(r *Result) bool { return r.Err != nil })
 		}
-		if len(results) == 0 && plan.Err != nil {
+		if len(results) == 0 && (plan.Err != nil || e.isUnplanned) {
 			results = append(results, newResult(ctx, e))
 		}
 		for _, r := range results {

@@ -11,6 +11,7 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/fleet/patchset"
+	"kpatch.io/kpatch/internal/fleet/pin"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
@@ -60,12 +61,8 @@ func (c *Cluster) collectMembers(ctx context.Context, action Action, membersOn f
 		return e
 	}
 	for _, t := range slices.Clone(c.targets) {
-		var given []*planner.Patch
-		for _, e := range where(t.entries, func(e *entry) bool { return e.patch() != nil }) {
-			given = append(given, e.patch())
-		}
 		// A run that was killed while it pruned leaves its claim, and may leave restarts to take back.
-		if c.set.IsClaimed(t.ref) || planner.HasOrphans(t.live, c.set.ID(), given) {
+		if c.set.IsClaimed(t.ref) || t.hasOrphans() {
 			e := newMembers(t.ref)
 			e.settings.Wait = new(t.wantsWait())
 			c.add(e, t.resource, t.live)
@@ -80,6 +77,16 @@ func (c *Cluster) collectMembers(ctx context.Context, action Action, membersOn f
 			c.entries = append(c.entries, e)
 		}
 	}
+	c.collectIdleMembers(ctx, newMembers)
+}
+
+// hasOrphans reports whether the object has a member of the set, plain or pinned, that none of its entries gives.
+func (t *target) hasOrphans() bool {
+	var given []*planner.Patch
+	for _, e := range where(t.entries, func(e *entry) bool { return e.patch() != nil }) {
+		given = append(given, e.patch())
+	}
+	return planner.HasOrphans(t.live, t.cluster.set.ID(), given) || pin.HasOrphans(t.live, t.cluster.set.ID(), given)
 }
 
 // outOfReach returns the patches that -A would bring to an object, and that the run takes only to its own namespace.

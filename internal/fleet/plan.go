@@ -4,19 +4,22 @@ import (
 	"context"
 
 	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/fleet/pin"
 )
 
 // PlanApply plans the patches that were collected, and then the restarts that those plans call for. It writes nothing.
 func (c *Cluster) PlanApply(ctx context.Context) {
 	checkEndpointsCondition(c)
 	services := surveyEndpoints(ctx, c)
-	request := func(t *target) planner.Operation { return t.request() }
+	request := func(t *target) planner.Operation { return t.withPins(t.request()) }
+	c.choosePins(ctx)
 	c.requestRestarts(ctx)
 	c.plan(ctx, request)
 	c.addRestartsToWrite(ctx)
 	c.plan(ctx, request)
 	services.finish()
 	warnOfAutoscalers(ctx, c)
+	c.checkPins(ctx)
 }
 
 // PlanRevert is PlanApply for patches that are taken off. keepValues and overwrite are as in planner.Request.
@@ -25,18 +28,25 @@ func (c *Cluster) PlanRevert(ctx context.Context, keepValues, overwrite bool) {
 	request := func(t *target) planner.Operation {
 		request := t.request()
 		request.KeepValues, request.Overwrite = keepValues, overwrite
-		return request
+		return t.withPins(request)
 	}
+	c.loadPins(ctx)
 	c.plan(ctx, request)
 	c.addRestartsToWrite(ctx)
 	c.plan(ctx, request)
+	c.checkPins(ctx)
 }
 
 // Inspect looks up the patches that were collected, and then the restarts that their records name.
 func (c *Cluster) Inspect(ctx context.Context) {
 	inspection := func(t *target) planner.Operation {
-		return t.inspection(func(e *entry) bool { return e.subject != nil })
+		subjects := t.inspection(func(e *entry) bool { return e.subject != nil })
+		if t.hasPins() {
+			return pin.Inspection(subjects)
+		}
+		return subjects
 	}
+	c.loadPins(ctx)
 	c.plan(ctx, inspection)
 	eachTrigger(c.targets, func(e *entry) { e.restarts, e.notes = e.trigger.ToInspect(ctx, e.target.plan.Plan) })
 	c.addRestarts()
@@ -54,7 +64,7 @@ func (c *Cluster) plan(ctx context.Context, operationFor func(*target) planner.O
 // request puts a target's patches on, and in the same write takes off those whose entries stand for a revert.
 func (t *target) request() planner.Request {
 	var request planner.Request
-	for _, e := range t.entries {
+	for _, e := range where(t.entries, func(e *entry) bool { return !e.isUnplanned }) {
 		if e.appliesPatch() {
 			request.Apply = append(request.Apply, e.patch())
 		} else if e.subject != nil {

@@ -145,7 +145,7 @@ func (r *Run) ValueStandings(ctx context.Context) Outcome {
 func (t *target) hintAtRendered(ctx context.Context) {
 	for _, e := range where(t.entries, func(e *entry) bool { return e.patch() != nil && e.restart == nil && len(e.source.Body) > 0 }) {
 		patch, content := e.patch(), t.plan.Before.Content
-		isLacking := slices.ContainsFunc(e.steps(), func(step *planner.Step) bool { return step.Err == nil && !step.Presence.Carried })
+		isLacking := slices.ContainsFunc(e.steps(), func(step *planner.Step) bool { return step.Err == nil && !step.Pinned && !step.Presence.Carried })
 		// Most patches that are lacking plainly differ, and then cost no request for a schema.
 		if !isLacking || patch.Subresource == manifest.Status || expand.IsPlain(patch.Patch, content) && !kinds.Resembles(patch.Body, content) {
 			continue
@@ -159,7 +159,7 @@ func (t *target) hintAtRendered(ctx context.Context) {
 // asDiffed adds the same hint where a patch would bring only its record.
 func asDiffed(r *Result, e *entry, step *planner.Step) {
 	asPlanned(r, e, step)
-	if r.Action == Patched && len(step.Changes) == 0 && e.restart == nil && !marks.Carries(e.target.plan.Live, step.Identity) {
+	if r.Action == Patched && len(step.Changes) == 0 && !step.Pinned && e.restart == nil && !marks.Carries(e.target.plan.Live, step.Identity) {
 		r.Notes = append(r.Notes, renderedHint)
 	}
 }

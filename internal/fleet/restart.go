@@ -101,7 +101,7 @@ func (t *target) takeWrittenTokens(ctx context.Context) {
 		}
 	}
 	if changed {
-		t.plan = t.cluster.engine.Plan(ctx, t.resource, t.live, t.request())
+		t.plan = t.cluster.engine.Plan(ctx, t.resource, t.live, t.withPins(t.request()))
 	}
 }
 

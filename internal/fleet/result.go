@@ -42,6 +42,10 @@ const (
 	Orphaned Standing = "orphaned"
 	// RecordLost is a patch that still owns fields, but whose undo record is gone or cannot be read.
 	RecordLost Standing = "record-lost"
+	// Outdated is a pin that holds, and whose owner has changed its mind about a value that it overrides.
+	Outdated Standing = "outdated"
+	// Lapsed is a pin that has given way to the owner.
+	Lapsed Standing = "lapsed"
 )
 
 // Outcome is how a command ended.
@@ -86,6 +90,8 @@ type Result struct {
 	Stage, Batch int
 	// Patch and FieldManager are empty for a plain wait.
 	Patch, FieldManager string
+	// Policy names the admission policy of a pinned patch.
+	Policy string
 	// At is where the patch or manifest starts, if it has a file.
 	At problem.Position
 	// Inline is set for a patch from -p or stdin, which has no file to give to revert.

@@ -12,6 +12,7 @@ import (
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/fleet/pin"
 	"kpatch.io/kpatch/internal/fleet/restart"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
@@ -122,6 +123,7 @@ func Connect(env Env, job Job) *Run {
 		}
 		client := c.connection.Client
 		c.engine = apply.Engine{Client: client, Secrets: env.Secrets, Announce: c.warn}
+		c.pins = pin.New(client)
 		c.restarter = &restart.Restarter{Client: client, Began: env.Began, Strict: job.Wait.Strict, TakeOver: job.TakeOver}
 	}
 	return r

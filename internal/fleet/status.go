@@ -11,7 +11,7 @@ import (
 // Standings is the outcome of Inspect. withFields lists each patched field too.
 func (r *Run) Standings(ctx context.Context, withFields bool) Outcome {
 	return withDifferences(r.outcome(ctx, eachStep(func(result *Result, e *entry, step *planner.Step) {
-		if asStanding(result, e, step); withFields && step.Err == nil {
+		if asStanding(ctx, result, e, step); withFields && step.Err == nil {
 			result.Fields = e.target.plan.PatchedFields(step)
 		}
 	})))
@@ -23,12 +23,16 @@ func withDifferences(outcome Outcome) Outcome {
 }
 
 // asStanding says how a patch stands on its object.
-func asStanding(r *Result, e *entry, step *planner.Step) {
+func asStanding(ctx context.Context, r *Result, e *entry, step *planner.Step) {
 	if step.Err != nil {
 		return
 	}
 	r.Notes = slices.Clone(step.Notes)
-	r.addStanding(e.target.plan.Plan, step)
+	if step.Pinned {
+		r.addPinStanding(ctx, e.target, step)
+	} else {
+		r.addStanding(e.target.plan.Plan, step)
+	}
 	if step.Record != nil {
 		r.Source = step.Record.Source
 	}

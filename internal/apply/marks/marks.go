@@ -26,9 +26,15 @@ func IsCompanion(metadata *unstructured.Unstructured) bool {
 	return object.RefOf(metadata).IsSecret() && strings.HasPrefix(metadata.GetName(), CompanionPrefix) && metadata.GetLabels()[TargetLabel] != ""
 }
 
-// Carries reports whether an object has one of the patches, or with none any patch.
+// Carries reports whether an object has one of the patches, plain or pinned, or with none any patch.
 // An unfinished revert counts, since its note may be all that is left of one.
 func Carries(metadata *unstructured.Unstructured, identities ...object.Identity) bool {
+	isWanted := func(carried object.Identity) bool {
+		return len(identities) == 0 || slices.ContainsFunc(identities, func(wanted object.Identity) bool { return StandsFor(wanted, carried) })
+	}
+	if slices.ContainsFunc(PinsOn(metadata), func(pin Pin) bool { return isWanted(pin.Identity()) }) {
+		return true
+	}
 	if !mentionsPatch(metadata) {
 		return false
 	}
@@ -36,9 +42,7 @@ func Carries(metadata *unstructured.Unstructured, identities ...object.Identity)
 	if err != nil || state.Pending != nil && (state.Pending.IsAnonymous || len(identities) == 0) {
 		return true
 	}
-	return slices.ContainsFunc(state.PatchesAndLeaving(), func(carried object.Identity) bool {
-		return len(identities) == 0 || slices.ContainsFunc(identities, func(wanted object.Identity) bool { return StandsFor(wanted, carried) })
-	})
+	return slices.ContainsFunc(state.PatchesAndLeaving(), isWanted)
 }
 
 // CarriesNearName reports whether an object has a patch whose name differs from a wanted one only by case or extension.

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -18,7 +19,9 @@ func (p Plan) CheckRestored(answer *unstructured.Unstructured) error {
 	var held []fields.Path
 	before, sent, stored := fields.NewFinder(p.Before.Content), fields.NewFinder(p.Write.Content), fields.NewFinder(answer.Object)
 	for _, record := range p.Before.Records {
-		if record.ValuesMissing || p.After.Record(record.Manager) == record {
+		// A patch that goes on as a pin is meant to keep its values.
+		isPinned := slices.ContainsFunc(marks.PinsIn(p.After.Content), func(pin marks.Pin) bool { return pin.Manager == record.Manager })
+		if record.ValuesMissing || p.After.Record(record.Manager) == record || isPinned {
 			continue
 		}
 		for _, f := range record.Fields {

@@ -94,7 +94,7 @@ func (d *draft) applyDirectly(step *Step, earlier []*Step) error {
 		return checkMangling(t)
 	}
 	step.Changed, step.Before, step.After = true, t.current.Content, t.next.Content
-	step.Changes = d.changesBetween(step.Before, step.After, t.effect.Shape)
+	step.Changes = d.ChangesBetween(step.Before, step.After, t.effect.Shape)
 	err = cmp.Or(judge(step, t), checkActsOnce(t))
 	step.Warnings = append(step.Warnings, whyNoUndo(patch.Subresource))
 	return err

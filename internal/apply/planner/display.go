@@ -29,11 +29,11 @@ type Change struct {
 
 // Asked lists what a patch names, for when there is no object to compare it with.
 func Asked(ref object.Ref, body map[string]any, secrets *object.Redactor) []Change {
-	return Snapshot{Ref: ref, Secrets: secrets}.changesBetween(nil, body, fields.Shape{})
+	return Snapshot{Ref: ref, Secrets: secrets}.ChangesBetween(nil, body, fields.Shape{})
 }
 
-// changesBetween lists values, whole list entries that come or go, and lists whose order changes.
-func (s Snapshot) changesBetween(before, after map[string]any, shape fields.Shape) []Change {
+// ChangesBetween lists values, whole list entries that come or go, and lists whose order changes.
+func (s Snapshot) ChangesBetween(before, after map[string]any, shape fields.Shape) []Change {
 	// The list is complete even with a duplicate key.
 	differences, _ := fields.Diff(before, after, shape, nil)
 	var changes []Change

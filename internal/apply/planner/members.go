@@ -58,8 +58,8 @@ func flagOfRevert(step *Step) string {
 	return ""
 }
 
-// check refuses to prune a member that is not gone.
-func (p *Prune) check(record *undo.Record) error {
+// Check refuses to prune a member that is not gone.
+func (p *Prune) Check(record *undo.Record) error {
 	var cause string
 	switch source := sourceIn(record); {
 	case p.Files.ForeignTo(source):

@@ -19,6 +19,11 @@ type Operation interface {
 	Plan(Server, Snapshot) Plan
 }
 
+// A Reverser is an Operation whose write a Rollback cannot take back by itself.
+type Reverser interface {
+	Reverse(Rollback) Operation
+}
+
 // A Subject says which of an object's patches a revert or an inspection is about.
 // It is a *Patch, a *ByName, AllPatches, a *SetMembers or a *Prune.
 type Subject interface {

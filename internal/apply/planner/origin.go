@@ -37,7 +37,7 @@ func checkRevertible(plan Plan, step *Step) error {
 	const remedy = "to revert that one, pass --name %s, or --take-over"
 	patch, record := step.patch, plan.After.Record(step.Identity.Manager)
 	if prune, ok := step.Subject.(*Prune); ok && record != nil && !prune.TakeOver {
-		return prune.check(record)
+		return prune.Check(record)
 	}
 	if record == nil || patch == nil || patch.TakeOver || patch.isEmpty() || object.IsGenerated(patch.Identity.Name) || hasSameText(patch, record) {
 		return nil

@@ -51,6 +51,9 @@ type Step struct {
 	OneShots []undo.Field
 	// Direct is set for a patch that goes straight to a subresource.
 	Direct *DirectWrite
+	// Pinned is set by package pin on the step of a patch that is, was or will be pinned. Unpins is set too if it goes on as a plain patch.
+	// The Record of a pinned patch is never stored.
+	Pinned, Unpins bool
 	// Presence is what an Inspection has found.
 	Presence Presence
 
@@ -99,7 +102,12 @@ func (p Plan) WithEndpoints() Plan {
 	for _, step := range p.Steps {
 		manager := step.Identity.Manager
 		patch, hasText := step.Subject.(*Patch)
-		if !step.Changed || !hasText || step.Record == nil || p.After.Record(manager) == nil {
+		if !step.Changed || !hasText || step.Record == nil {
+			continue
+		}
+		if p.After.Record(manager) == nil {
+			step.Record = new(*step.Record)
+			step.Record.Endpoints = patch.Endpoints
 			continue
 		}
 		ports := patch.Endpoints

@@ -19,6 +19,8 @@ type Request struct {
 	KeepValues bool
 	// Overwrite makes them restore even what others have decided since the patch.
 	Overwrite bool
+	// SendsContent is set when the snapshot is not the object as the server has it, so that no server-side apply can try a patch.
+	SendsContent bool
 }
 
 // Plan works out the request's write, and checks it.
@@ -32,6 +34,7 @@ func (r Request) Plan(server Server, snapshot Snapshot) Plan {
 // planObject plans the one write that changes the object itself, with its records.
 func (r Request) planObject(server Server, snapshot Snapshot) *draft {
 	d := newDraft(server, snapshot)
+	d.sendsContent = r.SendsContent
 	successors := findSuccessors(snapshot, r.Apply, slices.ContainsFunc(r.Revert, IsGroup))
 	d.revertAll(r, successors)
 	d.moveRecords(successors)
@@ -52,6 +55,7 @@ type draft struct {
 	run sets.Set[string]
 	// formerManagers gives, by its new manager, the old one of each record that the plan moves.
 	formerManagers map[string]string
+	sendsContent   bool
 }
 
 func newDraft(server Server, snapshot Snapshot) *draft {
@@ -66,7 +70,7 @@ func (d *draft) add(step *Step) *Step {
 // advance makes a step lead to the next state of the object, by the given write.
 func (d *draft) advance(step *Step, next undo.State, shape fields.Shape, w Write) {
 	step.Changed, step.Before, step.After = true, d.After.Content, next.Content
-	step.Changes = d.changesBetween(step.Before, step.After, shape)
+	step.Changes = d.ChangesBetween(step.Before, step.After, shape)
 	d.After, d.Write = next, w
 }
 

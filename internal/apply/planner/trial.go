@@ -73,7 +73,7 @@ func (d *draft) nextMethod() dryRunMethod {
 	switch {
 	case d.Replaces:
 		return notAtAll
-	case d.Changes(), len(d.formerManagers) > 0, d.Before.Pending != nil, d.Before.Home.SendsManagedFields(), !fields.TracksOwners(d.Live):
+	case d.sendsContent, d.Changes(), len(d.formerManagers) > 0, d.Before.Pending != nil, d.Before.Home.SendsManagedFields(), !fields.TracksOwners(d.Live):
 		return byContent
 	}
 	return byApply

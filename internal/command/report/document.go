@@ -27,6 +27,7 @@ type entry struct {
 	Batch        int            `json:"batch,omitempty"`
 	Patch        string         `json:"patch,omitempty"`
 	FieldManager string         `json:"fieldManager,omitempty"`
+	Policy       string         `json:"policy,omitempty"`
 	Action       fleet.Action   `json:"action,omitempty"`
 	State        verdict.State  `json:"state,omitempty"`
 	Message      string         `json:"message,omitempty"`
@@ -95,7 +96,7 @@ func (s scrubber) error(err error) string {
 func (s scrubber) entry(result *fleet.Result) entry {
 	return entry{
 		Ref: result.Ref, Context: result.Context, Stage: result.Stage, Batch: result.Batch,
-		Patch: result.Patch, FieldManager: result.FieldManager,
+		Patch: result.Patch, FieldManager: result.FieldManager, Policy: result.Policy,
 		Action: result.Action, State: result.State, Message: s.text(result.Message), Notes: mapped(result.Notes, s.text),
 		Changes: mapped(result.Changes, s.change), Conflicts: mapped(result.Conflicts, s.conflict),
 		Origin: s.text(result.Source.Origin), File: s.text(result.Source.File),

@@ -79,5 +79,9 @@ func standing(result *fleet.Result) string {
 		}
 		drifts = append(drifts, view.Join(" by ", text, writer))
 	}
-	return view.Join(": ", strings.ReplaceAll(string(result.Standing), "-", " "), strings.Join(drifts, "; "))
+	words := strings.ReplaceAll(string(result.Standing), "-", " ")
+	if result.Policy != "" {
+		words += " (pinned)"
+	}
+	return view.Join(": ", words, strings.Join(drifts, "; "))
 }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
@@ -84,13 +85,17 @@ func (s *Set) toSettle(writes []Write, succeeded bool) settlement {
 }
 
 func (s *Set) hasMemberIn(state undo.State) bool {
-	return slices.ContainsFunc(state.Records, func(record *undo.Record) bool { return record.PatchSet == s.ID() })
+	return s.hasPinIn(state) || slices.ContainsFunc(state.Records, func(record *undo.Record) bool { return record.PatchSet == s.ID() })
+}
+
+func (s *Set) hasPinIn(state undo.State) bool {
+	return slices.ContainsFunc(marks.PinsIn(state.Content), func(pin marks.Pin) bool { return pin.PatchSet == s.ID() })
 }
 
 // mayHaveMember reports whether an object has a member of the set, or something that may be one: an unfinished write or a damaged record.
 func (s *Set) mayHaveMember(live *unstructured.Unstructured) bool {
 	state, err := undo.Load(live)
-	return err != nil || state.Pending != nil || slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool {
+	return err != nil || state.Pending != nil || s.hasPinIn(state) || slices.ContainsFunc(state.Patches(), func(patch object.Identity) bool {
 		record := state.Record(patch.Manager)
 		return record != nil && record.PatchSet == s.ID() || state.Damage(patch.Manager) != nil
 	})

@@ -42,6 +42,9 @@ func (s *Set) ID() string { return s.store.namespace + "/" + s.store.name }
 // IsClaimed reports whether a run that has not ended has said that it would write to an object.
 func (s *Set) IsClaimed(ref object.Ref) bool { return !s.opened[keyOf(ref)].claimed.IsZero() }
 
+// HasVacancies reports whether Others has met a listed object that is gone, or has no member.
+func (s *Set) HasVacancies() bool { return len(s.vacated) > 0 }
+
 // Listed is an object of the inventory, as the cluster has it.
 type Listed struct {
 	Ref      object.Ref

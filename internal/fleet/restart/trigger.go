@@ -124,6 +124,8 @@ func (t *Trigger) recorded(ctx context.Context, plan planner.Plan, step *planner
 	patch, _ := t.Subject.(*planner.Patch)
 	earlier, later := plan.Before.Record(step.Identity.Manager), plan.After.Record(step.Identity.Manager)
 	switch {
+	// A pin has no record to keep a token in. The restarts of a plain patch stay when it is pinned, so that nothing rolls.
+	case step.Pinned && !step.Reverts && !step.Unpins:
 	// A member that is pruned may leave its name to another patch.
 	case earlier != nil && (later == nil || step.Reverts && !later.SameRun(earlier)):
 		restarts, err = t.inRecord(ctx, step, earlier, true)
@@ -182,7 +184,7 @@ func (t *Trigger) leftBehind(ctx context.Context, plan planner.Plan, patch objec
 	return restarts
 }
 
-// unrecorded serves a change that leaves no record on its configuration: a revert, or a patch that says kpatch.io/once.
+// unrecorded serves a change that leaves no record on its configuration: a revert, a pin, or a patch that says kpatch.io/once.
 // It rolls the readers as kubectl would, but for those that are rolling anyway. It also finishes what a killed run owes.
 func (t *Trigger) unrecorded(ctx context.Context, step *planner.Step, rolling []*Restart) []*Restart {
 	owed := OwedOn(t.Live)
@@ -191,7 +193,7 @@ func (t *Trigger) unrecorded(ctx context.Context, step *planner.Step, rolling []
 		t.Err = fmt.Errorf("read a workload that an earlier run has yet to restart: %w", err)
 		return nil
 	}
-	if keys := step.ChangedKeys(); len(keys) > 0 && step.Record == nil && IsAskedFor(t.Settings) {
+	if keys := step.ChangedKeys(); len(keys) > 0 && (step.Record == nil || step.Pinned && !step.Unpins) && IsAskedFor(t.Settings) {
 		request := t.newRequest(ctx)
 		if request == nil {
 			return nil

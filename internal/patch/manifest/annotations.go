@@ -47,6 +47,7 @@ func (p *Patch) setters() map[string]setter {
 		selectorKey:                   p.setSelector,
 		namespaceSelectorKey:          p.setNamespaceSelector,
 		ownPrefix + "optional":        truth(&p.Optional, true),
+		ownPrefix + "pin":             truth(&s.Pin, true),
 		ownPrefix + "once":            truth(&s.Once, true),
 
 		pulumiPrefix + "patchFieldManager": p.setPulumiManager,

@@ -27,6 +27,8 @@ type Settings struct {
 	Restart      *bool
 	RestartNamed []string
 	For, FailOn  []predicate.Predicate
+	// Pin asks the API server to apply the patch to every write. When it is nil, a patch stays as it is, pinned or not.
+	Pin *bool
 	// Once makes the patch a request that keeps no record. It has no flag.
 	Once *bool
 }
@@ -41,7 +43,7 @@ func (s Settings) Over(weaker Settings) Settings {
 	if len(s.RestartNamed) == 0 && (s.Restart == nil || *s.Restart) {
 		s.RestartNamed = weaker.RestartNamed
 	}
-	s.Restart = cmp.Or(s.Restart, weaker.Restart)
+	s.Restart, s.Pin = cmp.Or(s.Restart, weaker.Restart), cmp.Or(s.Pin, weaker.Pin)
 	if len(s.For) == 0 {
 		s.For = weaker.For
 	}

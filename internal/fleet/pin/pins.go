@@ -1,0 +1,254 @@
+package pin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/apply/marks"
+	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/expand"
+	"kpatch.io/kpatch/internal/patch/policy"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+const alternatives = "put the patch into the owner's manifests with kpatch render, have the owner ignore the fields, " +
+	"or apply it without --pin and again after the owner's writes"
+
+// Pins is one run's view of the pins in one cluster. It makes no request until Load is called.
+// Operations may be planned concurrently, but nothing else may run beside them.
+type Pins struct {
+	store    store
+	isLoaded bool
+	loadErr  error
+	// policies are those that the cluster has, and then those that the run wants.
+	policies []*Policy
+	// namespaces remembers the labels of namespaces, for status.
+	namespaces cluster.Memo[string, map[string]string]
+}
+
+// New returns the pins of a client's cluster.
+func New(client *cluster.Client) *Pins {
+	return &Pins{store: store{client: client}}
+}
+
+// Load reads the policies, unless it has tried before. A cluster without their API has none.
+func (ps *Pins) Load(ctx context.Context) error {
+	if !ps.isLoaded {
+		ps.isLoaded = true
+		if ps.policies, ps.loadErr = ps.store.list(ctx); apierrors.IsForbidden(ps.loadErr) {
+			ps.loadErr = fmt.Errorf("%w; %s", ps.loadErr, needsPermission)
+		}
+	}
+	return ps.loadErr
+}
+
+// named returns nil for a policy that neither the cluster nor the run has.
+func (ps *Pins) named(name string) *Policy {
+	if i := slices.IndexFunc(ps.policies, func(p *Policy) bool { return p.Name() == name }); i >= 0 {
+		return ps.policies[i]
+	}
+	return nil
+}
+
+// MarkOf returns the mark that an object has of a patch, in whichever version.
+func MarkOf(live *unstructured.Unstructured, patch object.Identity) (marks.Pin, bool) {
+	for _, mark := range marks.PinsOn(live) {
+		if mark.Manager == patch.Manager || patch.Explicit && mark.Name == patch.Name {
+			return mark, true
+		}
+	}
+	return marks.Pin{}, false
+}
+
+// Want returns the policy that pins a patch on an object. Objects of the same scope share one, unless the patch comes to other changes on them.
+func (ps *Pins) Want(ctx context.Context, patch *planner.Patch, resource cluster.Resource, scope Scope, live *unstructured.Unstructured) (*Policy, error) {
+	if err := checkPinnable(patch, scope, live); err != nil {
+		return nil, err
+	}
+	if err := ps.Load(ctx); apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("%w; or %s", err, alternatives)
+	} else if err != nil {
+		return nil, err
+	}
+	if !ps.store.isServed() {
+		return nil, problem.At(patch.At, problem.Invalid, "cannot be pinned: this cluster does not serve MutatingAdmissionPolicy, which Kubernetes has from 1.36, "+
+			"and in 1.34 and 1.35 with that feature gate and admissionregistration.k8s.io/v1beta1 on; %s", alternatives)
+	}
+	record := newRecord(patch, resource, scope, live)
+	// The program depends on the object. One that holds stays, whatever the owner has changed since it was compiled.
+	if mark, _ := MarkOf(live, record.Mark.Identity()); mark.Memory == record.Mark.Memory && standingIn(live.Object, mark).State == Holds {
+		if p := ps.named(mark.Policy); p != nil && p.isBound {
+			return p.continuedBy(record), nil
+		}
+	}
+	compiled, err := compile(ctx, ps.store.client, patch, record, resource, live)
+	if err != nil {
+		return nil, err
+	}
+	record.Fields, record.Mark.Policy = compiled.Fields, policyName(record.Mark.Manager, compiled)
+	p := ps.named(record.Mark.Policy)
+	if p == nil {
+		p = &Policy{Record: record}
+		ps.policies = append(ps.policies, p)
+	}
+	p.program = compiled
+	return p.continuedBy(record), nil
+}
+
+// newRecord continues the name and the set that a patch has on the object, as a pin or as a plain patch.
+func newRecord(patch *planner.Patch, resource cluster.Resource, scope Scope, live *unstructured.Unstructured) Record {
+	mark, isPinned := MarkOf(live, patch.Identity)
+	if !isPinned {
+		mark = marks.Pin{Name: patch.Identity.Name, Manager: patch.Identity.Manager}
+		// Planning reports an object that cannot be decoded.
+		state, _ := undo.Load(live)
+		for _, plain := range state.Records {
+			if plain.Manager == mark.Manager || patch.Identity.Explicit && plain.Name == mark.Name && state.Record(patch.Identity.Manager) == nil {
+				mark = marks.Pin{Name: plain.Name, Manager: plain.Manager, PatchSet: plain.PatchSet}
+			}
+		}
+	}
+	mark.APIVersion, mark.Kind, mark.PatchSet = resource.APIVersion(), resource.Kind, cmp.Or(patch.PatchSet, mark.PatchSet)
+	scope.Resource, scope.Namespaced = resource.Resource, resource.Namespaced
+	if !resource.Namespaced {
+		scope.Namespace, scope.NamespaceSelector = "", ""
+	}
+	digest := expand.Digest(patch.Patch, mark.APIVersion)
+	mark.Memory = shortHash([]any{mark.Manager, mark.Kind, mark.PatchSet, scope, digest})
+	return Record{
+		Version: recordFormat, Mark: mark, Scope: scope, Digest: digest,
+		Source: patch.Source(), Reason: patch.Reason, Time: time.Now().UTC().Truncate(time.Second),
+	}
+}
+
+// policyName follows from the program, which names its memory, and so differs for each patch, version and scope.
+func policyName(manager string, compiled *policy.Program) string {
+	if !object.IsGenerated(manager) {
+		manager = object.Derived(manager, manager).Manager
+	}
+	return manager[:strings.LastIndex(manager, "-")+1] + shortHash(compiled)
+}
+
+// continuedBy gives a policy the reason and the repository of the run that wants it.
+func (p *Policy) continuedBy(wanted Record) *Policy {
+	if wanted.Reason != "" && wanted.Reason != p.Reason || p.Source.IsForeignTo(wanted.Source) {
+		p.Reason, p.Source, p.isEdited = cmp.Or(wanted.Reason, p.Reason), wanted.Source, true
+	}
+	p.isWanted = true
+	return p
+}
+
+// checkPinnable refuses what the run's settings rule out. The compiler judges the patch and the kind.
+func checkPinnable(patch *planner.Patch, scope Scope, live *unstructured.Unstructured) error {
+	_, holdsLabels := requirementsOf(scope.Selector)
+	_, holdsNamespaces := requirementsOf(scope.NamespaceSelector)
+	var reason string
+	switch {
+	case patch.NoUndo:
+		reason = "a pin always remembers what it overrides; leave out --no-undo and kpatch.io/undo"
+	case patch.Settings.Once != nil && *patch.Settings.Once:
+		reason = "kpatch.io/once asks for one write, and a pin acts on all; leave one of them out"
+	case !holdsLabels || !holdsNamespaces:
+		reason = "a policy cannot select labels by < or >; list the values with in (...)"
+	case live.GetDeletionTimestamp() != nil:
+		reason = "the object is being deleted; patch it without --pin"
+	default:
+		return nil
+	}
+	return problem.At(patch.At, problem.Invalid, "cannot be pinned: %s", reason)
+}
+
+// Expect notes what a plan does to the pins of its object. Check and Prepare go by that.
+func (ps *Pins) Expect(plan planner.Plan) {
+	after := marks.PinsIn(plan.After.Content)
+	for _, step := range plan.Steps {
+		if !step.Pinned {
+			continue
+		}
+		carried := markIn(marks.PinsOn(plan.Live), step)
+		if carried.Policy != "" && ps.named(carried.Policy) == nil && ps.store.isServed() {
+			// Somebody has deleted the policy, and may have left the other objects of its name.
+			ps.policies = append(ps.policies, &Policy{Record: Record{Mark: carried}, exists: true})
+		}
+		was, is := ps.named(carried.Policy), ps.named(markIn(after, step).Policy)
+		if is != nil && is.isWanted && !slices.Contains(is.joining, plan.Ref) {
+			is.joining = append(is.joining, plan.Ref)
+		}
+		switch {
+		case was == nil || was == is:
+		case is == nil:
+			was.leaving = append(was.leaving, plan.Ref)
+		default:
+			was.moving = append(was.moving, plan.Ref)
+		}
+	}
+}
+
+// markIn returns a zero mark if a step's patch has none.
+func markIn(all []marks.Pin, step *planner.Step) marks.Pin {
+	if i := slices.IndexFunc(all, func(mark marks.Pin) bool { return mark.Manager == step.Identity.Manager }); i >= 0 {
+		return all[i]
+	}
+	return marks.Pin{}
+}
+
+// An Idle pin has no object to show it. Its object has been deleted, or a run was killed before its first write or after its last.
+type Idle struct {
+	Record
+	// Ref has no name for a pin whose selector matches nothing.
+	Ref    object.Ref
+	policy *Policy
+}
+
+// FindIdle returns the idle pins that keep accepts. It takes the cluster to have none if it cannot read them,
+// since most users may not, and have none.
+func (ps *Pins) FindIdle(ctx context.Context, keep func(Idle) bool) []Idle {
+	if ps.Load(cluster.RetryBriefly(ctx)) != nil {
+		return nil
+	}
+	var found []Idle
+	for _, p := range ps.policies {
+		names := p.Reach.Names
+		if p.Scope.Lists {
+			names = []string{""}
+		}
+		var candidates []Idle
+		for _, name := range names {
+			if idle := (Idle{p.Record, p.resource().Ref(p.Scope.Namespace, name), p}); p.exists && !p.isWanted && keep(idle) {
+				candidates = append(candidates, idle)
+			}
+		}
+		if len(candidates) == 0 {
+			continue
+		}
+		if holders, err := ps.store.holders(ctx, p.Record); err == nil {
+			found = append(found, slices.DeleteFunc(candidates, func(idle Idle) bool { return slices.Contains(holders, idle.Ref) || p.Scope.Lists && len(holders) > 0 })...)
+		}
+	}
+	return found
+}
+
+// Acts reports whether the pin would patch an object that came now.
+func (i Idle) Acts() bool { return i.policy.isBound && i.Reach.covers(i.Ref) }
+
+// End has the run take the pin away when it settles. It returns why a subject may not do that, if it may not.
+func (i Idle) End(subject planner.Subject) error {
+	if err := checkOwnership(subject, i.Record); err != nil {
+		return err
+	}
+	i.policy.isIdle = true
+	if !i.Scope.Lists {
+		i.policy.moving = append(i.policy.moving, i.Ref)
+	}
+	return nil
+}

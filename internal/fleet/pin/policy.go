@@ -1,0 +1,163 @@
+// Package pin keeps patches in place through admission policies. Package policy compiles a patch; this one decides which
+// objects the result reaches, and when, and plans the writes that put an object under a pin or take it out.
+//
+// A policy acts on the objects that carry its mark, whoever writes them. Only a write of kpatch's own adds, changes or
+// removes a mark, together with the values. So a policy can be created ahead of all batches and reach each object in its own,
+// an edit moves an object from one policy to the next with no gap, and wherever a policy acts, status finds a mark.
+// Once the last batch has passed, the policy is opened: it then also marks the objects in its scope that come later.
+//
+// A run calls Load and Want, plans an Operation for each object, and then calls Check. Prepare precedes its first write,
+// and Settle follows its last.
+package pin
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/apply/marks"
+	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/policy"
+)
+
+// recordFormat is the version of Record.
+const recordFormat = 1
+
+// A Record is what kpatch keeps in an annotation of a policy. Clusters store these keys.
+type Record struct {
+	Version int       `json:"version"`
+	Mark    marks.Pin `json:"mark"`
+	Scope   Scope     `json:"scope"`
+	Reach   Reach     `json:"reach"`
+	// Digest identifies the content of the patch.
+	Digest string        `json:"digest"`
+	Source object.Source `json:"source,omitzero"`
+	Reason string        `json:"reason,omitempty"`
+	Time   time.Time     `json:"time"`
+	// Fields lists what the patch changes, for policy.Overlap.
+	Fields []string `json:"fields"`
+}
+
+// A Scope is what the patch and the command line have said of a pin's objects, but for their names. It never changes.
+type Scope struct {
+	// Resource is the plural name of the kind.
+	Resource   string `json:"resource"`
+	Namespaced bool   `json:"namespaced,omitempty"`
+	// Namespace is empty for a pin that spans namespaces.
+	Namespace         string `json:"namespace,omitempty"`
+	NamespaceSelector string `json:"namespaceSelector,omitempty"`
+	// Lists is set when selectors choose the objects. Name is then the one that they all have, if any.
+	Lists    bool   `json:"lists,omitempty"`
+	Selector string `json:"selector,omitempty"`
+	Name     string `json:"name,omitempty"`
+}
+
+// Reach says which objects of its scope a policy takes by itself.
+type Reach struct {
+	// Names is for a scope that does not list. The policy sees no other object.
+	Names []string `json:"names,omitempty"`
+	// Open makes the policy mark every object that is written, but those in Except, which are spelt as namespace/name.
+	Open   bool     `json:"open,omitempty"`
+	Except []string `json:"except,omitempty"`
+}
+
+func keyOf(ref object.Ref) string { return ref.Namespace + "/" + ref.Name }
+
+func (r Reach) covers(ref object.Ref) bool { return r.Open && !slices.Contains(r.Except, keyOf(ref)) }
+
+// revision tells whether an API server has loaded this very reach.
+func (r Reach) revision() string { return probeManager + shortHash(r) }
+
+func shortHash(v any) string {
+	return strings.ReplaceAll(object.UUID(fields.JSON(v)).String(), "-", "")[:12]
+}
+
+// A Policy is one version of a pinned patch in one scope, as the cluster has it or as a run wants it.
+type Policy struct {
+	Record
+	// isWanted is set when the run applies the patch. program is nil unless it has had to compile it.
+	isWanted bool
+	program  *policy.Program
+	// exists is set when the cluster had the policy at the start of the run, and isBound when it had the binding too.
+	exists, isBound bool
+	// isEdited is set when the run gives the policy another reason or source.
+	isEdited bool
+	// joining are the objects that the run puts or keeps under the policy. moving go to another version, and leaving to none.
+	joining, moving, leaving []object.Ref
+	// isSuperseded is set when another version takes over the policy's scope, and isIdle when the run ends a pin that has no object.
+	isSuperseded, isIdle bool
+	// isPrepared is set once the run may have written to the policy.
+	isPrepared bool
+}
+
+// Name is that of the policy, its binding, and the two objects that warn.
+func (p *Policy) Name() string { return p.Mark.Policy }
+
+func (r Record) resource() cluster.Resource {
+	kind := schema.FromAPIVersionAndKind(r.Mark.APIVersion, r.Mark.Kind)
+	return cluster.Resource{GroupVersionResource: kind.GroupVersion().WithResource(r.Scope.Resource), Kind: kind.Kind, Namespaced: r.Scope.Namespaced}
+}
+
+func (r Record) kind() schema.GroupKind { return r.resource().Ref("", "").GroupKind() }
+
+// asUndoRecord serves the checks of whose patch it is, which pins share with plain patches.
+func (r Record) asUndoRecord() *undo.Record {
+	return &undo.Record{
+		Name: r.Mark.Name, Manager: r.Mark.Manager, APIVersion: r.Mark.APIVersion, PatchSet: r.Mark.PatchSet, Digest: r.Digest, Source: r.Source,
+	}
+}
+
+// isVersionOf reports whether two policies pin the same patch in the same scope.
+func (r Record) isVersionOf(other Record) bool {
+	return r.Mark.Manager == other.Mark.Manager && r.Scope == other.Scope && r.isForKindOf(other)
+}
+
+func (r Record) isForKindOf(other Record) bool {
+	return r.resource().GroupResource() == other.resource().GroupResource()
+}
+
+// mayTake reports whether a policy could come to act on an object that is not under it, or on others of a scope that has that object.
+// It errs towards yes where namespace selectors are involved.
+func (r Record) mayTake(live *unstructured.Unstructured, scope Scope) bool {
+	ours := r.Scope
+	switch {
+	case !r.Reach.Open, ours.Namespace != "" && scope.Namespace != "" && ours.Namespace != scope.Namespace:
+		return false
+	case ours.Lists && scope.Lists:
+		return (ours.Name == "" || scope.Name == "" || ours.Name == scope.Name) &&
+			!contradict(ours.Selector, scope.Selector) && !contradict(ours.NamespaceSelector, scope.NamespaceSelector)
+	case ours.Lists:
+		selector, err := labels.Parse(ours.Selector)
+		return err == nil && selector.Matches(labels.Set(live.GetLabels())) && (ours.Name == "" || ours.Name == live.GetName()) && r.Reach.covers(object.RefOf(live))
+	}
+	return slices.Contains(r.Reach.Names, live.GetName()) && ours.Namespace == live.GetNamespace() && r.Reach.covers(object.RefOf(live))
+}
+
+// contradict reports whether no labels can match both selectors. It tries, for each key, its absence, each value that they name, and one other.
+func contradict(a, b string) bool {
+	first, _ := labels.ParseToRequirements(a)
+	second, _ := labels.ParseToRequirements(b)
+	byKey := map[string][]labels.Requirement{}
+	for _, r := range slices.Concat(first, second) {
+		byKey[r.Key()] = append(byKey[r.Key()], r)
+	}
+	for key, requirements := range byKey {
+		candidates := []labels.Set{{}, {key: "any other value"}}
+		for _, r := range requirements {
+			for _, value := range r.ValuesUnsorted() {
+				candidates = append(candidates, labels.Set{key: value})
+			}
+		}
+		if both := labels.NewSelector().Add(requirements...); !slices.ContainsFunc(candidates, func(set labels.Set) bool { return both.Matches(set) }) {
+			return true
+		}
+	}
+	return false
+}

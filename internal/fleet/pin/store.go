@@ -1,0 +1,195 @@
+package pin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/apply/marks"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/policy"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+const (
+	// probeInterval is the pause between two dry runs that look for a policy's revision.
+	probeInterval = 100 * time.Millisecond
+	// loadTime is how long an API server may take to load a policy. It mostly takes a second.
+	loadTime = time.Minute
+	// blindTime is the wait where there is no object to ask with.
+	blindTime = 2 * time.Second
+)
+
+// A store reads and writes the policies of one cluster.
+type store struct {
+	client *cluster.Client
+	// policyKinds is zero for a cluster that does not serve them.
+	policyKinds
+}
+
+func (s store) isServed() bool { return s.policy.Kind != "" }
+
+// list finds the API version too. That takes no discovery, since a cluster answers "not found" for one that it lacks.
+func (s *store) list(ctx context.Context) ([]*Policy, error) {
+	ours := metav1.ListOptions{LabelSelector: policyLabel}
+	for _, version := range []string{"v1", "v1beta1"} {
+		kinds := kindsIn(version)
+		stored, err := s.client.List(ctx, kinds.policy, "", ours)
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		s.policyKinds = kinds
+		if err != nil || len(stored.Items) == 0 {
+			return nil, err
+		}
+		bindings, err := s.client.List(ctx, kinds.binding, "", ours)
+		var policies []*Policy
+		for _, obj := range stored.Items {
+			if record, err := recordIn(obj); err == nil {
+				isBound := slices.ContainsFunc(bindings.Items, func(binding *unstructured.Unstructured) bool { return binding.GetName() == obj.GetName() })
+				policies = append(policies, &Policy{Record: record, exists: true, isBound: isBound})
+			}
+		}
+		return policies, err
+	}
+	return nil, nil
+}
+
+func recordIn(stored *unstructured.Unstructured) (Record, error) {
+	var r Record
+	if err := json.Unmarshal([]byte(stored.GetAnnotations()[recordKey]), &r); err != nil || r.Version != recordFormat || r.Mark.Policy != stored.GetName() {
+		return r, problem.New(problem.Failed, "the annotation %s of the policy %s is damaged, or from a later kpatch; upgrade, or delete the policy and its binding", recordKey, stored.GetName())
+	}
+	return r, nil
+}
+
+// create makes those of a policy's objects that the cluster lacks.
+func (s store) create(ctx context.Context, r Record, compiled *policy.Program, dryRun bool) error {
+	for _, resource := range s.inOrder() {
+		_, err := s.client.Create(ctx, resource, s.objectOf(resource, r, compiled), cluster.WriteOptions{Manager: policyManager, DryRun: dryRun})
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// delete stops at the first error, so that the policy with its record is the last to go.
+func (s store) delete(ctx context.Context, name string, dryRun bool) error {
+	for _, resource := range slices.Backward(s.inOrder()) {
+		if err := s.client.Delete(ctx, resource, "", name, nil, dryRun); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// tryUpdate makes sure that the user may update a policy, whether or not it exists.
+func (s store) tryUpdate(ctx context.Context, name string) error {
+	for _, resource := range []cluster.Resource{s.policy, s.warning} {
+		_, err := s.client.Patch(ctx, resource, "", name, []cluster.Operation{}, cluster.WriteOptions{Manager: policyManager, DryRun: true})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// update changes the record as it is stored now, since another run may be at work on other objects of the same policy.
+// It deletes a policy for which change returns false. It returns the new record, or nil if the policy is gone.
+func (s store) update(ctx context.Context, name string, change func(*Record) (stays bool)) (_ *Record, err error) {
+	options := cluster.WriteOptions{Manager: policyManager}
+	for range cluster.Attempts(ctx, 2) {
+		var stored *unstructured.Unstructured
+		if stored, err = s.client.Get(ctx, s.policy, "", name); apierrors.IsNotFound(err) {
+			return nil, s.delete(ctx, name, false)
+		} else if err != nil {
+			return nil, err
+		}
+		var r Record
+		if r, err = recordIn(stored); err != nil {
+			return nil, err
+		}
+		before, constraints := fields.JSON(r), fields.JSON(r.constraints())
+		if !change(&r) {
+			return nil, s.delete(ctx, name, false)
+		}
+		if fields.JSON(r) == before {
+			return &r, nil
+		}
+		if fields.JSON(r.constraints()) != constraints {
+			_, err = s.client.Patch(ctx, s.warning, "", name, []cluster.Operation{{Op: "add", Path: "/spec/matchConstraints", Value: r.constraints()}}, options)
+			if err != nil && !apierrors.IsNotFound(err) {
+				return nil, err
+			}
+		}
+		if _, err = s.client.Patch(ctx, s.policy, "", name, recordOperations(stored, r), options); !apierrors.IsConflict(err) {
+			return &r, err
+		}
+	}
+	return nil, err
+}
+
+// holders lists the objects that are under a policy now. It returns only their references.
+func (s store) holders(ctx context.Context, r Record) ([]object.Ref, error) {
+	resource := r.resource()
+	isHeld := func(obj *unstructured.Unstructured) bool { return slices.Contains(marks.PinsOn(obj), r.Mark) }
+	var refs []object.Ref
+	if r.Scope.Lists {
+		found, err := s.client.ListMetadata(ctx, resource, r.Scope.Namespace, "", isHeld)
+		for _, obj := range found {
+			refs = append(refs, object.RefOf(obj))
+		}
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		}
+		return refs, err
+	}
+	var reads []*cluster.Read
+	for _, name := range r.Reach.Names {
+		reads = append(reads, &cluster.Read{Resource: resource, Namespace: r.Scope.Namespace, Name: name})
+	}
+	s.client.ReadAll(ctx, reads)
+	for _, read := range reads {
+		if read.Err == nil && isHeld(read.Object) {
+			refs = append(refs, object.RefOf(read.Object))
+		} else if read.Err != nil && !apierrors.IsNotFound(read.Err) {
+			return nil, read.Err
+		}
+	}
+	return refs, nil
+}
+
+// awaitLoaded returns once a dry run on an object shows that the API server has the policy's present reach.
+// With mayBeSilent, it also does when the policy does not act on the object at all.
+func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeSilent bool) error {
+	options := cluster.WriteOptions{Manager: probeManager + r.Mark.Policy, DryRun: true}
+	waiting := cluster.RetryUntil(ctx, time.Now().Add(loadTime))
+	for {
+		answer, err := s.client.Patch(ctx, r.resource(), ref.Namespace, ref.Name, []cluster.Operation{}, options)
+		if apierrors.IsNotFound(err) {
+			cluster.Pause(waiting, blindTime)
+			return ctx.Err()
+		} else if err != nil {
+			return fmt.Errorf("try the policy on %s: %w", ref, err)
+		}
+		if seen := answer.GetAnnotations()[r.Mark.Key()]; seen == r.Reach.revision() || mayBeSilent && !strings.HasPrefix(seen, probeManager) {
+			return nil
+		}
+		if !cluster.Pause(waiting, probeInterval) {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return problem.New(problem.TimedOut, "the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", loadTime)
+		}
+	}
+}

@@ -1,0 +1,421 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"kpatch.io/kpatch/internal/testing/simulate"
+	"kpatch.io/kpatch/internal/testing/testcluster"
+	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
+)
+
+func servesPolicies() bool { return shared.Version.AtLeast(version.MajorMinor(1, 34)) }
+
+// A pinBox is a sandbox on a cluster that has admission policies.
+type pinBox struct{ *sandbox }
+
+func newPinBox(t *testing.T) pinBox {
+	t.Helper()
+	t.Parallel()
+	s := pinBox{newSandbox(t)}
+	if !servesPolicies() {
+		t.Skip("needs MutatingAdmissionPolicy")
+	}
+	return s
+}
+
+// expectPolicies counts the policies, and those that warn, which mention the namespace.
+func (s pinBox) expectPolicies(want int) {
+	s.t.Helper()
+	for _, kind := range []string{"mutatingadmissionpolicies", "validatingadmissionpolicies"} {
+		listed := s.jsonpath(`{range .items[*]}{.metadata.name} {.spec.matchConstraints.namespaceSelector}{"\n"}{end}`, kind, "-l", "kpatch.io/pin")
+		if got := strings.Count(listed, `"`+s.namespace+`"`); got != want {
+			s.t.Fatalf("%d %s for %s, want %d:\n%s", got, kind, s.namespace, want, listed)
+		}
+	}
+}
+
+func (s pinBox) run(code int, args ...string) outcome {
+	s.t.Helper()
+	return s.kpatch(args...).expect(s.t, code)
+}
+
+// owns applies ConfigMaps as their owner does, with no force.
+func (s pinBox) owns(value string, names ...string) {
+	s.t.Helper()
+	for _, name := range names {
+		s.create("owner", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: web}}, data: {a: %s}}", name, value))
+	}
+}
+
+// expectValues takes the key a of each ConfigMap that owns has made, in the order of their names.
+func (s pinBox) expectValues(want string) {
+	s.t.Helper()
+	expectSame(s.t, want, s.jsonpath("{.items[*].data.a}", "configmaps", "-l", "app=web"))
+}
+
+func pinning(target, value string, flags ...string) []string {
+	return append(append([]string{"apply", "--name=mine", "-p", "data: {a: " + value + "}"}, strings.Fields(target)...), flags...)
+}
+
+const pinnedWeb = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [
+  {name: app, image: "web:pinned", args: [{$patch: merge}, --extra], env: [{name: B, $patch: delete}]}]}}}}`
+
+func ownersWeb(tag string) string {
+	return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {paused: true, selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web}}, spec: {containers: [
+  {name: app, image: "web:` + tag + `", args: [--tag=` + tag + `], env: [{name: A, value: a}, {name: B, value: b}]}]}}}}`
+}
+
+func TestPinHoldsBesideItsOwner(t *testing.T) {
+	t.Parallel()
+	kubectl := func(args ...string) func(pinBox, string) {
+		return func(s pinBox, tag string) { s.kubectl(append(args, "-f", s.write("web.yaml", "---\n"+ownersWeb(tag)))...) }
+	}
+	helm := func(release string) func(pinBox, string) {
+		return func(s pinBox, tag string) {
+			s.write("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n")
+			s.write("chart/templates/web.yaml", "# The braces are YAML's.\n"+strings.ReplaceAll(ownersWeb(tag), "}}", "} }"))
+			s.start("", testcluster.HelmForTest(s.t, release), "upgrade", "--install", "shop", "chart").wait().expect(s.t, 0)
+		}
+	}
+	flux := func(s pinBox, tag string) {
+		source := &unstructured.Unstructured{Object: simulate.Parse(ownersWeb(tag))}
+		source.SetNamespace(s.namespace)
+		check(s.t, fluxReconciles(s.t.Context(), source, nil))
+	}
+	for name, owner := range map[string]struct {
+		create, write func(s pinBox, tag string)
+		// rewrites is set for an owner whose every write makes a new version, with or without a pin.
+		rewrites bool
+	}{
+		"flux":              {create: flux, write: flux},
+		"helm 4":            {create: helm("4.2.0"), write: helm("4.2.0")},
+		"helm 3":            {create: helm("3.19.0"), write: helm("3.19.0")},
+		"client-side apply": {create: kubectl("apply"), write: kubectl("apply")},
+		"replace":           {create: kubectl("create"), write: kubectl("replace"), rewrites: true},
+		"delete and create": {create: kubectl("create"), write: kubectl("replace", "--force"), rewrites: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newPinBox(t)
+			const shown = "{..containers[0].image} {..containers[0].args} {..containers[0].env[*].name}"
+			owner.create(s, "1")
+			s.run(0, "apply", "--pin", "--wait=false", "-f", s.write("patch.yaml", pinnedWeb))
+			owner.write(s, "1")
+			s.expectOfWeb(shown, `web:pinned ["--tag=1","--extra"] A`)
+			s.run(0, "status", "-f", "patch.yaml")
+
+			owner.write(s, "2")
+			s.expectOfWeb(shown, `web:pinned ["--tag=2","--extra"] A`)
+			if !owner.rewrites {
+				s.eventually(`^true$`, "get", "deploy/web", "-o", "go-template={{eq .metadata.generation .status.observedGeneration}}")
+				version := s.jsonpath("{.metadata.resourceVersion}", "deploy/web")
+				owner.write(s, "2")
+				s.expectOfWeb("{.metadata.resourceVersion}", version)
+			}
+
+			s.run(0, "revert", "--wait=false", "-f", "patch.yaml")
+			s.expectOfWeb(shown, `web:2 ["--tag=2"] A B`)
+			if left := s.snapshot("deploy/web"); strings.Contains(left, "kpatch") {
+				t.Errorf("something of the pin is left:\n%s", left)
+			}
+			s.expectPolicies(0)
+			owner.write(s, "3")
+			s.expectOfWeb(shown, `web:3 ["--tag=3"] A B`)
+		})
+	}
+}
+
+func TestPinReachesEachObjectInItsBatch(t *testing.T) {
+	s := newPinBox(t)
+	s.owns("old", "a", "b", "c")
+	// After the first batch, the owner writes an object of a later one, and creates another. Then the check fails.
+	s.write("meanwhile.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: d, labels: {app: web}}, data: {a: old}}")
+	s.run(5, pinning("cm -l app=web", "pinned", "--pin", "--batch=1",
+		"--verify=kubectl annotate cm/c touched=yes && kubectl apply --server-side --field-manager owner -f meanwhile.yaml && false")...)
+	s.expectValues("pinned old old old")
+	s.run(0, "status", "cm/a").printed(t, "does not cover an object that is created anew")
+
+	// The rerun says nothing of pinning.
+	s.run(0, pinning("cm -l app=web", "pinned", "--batch=1")...)
+	s.expectPolicies(1)
+	s.owns("old", "b", "e")
+	s.create("owner", "{apiVersion: v1, kind: ConfigMap, metadata: {name: other}, data: {a: old}}")
+	s.expectValues("pinned pinned pinned pinned pinned")
+	expectSame(t, "old", s.jsonpath("{.data.a}", "cm/other"))
+	s.kubectl("label", "cm/other", "app=web")
+	s.run(0, "status", "--name=mine").printed(t, "configmap/other")
+
+	// An edit keeps to its batches too, and meanwhile the earlier version holds.
+	s.run(5, pinning("cm -l app=web", "edited", "--batch=1", "--verify=false")...)
+	s.owns("old", "a", "b")
+	s.expectValues("edited pinned pinned pinned pinned pinned")
+	s.run(0, pinning("cm -l app=web", "edited")...)
+	s.expectPolicies(1)
+
+	// One object can leave the pin.
+	s.run(0, "revert", "cm/b", "--name=mine")
+	s.owns("new", "b", "c", "f")
+	s.expectValues("edited new edited edited edited edited edited")
+	s.run(0, "revert", "--name=mine")
+	s.expectValues("old new new old old new old")
+	s.expectPolicies(0)
+}
+
+func TestPinOfNamedObjectsSharesOnePolicy(t *testing.T) {
+	s := newPinBox(t)
+	s.owns("old", "a", "b", "c")
+	s.run(0, pinning("cm a b", "pinned", "--pin")...)
+	s.run(0, pinning("cm c", "pinned", "--pin")...)
+	s.expectPolicies(1)
+	s.run(0, "revert", "cm/a", "--name=mine")
+	s.kubectl("delete", "cm", "a", "b", "c")
+	s.owns("old", "a", "c")
+	s.expectValues("old pinned")
+
+	// The pin of an object that is gone still shows, and can be ended.
+	s.run(1, "status").printed(t, "it patches one that comes")
+	s.run(0, "revert", "cm/b", "--name=mine").printed(t, "configmap/b reverted")
+	s.owns("old", "b")
+	s.expectValues("old old pinned")
+
+	// Somebody deletes the policy.
+	s.kubectl("delete", "mutatingadmissionpolicy", policyIn(t, s.run(0, "status", "cm/c", "-o", "json")))
+	s.run(1, "status", "cm/c").printed(t, "drifted")
+	s.run(0, pinning("cm c", "pinned")...).printed(t, "patched")
+	s.run(0, "status", "cm/c")
+	s.run(0, "revert", "cm/c", "--name=mine")
+	s.expectValues("old old old")
+	s.expectPolicies(0)
+}
+
+func policyIn(t *testing.T, status outcome) string {
+	t.Helper()
+	_, rest, found := strings.Cut(status.stdout, `"policy": "`)
+	if !found {
+		t.Fatalf("no policy in %s", status)
+	}
+	return rest[:strings.Index(rest, `"`)]
+}
+
+func TestPinningAndUnpinningRollNothing(t *testing.T) {
+	s := newPinBox(t)
+	s.create("owner", strings.Replace(ownersWeb("1"), "paused: true, ", "", 1))
+	apply := []string{"apply", "--stable-for=0s", "-f", s.write("patch.yaml", pinnedWeb)}
+	s.run(0, "wait", "deploy/web", "--stable-for=0s")
+	original := s.snapshot("deploy/web")
+	s.run(0, append(apply, "--force")...)
+	plain := s.snapshot("deploy/web")
+
+	s.run(0, append(apply, "--pin")...).printed(t, "no field changes")
+	s.create("owner", strings.Replace(ownersWeb("1"), "paused: true, ", "", 1))
+	s.run(3, append(apply, "--pin=false")...)
+	s.expectPolicies(1)
+	s.run(0, append(apply, "--pin=false", "--force")...).printed(t, "no longer pinned")
+	s.expectPolicies(0)
+	s.expectOfWeb(`{.metadata.annotations.deployment\.kubernetes\.io/revision}`, "2")
+	s.run(0, "status", "-f", "patch.yaml")
+	if strings.Contains(s.snapshot("deploy/web"), "pinned.kpatch.io") || plain == original {
+		t.Errorf("the mark is left, or the patch changes nothing")
+	}
+	s.run(0, "revert", "--stable-for=0s", "-f", "patch.yaml")
+	expectSame(t, original, s.snapshot("deploy/web"))
+}
+
+func TestPinsRollBack(t *testing.T) {
+	s := newPinBox(t)
+	s.owns("old", "a")
+	original := s.snapshot("cm/a")
+	failing := []string{"--verify=false", "--rollback-on-failure"}
+	s.run(5, pinning("cm/a", "pinned", append(failing, "--pin")...)...).printed(t, "rolled-back")
+	expectSame(t, original, s.snapshot("cm/a"))
+	s.expectPolicies(0)
+
+	s.run(0, pinning("cm/a", "pinned", "--pin")...)
+	pinned := s.snapshot("cm/a")
+	for _, change := range [][]string{pinning("cm/a", "edited", failing...), pinning("cm/a", "plain", append(failing, "--pin=false", "--force")...)} {
+		s.run(5, change...).printed(t, "rolled-back")
+		expectSame(t, pinned, s.snapshot("cm/a"))
+		s.expectPolicies(1)
+	}
+	s.kubectl("delete", "cm/a")
+	s.owns("old", "a")
+	s.expectValues("pinned")
+	s.run(0, "revert", "cm/a", "--name=mine")
+	s.expectPolicies(0)
+}
+
+func TestPinsArePruned(t *testing.T) {
+	s := newPinBox(t)
+	s.owns("old", "a", "b", "c")
+	for _, name := range []string{"a", "b", "c"} {
+		s.write("set/"+name+".yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+", annotations: {kpatch.io/pin: true}}, data: {a: pinned}}")
+	}
+	s.run(0, "apply", "-f", "set", "--patch-set=shop", "--prune")
+	s.run(0, "status", "--patch-set=shop").printed(t, "configmap/c")
+	s.run(3, "apply", "-f", "set/a.yaml", "--patch-set=shop", "--prune").printed(t, "still exists")
+
+	s.shell("rm set/b.yaml set/c.yaml && kubectl delete cm/c").expect(t, 0)
+	s.run(1, "status", "-f", "set", "--patch-set=shop").printed(t, "orphaned")
+	s.run(0, "apply", "-f", "set", "--patch-set=shop", "--prune").printed(t, "configmap/b reverted")
+	s.expectPolicies(1)
+	s.owns("new", "a", "b", "c")
+	s.expectValues("pinned new new")
+	s.run(0, "revert", "--patch-set=shop")
+	s.expectValues("new new new")
+	s.expectPolicies(0)
+}
+
+func TestPinRestartsReadersAndLapses(t *testing.T) {
+	s := newPinBox(t)
+	config := func(text string) {
+		s.create("owner", "{apiVersion: v1, kind: ConfigMap, metadata: {name: dns}, data: {Corefile: "+fmt.Sprintf("%q", text)+"}}")
+	}
+	config("errors\nready\n")
+	s.create("owner", `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}},
+		spec: {volumes: [{name: dns, configMap: {name: dns}}], containers: [{name: app, image: "web:1", volumeMounts: [{name: dns, mountPath: /etc/dns}]}]}}}}`)
+	s.write("dns.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: dns}, data: {Corefile: {$lines: [{text: rewrite, after: '^ready$'}]}}}`)
+	apply := []string{"apply", "-f", "dns.yaml", "--pin", "--restart", "--stable-for=0s"}
+	const revision = `{.metadata.annotations.deployment\.kubernetes\.io/revision}`
+	s.run(0, apply...).printed(t, "deployment.apps/web patched")
+	s.run(0, apply...).printed(t, "configmap/dns unchanged")
+	s.expectOfWeb(revision, "2")
+
+	config("log\nready\n")
+	expectSame(t, "log\nready\nrewrite", strings.TrimSpace(s.jsonpath("{.data.Corefile}", "cm/dns")))
+	config("log\n")
+	s.run(1, "status", "-f", "dns.yaml").printed(t, "lapsed")
+	config("log\nready\n")
+	s.run(0, "revert", "-f", "dns.yaml", "--restart", "--stable-for=0s")
+	expectSame(t, "log\nready", strings.TrimSpace(s.jsonpath("{.data.Corefile}", "cm/dns")))
+	s.expectOfWeb(revision, "3")
+	s.expectPolicies(0)
+}
+
+func TestPinsAcrossContexts(t *testing.T) {
+	s := newPinBox(t)
+	both, near, far := s.nearAndFar("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: old}}")
+	original, stages := snapshotsOf(near, far), []string{"--contexts=near", "--contexts=far"}
+	both.kpatch(pinning("cm/a", "pinned", append(stages, "--pin", "--rollback-on-failure", `--verify=test $KPATCH_CONTEXT = near`)...)...).expect(t, 5)
+	expectSame(t, original, snapshotsOf(near, far))
+	both.kpatch(pinning("cm/a", "pinned", append(stages, "--pin")...)...).expect(t, 0)
+	if status := both.kpatch(append(stages, "status", "cm/a")...).expect(t, 0); strings.Count(status.stdout, "in place (pinned)") != 2 {
+		t.Errorf("want a pin in each cluster: %s", status)
+	}
+	both.kpatch(append(stages, "revert", "cm/a", "--name=mine")...).expect(t, 0)
+	expectSame(t, original, snapshotsOf(near, far))
+}
+
+// isRealWrite leaves out the reads and dry runs, after which a kill finds the cluster as after the write before.
+func isRealWrite(r proxy.Request) bool {
+	return r.Method != http.MethodGet && !r.Query.Has("dryRun") && !strings.Contains(string(r.Body), `"dryRun"`)
+}
+
+func TestPinKilledAfterEachWrite(t *testing.T) {
+	t.Parallel()
+	revert := []string{"revert", "cm/a", "--name=mine"}
+	for name, j := range map[string]struct {
+		earlier, args []string
+		value         string
+		policies      int
+	}{
+		"pin":    {nil, pinning("cm/a", "pinned", "--pin"), "pinned", 1},
+		"edit":   {pinning("cm/a", "first", "--pin"), pinning("cm/a", "pinned"), "pinned", 1},
+		"revert": {pinning("cm/a", "pinned", "--pin"), revert, "old", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newPinBox(t)
+			s.owns("old", "a")
+			original := s.snapshot("cm/a")
+			for n, killed := 1, true; killed; n++ {
+				t.Logf("killed after write %d", n)
+				if j.earlier != nil {
+					s.run(0, j.earlier...)
+				}
+				if killed = signalledAt(s.sandbox, n, isRealWrite, (*child).kill, j.args...).code == -1; !killed && n == 1 {
+					t.Fatal("nothing was killed")
+				}
+				shown := s.kpatch("status", "cm/a").stdout
+				written := s.kubectl("patch", "cm/a", "--dry-run=server", "-p", `{"data": {"a": "written"}}`, "-o", "jsonpath={.data.a}")
+				if written != "written" && !strings.Contains(shown, "(pinned)") {
+					t.Fatalf("a policy acts, and status says:\n%s", shown)
+				}
+				// Every other time the command is run again, and otherwise it is reverted as it was left.
+				if n%2 == 0 {
+					s.run(0, j.args...)
+					s.expectValues(j.value)
+					s.expectPolicies(j.policies)
+				}
+				s.run(0, revert...)
+				expectSame(t, original, s.snapshot("cm/a"))
+				s.expectPolicies(0)
+			}
+		})
+	}
+}
+
+// refused runs kpatch, and fails the test if it writes anything.
+func (s pinBox) refused(token string, code int, args ...string) outcome {
+	s.t.Helper()
+	_, p := s.proxied(func(r proxy.Request) proxy.Fault {
+		if isRealWrite(r) {
+			s.t.Errorf("a write: %s", r)
+		}
+		return proxy.Pass()
+	})
+	if token != "" {
+		p.Config.BearerToken = token
+	}
+	return s.via(p.Config).kpatch(args...).expect(s.t, code)
+}
+
+func TestPinIsRefusedBeforeAnyWrite(t *testing.T) {
+	s := newPinBox(t)
+	s.owns("old", "a")
+	s.create("owner", ownersWeb("1"))
+	s.create("owner", "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: AAAA}}")
+	for reason, args := range map[string][]string{
+		"--no-undo":        pinning("cm/a", "pinned", "--no-undo"),
+		"--field-selector": pinning("cm --field-selector=metadata.name=a", "pinned"),
+		"Secret":           pinning("secret/a", "BBBB"),
+		"replicas":         {"apply", "deploy/web", "-p", "spec: {replicas: 2}"},
+		"credential":       {"apply", "cm/a", "-p", "data: {password: hunter2-hunter2}"},
+		"immutable":        {"apply", "deploy/web", "-p", "spec: {selector: {matchLabels: {b: c}}, template: {metadata: {labels: {b: c}}}}"},
+	} {
+		s.refused("", 2, append(args, "--pin")...).printed(t, reason)
+	}
+
+	s.kubectl("create", "role", "patcher", "--verb=get,list,patch", "--resource=configmaps")
+	s.kubectl("create", "rolebinding", "patcher", "--role=patcher", "--serviceaccount="+s.namespace+":default")
+	s.eventually("^yes$", "auth", "can-i", "patch", "configmaps", "--as=system:serviceaccount:"+s.namespace+":default")
+	token := strings.TrimSpace(s.kubectl("create", "token", "default"))
+	s.refused(token, 7, pinning("cm/a", "pinned", "--pin")...).printed(t, "a pin needs get, list, create").printed(t, "kpatch render")
+
+	// That user cannot end a pin either, but can see it.
+	s.run(0, pinning("cm/a", "pinned", "--pin")...)
+	s.refused(token, 7, "revert", "cm/a", "--name=mine").printed(t, "a pin needs")
+	s.refused(token, 0, "status", "cm/a").printed(t, "in place (pinned)")
+	s.run(0, "revert", "cm/a", "--name=mine")
+}
+
+func TestPinIsRefusedWithoutTheAPI(t *testing.T) {
+	t.Parallel()
+	s := pinBox{newSandbox(t)}
+	s.owns("old", "a")
+	// A later cluster is made to answer as one that lacks the API does.
+	lacking, _ := s.proxied(func(r proxy.Request) proxy.Fault {
+		if isRealWrite(r) {
+			t.Errorf("a write: %s", r)
+		}
+		if servesPolicies() && strings.Contains(r.Path, "/mutatingadmissionpolicies") {
+			return proxy.Status(http.StatusNotFound)
+		}
+		return proxy.Pass()
+	})
+	lacking.kpatch(pinning("cm/a", "pinned", "--pin")...).expect(t, 2).printed(t, "does not serve MutatingAdmissionPolicy").printed(t, "kpatch render")
+}
