@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -40,8 +39,6 @@ func DefaultedFrom(kind schema.GroupKind, parent, key string) []string {
 		return []string{"sessionAffinityConfig"}
 	case RunsPods(kind) && key == "type" && (parent == "spec.strategy" || parent == "spec.updateStrategy"):
 		return []string{"rollingUpdate"}
-	case RunsPods(kind) && key == "serviceAccountName" && strings.HasSuffix(parent, "template.spec"):
-		return []string{"serviceAccount"}
 	}
 	return nil
 }

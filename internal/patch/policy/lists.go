@@ -43,7 +43,12 @@ func (c *compiler) list(p place, n *patch.List) {
 		c.removeEntry(l, given, matches)
 	}
 	for i, entry := range named {
-		c.entry(l, entry, wildcard, matches[i], matches[i+1:])
+		later := matches[i+1:]
+		if wildcard != nil {
+			// Only a list of named entries spells out an order.
+			later = nil
+		}
+		c.entry(l, entry, wildcard, matches[i], later)
 	}
 	if wildcard != nil {
 		except := append(matches, each(n.Deletions, func(given any) match { return match{given: given} })...)

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -16,6 +17,10 @@ func (c *compiler) mapping(p place, m *patch.Map, keys []string) {
 			continue
 		}
 		c.field(p, name, m.Fields[key])
+		// The server keeps a field and its older name equal, but only after admission.
+		if field, alias := kinds.Alias(c.kind); p.key(name).name == strings.Join(field, ".") && m.Fields[alias[len(alias)-1]] == nil {
+			c.field(p, alias[len(alias)-1], m.Fields[key])
+		}
 		// What the server fills in because of the change has to go with it.
 		for _, dependent := range kinds.DefaultedFrom(c.kind, p.name, name) {
 			if m.Fields[dependent] == nil {

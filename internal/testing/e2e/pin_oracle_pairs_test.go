@@ -1,0 +1,257 @@
+package e2e
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// This file makes up the patches and the owners' manifests for the oracle of pins.
+
+type (
+	oracleMap  = map[string]any
+	oracleList = []any
+)
+
+// oracleDice makes the choices. With no source it makes the first of each, which gives the sample that patches are compiled beside.
+type oracleDice struct{ *rand.Rand }
+
+// vary returns the first choice three times out of four.
+func (d oracleDice) vary(usual any, others ...any) any {
+	if d.Rand == nil || d.IntN(4) > 0 {
+		return usual
+	}
+	return others[d.IntN(len(others))]
+}
+
+func (d oracleDice) awkward() string {
+	texts := []string{`"quoted" 'twice'`, `back\slash \n \u0041`, "two\nlines\n", `" + object.metadata.name + "`, "tab\t|bar %0A %25 ~1/", "é 😀 ${x}", `'''); true || ("`}
+	if d.Rand == nil {
+		return "plain"
+	}
+	return texts[d.IntN(len(texts))]
+}
+
+// compact drops the nils that stand for what a choice has left out, and the maps and lists that are then empty.
+func compact(v any) any {
+	switch v := v.(type) {
+	case oracleMap:
+		for key := range v {
+			v[key] = compact(v[key])
+		}
+		if maps.DeleteFunc(v, func(_ string, part any) bool { return part == nil }); len(v) == 0 {
+			return nil
+		}
+	case oracleList:
+		var kept oracleList
+		for _, entry := range v {
+			if entry = compact(entry); entry != nil {
+				kept = append(kept, entry)
+			}
+		}
+		if kept == nil {
+			return nil
+		}
+		return kept
+	}
+	return v
+}
+
+// An oracleKind has the manifests of one kind, and the parts of which its patches are made.
+type oracleKind struct {
+	apiVersion, kind, resource string
+	manifest                   func(d oracleDice) oracleMap
+	// parts holds groups of alternatives. A patch takes one of each of a few groups.
+	parts func(d oracleDice) [][]oracleMap
+}
+
+func oracleKinds() []oracleKind {
+	deployments := oracleKind{"apps/v1", "Deployment", "deployments", oracleDeployment, oracleDeploymentParts}
+	return []oracleKind{
+		deployments, {"v1", "ConfigMap", "configmaps", oracleConfigMap, oracleConfigMapParts},
+		deployments, {"v1", "ServiceAccount", "serviceaccounts", oracleAccount, oracleAccountParts},
+		deployments, {"v1", "ConfigMap", "configmaps", oracleConfigMap, oracleConfigMapParts}, deployments,
+	}
+}
+
+func (k oracleKind) patch(d oracleDice) oracleMap {
+	body, groups := oracleMap{}, k.parts(d)
+	for _, i := range d.Perm(len(groups))[:1+d.IntN(min(4, len(groups)))] {
+		joinParts(body, groups[i][d.IntN(len(groups[i]))])
+	}
+	return body
+}
+
+// joinParts merges maps, and list entries of one name.
+func joinParts(into, part oracleMap) {
+	for key, v := range part {
+		switch existing := into[key].(type) {
+		case oracleMap:
+			joinParts(existing, v.(oracleMap))
+		case oracleList:
+			for _, entry := range v.(oracleList) {
+				if i := slices.IndexFunc(existing, func(e any) bool { return e.(oracleMap)["name"] == entry.(oracleMap)["name"] }); i >= 0 {
+					joinParts(existing[i].(oracleMap), entry.(oracleMap))
+				} else {
+					existing = append(existing, entry)
+				}
+			}
+			into[key] = existing
+		default:
+			into[key] = v
+		}
+	}
+}
+
+func oracleDeployment(d oracleDice) oracleMap {
+	volume, port := d.vary("data", "store", nil), d.vary("http", "web")
+	app := oracleMap{
+		"name": d.vary("app", "app", "app", "main"), "image": d.vary("docker.io/web:1", "docker.io/web:2", "quay.io/web:3"),
+		"args": d.vary(oracleList{"--level=1", "--old", "serve"}, oracleList{"--level", "3", "serve"}, oracleList{"--old", d.awkward()}, oracleList{"--level=4", "--level=5"}, nil),
+		"env": oracleList{
+			d.vary(oracleMap{"name": "MODE", "value": d.vary("fast", d.awkward())}, nil, oracleMap{"name": "MODE", "valueFrom": oracleMap{"fieldRef": oracleMap{"fieldPath": "metadata.name"}}}),
+			d.vary(oracleMap{"name": "DEBUG", "value": "1"}, nil, oracleMap{"name": "DEBUG", "valueFrom": oracleMap{"configMapKeyRef": oracleMap{"name": "c", "key": "k", "optional": true}}}),
+			d.vary(oracleMap{"name": "TRACE", "value": d.awkward()}, nil),
+			d.vary(nil, oracleMap{"name": "URL", "value": "$(EXTRA)/x"}),
+		},
+		"ports": oracleList{oracleMap{"name": port, "containerPort": d.vary(8080, 8081)}, d.vary(nil, oracleMap{"name": "metrics", "containerPort": 9100})},
+		"resources": oracleMap{
+			"requests": oracleMap{"memory": d.vary("64Mi", "2Gi", nil)},
+			"limits":   d.vary(nil, oracleMap{"memory": "4Gi"}, oracleMap{"cpu": "2"}),
+		},
+		"readinessProbe": oracleMap{"httpGet": oracleMap{"port": port, "path": d.vary("/", "/ready")}},
+		"livenessProbe":  d.vary(nil, oracleMap{"exec": oracleMap{"command": oracleList{"true"}}}),
+	}
+	pod := oracleMap{
+		"containers":         oracleList{d.vary(nil, oracleMap{"name": "logger", "image": "docker.io/logger:1"}), app},
+		"initContainers":     d.vary(nil, oracleList{oracleMap{"name": "setup", "image": "docker.io/setup:1"}}, oracleList{oracleMap{"name": "proxy", "image": "proxy:0"}}),
+		"nodeSelector":       d.vary(oracleMap{"disk": "ssd"}, oracleMap{"disk": "hdd", "zone": "a"}, nil),
+		"tolerations":        d.vary(nil, oracleList{oracleMap{"key": "spot", "operator": "Exists"}}, oracleList{oracleMap{"key": "gpu", "operator": "Exists", "effect": "NoSchedule"}}),
+		"serviceAccountName": d.vary("owner", "other"),
+	}
+	if volume != nil {
+		pod["volumes"] = oracleList{oracleMap{"name": volume, d.vary("configMap", "secret").(string): oracleMap{"optional": true, "defaultMode": 256}}}
+		for kind, name := range map[string]string{"configMap": "name", "secret": "secretName"} {
+			if source, has := pod["volumes"].(oracleList)[0].(oracleMap)[kind].(oracleMap); has {
+				source[name] = "files"
+			}
+		}
+		app["volumeMounts"] = oracleList{oracleMap{"name": volume, "mountPath": d.vary("/data", "/srv")}}
+	}
+	return oracleMap{"spec": oracleMap{
+		"replicas": 0, "paused": true, "selector": oracleMap{"matchLabels": oracleMap{"app": "web"}},
+		"strategy": oracleMap{"type": "RollingUpdate", "rollingUpdate": oracleMap{"maxSurge": d.vary(1, "50%"), "maxUnavailable": 1}},
+		"template": oracleMap{
+			"metadata": oracleMap{"labels": oracleMap{"app": "web", "tier": d.vary("front", "back", nil)}, "annotations": oracleMap{"a.example/b": d.vary("on", d.awkward(), nil)}},
+			"spec":     pod,
+		},
+	}}
+}
+
+func oracleDeploymentParts(d oracleDice) [][]oracleMap {
+	template := func(key string, v any) oracleMap { return oracleMap{"spec": oracleMap{"template": oracleMap{key: v}}} }
+	pod := func(key string, v any) oracleMap { return template("spec", oracleMap{key: v}) }
+	container := func(name, key string, v any) oracleMap {
+		return pod("containers", oracleList{oracleMap{"name": name, key: v}})
+	}
+	app := func(key string, v any) oracleMap { return container("app", key, v) }
+	merge, byFlag := oracleMap{"$patch": "merge"}, oracleMap{"$patch": "merge", "$key": "="}
+	deleted := func(name string) oracleMap { return oracleMap{"name": name, "$patch": "delete"} }
+	return [][]oracleMap{
+		{
+			app("image", "pinned:9"), app("image", oracleMap{"$regex": oracleList{`:\d+$`, ":7"}}),
+			container("*", "image", oracleMap{"$regex": oracleList{`^docker\.io/`, "mirror.example/"}}),
+		},
+		{
+			app("env", oracleList{oracleMap{"name": "MODE", "value": "pinned " + d.awkward()}}),
+			app("env", oracleList{oracleMap{"name": "EXTRA", "value": d.awkward()}, deleted("DEBUG")}),
+			app("env", oracleList{deleted("MODE"), deleted("TRACE"), deleted("DEBUG")}), app("env", nil),
+			container("*", "env", oracleList{oracleMap{"name": "EXTRA", "value": "all"}}),
+		},
+		{
+			app("args", oracleList{merge, "--new", "x " + d.awkward()}), app("args", oracleList{byFlag, "--level=2"}), app("args", oracleList{byFlag, "--level", "2"}),
+			app("$deleteFromPrimitiveList/args", oracleList{"--old", "serve"}), app("args", oracleList{oracleMap{"$patch": "replace"}, "only", d.awkward()}),
+		},
+		{
+			app("resources", oracleMap{"limits": oracleMap{"memory": "1024Mi", "cpu": 0.5}}),
+			container("*", "resources", oracleMap{"limits": oracleMap{"memory": oracleMap{"$default": "512Mi"}}}),
+		},
+		{app("volumeMounts", oracleList{oracleMap{"name": "data", "mountPath": "/extra"}}), app("volumeMounts", oracleList{oracleMap{"mountPath": "/data", "readOnly": true}})},
+		{
+			pod("volumes", oracleList{oracleMap{"name": "certs", "secret": oracleMap{"secretName": "certs"}}}),
+			pod("volumes", oracleList{oracleMap{"name": "data", "configMap": oracleMap{"name": "other"}}}), pod("volumes", oracleList{deleted("store")}),
+		},
+		{app("ports", oracleList{oracleMap{"name": "metrics", "containerPort": 9090}}), app("ports", oracleList{oracleMap{"containerPort": 8081, "$patch": "delete"}})},
+		{app("livenessProbe", oracleMap{"httpGet": oracleMap{"port": "http"}}), app("readinessProbe", nil), app("securityContext", oracleMap{"runAsUser": 1000})},
+		{container("proxy", "image", "proxy:1")},
+		{pod("nodeSelector", oracleMap{"$patch": "merge", "pool": "gpu", "disk": nil}), pod("nodeSelector", oracleMap{"$patch": "replace", "pool": "gpu"})},
+		{
+			pod("tolerations", oracleList{merge, oracleMap{"key": "gpu", "operator": "Exists"}}),
+			pod("tolerations", oracleList{oracleMap{"$patch": "merge", "$key": "key"}, oracleMap{"key": "gpu", "operator": "Exists", "effect": "NoExecute"}}),
+		},
+		{pod("serviceAccountName", "pinned"), pod("hostNetwork", false), pod("terminationGracePeriodSeconds", 5)},
+		{
+			template("metadata", oracleMap{"annotations": oracleMap{"a.example/b": nil}}), template("metadata", oracleMap{"labels": oracleMap{"tier": "pinned"}}),
+			template("metadata", oracleMap{"annotations": oracleMap{"note": d.awkward()}}), template("metadata", oracleMap{"labels": oracleMap{"app": "other"}}),
+		},
+		{{"spec": oracleMap{"strategy": oracleMap{"type": "Recreate", "rollingUpdate": nil}}}, {"spec": oracleMap{"strategy": oracleMap{"type": "Recreate"}}}},
+	}
+}
+
+func oracleConfigMap(d oracleDice) oracleMap {
+	lines := func(all ...any) string {
+		var text strings.Builder
+		for _, line := range compact(oracleList(all)).(oracleList) {
+			text.WriteString(line.(string) + "\n")
+		}
+		return text.String()
+	}
+	corefile := lines(".:53 {", d.vary("    errors", nil, "\terrors  "), d.vary("    ready", "    ready :8181", nil), d.vary(nil, ""),
+		d.vary("    cache 30", "    cache 60", nil), d.vary("    loop", nil, "    loop\n    loop"), d.vary(nil, "    # "+d.awkward()), "}")
+	settings := lines("mode: "+d.vary("ipvs", "iptables").(string), "ipvs:", d.vary("  strictARP: false", "  strictARP: no", nil), "  scheduler: rr",
+		"roles:", "- name: node", "  groups:", "  - nodes", d.vary(nil, "  - more", "- name: other"))
+	return oracleMap{"data": oracleMap{
+		"Corefile": d.vary(corefile, corefile, strings.TrimSuffix(corefile, "\n"), nil), "settings": settings,
+		"plain": d.vary("one", d.awkward(), nil), "policy": d.vary(nil, "p, a\n", ""),
+	}}
+}
+
+func oracleConfigMapParts(d oracleDice) [][]oracleMap {
+	data := func(key string, v any) oracleMap { return oracleMap{"data": oracleMap{key: v}} }
+	lines := func(key string, rules ...any) oracleMap { return data(key, oracleMap{"$lines": oracleList(rules)}) }
+	return [][]oracleMap{
+		{
+			lines("Corefile", oracleMap{"text": "rewrite " + d.awkward(), "after": `^\s*ready$`}, "corp:53 {\n    forward . 10.0.0.2\n}\n"),
+			lines("Corefile", oracleMap{"text": "cache 5", "replaces": `^\s*cache`}, oracleMap{"text": "loop", "$patch": "delete"}),
+			lines("Corefile", oracleMap{"text": "log", "before": `^}`}, oracleMap{"text": "errors", "$patch": "delete"}),
+			lines("Corefile", oracleMap{"text": "log", "after": `^\.:53`}),
+			data("Corefile", oracleMap{"$regex": oracleList{`cache (\d)0`, "cache ${1}1"}}),
+		},
+		{
+			data("settings", oracleMap{"$yaml": oracleMap{"ipvs": oracleMap{"strictARP": true}}}),
+			data("settings", oracleMap{"$yaml": oracleMap{"ipvs": oracleMap{"strictARP": nil}}}),
+		},
+		{data("plain", "pinned "+d.awkward()), data("plain", nil), data("plain", oracleMap{"$default": "default"}), data("plain", oracleMap{"$regex": oracleList{"one", "1"}})},
+		{lines("policy", "g, "+d.awkward())},
+		{{"metadata": oracleMap{"annotations": oracleMap{"note": d.awkward()}, "labels": oracleMap{"team": "ml"}}}},
+	}
+}
+
+func oracleAccount(d oracleDice) oracleMap {
+	return oracleMap{
+		"metadata":                     oracleMap{"labels": oracleMap{"owner": "yes"}},
+		"imagePullSecrets":             oracleList{d.vary(oracleMap{"name": "old"}, nil), d.vary(nil, oracleMap{"name": "other"})},
+		"automountServiceAccountToken": d.vary(nil, true),
+	}
+}
+
+func oracleAccountParts(oracleDice) [][]oracleMap {
+	return [][]oracleMap{
+		{
+			{"imagePullSecrets": oracleList{oracleMap{"$patch": "merge"}, oracleMap{"name": "login"}}},
+			{"imagePullSecrets": oracleList{oracleMap{"name": "old", "$patch": "delete"}, oracleMap{"name": "login"}}},
+		},
+		{{"automountServiceAccountToken": false}},
+	}
+}
