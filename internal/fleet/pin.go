@@ -104,7 +104,7 @@ func (t *target) pinnedContent() map[string]any {
 // SettlePins follows the last write, whether or not the run has succeeded, and returns the outcome with any error in doing so.
 // It is only here that a pin comes to cover new objects, and that a policy is deleted.
 func (r *Run) SettlePins(ctx context.Context, outcome Outcome) Outcome {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime+2*pin.LoadTime)
 	defer cancel()
 	succeeded, errs := outcome.Class() == problem.None, make([]error, len(r.clusters))
 	sideBySide(r.clusters, func(c *Cluster) { errs[slices.Index(r.clusters, c)] = c.naming(c.pins.Settle(ctx, succeeded)) })

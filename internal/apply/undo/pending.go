@@ -265,15 +265,18 @@ func finalOwners(live *unstructured.Unstructured) (owners fields.Owners, pending
 			pending.recorders = pending.recorders.With(group.Without(owners[path]...)...)
 		}
 	}
+	written := map[fields.Path]bool{}
 	for path, group := range owners {
+		written[path] = slices.ContainsFunc(group, isPendingWriter)
 		owners.Set(path, slices.DeleteFunc(group.Without(pending.take[path]...), isPendingWriter))
 	}
-	handOut(owners, pending.give, live)
+	handOut(owners, pending.give, written, live)
 	return owners, pending, nil
 }
 
 // handOut adds the owners that a note gives, with regard to what others have done between the two writes.
-func handOut(owners, give fields.Owners, live *unstructured.Unstructured) {
+// written has the fields that the first write still owns.
+func handOut(owners, give fields.Owners, written map[fields.Path]bool, live *unstructured.Unstructured) {
 	finder := fields.NewFinder(live.Object)
 	for path, group := range give {
 		// Whoever has changed the field keeps it.
@@ -281,7 +284,8 @@ func handOut(owners, give fields.Owners, live *unstructured.Unstructured) {
 			continue
 		}
 		// Nobody gets a list entry that has been removed, or a field of one. Those of another API version cannot be looked up.
-		if path.IsEntry() && !finder.Find(path).Present || !finder.Find(path.EnclosingEntry()).Present {
+		// One that the first write still owns was removed by admission, as under a pin, and so is still its owner's wish.
+		if !written[path] && (path.IsEntry() && !finder.Find(path).Present || !finder.Find(path.EnclosingEntry()).Present) {
 			group = slices.DeleteFunc(slices.Clone(group), func(owner fields.Owner) bool { return owner.APIVersion == live.GetAPIVersion() })
 		}
 		owners.Set(path, group)

@@ -176,7 +176,7 @@ func (ps *Pins) settle(ctx context.Context, p *Policy, succeeded bool) error {
 		return err
 	case settled == nil && p.isIdle && p.Reach.Open:
 		// No object is left to show when the server stops taking new ones.
-		cluster.Pause(cluster.RetryUntil(ctx, time.Now().Add(loadTime)), blindTime)
+		cluster.Pause(cluster.RetryUntil(ctx, time.Now().Add(LoadTime)), blindTime)
 	case settled != nil && len(holders) > 0:
 		return ps.store.awaitLoaded(ctx, *settled, holders[0], true)
 	}

@@ -269,10 +269,6 @@ func (d *draft) pinAll() {
 			d.plan.Err = d.putOn(p)
 		}
 	}
-	if len(changed) > 0 {
-		// No dry run can show the answer of a policy that does not exist yet.
-		d.plan.Write.Answer = &unstructured.Unstructured{Object: shown.Content}
-	}
 }
 
 func (d *draft) isInPlace(p *Policy) bool {
@@ -378,14 +374,11 @@ func (d *draft) putOn(p *Policy) (err error) {
 
 // confirm makes the plan's write one of the whole content, and has the server try it.
 func (d *draft) confirm() {
-	expected := d.plan.Write.Answer
-	if !slices.ContainsFunc(d.plan.Steps, Puts) {
-		expected = nil
-	}
 	answer, err := d.server.DryRunContent(d.plan.After.Content)
-	d.plan.Write, d.plan.Err = planner.Write{Content: d.plan.After.Content, Answer: cmp.Or(expected, answer)}, err
-	if err == nil && expected == nil {
-		d.plan.Err = checkRestored(d.plan, answer)
+	d.plan.Write, d.plan.Err = planner.Write{Content: d.plan.After.Content}, err
+	// What a policy does to the write must have no bearing on the owners, so the answer is left out where one is to act.
+	if err == nil && !slices.ContainsFunc(d.plan.Steps, Puts) {
+		d.plan.Write.Answer, d.plan.Err = answer, checkRestored(d.plan, answer)
 	}
 }
 
@@ -473,6 +466,6 @@ func (r rollback) Plan(server planner.Server, snapshot planner.Snapshot) planner
 		}
 	}
 	plan.Steps[0].Changed, plan.Write = true, planner.Write{Content: plan.After.Content}
-	plan.Write.Answer, plan.Err = server.DryRunContent(plan.After.Content)
+	_, plan.Err = server.DryRunContent(plan.After.Content)
 	return plan
 }

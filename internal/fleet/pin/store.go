@@ -23,8 +23,8 @@ import (
 const (
 	// probeInterval is the pause between two dry runs that look for a policy's revision.
 	probeInterval = 100 * time.Millisecond
-	// loadTime is how long an API server may take to load a policy. It mostly takes a second.
-	loadTime = time.Minute
+	// LoadTime is how long an API server may take to load a policy. It mostly takes a second.
+	LoadTime = time.Minute
 	// blindTime is the wait where there is no object to ask with.
 	blindTime = 2 * time.Second
 )
@@ -173,7 +173,7 @@ func (s store) holders(ctx context.Context, r Record) ([]object.Ref, error) {
 // With mayBeSilent, it also does when the policy does not act on the object at all.
 func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeSilent bool) error {
 	options := cluster.WriteOptions{Manager: probeManager + r.Mark.Policy, DryRun: true}
-	waiting := cluster.RetryUntil(ctx, time.Now().Add(loadTime))
+	waiting := cluster.RetryUntil(ctx, time.Now().Add(LoadTime))
 	for {
 		answer, err := s.client.Patch(ctx, r.resource(), ref.Namespace, ref.Name, []cluster.Operation{}, options)
 		if apierrors.IsNotFound(err) {
@@ -189,7 +189,7 @@ func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeS
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return problem.New(problem.TimedOut, "the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", loadTime)
+			return problem.New(problem.TimedOut, "the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", LoadTime)
 		}
 	}
 }
