@@ -21,7 +21,7 @@ const (
 	// tooDeepLeaf makes the pin lapse, and removeLeaf is only ever an operation. Neither is stored.
 	tooDeepLeaf, removeLeaf = "!", "x"
 
-	// maxDepth bounds the levels of a remembered value, since CEL has no recursion.
+	// maxDepth bounds the levels of a remembered value, since CEL has no recursion. Each level makes a policy slower to load.
 	maxDepth = 9
 )
 
@@ -58,14 +58,14 @@ func unescaped(e expr) expr {
 
 func isOfType(v, name expr) expr { return call("type", v).is(name) }
 
-// encoded spells a value as leaves. The keys of a map come in no fixed order, so compare the results with sameLeaves.
+// encoded spells a value as leaves, down to a depth. The keys of a map come in no fixed order, so compare the results with sameLeaves.
 func encoded(v, pointer expr, depth int) expr {
 	leaf := func(letter string) expr { return sum(pointer, text(" "+letter)) }
 	children := list(leaf(tooDeepLeaf))
-	if depth < maxDepth {
+	if depth > 0 {
 		children = v.pairs("k"+number(depth), func(key, child expr) expr {
 			return let("p"+number(depth), sum(pointer, text("/"), escaped(escaped(key, keyEscapes), pointerEscapes)), func(below expr) expr {
-				return encoded(child, below, depth+1)
+				return encoded(child, below, depth-1)
 			})
 		})
 	}

@@ -97,7 +97,9 @@ func (c *compiler) mutations() []string {
 // observe defines the list of all instances of all slots, each with the leaves of its value. They come in the order of their steps.
 func (c *compiler) observe() expr {
 	var structure, values []expr
+	depth := 0
 	for n, s := range c.slots {
+		depth = max(depth, s.depth)
 		if seen := c.define("slot", s.observe(n)); s.kind == valueSlot {
 			values = append(values, seen)
 		} else {
@@ -105,7 +107,7 @@ func (c *compiler) observe() expr {
 		}
 	}
 	return c.define("observed", sum(append(structure, values...)...).mapped("seen", func(seen expr) expr {
-		leaves := seen.get("value").mapped("v", func(v expr) expr { return encoded(v, text(""), 0) }).join("")
+		leaves := seen.get("value").mapped("v", func(v expr) expr { return encoded(v, text(""), depth) }).join("")
 		return members{"seen": seen, "leaves": leaves}.expr()
 	}))
 }
@@ -114,10 +116,13 @@ func (c *compiler) observe() expr {
 func (c *compiler) begin() expr {
 	kept, sent := choose(stored.is(null), text(""), c.on(stored, "")), c.get("")
 	hasController := incoming.getOr(emptyList, "metadata", "ownerReferences").exists("owner", func(owner expr) expr { return owner.getOr(no, "controller") })
+	isWellFormed := func(memory expr) expr {
+		return memory.call("matches", text(`^`+version+`\t[a-z]+\t\d+\t[^\t\n]*(\n[^\t\n]*\t\d+(\t[^\t\n]*){3})*$`))
+	}
 	memory := firstOf(text(Start),
-		branch{and(kept.isNot(text("")), writer.isNot(text(ownWriter))), kept},
+		branch{and(isWellFormed(kept), writer.isNot(text(ownWriter))), kept},
 		branch{and(stored.is(null), hasController), header(text(waiting), text("0"), text(reasonController))},
-		branch{sent.call("matches", text(`^`+version+`\t[a-z]+\t\d+\t[^\t\n]*(\n[^\t\n]*\t\d+(\t[^\t\n]*){3})*$`)), sent},
+		branch{isWellFormed(sent), sent},
 	)
 	holder := choose(incoming.get("metadata").has("annotations"), emptyList, list(add(text("/metadata/annotations"), emptyMap)))
 	return sum(holder, list(

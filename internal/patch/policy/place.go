@@ -47,7 +47,9 @@ func (c *compiler) root() place {
 			filter("m", func(m expr) expr { return and(m.has("fieldsV1"), test(m.getOr(text(""), "manager"), m)) }).
 			mapped("m", func(m expr) expr { return m.get("fieldsV1") })
 	}
-	isOwner := func(manager, _ expr) expr { return not(manager.in(texts(append(handEditors(), ownWriter, "before-first-apply")...))) }
+	isOwner := func(manager, _ expr) expr {
+		return not(manager.in(texts(append(handEditors(), ownWriter, "before-first-apply")...)))
+	}
 	isWriter := func(manager, m expr) expr { return and(manager.is(writer), m.get("operation").is(text("Apply"))) }
 	return place{
 		all: c.define("place", list(members{

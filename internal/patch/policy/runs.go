@@ -26,7 +26,12 @@ func nothing(_, _ expr) expr { return emptyList }
 // copiesOf lists where some strings stand in a row, once each of all has been through a function.
 func copiesOf(all expr, wanted []string, normal func(expr) expr) expr {
 	return all.indexes("i", func(i, first expr) expr {
-		return and(normal(first).is(text(wanted[0])), all.slice(i, sum(i, number(len(wanted)))).mapped("one", normal).is(texts(wanted...)))
+		starts := normal(first).is(text(wanted[0]))
+		if len(wanted) == 1 {
+			return starts
+		}
+		differs := func(k, one expr) expr { return normal(all.index(sum(i, k))).isNot(one) }
+		return and(starts, sum(i, number(len(wanted)-1)).below(all.size()), texts(wanted...).indexes("k", differs).isEmpty())
 	})
 }
 
@@ -80,7 +85,7 @@ func (r run) slot(kind slotKind, p place) slot {
 		r.insertion, r.position = always(), atEnd
 	}
 	return slot{
-		kind: kind, in: p, overrides: overrides,
+		kind: kind, depth: 1, in: p, overrides: overrides,
 		read: func(x expr) expr {
 			return with(x, func(all, span expr) expr { return list(content(all, span)) }, fixed(emptyList))
 		},

@@ -28,6 +28,8 @@ type slot struct {
 	// overrides is set if the result does not follow from what the owner sends, which is then lost from sight.
 	overrides bool
 
+	// depth is how many levels the slot's value can have beneath it.
+	depth int
 	// read gives a list that holds the slot's value, or is empty.
 	read func(x expr) expr
 	// needsWrite and write make the change, in one operation. A slot with neither only remembers.
@@ -84,8 +86,12 @@ func removal(path expr) expr { return leavesAt(path, text(" "+removeLeaf)) }
 
 // fieldSlot is a field that the pin only remembers, until it is given a write.
 func fieldSlot(p place, key string) slot {
+	depth := maxDepth
+	if p.schema.Field(key).IsScalar() {
+		depth = 0
+	}
 	return slot{
-		kind: valueSlot, in: p, step: fieldStep + key, managedStep: fieldStep + key,
+		kind: valueSlot, depth: depth, in: p, step: fieldStep + key, managedStep: fieldStep + key,
 		read: func(x expr) expr { return choose(x.get(valueKey).has(key), list(x.get(valueKey).get(key)), emptyList) },
 		undo: func(changes expr) expr {
 			return operationsOf(forChanges(changes, func(x, record expr) expr {
@@ -126,7 +132,7 @@ func presence(isThere expr) expr { return choose(isThere, list(yes), emptyList) 
 // createSlot creates a field with all its content at once, so that the server fills in the right defaults.
 func createSlot(kind slotKind, p place, key string, content any) slot {
 	s := defaultSlot(p, key, content)
-	s.kind = kind
+	s.kind, s.depth = kind, 0
 	s.read = func(x expr) expr { return presence(x.get(valueKey).has(key)) }
 	s.undo = func(changes expr) expr {
 		return operationsOf(forChanges(changes, func(x, _ expr) expr {
@@ -161,7 +167,7 @@ func addEntrySlot(p place, m match, entry any, follows func(other expr) expr) sl
 // removeEntrySlot removes an entry. Its position leaves out the entries that the pin has added, which are gone when it comes back.
 func removeEntrySlot(p place, m match, isAdded func(x, entry expr) expr) slot {
 	return slot{
-		kind: removedSlot, in: p, step: m.step(), managedStep: p.managedStep(m), overrides: true,
+		kind: removedSlot, depth: maxDepth, in: p, step: m.step(), managedStep: p.managedStep(m), overrides: true,
 		read:       func(x expr) expr { return x.get(valueKey).filter("entry", m.test).slice("0", "1") },
 		needsWrite: func(x expr) expr { return not(m.indexesIn(x).isEmpty()) },
 		write:      func(x expr) expr { return remove(pathToEntry(x, m.indexesIn(x).at(0))) },

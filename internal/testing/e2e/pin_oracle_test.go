@@ -54,11 +54,8 @@ func TestPinOracle(t *testing.T) {
 				seed := *oracleSeed + uint64(i)
 				dice, kind := oracleDice{rand.New(rand.NewPCG(seed, 0))}, oracleKinds()[seed%uint64(len(oracleKinds()))]
 				pin, err := loadPin(t, s, kind, fmt.Sprint("seed-", seed), fields.JSON(kind.patch(dice)))
-				if err != nil {
-					t.Logf("seed %d is refused: %v", seed, err)
-					continue
-				}
-				pin.dice, pins = dice, append(pins, pin)
+				check(t, err)
+				pin.dice, pin.replaces, pins = dice, dice.IntN(3) == 0, append(pins, pin)
 			}
 			for _, pin := range pins {
 				t.Run(pin.name, func(t *testing.T) {
@@ -120,14 +117,12 @@ func loadPin(t *testing.T, s *sandbox, kind oracleKind, name, text string) (*com
 	check(t, err)
 	p.patch = patches[0]
 	sample := p.unpinned(p.object(kind.manifest(oracleDice{})))
-	value, err := applyconfigurations.NewTypeConverter(scheme.Scheme).ObjectToTyped(p.object(nil))
-	check(t, err)
+	kindSchema := fields.Schema{ParseableType: typed.DeducedParseableType, KeysOf: func(fields.Path) []string { return nil }}
+	if value, err := applyconfigurations.NewTypeConverter(scheme.Scheme).ObjectToTyped(p.object(nil)); err == nil {
+		kindSchema.ParseableType = typed.ParseableType{Schema: value.Schema(), TypeRef: value.TypeRef()}
+	}
 	p.program, err = policy.Compile(policy.Input{ID: name, Input: expand.Input{
-		Patch: p.patch, Object: p.object(nil), Base: sample, Live: sample,
-		Schema: fields.Schema{
-			ParseableType: typed.ParseableType{Schema: value.Schema(), TypeRef: value.TypeRef()},
-			KeysOf:        func(fields.Path) []string { return nil },
-		},
+		Patch: p.patch, Object: p.object(nil), Base: sample, Live: sample, Schema: kindSchema,
 	}})
 	if err != nil {
 		return nil, err
@@ -195,7 +190,6 @@ func (p *compiledPin) unpinned(obj *unstructured.Unstructured) oracleMap {
 
 func (p *compiledPin) awaitActing() {
 	p.t.Helper()
-	p.replaces = p.dice.Rand != nil && p.dice.IntN(3) == 0
 	var last error
 	err := wait.PollUntilContextTimeout(p.t.Context(), 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		var stored *unstructured.Unstructured
