@@ -30,6 +30,11 @@ func IsAlwaysThere(kind schema.GroupKind, key string) bool {
 		PodTemplate(kind) != nil && slices.Contains([]string{"spec", "template", "jobTemplate", "resources", "strategy", "updateStrategy"}, key)
 }
 
+// HasOnlyOptionalFields reports whether a map of this name is valid with any few of its fields, in whichever kind.
+func HasOnlyOptionalFields(key string) bool {
+	return slices.Contains([]string{"metadata", "resources", "securityContext", "capabilities", "affinity", "lifecycle", "dnsConfig", "rollingUpdate"}, key)
+}
+
 // DefaultedFrom lists the fields that the server fills in beside a field, depending on its value. parent is spelt as in spec.strategy.
 func DefaultedFrom(kind schema.GroupKind, parent, key string) []string {
 	switch isService := kind.String() == "Service" && parent == "spec"; {

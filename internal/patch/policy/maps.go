@@ -78,16 +78,24 @@ func (c *compiler) whole(n patch.Node) any {
 func (c *compiler) enterMap(p place, key string, m *patch.Map) place {
 	t, whenAbsent := p.schema.Field(key), expr("")
 	content, creates := seed(m)
+	isInSample, isNeeded := p.key(key).sample.Present, false
 	switch {
 	case t.HasAnyKeys() && kinds.IsBuiltin(c.kind) && !slices.ContainsFunc(patch.Children(m), holdsSlots):
 		whenAbsent = emptyMap
 	case creates && t.HasAnyKeys():
 		c.slots = append(c.slots, createSlot(holderSlot, p, key, content))
-	case creates && !(p.key(key).sample.Present && kinds.IsAlwaysThere(c.kind, key)):
+	case isInSample && kinds.IsAlwaysThere(c.kind, key):
+	case creates && isInSample && !kinds.HasOnlyOptionalFields(key):
+		// The patch's part alone may lack a field that the server demands, such as the port of a probe.
+		isNeeded = true
+	case creates:
 		c.slots = append(c.slots, createSlot(createdSlot, p, key, content))
 	}
 	below := c.enter(p, key, whenAbsent)
 	below.inAtomic = p.inAtomic || !t.MergesKeys()
+	if isNeeded {
+		c.require(below.all.isEmpty(), below.name+" is gone")
+	}
 	return below
 }
 

@@ -3,22 +3,6 @@ package policy
 import (
 	"slices"
 	"strconv"
-	"strings"
-)
-
-// The server runs the mutations of a policy in order, each on the result of the last with its defaults filled in,
-// and goes on after one that fails. They hand their state on in annotations, which the last one removes.
-const (
-	// sentNote has a row for each instance of a slot, with what the writer sent.
-	sentNote = ".sent"
-	// positionsNote has a row for each change that has a position.
-	positionsNote = ".positions"
-	// replacedNote says whether the writer has left the memory out.
-	replacedNote = ".replaced"
-	// progressNote is the number of the next step, then verified, or else gaveWay and a reason.
-	progressNote = ".progress"
-
-	verified, gaveWay = "verified", "!"
 )
 
 const (
@@ -39,33 +23,6 @@ type check struct {
 func firstFailure(otherwise expr, checks []check) expr {
 	return firstOf(otherwise, each(checks, func(c check) branch { return branch{c.fails, text(gaveWay + escape(c.reason, textEscapes))} })...)
 }
-
-// notes reads and writes the annotations of one pin. A note is named by what follows the memory's own key.
-type notes struct{ key string }
-
-func (n notes) on(obj expr, note string) expr {
-	return obj.getOr(text(""), "metadata", "annotations", n.key+note)
-}
-
-func (n notes) get(note string) expr { return n.on(incoming, note) }
-
-func (n notes) path(note string) expr {
-	return text("/metadata/annotations/" + escape(n.key+note, keyEscapes))
-}
-
-func (n notes) set(note string, value expr) expr { return add(n.path(note), value) }
-
-// otherBytes is the size of all annotations but the pin's own.
-func (n notes) otherBytes() expr {
-	sizes := incoming.getOr(emptyMap, "metadata", "annotations").pairs("key", func(key, value expr) expr {
-		return choose(key.call("startsWith", text(n.key)), "0", sum(key.size(), bytesIn(value)))
-	})
-	return sizes.call("map", "n", "int(n)").call("sum")
-}
-
-func bytesIn(s expr) expr { return call("bytes", call("string", s)).size() }
-
-func header(state, edits, reason expr) expr { return row(text(version), state, edits, reason) }
 
 // mutations spells the whole policy.
 func (c *compiler) mutations() []string {
@@ -233,13 +190,4 @@ func (c *compiler) finish() expr {
 			return choose(number(maxAnnotationBytes).below(size), remove(c.path("")), c.set("", memory))
 		})),
 	)
-}
-
-// quiet is false for a write that has left a new line in the memory of a pin that holds.
-func (n notes) quiet() string {
-	earlier := choose(stored.is(null), text(""), n.on(stored, "")).split("\n")
-	holds := n.get("").call("startsWith", text(strings.Join([]string{version, holding, ""}, "\t")))
-	untouched := header(text(holding), text("0"), text(""))
-	isNew := func(line expr) expr { return and(line.isNot(untouched), not(line.in(earlier))) }
-	return string(not(and(holds, n.get("").split("\n").exists("line", isNew))))
 }

@@ -15,6 +15,8 @@ type place struct {
 	// name is spelt for messages, and steps for Overlap.
 	name  string
 	steps []string
+	// managed leads through managedFields, as far as it can: not into an atomic value, nor past a wildcard.
+	managed []string
 
 	schema fields.Type
 	// sample and result are its value in the object that the patch was compiled beside, without and with the patch.
@@ -61,9 +63,17 @@ func (c *compiler) root() place {
 	}
 }
 
+func (p place) managedBelow(step string) []string {
+	if p.inAtomic || p.underWildcard {
+		return p.managed
+	}
+	return append(slices.Clone(p.managed), step)
+}
+
 // key describes a field of a map. Only enter gives it instances.
 func (p place) key(name string) place {
 	p.all, p.name, p.steps = "", strings.TrimPrefix(p.name+"."+name, "."), append(slices.Clone(p.steps), fieldStep+name)
+	p.managed = p.managedBelow(fieldStep + name)
 	p.schema, p.sample, p.result = p.schema.Field(name), p.sample.Key(name), p.result.Key(name)
 	return p
 }
@@ -202,6 +212,7 @@ func (p place) managedStep(m match) string {
 func (c *compiler) enterEntry(p place, m match) place {
 	below := p
 	below.name, below.steps = p.name+m.String(), append(slices.Clone(p.steps), m.step())
+	below.managed = p.managedBelow(p.managedStep(m))
 	below.schema, below.sample, below.result = p.schema.Entry(), m.find(p.sample), m.find(p.result)
 	below.all = c.define("place", p.all.filter("x", func(x expr) expr { return not(m.indexesIn(x).isEmpty()) }).mapped("x", func(x expr) expr {
 		return let("found", m.indexesIn(x).at(0), func(i expr) expr {

@@ -34,7 +34,7 @@ type Program struct {
 	Variables []Variable
 	// Mutations are expressions for mutations of the type JSONPatch, in order.
 	Mutations []string
-	// Quiet is an expression for a validating policy, and false for a write that the pin has overridden anew. It needs no variables.
+	// Quiet is an expression for a validating policy, and false for a write that the pin has overridden. It needs no variables.
 	Quiet string
 	// Fields lists what the pin changes, for Overlap.
 	Fields []string

@@ -85,7 +85,7 @@ func (c *compiler) refuseField(field, reason string) {
 }
 
 func (c *compiler) checkSize(p *Program) error {
-	expressions := append(each(p.Variables, func(v Variable) string { return v.Expression }), p.Mutations...)
+	expressions := slices.Concat(each(p.Variables, func(v Variable) string { return v.Expression }), p.Mutations, []string{p.Quiet})
 	if len(strings.Join(expressions, "")) > maxProgramBytes || slices.ContainsFunc(expressions, func(e string) bool { return len(e) > maxExpressionBytes }) {
 		c.refuse(nil, "its values are too large for the expressions of a policy")
 		return c.refusals[0]

@@ -52,11 +52,10 @@ func (s slot) id(n int, x expr) expr {
 	return sum(id, addressOf(s.step))
 }
 
-// isIn reports whether one of an instance's parts of managedFields has the slot.
+// isIn reports whether one of an instance's parts of managedFields has the slot, or the atomic value around it.
 func (s slot) isIn(x expr, key string) expr {
 	if s.in.inAtomic {
-		// Owning the whole says nothing of a part. Applying the whole does.
-		return and(boolean(key == appliedKey), not(x.get(key).isEmpty()))
+		return not(x.get(key).isEmpty())
 	}
 	return x.get(key).exists("set", func(set expr) expr { return set.has(s.managedStep) })
 }
@@ -66,7 +65,9 @@ func (s slot) observe(n int) expr {
 	return s.in.all.mapped("x", func(x expr) expr {
 		return members{
 			"id": s.id(n, x), "value": s.read(x), "overrides": boolean(s.overrides), "named": boolean(!s.in.underWildcard),
-			"owned": s.isIn(x, ownersKey), "wasOwned": s.isIn(x, formerOwnersKey), "applied": s.isIn(x, appliedKey),
+			"applied": s.isIn(x, appliedKey), "abandoned": and(s.isIn(x, formerOwnersKey), not(s.isIn(x, ownersKey))),
+			// Owning an atomic value says nothing of a part of it.
+			"owned": and(boolean(!s.in.inAtomic), s.isIn(x, ownersKey)),
 		}.expr()
 	})
 }

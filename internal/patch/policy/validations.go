@@ -29,8 +29,16 @@ func (c *compiler) validations() []check {
 	if template := kinds.PodTemplate(c.kind); template != nil {
 		rules = slices.Concat(podRules(incoming.getOr(emptyMap, append(template, "spec")...)), workloadRules(template))
 	}
-	if c.kind.String() == "Service" {
+	switch spec := incoming.getOr(emptyMap, "spec"); c.kind.String() {
+	case "Service":
 		rules = serviceRules()
+	case "PodDisruptionBudget.policy":
+		rules = []rule{{[]string{"spec"}, "both minAvailable and maxUnavailable", count(spec, "minAvailable", "maxUnavailable").is("2")}}
+	case "HorizontalPodAutoscaler.autoscaling":
+		rules = []rule{{[]string{"spec"}, "maxReplicas below minReplicas", spec.getOr("0", "maxReplicas").below(spec.getOr("1", "minReplicas"))}}
+	case "ConfigMap":
+		isInData := func(key expr) expr { return key.in(incoming.getOr(emptyMap, "data")) }
+		rules = []rule{{[]string{"data", "binaryData"}, "a key in both data and binaryData", incoming.getOr(emptyMap, "binaryData").exists("key", isInData)}}
 	}
 	for _, r := range rules {
 		if c.touches(r.fields...) {
@@ -91,8 +99,8 @@ func podRules(pod expr) []rule {
 			return or(hasDuplicates(column(ports, "name")), hasDuplicates(portNumbers(ports, "containerPort")), hasDuplicates(portNumbers(ports, "hostPort")))
 		})},
 		{append([]string{"ports"}, probes...), "a probe on an unknown port", inHandler(func(c, h expr) expr {
-			return list(h.getOr("0", "httpGet", "port"), h.getOr("0", "tcpSocket", "port")).exists("port", func(port expr) expr {
-				return and(isOfType(port, "string"), not(port.in(column(entriesAt(c, "ports"), "name"))))
+			return list(h.getOr(null, "httpGet", "port"), h.getOr(null, "tcpSocket", "port"), h.getOr(null, "grpc", "port")).exists("port", func(port expr) expr {
+				return or(port.is("0"), and(isOfType(port, "string"), not(port.in(column(entriesAt(c, "ports"), "name")))))
 			})
 		})},
 		{append([]string{"lifecycle"}, probes...), "a probe or hook with two actions, or none", inHandler(func(_, h expr) expr {
@@ -127,6 +135,7 @@ func workloadRules(template []string) []rule {
 		strategy := incoming.getOr(emptyMap, "spec", field)
 		return and(strategy.getOr(text(""), "type").is(text(kind)), strategy.has("rollingUpdate"))
 	}
+	// A DaemonSet may keep its rollingUpdate.
 	isStatefulSet := incoming.getOr(text(""), "kind").isNot(text("DaemonSet"))
 	return []rule{
 		{[]string{"labels"}, "labels outside the selector", or(lacksLabel, failsExpression)},

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -237,4 +239,43 @@ func TestPinGivesWayOnACustomResource(t *testing.T) {
 	stored := p.patchAs("kubectl-patch", types.JSONPatchType, `[{"op":"replace","path":"/spec/http/0/name","value":"renamed"},{"op":"replace","path":"/spec/http/0/timeout","value":"1s"}]`)
 	renamed := p.unpinned(p.object(routes("renamed", 2.5)))
 	p.expect(stored, "is gone", renamed, renamed)
+}
+
+func TestPinWarnsThoseWhomItOverrides(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	p, err := loadPin(t, s, oracleKinds()[1], "warned", `data: {plain: pinned}`)
+	check(t, err)
+	createAdmissionObject(t, s, "v1", "ValidatingAdmissionPolicy", p.name, oracleMap{
+		"matchConstraints": p.constraints(s), "validations": oracleList{oracleMap{"expression": p.program.Quiet, "message": "overridden"}},
+	})
+	createAdmissionObject(t, s, "v1", "ValidatingAdmissionPolicyBinding", p.name, oracleMap{"policyName": s.namespace + "-" + p.name, "validationActions": oracleList{"Warn"}})
+	var warnings strings.Builder
+	config := rest.CopyConfig(shared.Config)
+	config.WarningHandler, config.WarningHandlerWithContext = rest.NewWarningWriter(&warnings, rest.WarningWriterOptions{}), nil
+	client, err := dynamic.NewForConfig(config)
+	check(t, err)
+	p.objects = client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace(s.namespace)
+	obj := p.object(oracleConfigMap(oracleDice{}))
+	check(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		_, err := p.dryCreate(obj, p.name)
+		return err == nil && warnings.Len() > 0, nil
+	}))
+	p.mustWrite(obj)
+	byHand := func(text string) func() { return func() { p.patchAs("kubectl-patch", types.MergePatchType, text) } }
+	for _, step := range []struct {
+		name  string
+		write func()
+		warns bool
+	}{
+		{"the owner's apply", func() { p.mustWrite(obj) }, true},
+		{"a hand edit of the pinned value", byHand(`{"data":{"plain":"hand"}}`), true},
+		{"a hand edit of another", byHand(`{"data":{"other":"hand"}}`), false},
+		{"an apply of the pinned value", func() { p.mustWrite(edited(t, obj, `"one"`, `"pinned"`)) }, false},
+	} {
+		warnings.Reset()
+		if step.write(); strings.HasSuffix(warnings.String(), "overridden\n") != step.warns || !step.warns && warnings.Len() > 0 {
+			t.Errorf("%s: warned %q", step.name, warnings.String())
+		}
+	}
 }

@@ -15,7 +15,20 @@ type (
 )
 
 // oracleDice makes the choices. With no source it makes the first of each, which gives the sample that patches are compiled beside.
-type oracleDice struct{ *rand.Rand }
+type oracleDice struct {
+	*rand.Rand
+	// applies is set for an owner that uses server-side apply.
+	applies bool
+}
+
+// agreeing returns a value that a patch would give too. Only an apply shows that its writer means such a value,
+// and has not merely carried the pin's along, so any other owner gets the second one.
+func (d oracleDice) agreeing(v, otherwise any) any {
+	if d.applies {
+		return v
+	}
+	return otherwise
+}
 
 // vary returns the first choice three times out of four.
 func (d oracleDice) vary(usual any, others ...any) any {
@@ -107,20 +120,20 @@ func joinParts(into, part oracleMap) {
 func oracleDeployment(d oracleDice) oracleMap {
 	volume, port := d.vary("data", "store", nil), d.vary("http", "web")
 	app := oracleMap{
-		"name": d.vary("app", "app", "app", "main"), "image": d.vary("docker.io/web:1", "docker.io/web:2", "quay.io/web:3"),
-		"args": d.vary(oracleList{"--level=1", "--old", "serve"}, oracleList{"--level", "3", "serve"}, oracleList{"--old", d.awkward()}, oracleList{"--level=4", "--level=5"}, nil),
+		"name": d.vary("app", "app", "app", "main"), "image": d.vary("docker.io/web:1", "docker.io/web:2", "quay.io/web:3", d.agreeing("pinned:9", "web:4")),
+		"args": d.vary(oracleList{"--level=1", "--old", "serve"}, oracleList{"--level", d.agreeing("2", "3"), "serve"}, oracleList{"--old", d.awkward()}, oracleList{"--level=4", "--level=5"}, nil),
 		"env": oracleList{
 			d.vary(oracleMap{"name": "MODE", "value": d.vary("fast", d.awkward())}, nil, oracleMap{"name": "MODE", "valueFrom": oracleMap{"fieldRef": oracleMap{"fieldPath": "metadata.name"}}}),
 			d.vary(oracleMap{"name": "DEBUG", "value": "1"}, nil, oracleMap{"name": "DEBUG", "valueFrom": oracleMap{"configMapKeyRef": oracleMap{"name": "c", "key": "k", "optional": true}}}),
 			d.vary(oracleMap{"name": "TRACE", "value": d.awkward()}, nil),
-			d.vary(nil, oracleMap{"name": "URL", "value": "$(EXTRA)/x"}),
+			d.vary(nil, oracleMap{"name": "URL", "value": "$(EXTRA)/x"}, d.agreeing(oracleMap{"name": "EXTRA", "value": "all"}, nil)),
 		},
 		"ports": oracleList{oracleMap{"name": port, "containerPort": d.vary(8080, 8081)}, d.vary(nil, oracleMap{"name": "metrics", "containerPort": 9100})},
 		"resources": oracleMap{
 			"requests": oracleMap{"memory": d.vary("64Mi", "2Gi", nil)},
 			"limits":   d.vary(nil, oracleMap{"memory": "4Gi"}, oracleMap{"cpu": "2"}),
 		},
-		"readinessProbe": oracleMap{"httpGet": oracleMap{"port": port, "path": d.vary("/", "/ready")}},
+		"readinessProbe": d.vary(oracleMap{"httpGet": oracleMap{"port": port, "path": d.vary("/", "/ready")}}, nil, oracleMap{"tcpSocket": oracleMap{"port": 8080}}),
 		"livenessProbe":  d.vary(nil, oracleMap{"exec": oracleMap{"command": oracleList{"true"}}}),
 	}
 	pod := oracleMap{
@@ -183,7 +196,11 @@ func oracleDeploymentParts(d oracleDice) [][]oracleMap {
 			pod("volumes", oracleList{oracleMap{"name": "data", "configMap": oracleMap{"name": "other"}}}), pod("volumes", oracleList{deleted("store")}),
 		},
 		{app("ports", oracleList{oracleMap{"name": "metrics", "containerPort": 9090}}), app("ports", oracleList{oracleMap{"containerPort": 8081, "$patch": "delete"}})},
-		{app("livenessProbe", oracleMap{"httpGet": oracleMap{"port": "http"}}), app("readinessProbe", nil), app("securityContext", oracleMap{"runAsUser": 1000})},
+		{
+			app("livenessProbe", oracleMap{"httpGet": oracleMap{"port": "http"}}), app("securityContext", oracleMap{"runAsUser": 1000}),
+			app("readinessProbe", nil), app("readinessProbe", oracleMap{"httpGet": oracleMap{"path": "/pinned"}}),
+			container("*", "livenessProbe", oracleMap{"httpGet": oracleMap{"path": "/pinned"}}),
+		},
 		{container("proxy", "image", "proxy:1")},
 		{pod("nodeSelector", oracleMap{"$patch": "merge", "pool": "gpu", "disk": nil}), pod("nodeSelector", oracleMap{"$patch": "replace", "pool": "gpu"})},
 		{
@@ -209,7 +226,7 @@ func oracleConfigMap(d oracleDice) oracleMap {
 	}
 	corefile := lines(".:53 {", d.vary("    errors", nil, "\terrors  "), d.vary("    ready", "    ready :8181", nil), d.vary(nil, ""),
 		d.vary("    cache 30", "    cache 60", nil), d.vary("    loop", nil, "    loop\n    loop"), d.vary(nil, "    # "+d.awkward()), "}")
-	settings := lines("mode: "+d.vary("ipvs", "iptables").(string), "ipvs:", d.vary("  strictARP: false", "  strictARP: no", nil), "  scheduler: rr",
+	settings := lines("mode: "+d.vary("ipvs", "iptables").(string), "ipvs:", d.vary("  strictARP: false", "  strictARP: no", d.agreeing(nil, "  other: 1")), "  scheduler: rr",
 		"roles:", "- name: node", "  groups:", "  - nodes", d.vary(nil, "  - more", "- name: other"))
 	return oracleMap{"data": oracleMap{
 		"Corefile": d.vary(corefile, corefile, strings.TrimSuffix(corefile, "\n"), nil), "settings": settings,

@@ -52,10 +52,10 @@ func TestPinOracle(t *testing.T) {
 			var pins []*compiledPin
 			for i := first; i < min(first+oracleBatch, *oraclePatches); i++ {
 				seed := *oracleSeed + uint64(i)
-				dice, kind := oracleDice{rand.New(rand.NewPCG(seed, 0))}, oracleKinds()[seed%uint64(len(oracleKinds()))]
+				dice, kind := oracleDice{rand.New(rand.NewPCG(seed, 0)), seed%3 > 0}, oracleKinds()[seed%uint64(len(oracleKinds()))]
 				pin, err := loadPin(t, s, kind, fmt.Sprint("seed-", seed), fields.JSON(kind.patch(dice)))
 				check(t, err)
-				pin.dice, pin.replaces, pins = dice, dice.IntN(3) == 0, append(pins, pin)
+				pin.dice, pin.replaces, pins = dice, !dice.applies, append(pins, pin)
 			}
 			for _, pin := range pins {
 				t.Run(pin.name, func(t *testing.T) {

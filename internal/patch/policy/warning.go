@@ -1,0 +1,21 @@
+package policy
+
+import "strconv"
+
+// quiet is false for a write that the pin has overridden. A validating policy sees only the result, so it goes by two traces:
+// a new line in the memory, and a writer that owns a field which the memory has a record of.
+func (c *compiler) quiet() string {
+	memory, earlier := c.get(""), choose(stored.is(null), text(""), c.on(stored, "")).split("\n")
+	untouched := header(text(holding), text("0"), text(""))
+	hasNewLine := memory.split("\n").exists("line", func(line expr) expr { return and(line.isNot(untouched), not(line.in(earlier))) })
+
+	isByOwner := entriesAt(incoming, "metadata", "managedFields").exists("m", func(m expr) expr {
+		var owned []expr
+		for n, s := range c.slots {
+			steps := append([]string{"fieldsV1"}, s.in.managedBelow(s.managedStep)...)
+			owned = append(owned, and(memory.call("contains", text("\n"+strconv.Itoa(n)+" ")), m.getOr(null, steps...).isNot(null)))
+		}
+		return and(m.getOr(text(""), "manager").is(writer), not(writer.in(texts(handEditors()...))), or(owned...))
+	})
+	return string(not(and(memory.call("startsWith", text(version+"\t"+holding+"\t")), or(hasNewLine, isByOwner))))
+}
