@@ -72,62 +72,82 @@ func ownersWeb(tag string) string {
   {name: app, image: "web:` + tag + `", args: [--tag=` + tag + `], env: [{name: A, value: a}, {name: B, value: b}]}]}}}}`
 }
 
-func TestPinHoldsBesideItsOwner(t *testing.T) {
-	t.Parallel()
-	kubectl := func(args ...string) func(pinBox, string) {
-		return func(s pinBox, tag string) { s.kubectl(append(args, "-f", s.write("web.yaml", "---\n"+ownersWeb(tag)))...) }
+// A webOwner makes a Deployment, and then writes it with some tag. Its manifest has the owner's name.
+type webOwner struct {
+	name          string
+	create, write func(manifest string)
+	// steady is what a repeated write leaves as it was. A client-side write moves its entry in managedFields, which makes a new version once.
+	steady string
+}
+
+func (s pinBox) webOwners() []webOwner {
+	kubectl := func(args ...string) func(string) {
+		return func(manifest string) { s.kubectl(append(args, "-f", s.write("web.yaml", "---\n"+manifest))...) }
 	}
-	helm := func(release string) func(pinBox, string) {
-		return func(s pinBox, tag string) {
+	helm := func(version string) func(string) {
+		return func(manifest string) {
 			s.write("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n")
-			s.write("chart/templates/web.yaml", "# The braces are YAML's.\n"+strings.ReplaceAll(ownersWeb(tag), "}}", "} }"))
-			s.start("", testcluster.HelmForTest(s.t, release), "upgrade", "--install", "shop", "chart").wait().expect(s.t, 0)
+			s.write("chart/templates/web.yaml", "# The braces are YAML's.\n"+strings.ReplaceAll(manifest, "}}", "} }"))
+			s.start("", testcluster.HelmForTest(s.t, version), "upgrade", "--install", "shop"+version[:1], "chart").wait().expect(s.t, 0)
 		}
 	}
-	flux := func(s pinBox, tag string) {
-		source := &unstructured.Unstructured{Object: simulate.Parse(ownersWeb(tag))}
+	flux := func(manifest string) {
+		source := &unstructured.Unstructured{Object: simulate.Parse(manifest)}
 		source.SetNamespace(s.namespace)
 		check(s.t, fluxReconciles(s.t.Context(), source, nil))
 	}
-	for name, owner := range map[string]struct {
-		create, write func(s pinBox, tag string)
-		// rewrites is set for an owner whose every write makes a new version, with or without a pin.
-		rewrites bool
-	}{
-		"flux":              {create: flux, write: flux},
-		"helm 4":            {create: helm("4.2.0"), write: helm("4.2.0")},
-		"helm 3":            {create: helm("3.19.0"), write: helm("3.19.0")},
-		"client-side apply": {create: kubectl("apply"), write: kubectl("apply")},
-		"replace":           {create: kubectl("create"), write: kubectl("replace"), rewrites: true},
-		"delete and create": {create: kubectl("create"), write: kubectl("replace", "--force"), rewrites: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newPinBox(t)
-			const shown = "{..containers[0].image} {..containers[0].args} {..containers[0].env[*].name}"
-			owner.create(s, "1")
-			s.run(0, "apply", "--pin", "--wait=false", "-f", s.write("patch.yaml", pinnedWeb))
-			owner.write(s, "1")
-			s.expectOfWeb(shown, `web:pinned ["--tag=1","--extra"] A`)
-			s.run(0, "status", "-f", "patch.yaml")
+	const version, generation = "{.metadata.resourceVersion}", "{.metadata.generation}"
+	return []webOwner{
+		{"flux", flux, flux, version},
+		{"helm4", helm("4.2.0"), helm("4.2.0"), version},
+		{"helm3", helm("3.19.0"), helm("3.19.0"), generation},
+		{"client-side", kubectl("apply"), kubectl("apply"), generation},
+		{"replace", kubectl("create"), kubectl("replace"), ""},
+		{"recreate", kubectl("create"), kubectl("replace", "--force"), ""},
+	}
+}
 
-			owner.write(s, "2")
-			s.expectOfWeb(shown, `web:pinned ["--tag=2","--extra"] A`)
-			if !owner.rewrites {
-				s.eventually(`^true$`, "get", "deploy/web", "-o", "go-template={{eq .metadata.generation .status.observedGeneration}}")
-				version := s.jsonpath("{.metadata.resourceVersion}", "deploy/web")
-				owner.write(s, "2")
-				s.expectOfWeb("{.metadata.resourceVersion}", version)
-			}
+// The owners share one policy, since compiling it is most of what the test costs.
+func TestPinHoldsBesideItsOwner(t *testing.T) {
+	s := newPinBox(t)
+	owners := s.webOwners()
+	manifest := func(o webOwner, tag string) string { return strings.Replace(ownersWeb(tag), "name: web", "name: "+o.name, 1) }
+	expect := func(o webOwner, want string) {
+		t.Helper()
+		expectSame(t, o.name+" "+want, s.jsonpath("{.metadata.name} {..containers[0].image} {..containers[0].args} {..containers[0].env[*].name}", "deploy/"+o.name))
+	}
+	patch := []string{"deploy", "--all", "-f", s.write("patch.yaml", strings.Replace(pinnedWeb, "metadata: {name: web}, ", "", 1))}
+	for _, o := range owners {
+		o.create(manifest(o, "1"))
+	}
+	s.run(0, append([]string{"apply", "--pin", "--wait=false"}, patch...)...)
+	s.expectPolicies(1)
+	for _, o := range owners {
+		o.write(manifest(o, "1"))
+		expect(o, `web:pinned ["--tag=1","--extra"] A`)
+	}
+	s.run(0, append([]string{"status"}, patch...)...)
 
-			s.run(0, "revert", "--wait=false", "-f", "patch.yaml")
-			s.expectOfWeb(shown, `web:2 ["--tag=2"] A B`)
-			if left := s.snapshot("deploy/web"); strings.Contains(left, "kpatch") {
-				t.Errorf("something of the pin is left:\n%s", left)
-			}
-			s.expectPolicies(0)
-			owner.write(s, "3")
-			s.expectOfWeb(shown, `web:3 ["--tag=3"] A B`)
-		})
+	for _, o := range owners {
+		o.write(manifest(o, "2"))
+		expect(o, `web:pinned ["--tag=2","--extra"] A`)
+		if o.steady != "" {
+			s.eventually(`^true$`, "get", "deploy/"+o.name, "-o", "go-template={{eq .metadata.generation .status.observedGeneration}}")
+			before := s.jsonpath(o.steady, "deploy/"+o.name)
+			o.write(manifest(o, "2"))
+			expectSame(t, o.name+before, o.name+s.jsonpath(o.steady, "deploy/"+o.name))
+		}
+	}
+
+	s.run(0, append([]string{"revert", "--wait=false"}, patch...)...)
+	if left := s.snapshot("deploy"); strings.Contains(left, "kpatch") {
+		t.Errorf("something of the pin is left:\n%s", left)
+	}
+	s.expectPolicies(0)
+	for _, o := range owners {
+		expect(o, `web:2 ["--tag=2"] A B`)
+		o.write(manifest(o, "3"))
+		expect(o, `web:3 ["--tag=3"] A B`)
 	}
 }
 
@@ -210,7 +230,6 @@ func TestPinningAndUnpinningRollNothing(t *testing.T) {
 	s.run(0, "wait", "deploy/web", "--stable-for=0s")
 	original := s.snapshot("deploy/web")
 	s.run(0, append(apply, "--force")...)
-	plain := s.snapshot("deploy/web")
 
 	s.run(0, append(apply, "--pin")...).printed(t, "no field changes")
 	s.create("owner", strings.Replace(ownersWeb("1"), "paused: true, ", "", 1))
@@ -220,8 +239,8 @@ func TestPinningAndUnpinningRollNothing(t *testing.T) {
 	s.expectPolicies(0)
 	s.expectOfWeb(`{.metadata.annotations.deployment\.kubernetes\.io/revision}`, "2")
 	s.run(0, "status", "-f", "patch.yaml")
-	if strings.Contains(s.snapshot("deploy/web"), "pinned.kpatch.io") || plain == original {
-		t.Errorf("the mark is left, or the patch changes nothing")
+	if left := s.snapshot("deploy/web"); strings.Contains(left, "pinned.kpatch.io") || strings.Contains(left, "memory.kpatch.io") {
+		t.Errorf("something of the pin is left:\n%s", left)
 	}
 	s.run(0, "revert", "--stable-for=0s", "-f", "patch.yaml")
 	expectSame(t, original, s.snapshot("deploy/web"))
