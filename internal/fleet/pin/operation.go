@@ -3,6 +3,7 @@ package pin
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -376,6 +377,9 @@ func (d *draft) putOn(p *Policy) (err error) {
 func (d *draft) confirm() {
 	answer, err := d.server.DryRunContent(d.plan.After.Content)
 	d.plan.Write, d.plan.Err = planner.Write{Content: d.plan.After.Content}, err
+	if problem.ClassOf(err) == problem.Invalid && !slices.ContainsFunc(d.plan.Steps, Puts) {
+		d.plan.Err = fmt.Errorf("%w; to end the pin and leave the values to the owner's next write, run kpatch revert --keep-values", err)
+	}
 	// What a policy does to the write must have no bearing on the owners, so the answer is left out where one is to act.
 	if err == nil && !slices.ContainsFunc(d.plan.Steps, Puts) {
 		d.plan.Write.Answer, d.plan.Err = answer, checkRestored(d.plan, answer)

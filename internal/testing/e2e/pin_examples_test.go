@@ -16,12 +16,14 @@ func TestExamplesArePinnedOrRefused(t *testing.T) {
 	}
 	s := exampleCluster(t)
 	snapshot := func() string { return s.snapshot("-f", setup) + s.snapshot("serviceaccount/default") }
-	original := snapshot()
 	files, err := filepath.Glob(filepath.Join(s.dir, "examples", "*.yaml"))
 	check(t, err)
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			s := s.in(t)
+			// A controller adds a taint that the owner's second apply removes.
+			s.kubectl("apply", "--server-side", "--field-manager=helm", "--force-conflicts", "-f", setup)
+			original := snapshot()
 			got := s.kpatch("apply", "--pin", "-f", file)
 			if got.code == 2 && strings.Contains(got.stderr, "cannot be pinned") {
 				t.Skip(got.stderr)

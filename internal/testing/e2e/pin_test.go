@@ -111,7 +111,9 @@ func (s pinBox) webOwners() []webOwner {
 func TestPinHoldsBesideItsOwner(t *testing.T) {
 	s := newPinBox(t)
 	owners := s.webOwners()
-	manifest := func(o webOwner, tag string) string { return strings.Replace(ownersWeb(tag), "name: web", "name: "+o.name, 1) }
+	manifest := func(o webOwner, tag string) string {
+		return strings.Replace(ownersWeb(tag), "name: web", "name: "+o.name, 1)
+	}
 	expect := func(o webOwner, want string) {
 		t.Helper()
 		expectSame(t, o.name+" "+want, s.jsonpath("{.metadata.name} {..containers[0].image} {..containers[0].args} {..containers[0].env[*].name}", "deploy/"+o.name))
