@@ -48,6 +48,17 @@ func DefaultedFrom(kind schema.GroupKind, parent, key string) []string {
 	return nil
 }
 
+// RollingUpdateDefaults returns the field of spec that has a kind's strategy, and the defaults of its rollingUpdate that are not zero.
+func RollingUpdateDefaults(kind schema.GroupKind) (field string, defaults map[string]any) {
+	switch kind.String() {
+	case "Deployment.apps":
+		return "strategy", map[string]any{"maxSurge": "25%", "maxUnavailable": "25%"}
+	case "DaemonSet.apps":
+		return "updateStrategy", map[string]any{"maxUnavailable": int64(1)}
+	}
+	return "", nil
+}
+
 var immutable = map[string][]string{
 	"Deployment.apps":  {"spec.selector"},
 	"ReplicaSet.apps":  {"spec.selector"},

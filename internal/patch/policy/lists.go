@@ -3,6 +3,7 @@ package policy
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -26,12 +27,18 @@ func (c *compiler) list(p place, n *patch.List) {
 	if len(l.keys) == 0 {
 		l.keys = slices.Concat(p.schema.Keys(), kinds.EntryKeys(c.kind, p.name))
 	}
+	if !p.inAtomic && len(n.Keys) > 0 && !slices.Equal(n.Keys, slices.Sorted(slices.Values(p.schema.Keys()))) {
+		c.refuse(n, "the server merges %s by other fields than $key, so an entry could change its key and keep what the pin gave it", p.name)
+	}
 	var wildcard *patch.Map
 	var named []patch.Node
 	for _, entry := range n.Entries {
 		if m, isMap := entry.(*patch.Map); isMap && l.isWildcard(m.Data()) {
 			if wildcard != nil || p.underWildcard {
 				c.refuse(entry, "a policy can have only one wildcard on the way to a field")
+			}
+			if slices.ContainsFunc(l.keys, func(key string) bool { return strings.Contains(key, ".") }) {
+				c.refuse(entry, "a policy cannot have a wildcard under a $key that is a path")
 			}
 			wildcard = m.With("name", nil)
 		} else {
@@ -52,7 +59,7 @@ func (c *compiler) list(p place, n *patch.List) {
 	}
 	if wildcard != nil {
 		except := append(matches, each(n.Deletions, func(given any) match { return match{given: given} })...)
-		c.mapping(c.enterEvery(p, l.keys, except), wildcard, nil)
+		c.mapping(c.enterEvery(p, l.keys, except), wildcard)
 	}
 }
 
@@ -121,29 +128,44 @@ func (c *compiler) entry(l listPatch, n patch.Node, wildcard *patch.Map, m match
 	if entry.Verb == fields.VerbReplace {
 		c.refuse(n, "a policy cannot replace one entry as a whole, only set and remove its fields")
 	}
-	isThere := m.find(l.sample).Present
+	isThere, adds := m.find(l.sample).Present, c.adds(l, entry, m)
 	c.requireAtMostOne(l.place, m)
-	if c.adds(l, entry, isThere) {
+	if adds {
 		c.slots = append(c.slots, addEntrySlot(l.place, m, content, l.follows(content, later)))
 	}
 	below := c.enterEntry(l.place, m)
-	if !c.adds(l, entry, isThere) && !l.underWildcard && (isThere || entry.Verb == fields.VerbUpdate || mayAdd(entry)) {
+	if !adds && !l.underWildcard && (isThere || entry.Verb == fields.VerbUpdate || mayAdd(entry)) {
 		c.require(below.all.isEmpty(), below.name+" is gone")
 	}
 	if wildcard != nil && isThere {
 		entry = c.layered(wildcard, entry)
 	}
-	c.mapping(below, entry, l.keys)
+	// The keys find the entry, also when it is taken out, so they are no slots.
+	for _, key := range l.keys {
+		entry = without(entry, fields.KeyNames(entry.Data(), key))
+	}
+	below.keys = l.keys
+	c.mapping(below, entry)
+}
+
+func without(m *patch.Map, names []string) *patch.Map {
+	if below, isMap := m.Fields[names[0]].(*patch.Map); isMap && len(names) > 1 {
+		if rest := without(below, names[1:]); len(rest.Fields) > 0 {
+			return m.With(names[0], rest)
+		}
+	}
+	return m.With(names[0], nil)
 }
 
 // adds reports whether the pin adds an entry where it is missing. Otherwise the entry is one that it changes.
-func (c *compiler) adds(l listPatch, entry *patch.Map, isInSample bool) bool {
+func (c *compiler) adds(l listPatch, entry *patch.Map, m match) bool {
+	isInSample, isInResult := m.find(l.sample).Present, m.find(l.result).Present
 	if kinds.IsContainerList(l.lastKey()) && entry.Fields["image"] == nil {
 		return false
 	}
 	// Of the objects that a selector chooses, some may have a variable and some not, and they share one policy.
 	isComplete := c.Selected && l.lastKey() == "env" || len(entry.Fields) == len(l.keys)
-	return mayAdd(entry) && (!isInSample || isComplete)
+	return (mayAdd(entry) || isInResult && !isInSample) && (!isInSample || isComplete)
 }
 
 // follows returns the test for the entries that a new one goes before.

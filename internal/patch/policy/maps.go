@@ -9,13 +9,9 @@ import (
 	"kpatch.io/kpatch/internal/patch"
 )
 
-// mapping compiles the fields of a map, but for those that identify it as an entry.
-func (c *compiler) mapping(p place, m *patch.Map, keys []string) {
+func (c *compiler) mapping(p place, m *patch.Map) {
 	for _, key := range m.Names() {
 		name := patch.FieldName(key)
-		if slices.Contains(keys, name) {
-			continue
-		}
 		c.field(p, name, m.Fields[key])
 		// The server keeps a field and its older name equal, but only after admission.
 		if field, alias := kinds.Alias(c.kind); p.key(name).name == strings.Join(field, ".") && m.Fields[alias[len(alias)-1]] == nil {
@@ -39,7 +35,7 @@ func (c *compiler) field(p place, key string, n patch.Node) {
 	case *patch.Removal:
 		c.slots = append(c.slots, removeSlot(p, key))
 	case *patch.Map:
-		c.mapping(c.enterMap(p, key, n), n, nil)
+		c.mapping(c.enterMap(p, key, n), n)
 	case *patch.List:
 		below := c.enter(p, key, emptyList)
 		below.inAtomic = p.inAtomic || !below.schema.MergesEntries()
@@ -80,6 +76,8 @@ func (c *compiler) enterMap(p place, key string, m *patch.Map) place {
 	content, creates := seed(m)
 	isInSample, isNeeded := p.key(key).sample.Present, false
 	switch {
+	case len(p.key(key).keys) > 0:
+		// It holds the key of its entry, and so comes and goes with that.
 	case t.HasAnyKeys() && kinds.IsBuiltin(c.kind) && !slices.ContainsFunc(patch.Children(m), holdsSlots):
 		whenAbsent = emptyMap
 	case creates && t.HasAnyKeys():

@@ -82,7 +82,7 @@ func (c *compiler) begin() expr {
 		branch{isWellFormed(sent), sent},
 	)
 	holder := choose(incoming.get("metadata").has("annotations"), emptyList, list(add(text("/metadata/annotations"), emptyMap)))
-	return sum(holder, list(
+	return sum(holder, c.missedDefaults(kept), list(
 		c.set("", memory), c.set(progressNote, text(gaveWay+reasonFailed)),
 		c.set(sentNote, text("")), c.set(positionsNote, text("")), c.set(replacedNote, call("string", sent.is(text("")))),
 	))

@@ -18,6 +18,9 @@ type place struct {
 	// managed leads through managedFields, as far as it can: not into an atomic value, nor past a wildcard.
 	managed []string
 
+	// keys has the rest of each $key, such as metadata.name, that leads through this place.
+	keys []string
+
 	schema fields.Type
 	// sample and result are its value in the object that the patch was compiled beside, without and with the patch.
 	sample, result fields.Cell
@@ -74,6 +77,13 @@ func (p place) managedBelow(step string) []string {
 func (p place) key(name string) place {
 	p.all, p.name, p.steps = "", strings.TrimPrefix(p.name+"."+name, "."), append(slices.Clone(p.steps), fieldStep+name)
 	p.managed = p.managedBelow(fieldStep + name)
+	var keys []string
+	for _, key := range p.keys {
+		if rest, leadsOn := strings.CutPrefix(key, name+"."); leadsOn {
+			keys = append(keys, rest)
+		}
+	}
+	p.keys = keys
 	p.schema, p.sample, p.result = p.schema.Field(name), p.sample.Key(name), p.result.Key(name)
 	return p
 }
@@ -204,6 +214,10 @@ func (m match) find(list fields.Cell) fields.Cell {
 func (p place) managedStep(m match) string {
 	if p.inAtomic {
 		return ""
+	}
+	// A deletion may name an entry by other fields than its keys.
+	if found := m.find(p.sample); found.Present {
+		return p.schema.EntryPath("", found.Value).Last()
 	}
 	return p.schema.EntryPath("", m.given).Last()
 }

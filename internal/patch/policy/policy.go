@@ -75,7 +75,7 @@ func Compile(in Input) (*Program, error) {
 	}
 	c.memory = c.define("memory", tableOf(c.get("")))
 	if tree != nil {
-		c.mapping(c.root(), tree, nil)
+		c.mapping(c.root(), tree)
 	}
 	if c.checkChange(); len(c.refusals) > 0 {
 		return nil, errors.Join(c.refusals...)

@@ -86,6 +86,7 @@ func TestRefusals(t *testing.T) {
 		{deployment, inContainer(`name: app, image: {$regex: ["^(web):1", "$1:2"]}`), "groups"},
 		{deployment, inContainer(`name: app, ports: [{containerPort: 53, $patch: delete}]`), "several entries"},
 		{deployment, inContainer(`name: "*", ports: [{name: "*", hostIP: 127.0.0.1}]`), "one wildcard"},
+		{deployment, inContainer(`name: app, ports: [{$patch: merge, $key: protocol}, {protocol: UDP, name: dns}]`), "other fields than $key"},
 		{configMap, `data: {a: {$yaml: {x: 1}}}`, "must change a string"},
 		{configMap, `data: {a: ` + strings.Repeat("x", 100_000) + `}`, "too large"},
 	} {

@@ -279,3 +279,34 @@ func TestPinWarnsThoseWhomItOverrides(t *testing.T) {
 		}
 	}
 }
+
+func TestPinFindsEntriesByOtherFields(t *testing.T) {
+	t.Parallel()
+	p := actingPin(t, oracleKinds()[0], "keys", `spec: {template: {spec: {
+		containers: [{name: app, volumeMounts: [{mountPath: /data, readOnly: true}],
+			envFrom: [{$patch: merge, $key: configMapRef.name}, {configMapRef: {name: extra, optional: true}}], env: [{value: fast, $patch: delete}]}],
+		tolerations: [{$patch: merge, $key: [key, effect]}, {key: gpu, effect: null, operator: Exists}]}}}`)
+	first := p.object(oracleDeployment(oracleDice{}))
+	for i, obj := range []*unstructured.Unstructured{first, edited(t, first, "/data", "/srv"), first, edited(t, first, `{"name":"MODE","value":"fast"},`, "")} {
+		if got := p.tryPair(obj); (got == pinHeld) != (i != 1) {
+			t.Errorf("manifest %d: %s", i, got)
+		}
+	}
+}
+
+func TestPinnedStrategyKeepsTheOwnersDefaults(t *testing.T) {
+	t.Parallel()
+	p := actingPin(t, oracleKinds()[0], "recreate", `spec: {strategy: {type: Recreate, rollingUpdate: null}, template: {spec: {containers: [{name: app, image: "pinned:9"}]}}}`)
+	const partial = `{"rollingUpdate":{"maxUnavailable":0}}`
+	first := edited(t, p.object(oracleDeployment(oracleDice{})), `{"rollingUpdate":{"maxSurge":1,"maxUnavailable":1},"type":"RollingUpdate"}`, partial)
+	if got := p.tryPair(first); got != pinHeld {
+		t.Fatal(got)
+	}
+	// This is what Helm 3 and client-side apply send.
+	stored := p.patchAs("helm", types.StrategicMergePatchType, `{"spec":{"strategy":`+partial+`}}`)
+	if memory := p.expect(stored, "", p.rendered(first), p.unpinned(first)); len(memory.Outdated) > 0 {
+		t.Errorf("outdated: %v", memory.Outdated)
+	}
+	renamed := edited(t, first, `"name":"app"`, `"name":"main"`)
+	p.expect(p.mustWrite(renamed), "is gone", p.unpinned(renamed), p.unpinned(renamed))
+}
