@@ -217,7 +217,7 @@ func TestPinGivesWayOnACustomResource(t *testing.T) {
 	t.Cleanup(func() {
 		check(t, definitions.Delete(context.Background(), definition.GetName(), metav1.DeleteOptions{}))
 	})
-	check(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	check(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, policyLoadTime, true, func(ctx context.Context) (bool, error) {
 		_, err := s.dynamic.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: "routes"}).List(ctx, metav1.ListOptions{})
 		return err == nil, nil
 	}))
@@ -257,7 +257,7 @@ func TestPinWarnsThoseWhomItOverrides(t *testing.T) {
 	check(t, err)
 	p.objects = client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace(s.namespace)
 	obj := p.object(oracleConfigMap(oracleDice{}))
-	check(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+	check(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, policyLoadTime, true, func(context.Context) (bool, error) {
 		_, err := p.dryCreate(obj, p.name)
 		return err == nil && warnings.Len() > 0, nil
 	}))

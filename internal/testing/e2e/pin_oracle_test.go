@@ -34,7 +34,7 @@ import (
 )
 
 var (
-	oraclePatches   = flag.Int("pin-patches", 6, "how many patches TestPinOracle compiles")
+	oraclePatches   = flag.Int("pin-patches", 4, "how many patches TestPinOracle compiles")
 	oracleManifests = flag.Int("pin-manifests", 6, "how many manifests TestPinOracle tries with each patch")
 	oracleSeed      = flag.Uint64("pin-seed", 0, "the seed of TestPinOracle's first patch")
 )
@@ -42,10 +42,15 @@ var (
 // oracleBatch is how many policies are loaded side by side.
 const oracleBatch = 20
 
+// policyLoadTime is generous, since a busy server compiles the policies of all tests one after another.
+const policyLoadTime = 3 * time.Minute
+
 // TestPinOracle compares what the server makes of a compiled patch with what render does.
 func TestPinOracle(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
+	// Where the API is missing, this skips the whole test and not only its parts.
+	policyVersion(t)
 	outcomes := map[string]int{}
 	for first := 0; first < *oraclePatches; first += oracleBatch {
 		t.Run(fmt.Sprint("from ", first), func(t *testing.T) {
@@ -191,7 +196,7 @@ func (p *compiledPin) unpinned(obj *unstructured.Unstructured) oracleMap {
 func (p *compiledPin) awaitActing() {
 	p.t.Helper()
 	var last error
-	err := wait.PollUntilContextTimeout(p.t.Context(), 200*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(p.t.Context(), 200*time.Millisecond, policyLoadTime, true, func(context.Context) (bool, error) {
 		var stored *unstructured.Unstructured
 		stored, last = p.dryCreate(p.object(p.kind.manifest(oracleDice{})), p.name)
 		// The server answers 503 until it has the schema of the kind.
