@@ -23,6 +23,7 @@ func (c *compiler) replaceInContext(p place, key string, d *patch.Directive) {
 		return
 	}
 	h := hunkBetween(linesOf(before), linesOf(after))
+	c.quoted = append(c.quoted, strings.Join(h.before, "\n"), strings.Join(h.after, "\n"))
 	below := c.enterText(p, key, true)
 	lines := run{spans: h.spans, replacement: func(_, _ expr) expr { return texts(h.after...) }}
 	if len(h.after) == 0 {

@@ -56,6 +56,8 @@ type compiler struct {
 	slots         []slot
 	preconditions []check
 	refusals      []error
+	// quoted is what the policy spells out that comes from the sample, and not from the patch.
+	quoted []any
 }
 
 // Compile returns the program for a patch, or an error with the reason why it cannot be pinned.
@@ -72,6 +74,7 @@ func Compile(in Input) (*Program, error) {
 	tree := in.Patch.Tree()
 	if in.Patch.Type != manifest.NativePatch {
 		tree, _ = patch.Of(expanded.Fields).(*patch.Map)
+		c.quoted = append(c.quoted, expanded.Fields)
 	}
 	c.memory = c.define("memory", tableOf(c.get("")))
 	if tree != nil {

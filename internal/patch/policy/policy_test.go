@@ -188,3 +188,48 @@ func TestStoredMemoryRestores(t *testing.T) {
 		t.Error("a memory of a later version was read")
 	}
 }
+
+func TestCredentialsStayOutOfPolicyAndMemory(t *testing.T) {
+	const secret = "hunter2-hunter2"
+	withText := func(text string) string {
+		return `{apiVersion: v1, kind: ConfigMap, data: {a: ` + fields.JSON(text) + `}}`
+	}
+	withContainer := func(text string) string {
+		return `{apiVersion: apps/v1, kind: Deployment, ` + inContainer(`name: app, image: "web:1", `+text) + `}`
+	}
+	settings := withText("a: 1\npassword: " + secret + "\nz: 1\n")
+	// The last line of the second key is not enough to find the place, so the context reaches into that key.
+	key := withText("-----BEGIN PRIVATE KEY-----\nT3RoZXJLZXlCb2R5\n-----END PRIVATE KEY-----\n" +
+		"-----BEGIN PRIVATE KEY-----\nTUlJRXZRSUJBREFO\nQmdrcWhraUc5dzBC\n-----END PRIVATE KEY-----\n# old\n")
+	url := withContainer(`env: [{name: DB, value: "postgres://app:` + secret + `@db.old"}]`)
+	flags := withContainer(`args: [--level=1, --password=` + secret + `]`)
+	for _, c := range []struct {
+		name, sample, patch string
+		refused             bool
+	}{
+		{"between two changes", settings, `data: {a: {$yaml: {a: 2, z: 2}}}`, true},
+		{"between two matches", settings, `data: {a: {$regex: [": 1", ": 2"]}}`, true},
+		{"on the one line of JSON", withText(`{"a": 1, "password": "` + secret + `"}`), `data: {a: {$json: {a: 2}}}`, true},
+		{"as context", withText("password: " + secret + "\n"), `data: {a: {$yaml: {z: 1}}}`, true},
+		{"the end of a key as context", key, `data: {a: {$regex: ["# old\\n", ""]}}`, true},
+		{"in a remembered string", url, inContainer(`name: app, env: [{name: DB, value: {$regex: [db\.old, db.new]}}]`), true},
+		{"the same beneath a wildcard", url, inContainer(`name: app, env: [{name: "*", value: {$regex: [db\.old, db.new]}}]`), true},
+		{"one of two copies", withContainer(`env: [{name: A_TOKEN, value: ` + secret + `}, {name: B_TOKEN, value: ` + secret + `}]`),
+			inContainer(`name: app, env: [{name: A_TOKEN, $patch: delete}]`), true},
+		{"in a list that a JSON patch reorders", flags,
+			`$jsonPatch: [{op: move, from: /spec/template/spec/containers/0/args/0, path: /spec/template/spec/containers/0/args/1}]`, true},
+		{"outside the hunk", settings, `data: {a: {$yaml: {z: 2}}}`, false},
+		{"beside added lines", settings, `data: {a: {$lines: ["b: 1"]}}`, false},
+		{"beside a flag", flags, inContainer(`name: app, args: [{$patch: merge, $key: "="}, --level=2]`), false},
+	} {
+		program, err := compile(t, c.sample, c.patch)
+		switch {
+		case (err != nil) != c.refused:
+			t.Errorf("%s: got %v, want refused: %t", c.name, err, c.refused)
+		case err != nil && (!strings.Contains(err.Error(), "credential") || strings.Contains(err.Error(), secret)):
+			t.Errorf("%s: %v", c.name, err)
+		case err == nil && strings.Contains(fields.JSON(program), secret):
+			t.Errorf("%s: the policy has the credential", c.name)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/kinds"
-	"kpatch.io/kpatch/internal/kube/credential"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch"
@@ -36,9 +35,7 @@ func (c *compiler) checkKind() {
 }
 
 func (c *compiler) checkChange() {
-	if len(credential.In(c.Patch.Body))+len(credential.Moved(c.Base, c.result)) > 0 || !slices.Equal(credentialsIn(c.Base), credentialsIn(c.result)) {
-		c.refuse(nil, "it changes a credential, and a policy and its memory are readable")
-	}
+	c.checkCredentials()
 	if len(c.slots) == 0 && len(c.refusals) == 0 {
 		c.refuse(nil, "it comes to no field")
 	}
@@ -56,10 +53,6 @@ func (c *compiler) checkChange() {
 	if c.changes([]string{fieldStep + "metadata", fieldStep + "annotations", fieldStep + c.key}) {
 		c.refuse(nil, "it replaces all annotations, among which a policy keeps its memory")
 	}
-}
-
-func credentialsIn(content map[string]any) []string {
-	return slices.Compact(slices.Sorted(slices.Values(credential.In(content))))
 }
 
 // changes reports whether a slot lies at or beneath some steps, or sets all that is around them.
