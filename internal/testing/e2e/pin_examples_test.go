@@ -7,12 +7,12 @@ import (
 	"testing"
 )
 
-var pinsExamples = flag.Bool("pin-examples", false, "pin every example, which keeps the API server compiling for a minute")
+var allPins = flag.Bool("all-pins", false, "pin every example, and kill a pin after each write, which keeps the API server compiling for minutes")
 
 // Each example is pinned, holds beside its owner and reverts exactly, or else is refused with a reason.
 func TestExamplesArePinnedOrRefused(t *testing.T) {
-	if !*pinsExamples {
-		t.Skip("pass -pin-examples")
+	if !*allPins {
+		t.Skip("pass -all-pins")
 	}
 	s := exampleCluster(t)
 	snapshot := func() string { return s.snapshot("-f", setup) + s.snapshot("serviceaccount/default") }

@@ -344,16 +344,23 @@ func TestPinKilledAfterEachWrite(t *testing.T) {
 		earlier, args []string
 		value         string
 		policies      int
+		// sample is the one write after which the run is killed without -all-pins.
+		sample int
 	}{
-		"pin":    {nil, pinning("cm/a", "pinned", "--pin"), "pinned", 1},
-		"edit":   {pinning("cm/a", "first", "--pin"), pinning("cm/a", "pinned"), "pinned", 1},
-		"revert": {pinning("cm/a", "pinned", "--pin"), revert, "old", 0},
+		"pin":    {nil, pinning("cm/a", "pinned", "--pin"), "pinned", 1, 4},
+		"edit":   {pinning("cm/a", "first", "--pin"), pinning("cm/a", "pinned"), "pinned", 1, 6},
+		"revert": {pinning("cm/a", "pinned", "--pin"), revert, "old", 0, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newPinBox(t)
 			s.owns("old", "a")
 			original := s.snapshot("cm/a")
 			for n, killed := 1, true; killed; n++ {
+				if !*allPins && n < j.sample {
+					continue
+				} else if !*allPins && n > j.sample {
+					break
+				}
 				t.Logf("killed after write %d", n)
 				if j.earlier != nil {
 					s.run(0, j.earlier...)
