@@ -11,12 +11,15 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/fleet/pin"
+	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
-// This file is where a run meets package pin. A run whose patches and objects have no pin never reads a policy, unless it finds nothing at all.
+// This file is where a run meets package pin. A run lists the policies if it is to pin or unpin a patch, or means a pin that an object has.
+// Beyond that, it looks for pins that no object shows: in a scan, in a status or revert that misses an object, in a revert that
+// finds nothing to take off one or meets any pin, and for a set that has lost an object or a member.
 
 func (t *target) hasPins() bool { return t.live != nil && len(marks.PinsOn(t.live)) > 0 }
 
@@ -48,7 +51,7 @@ func (c *Cluster) choosePins(ctx context.Context) {
 	patches := where(c.entries, func(e *entry) bool { return e.target != nil && e.appliesPatch() && len(e.patch().Body) > 0 })
 	isPinned := map[int]bool{}
 	for _, e := range patches {
-		isPinned[e.order] = isPinned[e.order] || pin.Concerns(e.subject, e.target.live)
+		isPinned[e.order] = isPinned[e.order] || c.pins.Holds(e.target.live, *e.identity())
 	}
 	for _, e := range where(patches, func(e *entry) bool { return *cmp.Or(e.settings.Pin, new(isPinned[e.order])) }) {
 		m := c.Matches[e.order]
@@ -128,9 +131,23 @@ func (c *Cluster) collectIdlePins(ctx context.Context, action Action) {
 	if len(c.errs) > 0 || len(c.entries) > 0 && !scans && !slices.ContainsFunc(c.entries, func(e *entry) bool { return isMissing(e) || e.target.hasPins() }) {
 		return
 	}
-	for _, idle := range c.pins.FindIdle(ctx, func(idle pin.Idle) bool { return c.entryMeaning(idle, action) != nil }) {
+	for _, idle := range c.findIdlePins(ctx, action, func(idle pin.Idle) bool { return c.entryMeaning(idle, action) != nil }) {
 		c.addIdle(c.entryMeaning(idle, action), idle)
 	}
+}
+
+// findIdlePins fails a command that would end them if it cannot tell. For status that costs only a warning.
+func (c *Cluster) findIdlePins(ctx context.Context, action Action, keep func(pin.Idle) bool) []pin.Idle {
+	if !action.Changes() {
+		ctx = cluster.RetryBriefly(ctx)
+	}
+	found, err := c.pins.FindIdle(ctx, keep)
+	if action.Changes() {
+		c.fail(err)
+	} else if err != nil {
+		c.warn(object.Ref{}, "could not "+err.Error())
+	}
+	return found
 }
 
 // entryMeaning returns a new entry for the first query that means an idle pin, or nil.
@@ -150,7 +167,7 @@ func (c *Cluster) entryMeaning(idle pin.Idle, action Action) *entry {
 func (c *Cluster) endIdlePins(ctx context.Context) {
 	unpins := func(e *entry) bool { return e != nil && e.settings.Pin != nil && !*e.settings.Pin }
 	if slices.ContainsFunc(c.entries, unpins) {
-		for _, idle := range c.pins.FindIdle(ctx, func(idle pin.Idle) bool { return unpins(c.entryMeaning(idle, Patched)) }) {
+		for _, idle := range c.findIdlePins(ctx, Patched, func(idle pin.Idle) bool { return unpins(c.entryMeaning(idle, Patched)) }) {
 			c.fail(idle.End(c.entryMeaning(idle, Patched).subject))
 		}
 	}
@@ -165,7 +182,7 @@ func mayMean(m find.Match, selection find.Selection, idle pin.Idle) bool {
 }
 
 // collectIdleMembers is collectIdlePins for the members of a set. It looks only if an object of the set has lost its members, or is gone.
-func (c *Cluster) collectIdleMembers(ctx context.Context, newMembers func(object.Ref) *entry) {
+func (c *Cluster) collectIdleMembers(ctx context.Context, action Action, newMembers func(object.Ref) *entry) {
 	isVacant := func(e *entry) bool { return e.target != nil && planner.IsGroup(e.subject) && !e.target.hasOrphans() }
 	if !c.set.HasVacancies() && !slices.ContainsFunc(c.entries, isVacant) {
 		return
@@ -176,7 +193,7 @@ func (c *Cluster) collectIdleMembers(ctx context.Context, newMembers func(object
 			return given.Manager == idle.Mark.Manager || marks.IsRepeatOf(idle.Mark.Name, given.Name)
 		})
 	}
-	for _, idle := range c.pins.FindIdle(ctx, isOrphan) {
+	for _, idle := range c.findIdlePins(ctx, action, isOrphan) {
 		c.addIdle(newMembers(idle.Ref), idle)
 	}
 }

@@ -57,14 +57,15 @@ func (p *Policy) alternatives() string {
 	return "; or " + alternatives
 }
 
-func every(*Policy) bool { return true }
-
 // Check tries, in dry runs, all that the run will write to policies. It follows Expect.
 func (ps *Pins) Check(ctx context.Context) error {
 	for _, p := range ps.policies {
 		p.isSuperseded = len(p.joining) == 0 && slices.ContainsFunc(ps.policies, func(next *Policy) bool { return p.givesWayTo(next) })
 	}
-	return ps.each(every, func(p *Policy) error {
+	return ps.each(func(p *Policy) bool { return !p.isGone }, func(p *Policy) (err error) {
+		if p.isEnded, err = ps.isLeftByAll(ctx, p); err != nil {
+			return err
+		}
 		if len(p.joining) > 0 && !p.isBound {
 			if err := ps.store.create(ctx, p.asPrepared(), p.program, true); err != nil {
 				return err
@@ -73,13 +74,13 @@ func (ps *Pins) Check(ctx context.Context) error {
 		if err := ps.store.tryUpdate(ctx, p.Name()); err != nil {
 			return err
 		}
-		return ps.store.delete(ctx, p.Name(), true)
+		return ps.store.tryDelete(ctx, p.Name())
 	})
 }
 
 // givesWayTo reports whether another version of the patch is to take the new objects that a policy takes now.
 func (p *Policy) givesWayTo(next *Policy) bool {
-	return p.isVersionOf(next.Record) && slices.ContainsFunc(next.joining, p.sees)
+	return (p.isVersionOf(next.Record) || p.isReselectedBy(next.Record)) && slices.ContainsFunc(next.joining, p.sees)
 }
 
 func (p *Policy) asPrepared() Record {
@@ -107,7 +108,7 @@ func (r Record) admitting(refs []object.Ref) Reach {
 func (ps *Pins) Prepare(ctx context.Context) error {
 	return ps.each(func(p *Policy) bool { return !p.isPrepared }, func(p *Policy) error {
 		p.isPrepared = true
-		if len(p.joining)+len(p.leaving) == 0 {
+		if p.isGone || len(p.joining)+len(p.leaving) == 0 {
 			return nil
 		}
 		if len(p.joining) > 0 && !p.isBound {
@@ -115,13 +116,9 @@ func (ps *Pins) Prepare(ctx context.Context) error {
 				return err
 			}
 		}
-		closes, err := ps.isLeftByAll(ctx, p)
-		if err != nil {
-			return err
-		}
 		prepared, err := ps.store.update(ctx, p.Name(), func(r *Record) bool {
 			r.Reach = r.admitting(p.joining)
-			if r.Reach.Open = r.Reach.Open && !closes; r.Reach.Open {
+			if r.Reach.Open = r.Reach.Open && !p.isEnded; r.Reach.Open {
 				r.Reach.Except = with(r.Reach.Except, keysOf(p.leaving)...)
 			}
 			return true
@@ -133,7 +130,7 @@ func (ps *Pins) Prepare(ctx context.Context) error {
 	})
 }
 
-// isLeftByAll reports whether the run ends a selector's pin as a whole, so that it must take no new object from now on.
+// isLeftByAll reports whether the run ends a selector's pin as a whole, so that it must take no new object from its first write on.
 func (ps *Pins) isLeftByAll(ctx context.Context, p *Policy) (bool, error) {
 	if !p.Scope.Lists || len(p.leaving) == 0 || len(p.joining) > 0 {
 		return false, nil
@@ -154,6 +151,9 @@ func (ps *Pins) Settle(ctx context.Context, succeeded bool) error {
 
 // settle goes by the marks that the objects have now, since a write may have landed whose answer was lost.
 func (ps *Pins) settle(ctx context.Context, p *Policy, succeeded bool) error {
+	if p.isGone {
+		return ps.store.deleteRemains(ctx, p.Name())
+	}
 	holders, err := ps.store.holders(ctx, p.asPrepared())
 	if err != nil {
 		return err
@@ -174,9 +174,16 @@ func (ps *Pins) settle(ctx context.Context, p *Policy, succeeded bool) error {
 	switch {
 	case err != nil:
 		return err
+	case succeeded && len(holders) > 0 && (p.isEnded || p.isIdle && p.Scope.Lists):
+		return problem.New(problem.Failed, "%s came under it during the run, and is still pinned; revert the patch there too", holders[0])
 	case settled == nil && p.isIdle && p.Reach.Open:
 		// No object is left to show when the server stops taking new ones.
 		cluster.Pause(cluster.RetryUntil(ctx, time.Now().Add(LoadTime)), blindTime)
+	case settled == nil && p.Reach.Open && len(p.moving) > 0:
+		// The server never had this reach, so only silence ends the wait.
+		gone := p.Record
+		gone.Reach = Reach{}
+		return ps.store.awaitLoaded(ctx, gone, p.moving[0], true)
 	case settled != nil && len(holders) > 0:
 		return ps.store.awaitLoaded(ctx, *settled, holders[0], true)
 	}
@@ -200,7 +207,7 @@ func (p *Policy) settledReach(now Reach, holders, successors []object.Ref, succe
 		now.Except = without(now.Except, without(held.UnsortedList(), p.asPrepared().Reach.Except...)...)
 	case len(p.joining) > 0:
 		now.Open, now.Except = true, without(now.Except, keysOf(p.joining)...)
-	case p.isSuperseded && p.Scope.Lists:
+	case (p.isSuperseded || p.isIdle) && p.Scope.Lists:
 		now.Open = false
 	}
 	if p.Scope.Lists {

@@ -2,9 +2,7 @@ package pin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,10 +11,6 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/fields"
-	"kpatch.io/kpatch/internal/kube/object"
-	"kpatch.io/kpatch/internal/patch/expand"
-	"kpatch.io/kpatch/internal/patch/manifest"
-	"kpatch.io/kpatch/internal/patch/policy"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -120,45 +114,6 @@ func (d *draft) takeOff(subject planner.Subject, mark marks.Pin) (err error) {
 	return err
 }
 
-func (d *draft) checkMayChange(subject planner.Subject, mark marks.Pin) error {
-	if mark.APIVersion != d.plan.Ref.APIVersion {
-		return problem.New(problem.Invalid, "the patch %s is pinned as %s, and this run has the object as %s; revert it first, with its file or by a type that names that version",
-			mark.Name, mark.APIVersion, d.plan.Ref.APIVersion)
-	}
-	if d.Pins.loadErr != nil {
-		return d.Pins.loadErr
-	}
-	if !d.Pins.isLoaded {
-		return problem.New(problem.Conflict, "the patch %s was pinned while this run was under way; run the command again", mark.Name)
-	}
-	record := Record{Mark: mark}
-	if p := d.Pins.named(mark.Policy); p != nil {
-		record = p.Record
-	}
-	return checkOwnership(subject, record)
-}
-
-// checkOwnership refuses to edit, prune or revert a pin that is another repository's or another set's.
-func checkOwnership(subject planner.Subject, pinned Record) error {
-	if prune, isPrune := subject.(*planner.Prune); isPrune && !prune.TakeOver {
-		return prune.Check(pinned.asUndoRecord())
-	}
-	switch patch, hasText := subject.(*planner.Patch); {
-	case !hasText || patch.TakeOver:
-	case pinned.Mark.PatchSet != "" && patch.PatchSet != "" && patch.PatchSet != pinned.Mark.PatchSet:
-		return problem.At(patch.At, problem.Conflict, "the pinned patch %s is a member of the set %s, and this run is for %s; "+
-			"give this one another name, or pass --take-over to move it to this set", pinned.Mark.Name, pinned.Mark.PatchSet, patch.PatchSet)
-	case pinned.Source.IsForeignTo(patch.Source()) && !pinned.hasTextOf(patch):
-		return problem.At(patch.At, problem.Conflict, "the pinned patch %s is from another repository, %s, and this one is from %s; "+
-			"give this one another name, or pass --take-over", pinned.Mark.Name, pinned.Source.Origin, patch.Source().Origin)
-	}
-	return nil
-}
-
-func (r Record) hasTextOf(patch *planner.Patch) bool {
-	return r.Digest == expand.Digest(patch.Patch, r.Mark.APIVersion)
-}
-
 // show gives a step the change that people see, which is without marks and memory.
 func (d *draft) show(step *planner.Step, before, after map[string]any) {
 	step.Before, step.After = withoutPins(before), withoutPins(after)
@@ -211,168 +166,6 @@ func (d *draft) planPlain() {
 	}
 }
 
-// checkNotMeant refuses a revert that finds nothing, while the object is under a pin that was very likely meant.
-func (d *draft) checkNotMeant(step *planner.Step) error {
-	patch, hasText := step.Subject.(*planner.Patch)
-	for _, mark := range d.carried {
-		p := d.Pins.named(mark.Policy)
-		if hasText && p != nil && p.hasTextOf(patch) || !planner.IsGroup(step.Subject) && object.NameResembles(step.Identity.Name, mark.Name) {
-			return problem.New(problem.NotFound, "has no such patch, but has the pinned patch %s, which is very like it; to revert that one, pass --name %s", mark.Name, mark.Manager)
-		}
-	}
-	return nil
-}
-
-// checkNotPinned refuses a plain patch on a field that a pin changes. Its record would take the pin's value for the owner's.
-func (d *draft) checkNotPinned(step *planner.Step) error {
-	if step.Record == nil || !step.Changed {
-		return nil
-	}
-	for _, mark := range d.carried {
-		without, err := lifted(d.plan.After, mark)
-		if err != nil {
-			return err
-		}
-		pinned, owners := fields.NewFinder(d.plan.After.Content), fields.NewFinder(without.Content)
-		for _, f := range step.Record.Fields {
-			isPinned := !pinned.Find(f.Path).Equal(owners.Find(f.Path))
-			if f.Asked() && isPinned && (f.IsValue() || !f.After.Present || !pinned.Find(f.Path).Present || !owners.Find(f.Path).Present) && f.Path != annotationsPath {
-				return problem.New(problem.Conflict, "conflict: %s is held by the pinned patch %s; edit that patch, or revert it first", f.Path, mark.Name)
-			}
-		}
-	}
-	return nil
-}
-
-// pinAll adds a step for each patch that is to be pinned. What it shows is worked out as for a plain patch.
-func (d *draft) pinAll() {
-	shown := d.plan.After
-	var changed []*Policy
-	for _, patch := range d.Request.Apply {
-		p := d.Policies[patch]
-		if p == nil {
-			continue
-		}
-		step := &planner.Step{Subject: patch, Identity: p.Mark.Identity(), Pinned: true}
-		d.plan.Steps = append(d.plan.Steps, step)
-		if d.isInPlace(p) {
-			continue
-		}
-		if step.Err = d.checkAlone(patch, p); step.Err != nil {
-			continue
-		}
-		if shown, step.Err = d.preview(step, patch, shown); step.Changed {
-			changed = append(changed, p)
-		}
-	}
-	for _, p := range changed {
-		if !d.plan.Blocked() {
-			d.plan.Err = d.putOn(p)
-		}
-	}
-}
-
-func (d *draft) isInPlace(p *Policy) bool {
-	return slices.Contains(d.carried, p.Mark) && p.isBound && p.sees(d.plan.Ref) && !p.isEdited && d.plan.After.Record(p.Mark.Manager) == nil &&
-		standingIn(d.plan.After.Content, p.Mark).State == Holds
-}
-
-// checkAlone refuses a pin on a field that another pin has, or could come to have. Policies run in no order.
-func (d *draft) checkAlone(patch *planner.Patch, p *Policy) error {
-	ofThisRun := slices.Collect(maps.Values(d.Policies))
-	for _, other := range d.Pins.policies {
-		if other.Mark.Manager == p.Mark.Manager || !other.isForKindOf(p.Record) {
-			continue
-		}
-		isPruned := slices.ContainsFunc(d.Request.Revert, func(subject planner.Subject) bool { return standsFor(subject, other.Mark) })
-		isEdited := isContinued(other.Mark, d.Request.Apply)
-		meets := slices.Contains(ofThisRun, other) || !isPruned && !isEdited && (slices.Contains(d.carried, other.Mark) || other.asOpened().mayTake(d.plan.Live, p.Scope))
-		if field, isShared := policy.Overlap(p.Fields, other.Fields); meets && isShared {
-			return problem.At(patch.At, problem.Invalid, "cannot be pinned: the patch %s is pinned on %s too, and policies run in no order; "+
-				"put both changes in one patch, or revert that one first", other.Mark.Name, field)
-		}
-	}
-	return nil
-}
-
-// asOpened takes a selector's policy of this run as it will be.
-func (p *Policy) asOpened() Record {
-	r := p.Record
-	r.Reach.Open = r.Reach.Open || p.isWanted && r.Scope.Lists
-	return r
-}
-
-// preview fills in a step with what its patch does to the owner's content, and returns the state that follows.
-func (d *draft) preview(step *planner.Step, patch *planner.Patch, shown undo.State) (_ undo.State, err error) {
-	unpinned := shown
-	mark, wasPinned := MarkOf(d.plan.Live, step.Identity)
-	if wasPinned {
-		if err := d.checkMayChange(patch, mark); err != nil {
-			return shown, err
-		}
-		if unpinned, err = lifted(shown, mark); err != nil {
-			return shown, err
-		}
-	}
-	forced := *patch
-	forced.Force, forced.Restart, forced.ReplaceUnready, forced.Identity.Manager = true, nil, false, step.Identity.Manager
-	plain := planner.Request{Apply: []*planner.Patch{&forced}, SendsContent: true}.Plan(d.server, d.from(unpinned))
-	tried := plain.Steps[0]
-	step.Record, step.Notes, step.Warnings = tried.Record, tried.Notes, tried.Warnings
-	if err := cmp.Or(tried.Err, plain.Err, checkPreview(patch, plain)); err != nil {
-		return shown, err
-	}
-	if tried.Record == nil && !wasPinned {
-		// The patch is not for this object, as when a selector has found one without the entry to update.
-		return shown, nil
-	}
-	step.Changed = true
-	if d.show(step, shown.Content, plain.After.Content); len(step.Changes) == 0 {
-		step.Notes = append(step.Notes, "is pinned; no field changes")
-	}
-	return plain.After, nil
-}
-
-// checkPreview refuses what only the object can show.
-func checkPreview(patch *planner.Patch, plain planner.Plan) error {
-	tried := plain.Steps[0]
-	switch record := tried.Record; {
-	case len(tried.OneShots) > 0:
-		return problem.At(patch.At, problem.Invalid, "cannot be pinned: %s is there to be consumed, and a pin would ask anew with every write", tried.OneShots[0].Path)
-	case record == nil:
-	case plain.After.StoresCredential(record, plain.Before):
-		return problem.At(patch.At, problem.Invalid, "cannot be pinned: it changes a credential, and a policy and its memory are readable; apply it without --pin")
-	default:
-		for _, other := range plain.Before.Records {
-			if other.Manager != record.Manager && (record.SharesFieldWith(other) || other.SharesFieldWith(record)) {
-				return problem.At(patch.At, problem.Conflict, "conflict: the patch %s changes the same field, and a pin would take its value for the owner's; "+
-					"put both changes in one patch, or revert that one first", other.Name)
-			}
-		}
-	}
-	return nil
-}
-
-// putOn moves the plan on to the owner's content with a policy's mark. The patch's earlier version goes, be it pinned or plain.
-func (d *draft) putOn(p *Policy) (err error) {
-	if mark, wasPinned := MarkOf(d.plan.Live, p.Mark.Identity()); wasPinned {
-		if d.plan.After, err = lifted(d.plan.After, mark); err != nil {
-			return err
-		}
-	}
-	if d.plan.After.Recover(p.Mark.Manager, p.Mark.APIVersion) != nil {
-		// A name would stand for the patches that are numbered after this one too.
-		earlier := &planner.Patch{Patch: &manifest.Patch{}, Identity: p.Mark.Identity()}
-		reverted := planner.Request{Revert: []planner.Subject{earlier}}.Plan(d.server, d.from(d.plan.After))
-		if err := errors.Join(reverted.Steps[0].Err, reverted.Steps[0].Shortfall, reverted.Err); err != nil {
-			return err
-		}
-		d.plan.After = reverted.After
-	}
-	d.plan.After.Content, d.changesPins = withPin(d.plan.After.Content, p.Mark), true
-	return nil
-}
-
 // confirm makes the plan's write one of the whole content, and has the server try it.
 func (d *draft) confirm() {
 	answer, err := d.server.DryRunContent(d.plan.After.Content)
@@ -384,92 +177,4 @@ func (d *draft) confirm() {
 	if err == nil && !slices.ContainsFunc(d.plan.Steps, Puts) {
 		d.plan.Write.Answer, d.plan.Err = answer, checkRestored(d.plan, answer)
 	}
-}
-
-// Puts reports whether a step writes the mark of a pin.
-func Puts(step *planner.Step) bool {
-	return step.Pinned && step.Changed && !step.Reverts && !step.Unpins
-}
-
-// checkRestored returns an error if the server keeps a pinned value that the plan takes back, as under somebody else's policy.
-func checkRestored(plan planner.Plan, answer *unstructured.Unstructured) error {
-	differences, _ := fields.Diff(withoutPins(plan.Before.Content), withoutPins(plan.After.Content), undo.ShapeOf(plan.Before), nil)
-	stored := fields.NewFinder(answer.Object)
-	for _, f := range differences {
-		if f.IsValue() && f.After.Present && stored.Find(f.Path).Equal(f.Before) {
-			return problem.New(problem.Failed, "cannot restore %s: the server does not store the owner's value, as when another admission policy or a webhook sets that field; "+
-				"lift that rule and run the command again, or keep the values with kpatch revert --keep-values", f.Path)
-		}
-	}
-	return nil
-}
-
-// CheckWritten gives a step an error if the server's answer to the write shows that its pin does not hold.
-func CheckWritten(plan planner.Plan, answer *unstructured.Unstructured) {
-	content := undo.ContentOf(answer)
-	for _, step := range plan.Steps {
-		if !Puts(step) {
-			continue
-		}
-		switch standing := standingIn(content, markIn(marks.PinsIn(plan.After.Content), step)); {
-		case standing.State == Lapsed:
-			step.Err = problem.New(problem.Failed, "the pin has lapsed at once, so the object is as its owner wants it: %s; revert the patch, or edit it", standing.Detail)
-		case standing.State != Holds || step.Record != nil && !step.Record.Holds(content):
-			step.Err = problem.New(problem.Failed, "the policy has not made the patch's change, as when one of several API servers has yet to load it; "+
-				"run the command again, or revert the patch")
-		}
-	}
-}
-
-// Reverse is the rollback of a plan that this operation has made.
-func (o Operation) Reverse(plain planner.Rollback) planner.Operation { return rollback{o.Pins, plain} }
-
-// A rollback lifts the pins that a write has changed, takes the rest of that write back, and puts their earlier versions on again.
-type rollback struct {
-	pins *Pins
-	planner.Rollback
-}
-
-func (r rollback) Plan(server planner.Server, snapshot planner.Snapshot) planner.Plan {
-	written, unpinned := r.Written, snapshot
-	var earlier []marks.Pin
-	var errs []error
-	lift := func(state *undo.State, step *planner.Step) {
-		if mark := markIn(marks.PinsIn(state.Content), step); mark.Policy != "" {
-			next, err := lifted(*state, mark)
-			*state, errs = next, append(errs, err)
-		}
-	}
-	changesPins := false
-	for _, step := range written.Steps {
-		if !step.Pinned || !step.Changed {
-			continue
-		}
-		was, is := markIn(marks.PinsOn(written.Live), step), markIn(marks.PinsIn(written.After.Content), step)
-		if was.Policy != "" {
-			earlier = append(earlier, was)
-		}
-		changesPins, r.Landed = true, r.Landed || was != is && markIn(marks.PinsOn(snapshot.Live), step) == is
-		lift(&r.Written.Before, step)
-		lift(&unpinned.Before, step)
-		r.Written.After.Content = withoutPin(r.Written.After.Content, is)
-	}
-	if !changesPins || !r.Landed {
-		return planner.Rollback{Written: written, Landed: r.Landed}.Plan(server, snapshot)
-	}
-	plan := r.Rollback.Plan(server, unpinned)
-	plan.Snapshot = snapshot
-	if plan.Err = cmp.Or(plan.Err, errors.Join(errs...)); plan.Err != nil {
-		return plan
-	}
-	for _, mark := range earlier {
-		if p := r.pins.named(mark.Policy); p != nil && p.isBound {
-			plan.After.Content = withPin(plan.After.Content, p.Mark)
-		} else {
-			plan.Steps[0].Notes = append(plan.Steps[0].Notes, "the earlier pin of "+mark.Name+" is not brought back: its policy was gone before the run")
-		}
-	}
-	plan.Steps[0].Changed, plan.Write = true, planner.Write{Content: plan.After.Content}
-	_, plan.Err = server.DryRunContent(plan.After.Content)
-	return plan
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,25 @@ func (ps *Pins) named(name string) *Policy {
 	return nil
 }
 
+// behind returns the policy that holds an object by one of its marks. Anybody who can edit an object can write a mark,
+// or copy another object's. So one that its policy does not bear out is stray: it leads to no policy, and can only be taken off.
+func (ps *Pins) behind(mark marks.Pin, ref object.Ref) *Policy {
+	p := ps.named(mark.Policy)
+	if p == nil || !p.exists || p.isGone || p.Mark != mark || p.kind() != ref.GroupKind() || !p.sees(ref) {
+		return nil
+	}
+	if scope := p.Scope; scope.Namespace != "" && scope.Namespace != ref.Namespace || scope.Name != "" && scope.Name != ref.Name {
+		return nil
+	}
+	return p
+}
+
+// Holds reports whether one of the cluster's policies pins a patch on an object.
+func (ps *Pins) Holds(live *unstructured.Unstructured, patch object.Identity) bool {
+	mark, _ := MarkOf(live, patch)
+	return ps.behind(mark, object.RefOf(live)) != nil
+}
+
 // MarkOf returns the mark that an object has of a patch, in whichever version.
 func MarkOf(live *unstructured.Unstructured, patch object.Identity) (marks.Pin, bool) {
 	for _, mark := range marks.PinsOn(live) {
@@ -84,10 +104,10 @@ func (ps *Pins) Want(ctx context.Context, patch *planner.Patch, resource cluster
 		return nil, problem.At(patch.At, problem.Invalid, "cannot be pinned: this cluster does not serve MutatingAdmissionPolicy, which Kubernetes has from 1.36, "+
 			"and in 1.34 and 1.35 with that feature gate and admissionregistration.k8s.io/v1beta1 on; %s", alternatives)
 	}
-	record := newRecord(patch, resource, scope, live)
+	record := ps.newRecord(patch, resource, scope, live)
 	// The program depends on the object. One that holds stays, whatever the owner has changed since it was compiled.
 	if mark, _ := MarkOf(live, record.Mark.Identity()); mark.Memory == record.Mark.Memory && standingIn(live.Object, mark).State == Holds {
-		if p := ps.named(mark.Policy); p != nil && p.isBound {
+		if p := ps.behind(mark, object.RefOf(live)); p != nil && p.isBound {
 			return p.continuedBy(record), nil
 		}
 	}
@@ -106,9 +126,9 @@ func (ps *Pins) Want(ctx context.Context, patch *planner.Patch, resource cluster
 }
 
 // newRecord continues the name and the set that a patch has on the object, as a pin or as a plain patch.
-func newRecord(patch *planner.Patch, resource cluster.Resource, scope Scope, live *unstructured.Unstructured) Record {
-	mark, isPinned := MarkOf(live, patch.Identity)
-	if !isPinned {
+func (ps *Pins) newRecord(patch *planner.Patch, resource cluster.Resource, scope Scope, live *unstructured.Unstructured) Record {
+	mark, _ := MarkOf(live, patch.Identity)
+	if !ps.Holds(live, patch.Identity) {
 		mark = marks.Pin{Name: patch.Identity.Name, Manager: patch.Identity.Manager}
 		// Planning reports an object that cannot be decoded.
 		state, _ := undo.Load(live)
@@ -125,8 +145,12 @@ func newRecord(patch *planner.Patch, resource cluster.Resource, scope Scope, liv
 	}
 	digest := expand.Digest(patch.Patch, mark.APIVersion)
 	mark.Memory = shortHash([]any{mark.Manager, mark.Kind, mark.PatchSet, scope, digest})
+	ownSelectors := patch.Selector
+	if patch.NamespaceSelector != nil {
+		ownSelectors += ";" + *patch.NamespaceSelector
+	}
 	return Record{
-		Version: recordFormat, Mark: mark, Scope: scope, Digest: digest,
+		Version: recordFormat, Mark: mark, Scope: scope, OwnSelectors: ownSelectors, Digest: digest,
 		Source: patch.Source(), Reason: patch.Reason, Time: time.Now().UTC().Truncate(time.Second),
 	}
 }
@@ -138,6 +162,8 @@ func policyName(manager string, compiled *policy.Program) string {
 	}
 	return manager[:strings.LastIndex(manager, "-")+1] + shortHash(compiled)
 }
+
+var isPolicyName = regexp.MustCompile(`^kpatch-[a-z0-9-]+-[0-9a-f]{12}$`).MatchString
 
 // continuedBy gives a policy the reason and the repository of the run that wants it.
 func (p *Policy) continuedBy(wanted Record) *Policy {
@@ -176,12 +202,12 @@ func (ps *Pins) Expect(plan planner.Plan) {
 			continue
 		}
 		carried := markIn(marks.PinsOn(plan.Live), step)
-		if carried.Policy != "" && ps.named(carried.Policy) == nil && ps.store.isServed() {
+		if step.Changed && isPolicyName(carried.Policy) && ps.named(carried.Policy) == nil && ps.store.isServed() {
 			// Somebody has deleted the policy, and may have left the other objects of its name.
-			ps.policies = append(ps.policies, &Policy{Record: Record{Mark: carried}, exists: true})
+			ps.policies = append(ps.policies, &Policy{Record: Record{Mark: carried}, exists: true, isGone: true, moving: []object.Ref{plan.Ref}})
 		}
-		was, is := ps.named(carried.Policy), ps.named(markIn(after, step).Policy)
-		if is != nil && is.isWanted && !slices.Contains(is.joining, plan.Ref) {
+		was, is := ps.behind(carried, plan.Ref), ps.named(markIn(after, step).Policy)
+		if is != nil && is.isWanted && (Puts(step) || is == was) && !slices.Contains(is.joining, plan.Ref) {
 			is.joining = append(is.joining, plan.Ref)
 		}
 		switch {
@@ -210,11 +236,13 @@ type Idle struct {
 	policy *Policy
 }
 
-// FindIdle returns the idle pins that keep accepts. It takes the cluster to have none if it cannot read them,
+// FindIdle returns the idle pins that keep accepts. It takes the cluster to have none if the user may not read them,
 // since most users may not, and have none.
-func (ps *Pins) FindIdle(ctx context.Context, keep func(Idle) bool) []Idle {
-	if ps.Load(cluster.RetryBriefly(ctx)) != nil {
-		return nil
+func (ps *Pins) FindIdle(ctx context.Context, keep func(Idle) bool) ([]Idle, error) {
+	if err := ps.Load(ctx); apierrors.IsForbidden(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("look for pins that have no object: %w", err)
 	}
 	var found []Idle
 	for _, p := range ps.policies {
@@ -231,11 +259,15 @@ func (ps *Pins) FindIdle(ctx context.Context, keep func(Idle) bool) []Idle {
 		if len(candidates) == 0 {
 			continue
 		}
-		if holders, err := ps.store.holders(ctx, p.Record); err == nil {
+		switch holders, err := ps.store.holders(ctx, p.Record); {
+		case apierrors.IsForbidden(err):
+		case err != nil:
+			return nil, fmt.Errorf("look for the objects that %s is pinned on: %w", p.Mark.Name, err)
+		default:
 			found = append(found, slices.DeleteFunc(candidates, func(idle Idle) bool { return slices.Contains(holders, idle.Ref) || p.Scope.Lists && len(holders) > 0 })...)
 		}
 	}
-	return found
+	return found, nil
 }
 
 // Acts reports whether the pin would patch an object that came now.

@@ -36,6 +36,8 @@ type Record struct {
 	Mark    marks.Pin `json:"mark"`
 	Scope   Scope     `json:"scope"`
 	Reach   Reach     `json:"reach"`
+	// OwnSelectors are those that the patch itself gives, without the command line's.
+	OwnSelectors string `json:"ownSelectors,omitempty"`
 	// Digest identifies the content of the patch.
 	Digest string        `json:"digest"`
 	Source object.Source `json:"source,omitzero"`
@@ -93,6 +95,8 @@ type Policy struct {
 	joining, moving, leaving []object.Ref
 	// isSuperseded is set when another version takes over the policy's scope, and isIdle when the run ends a pin that has no object.
 	isSuperseded, isIdle bool
+	// isEnded is set when the run takes a selector's pin off all its objects, and isGone when only a mark is left to name the policy.
+	isEnded, isGone bool
 	// isPrepared is set once the run may have written to the policy.
 	isPrepared bool
 }
@@ -117,6 +121,14 @@ func (r Record) asUndoRecord() *undo.Record {
 // isVersionOf reports whether two policies pin the same patch in the same scope.
 func (r Record) isVersionOf(other Record) bool {
 	return r.Mark.Manager == other.Mark.Manager && r.Scope == other.Scope && r.isForKindOf(other)
+}
+
+// isReselectedBy reports whether another policy is for the same patch after an edit of its selectors.
+// Selectors that differ only by the command line are separate runs, which may well both be meant.
+func (r Record) isReselectedBy(next Record) bool {
+	ours, theirs := r.Scope.Namespace, next.Scope.Namespace
+	return r.Scope.Lists && r.OwnSelectors != next.OwnSelectors && r.Mark.Manager == next.Mark.Manager && r.isForKindOf(next) &&
+		(ours == theirs || ours == "" || theirs == "") && !r.Source.IsForeignTo(next.Source)
 }
 
 func (r Record) isForKindOf(other Record) bool {

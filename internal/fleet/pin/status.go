@@ -66,7 +66,7 @@ func (ps *Pins) Standing(ctx context.Context, live *unstructured.Unstructured, s
 	mark := markIn(marks.PinsOn(live), step)
 	s := standingIn(undo.ContentOf(live), mark)
 	s.Mark = mark
-	p := ps.named(mark.Policy)
+	p := ps.behind(mark, object.RefOf(live))
 	if p != nil {
 		s.Record = p.Record
 	}
@@ -76,8 +76,8 @@ func (ps *Pins) Standing(ctx context.Context, live *unstructured.Unstructured, s
 			s.Detail += "; "
 		}
 		s.Detail += "its policy could not be read, so it is judged by what the object remembers; allow list on mutatingadmissionpolicies and their bindings"
-	case p == nil || !p.isBound || !p.sees(object.RefOf(live)):
-		s.State, s.Detail = Drifted, "its policy "+mark.Policy+", or the binding of that, has been deleted, so the owner's next write wins; apply the patch again, or revert it"
+	case p == nil || !p.isBound:
+		s.State, s.Detail = Drifted, "no policy holds it, since the policy or its binding was deleted, or the mark is a copy; apply the patch again with --pin, or revert it"
 	case !ps.selectsNamespace(ctx, p.Scope, live.GetNamespace()):
 		s.State, s.Detail = Drifted, "its namespace no longer matches "+p.Scope.NamespaceSelector+", so the owner's next write wins; revert the patch there"
 	case hasText && len(patch.Body) > 0 && !p.hasTextOf(patch):

@@ -84,9 +84,32 @@ func (s store) create(ctx context.Context, r Record, compiled *policy.Program, d
 }
 
 // delete stops at the first error, so that the policy with its record is the last to go.
-func (s store) delete(ctx context.Context, name string, dryRun bool) error {
+// The name may come from a mark, which anybody who can edit an object can write. So only what has kpatch's label goes.
+func (s store) delete(ctx context.Context, name string) error {
 	for _, resource := range slices.Backward(s.inOrder()) {
-		if err := s.client.Delete(ctx, resource, "", name, nil, dryRun); err != nil && !apierrors.IsNotFound(err) {
+		stored, err := s.client.Get(ctx, resource, "", name)
+		if err == nil && stored.GetLabels()[policyLabel] != "" {
+			err = s.client.Delete(ctx, resource, "", name, &metav1.Preconditions{UID: new(stored.GetUID())}, false)
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteRemains deletes the bindings and the warning of a policy that is gone, and nothing if it is there after all.
+func (s store) deleteRemains(ctx context.Context, name string) error {
+	if _, err := s.client.Get(ctx, s.policy, "", name); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return s.delete(ctx, name)
+}
+
+// tryDelete makes sure that the user may delete a policy, whether or not it exists.
+func (s store) tryDelete(ctx context.Context, name string) error {
+	for _, resource := range s.inOrder() {
+		if err := s.client.Delete(ctx, resource, "", name, nil, true); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
@@ -111,7 +134,7 @@ func (s store) update(ctx context.Context, name string, change func(*Record) (st
 	for range cluster.Attempts(ctx, 2) {
 		var stored *unstructured.Unstructured
 		if stored, err = s.client.Get(ctx, s.policy, "", name); apierrors.IsNotFound(err) {
-			return nil, s.delete(ctx, name, false)
+			return nil, s.delete(ctx, name)
 		} else if err != nil {
 			return nil, err
 		}
@@ -121,7 +144,7 @@ func (s store) update(ctx context.Context, name string, change func(*Record) (st
 		}
 		before, constraints := fields.JSON(r), fields.JSON(r.constraints())
 		if !change(&r) {
-			return nil, s.delete(ctx, name, false)
+			return nil, s.delete(ctx, name)
 		}
 		if fields.JSON(r) == before {
 			return &r, nil

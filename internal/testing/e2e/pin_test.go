@@ -209,7 +209,7 @@ func TestPinOfNamedObjectsSharesOnePolicy(t *testing.T) {
 	// Somebody deletes the policy.
 	s.kubectl("delete", "mutatingadmissionpolicy", policyIn(t, s.run(0, "status", "cm/c", "-o", "json")))
 	s.run(1, "status", "cm/c").printed(t, "drifted")
-	s.run(0, pinning("cm c", "pinned")...).printed(t, "patched")
+	s.run(0, pinning("cm c", "pinned", "--pin")...).printed(t, "patched")
 	s.run(0, "status", "cm/c")
 	s.run(0, "revert", "cm/c", "--name=mine")
 	s.expectValues("old old old")
@@ -285,6 +285,8 @@ func TestPinsArePruned(t *testing.T) {
 	s.run(1, "status", "-f", "set", "--patch-set=shop").printed(t, "orphaned")
 	s.run(0, "apply", "-f", "set", "--patch-set=shop", "--prune").printed(t, "configmap/b reverted")
 	s.expectPolicies(1)
+	// With c gone, kpatch has had no object to ask whether the server has dropped its policy.
+	s.eventually("^new$", "create", "configmap", "c", "--from-literal=a=new", "--dry-run=server", "-o", "jsonpath={.data.a}")
 	s.owns("new", "a", "b", "c")
 	s.expectValues("pinned new new")
 	s.run(0, "revert", "--patch-set=shop")
