@@ -62,7 +62,7 @@ func statusOfRendered(ctx context.Context, env fleet.Env, o StatusOptions) fleet
 	run.Each(ctx, func(ctx context.Context, c *fleet.Cluster) {
 		for i, m := range c.Matches {
 			if m.Query.Patch.Drops && m.IsAbsent() {
-				c.Matches[i].Objects, c.Matches[i].Ref, c.Matches[i].Err = append(m.Objects, nil), m.Label(), nil
+				c.Matches[i].Objects, c.Matches[i].Ref, c.Matches[i].Err = append(c.Matches[i].Objects, nil), m.Label(), nil
 			}
 		}
 		c.Collect(fleet.Unchanged)

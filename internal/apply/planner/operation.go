@@ -96,7 +96,7 @@ func (n *ByName) find(state undo.State) ([]object.Identity, error) {
 
 func (AllPatches) find(state undo.State) ([]object.Identity, error) { return state.Patches(), nil }
 
-func (s *SetMembers) find(state undo.State) ([]object.Identity, error) {
+func (s *SetMembers) find(state undo.State) ([]object.Identity, error) { //nolint:unparam // It is Subject's method.
 	return membersOf(state, s.Set), nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/expand"
 )
 
@@ -12,12 +13,9 @@ import (
 // by asking for the same value, the record gets the value from before the hand edit, as far as that is known.
 // This file is about correcting, and adopt.go about adopting.
 
-// handEditors are the field managers of the kubectl commands with which people change an object by hand.
-var handEditors = []string{"kubectl-edit", "kubectl-patch", "kubectl-set", "kubectl-label", "kubectl-annotate"}
-
 // IsHandEditor reports whether an owner's fields come from a hand edit.
 func IsHandEditor(owner fields.Owner) bool {
-	return !owner.Applies() && slices.Contains(handEditors, owner.Manager)
+	return !owner.Applies() && slices.Contains(object.HandEditors, owner.Manager)
 }
 
 func isByHand(owners fields.Group) bool {

@@ -44,7 +44,7 @@ func Load(live *unstructured.Unstructured) (State, error) {
 			s.asideOwners[path] = group
 		}
 	}
-	s.Records.sort()
+	s.sortBySequence()
 	restoreLargeValues(s.Records, s.Content)
 	s.copies = copiesIn(s, live.GroupVersionKind().GroupKind())
 	return s, nil

@@ -21,7 +21,7 @@ const (
 	// EmptyNote asks for nothing. A dry run carries it, to show whether a real note or record would be kept.
 	EmptyNote = `{"version":1}`
 	// PendingManager holds the changed fields between the two writes.
-	PendingManager = "kpatch-pending"
+	PendingManager = object.PendingManager
 	// untrackedManager is who the server makes the owner of an object that had no managedFields.
 	untrackedManager = "before-first-apply"
 )

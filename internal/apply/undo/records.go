@@ -20,7 +20,7 @@ func (all Records) Record(manager string) *Record {
 	return nil
 }
 
-func (all Records) sort() {
+func (all Records) sortBySequence() {
 	slices.SortFunc(all, func(a, b *Record) int {
 		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.Manager, b.Manager))
 	})

@@ -51,7 +51,7 @@ func (s State) With(manager string, record *Record) State {
 		record.Object = s.Home.object
 	}
 	s.Records = append(s.Records, record)
-	s.Records.sort()
+	s.sortBySequence()
 	return s
 }
 

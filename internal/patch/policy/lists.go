@@ -58,7 +58,7 @@ func (c *compiler) list(p place, n *patch.List) {
 		c.entry(l, entry, wildcard, matches[i], later)
 	}
 	if wildcard != nil {
-		except := append(matches, each(n.Deletions, func(given any) match { return match{given: given} })...)
+		except := slices.Concat(matches, each(n.Deletions, func(given any) match { return match{given: given} }))
 		c.mapping(c.enterEvery(p, l.keys, except), wildcard)
 	}
 }

@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strconv"
+
+	"kpatch.io/kpatch/internal/kube/object"
 )
 
 const (
@@ -77,7 +79,7 @@ func (c *compiler) begin() expr {
 		return memory.call("matches", text(`^`+version+`\t[a-z]+\t\d+\t[^\t\n]*(\n[^\t\n]*\t\d+(\t[^\t\n]*){3})*$`))
 	}
 	memory := firstOf(text(Start),
-		branch{and(isWellFormed(kept), writer.isNot(text(ownWriter))), kept},
+		branch{and(isWellFormed(kept), writer.isNot(text(object.PendingManager))), kept},
 		branch{and(stored.is(null), hasController), header(text(waiting), text("0"), text(reasonController))},
 		branch{isWellFormed(sent), sent},
 	)
@@ -135,7 +137,7 @@ func (c *compiler) verify(steps int) expr {
 func (c *compiler) remember(observed expr) expr {
 	sent, positions := c.define("sent", tableOf(c.get(sentNote))), c.define("positions", tableOf(c.get(positionsNote)))
 	held := c.state().is(text(holding))
-	byHand := c.define("byHand", and(held, writer.in(texts(handEditors()...))))
+	byHand := c.define("byHand", and(held, writer.in(texts(object.HandEditors...))))
 	sentFor := func(o expr) expr { return lookUp(sent, o.get("seen").get("id")).index("?1").call("orValue", text("")) }
 	records := c.define("records", observed.mapped("o", func(o expr) expr {
 		id := o.get("seen").get("id")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
 )
 
 // A place is a map, list or string of the object that a patch reaches into.
@@ -53,14 +54,14 @@ func (c *compiler) root() place {
 			mapped("m", func(m expr) expr { return m.get("fieldsV1") })
 	}
 	isOwner := func(manager, _ expr) expr {
-		return not(manager.in(texts(append(handEditors(), ownWriter, "before-first-apply")...)))
+		return not(manager.in(texts(append(object.HandEditors, object.PendingManager, "before-first-apply")...)))
 	}
 	isWriter := func(manager, m expr) expr { return and(manager.is(writer), m.get("operation").is(text("Apply"))) }
 	return place{
 		all: c.define("place", list(members{
 			pathKey: text(""), whereKey: text(""), valueKey: incoming, existsKey: yes,
 			ownersKey: sets(incoming, isOwner), formerOwnersKey: choose(stored.is(null), emptyList, sets(stored, isOwner)),
-			appliedKey: choose(writer.is(text(ownWriter)), emptyList, sets(incoming, isWriter)),
+			appliedKey: choose(writer.is(text(object.PendingManager)), emptyList, sets(incoming, isWriter)),
 		}.expr())),
 		schema: c.Schema.Root(), sample: fields.Holding(c.Base), result: fields.Holding(c.result),
 	}

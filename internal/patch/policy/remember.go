@@ -1,16 +1,11 @@
 package policy
 
-// This file decides, in CEL, what the memory says after a write.
+import "kpatch.io/kpatch/internal/kube/object"
 
-// ownWriter is the field manager of the writes with which kpatch starts or restarts a memory.
-const ownWriter = "kpatch-pending"
+// This file decides, in CEL, what the memory says after a write.
 
 // writer is the field manager of the request.
 const writer expr = `(has(request.options.fieldManager) ? request.options.fieldManager : "")`
-
-func handEditors() []string {
-	return []string{"kubectl-edit", "kubectl-patch", "kubectl-set", "kubectl-label", "kubectl-annotate"}
-}
 
 // tableOf splits lines into their columns.
 func tableOf(lines expr) expr {
@@ -52,7 +47,7 @@ func (c comparison) record() expr {
 		// A write that carries the pin's value along says nothing of what the owner wants, unless managedFields do.
 		carried = and(known, sameLeaves(c.sent, after), sameLeaves(c.result, after), not(c.seen.get("applied")))
 		adopted = and(before.is(none), c.seen.get("owned"))
-		dropped = and(after.is(none), or(c.replaced, c.seen.get("abandoned")), not(c.byHand), writer.isNot(text(ownWriter)))
+		dropped = and(after.is(none), or(c.replaced, c.seen.get("abandoned")), not(c.byHand), writer.isNot(text(object.PendingManager)))
 
 		// With no record, the owner's value was the pin's own.
 		agreed = and(c.held, c.seen.get("overrides"), c.seen.get("named"))

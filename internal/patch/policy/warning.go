@@ -1,6 +1,10 @@
 package policy
 
-import "strconv"
+import (
+	"strconv"
+
+	"kpatch.io/kpatch/internal/kube/object"
+)
 
 // quiet is false for a write that the pin has overridden. A validating policy sees only the result, so it goes by two traces:
 // a new line in the memory, and a writer that owns a field which the memory has a record of.
@@ -15,7 +19,7 @@ func (c *compiler) quiet() string {
 			steps := append([]string{"fieldsV1"}, s.in.managedBelow(s.managedStep)...)
 			owned = append(owned, and(memory.call("contains", text("\n"+strconv.Itoa(n)+" ")), m.getOr(null, steps...).isNot(null)))
 		}
-		return and(m.getOr(text(""), "manager").is(writer), not(writer.in(texts(handEditors()...))), or(owned...))
+		return and(m.getOr(text(""), "manager").is(writer), not(writer.in(texts(object.HandEditors...))), or(owned...))
 	})
 	return string(not(and(memory.call("startsWith", text(version+"\t"+holding+"\t")), or(hasNewLine, isByOwner))))
 }

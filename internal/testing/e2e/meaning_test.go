@@ -102,7 +102,7 @@ func textMeanings() map[string]meaningCase {
 		"a numeric label":           edit("spec: {template: {metadata: {labels: {v: 1}}}}\n", "{$yaml: {spec: {template: {metadata: {labels: {v: 2}}}}}}", "1", "2"),
 		"YAML 1.2":                  edit("%YAML 1.2\n---\na: \"x\\/y\"\nb: 3\n", "{$yaml: {b: 4}}", "3", "4"),
 		"no line to replace":        unmatched,
-		"a misspelt directive":      refused("data: {Corefile: {$yaml: {a: {$defualt: 1}}}}", `did you mean "$default"`),
+		"a misspelt directive":      refused("data: {Corefile: {$yaml: {a: {$defualt: 1}}}}", `did you mean "$default"`), //nolint:misspell // The slip is the input.
 		"a key in another case":     refused("data: {corefile: {$lines: [log]}}", `but it has "Corefile"`),
 		"a block left open":         refused("data: {Corefile: {$lines: [{text: forward . b, replaces: forward}]}}", "unbalanced"),
 		"a path into a string":      refused("[{op: add, path: /data/Corefile/a, value: b}]", "edit it with $yaml"),

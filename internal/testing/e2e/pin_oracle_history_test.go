@@ -166,7 +166,7 @@ func TestPinGivesWayOnAConfigMap(t *testing.T) {
 func TestPinGivesWayOnAService(t *testing.T) {
 	t.Parallel()
 	service := func(ports ...any) oracleMap {
-		return oracleMap{"spec": oracleMap{"clusterIP": "None", "selector": oracleMap{"app": "web"}, "ports": oracleList(ports)}}
+		return oracleMap{"spec": oracleMap{"clusterIP": "None", "selector": oracleMap{"app": "web"}, "ports": ports}}
 	}
 	web := oracleMap{"name": "web", "port": 80}
 	kind := oracleKind{apiVersion: "v1", kind: "Service", resource: "services", manifest: func(oracleDice) oracleMap { return service(web) }}

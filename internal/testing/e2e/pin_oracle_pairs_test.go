@@ -219,7 +219,7 @@ func oracleDeploymentParts(d oracleDice) [][]oracleMap {
 func oracleConfigMap(d oracleDice) oracleMap {
 	lines := func(all ...any) string {
 		var text strings.Builder
-		for _, line := range compact(oracleList(all)).(oracleList) {
+		for _, line := range compact(all).(oracleList) {
 			text.WriteString(line.(string) + "\n")
 		}
 		return text.String()
@@ -236,7 +236,7 @@ func oracleConfigMap(d oracleDice) oracleMap {
 
 func oracleConfigMapParts(d oracleDice) [][]oracleMap {
 	data := func(key string, v any) oracleMap { return oracleMap{"data": oracleMap{key: v}} }
-	lines := func(key string, rules ...any) oracleMap { return data(key, oracleMap{"$lines": oracleList(rules)}) }
+	lines := func(key string, rules ...any) oracleMap { return data(key, oracleMap{"$lines": rules}) }
 	return [][]oracleMap{
 		{
 			lines("Corefile", oracleMap{"text": "rewrite " + d.awkward(), "after": `^\s*ready$`}, "corp:53 {\n    forward . 10.0.0.2\n}\n"),

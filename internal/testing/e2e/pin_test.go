@@ -222,7 +222,8 @@ func policyIn(t *testing.T, status outcome) string {
 	if !found {
 		t.Fatalf("no policy in %s", status)
 	}
-	return rest[:strings.Index(rest, `"`)]
+	value, _, _ := strings.Cut(rest, `"`)
+	return value
 }
 
 func TestPinningAndUnpinningRollNothing(t *testing.T) {
