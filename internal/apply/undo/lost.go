@@ -83,7 +83,8 @@ func (r recovery) field(difference fields.Difference, ownersWithin func(fields.P
 	switch {
 	case node.IsEntry() && (f.Form != fields.Leaf || node != f.Path):
 		f.Unknown = !slices.ContainsFunc(ownersWithin(node), func(owner fields.Owner) bool { return !r.state.isPatch(owner) })
-	case !f.IsValue():
+	// A patch goes on owning a list that it has emptied. Whoever replaced the object has left that list out too.
+	case !f.IsValue() || !f.After.Present:
 		f.Unknown = false
 	}
 	return f

@@ -54,7 +54,7 @@ func (c *compiler) root() place {
 			mapped("m", func(m expr) expr { return m.get("fieldsV1") })
 	}
 	isOwner := func(manager, _ expr) expr {
-		return not(manager.in(texts(append(object.HandEditors, object.PendingManager, "before-first-apply")...)))
+		return not(manager.in(texts(append(slices.Clone(object.HandEditors), object.PendingManager, "before-first-apply")...)))
 	}
 	isWriter := func(manager, m expr) expr { return and(manager.is(writer), m.get("operation").is(text("Apply"))) }
 	return place{

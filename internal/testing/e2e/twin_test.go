@@ -49,6 +49,7 @@ var rareTwins = []twins.Case{
 	{Subject: "deployment", Seed: 6453, Mix: twins.Mix{Owner: twins.Replaces}},
 	{Subject: "containers", Seed: 6899, Mix: twins.Mix{HandEdits: true, Copies: true}},
 	{Subject: "binding", Seed: 5169},
+	{Subject: "binding", Seed: 7457, Mix: twins.Mix{Owner: twins.Replaces}},
 	{Subject: "kubectl", Seed: 5929, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "deployment", Seed: 3208},
 	{Subject: "deployment", Seed: 4181, Mix: twins.Mix{HandEdits: true}},
