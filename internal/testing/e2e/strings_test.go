@@ -30,7 +30,7 @@ func TestTwentyRunsEachAddALine(t *testing.T) {
 			one.wait().expect(t, 0).printed(t, action)
 		}
 	}
-	all("apply", " patched\n")
+	all(" patched\n", "apply", "--force")
 	got := s.jsonpath("{.data.hosts}", "configmap/shared")
 	for i := range runs {
 		if strings.Count(got, fmt.Sprintf("host-%d.", i)) != 1 {
@@ -38,7 +38,7 @@ func TestTwentyRunsEachAddALine(t *testing.T) {
 		}
 	}
 	s.kpatch("status", "configmap/shared").expect(t, 0)
-	all("revert", " reverted\n")
+	all(" reverted\n", "revert")
 	expectSame(t, original, s.snapshot("configmap/shared"))
 }
 
