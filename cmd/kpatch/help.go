@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,10 +13,23 @@ import (
 const (
 	helpWidth       = 100
 	groupAnnotation = "kpatch-group"
+	everydayGroup   = "Everyday flags"
 	connectionGroup = "Connection"
 	// unlistedGroup holds flags of apply that another command takes only so that the same command line works for both.
 	unlistedGroup = "unlisted"
 )
+
+// everydayFlags names, for each command, the few flags that its help shows first.
+var everydayFlags = map[string][]string{
+	"apply":    {"filename", "patch", "namespace", "force-conflicts", "restart", "pin", "dry-run", "rollback-on-failure"},
+	"capture":  {"namespace", "all-namespaces", "output-dir", "base"},
+	"diff":     {"filename", "patch", "namespace", "force-conflicts", "output"},
+	"edit":     {"namespace", "save", "restart", "pin"},
+	renderName: {"filename", "patch", "namespace"},
+	"revert":   {"filename", "name", "namespace", "to-previous", "dry-run"},
+	"status":   {"filename", "namespace", "all-namespaces", "since", "fields"},
+	"wait":     {"filename", "selector", "namespace", "for", "timeout"},
+}
 
 var exampleProgram = regexp.MustCompile(`(?m)(^ +|\| )kpatch `)
 
@@ -47,10 +61,10 @@ func printUsage(cmd *cobra.Command) error {
 	if cmd.HasExample() {
 		sections = append(sections, "Examples:\n"+exampleProgram.ReplaceAllString(cmd.Example, "${1}"+program+" ")+"\n")
 	}
-	if cmd.Flags().Lookup("filename") != nil {
-		sections = append(sections, flagGroups(cmd)...)
+	for _, group := range flagGroups(cmd) {
+		sections = append(sections, group.Name()+":\n"+group.FlagUsagesWrapped(helpWidth))
 	}
-	if cmd.Flags().Lookup("concurrency") != nil {
+	if connects(cmd) {
 		sections = append(sections, fmt.Sprintf("%q lists all connection flags.\n", program+" options"))
 	}
 	_, err := fmt.Fprint(cmd.OutOrStderr(), strings.Join(sections, "\n"))
@@ -74,25 +88,49 @@ func commandList(cmd *cobra.Command) string {
 	return list
 }
 
-// flagGroups returns a section for each group, in the order of their first flags.
-func flagGroups(cmd *cobra.Command) []string {
-	var titles, sections []string
-	groups := map[string]*pflag.FlagSet{}
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if len(flag.Annotations[groupAnnotation]) == 0 || flag.Hidden {
-			return
+// flagGroups returns the flags that a command's help lists: the everyday ones, and then the rest by group, in the order of their definition.
+func flagGroups(cmd *cobra.Command) []*pflag.FlagSet {
+	var groups []*pflag.FlagSet
+	add := func(title string, flag *pflag.Flag) {
+		if !slices.ContainsFunc(groups, named(title)) {
+			group := pflag.NewFlagSet(title, pflag.ContinueOnError)
+			group.SortFlags = false
+			groups = append(groups, group)
 		}
-		title := flag.Annotations[groupAnnotation][0]
-		if title == connectionGroup && cmd.Name() == renderName {
-			return
-		}
-		if groups[title] == nil {
-			titles, groups[title] = append(titles, title), &pflag.FlagSet{}
-		}
-		groups[title].AddFlag(flag)
-	})
-	for _, title := range titles {
-		sections = append(sections, title+":\n"+groups[title].FlagUsagesWrapped(helpWidth))
+		groups[slices.IndexFunc(groups, named(title))].AddFlag(flag)
 	}
-	return sections
+	everyday := everydayFlags[cmd.Name()]
+	for _, name := range everyday {
+		if flag := cmd.Flag(name); flag != nil {
+			add(everydayGroup, flag)
+		}
+	}
+	for _, flag := range listedFlags(cmd) {
+		if !slices.Contains(everyday, flag.Name) {
+			add(groupOf(flag), flag)
+		}
+	}
+	return groups
 }
+
+func named(title string) func(*pflag.FlagSet) bool {
+	return func(group *pflag.FlagSet) bool { return group.Name() == title }
+}
+
+// listedFlags leaves out hidden flags, and the connection flags that are of no use to a command that needs no cluster.
+func listedFlags(cmd *cobra.Command) []*pflag.Flag {
+	var listed []*pflag.Flag
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		useless := groupOf(flag) == connectionGroup && !connects(cmd) && !slices.Contains(everydayFlags[cmd.Name()], flag.Name)
+		if groupOf(flag) != "" && !flag.Hidden && !useless {
+			listed = append(listed, flag)
+		}
+	})
+	return listed
+}
+
+func connects(cmd *cobra.Command) bool {
+	return len(everydayFlags[cmd.Name()]) > 0 && cmd.Name() != renderName
+}
+
+func groupOf(flag *pflag.Flag) string { return strings.Join(flag.Annotations[groupAnnotation], "") }
