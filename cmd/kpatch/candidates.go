@@ -29,7 +29,7 @@ func (c *connection) addValueCompletion(cmd *cobra.Command, flag *pflag.Flag) {
 	case "filename", "patch-file", "rules":
 		words, directive = []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 	case "output":
-		words = []string{"json", "yaml", "name"}
+		words = []string{"json", "yaml", "name", "markdown"}
 	case "type":
 		words = []string{"strategic", "merge", "json"}
 	case "subresource":

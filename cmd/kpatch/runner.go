@@ -65,7 +65,7 @@ func (r *runner) addGroup(group string, definitions ...flagDefinition) {
 func (r *runner) addCommonFlags(layout report.Layout) {
 	r.output.Layout = layout
 	r.addGroup("Output", func(flags *pflag.FlagSet) {
-		flags.VarP(parsed(&r.output.Format, parseFormat), "output", "o", "Print the results in a `FORMAT`: json, yaml or name")
+		flags.VarP(parsed(&r.output.Format, parseFormat), "output", "o", "Print the results in a `FORMAT`: json, yaml, name, or markdown for a pull request")
 		flags.BoolVarP(&r.output.Quiet, "quiet", "q", false, "Print only errors, and what -o asks for")
 		flags.BoolVar(&r.showSecrets, "show-secrets", false, "Do not mask the values of Secrets")
 	})

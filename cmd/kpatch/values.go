@@ -125,8 +125,8 @@ func parseDryRun(text string) (fleet.DryRun, error) {
 
 func parseFormat(text string) (report.Format, error) {
 	switch format := report.Format(text); format {
-	case report.JSON, report.YAML, report.Name:
+	case report.JSON, report.YAML, report.Name, report.Markdown:
 		return format, nil
 	}
-	return "", errors.New("write json, yaml or name")
+	return "", errors.New("write json, yaml, name or markdown")
 }

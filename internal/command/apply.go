@@ -29,7 +29,7 @@ func Apply(ctx context.Context, env fleet.Env, o ApplyOptions) fleet.Outcome {
 	case o.DryRun == fleet.ClientDryRun:
 		return fleet.PreviewOffline(ctx, env, job, fleet.Patched)
 	}
-	run := o.plan(ctx, env, job)
+	run := o.plan(ctx, fleet.Connect(env, job))
 	if o.DryRun == fleet.ServerDryRun {
 		return run.Preview(ctx, false)
 	}
@@ -54,8 +54,7 @@ func (o ApplyOptions) readJob(ctx context.Context, env fleet.Env) (fleet.Job, er
 }
 
 // plan finds and checks everything that Apply would write, in every cluster.
-func (o ApplyOptions) plan(ctx context.Context, env fleet.Env, job fleet.Job) *fleet.Run {
-	run := fleet.Connect(env, job)
+func (o ApplyOptions) plan(ctx context.Context, run *fleet.Run) *fleet.Run {
 	run.Find(ctx, func(m find.Match) bool { return o.WaitForTarget && isRequired(m) })
 	run.Each(ctx, func(ctx context.Context, c *fleet.Cluster) {
 		c.Collect(fleet.Patched)

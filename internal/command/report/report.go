@@ -25,6 +25,8 @@ const (
 	JSON Format = "json"
 	YAML Format = "yaml"
 	Name Format = "name"
+	// Markdown is a comment for a pull request.
+	Markdown Format = "markdown"
 )
 
 // Layout is the shape of a command's results as text.
