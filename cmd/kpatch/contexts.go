@@ -116,3 +116,17 @@ func (c *connection) configOf(context string) (config *rest.Config, namespace st
 	}
 	return config, namespace, nil
 }
+
+// contextNames returns the context that the flags choose, and all those of the kubeconfig. A kubeconfig that cannot be read has none.
+// Under --cluster or --server the current context says nothing of where the run goes, and render has only the user's word for that.
+func (r *runner) contextNames() (current string, all []string) {
+	c := r.connection
+	if r.cmd.Name() == renderName {
+		return *c.Context, nil
+	}
+	kubeconfig, _ := c.ToRawKubeConfigLoader().RawConfig()
+	if *c.ClusterName == "" && *c.APIServer == "" {
+		current = kubeconfig.CurrentContext
+	}
+	return cmp.Or(*c.Context, current), slices.Sorted(maps.Keys(kubeconfig.Contexts))
+}

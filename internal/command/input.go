@@ -17,6 +17,8 @@ type Input struct {
 	Patches manifest.Input
 	find.Selection
 	Flags manifest.Settings
+	// Kubeconfig returns the context of a run with no --contexts, which may be unknown, and all the contexts that there are.
+	Kubeconfig func() (current string, all []string)
 }
 
 func (in Input) hasPatches() bool { return len(in.Patches.Files)+len(in.Patches.Inline) > 0 }

@@ -50,11 +50,13 @@ type Connection struct {
 	Namespace string
 }
 
-// A Job says which patches and objects a run is about, and how it goes through them. It is the same for every cluster.
+// A Job says which patches and objects a run is about, and how it goes through them.
 type Job struct {
 	// Patches is empty for a command with no input, and Queries if that has no targets either.
-	Patches   []*manifest.Patch
-	Queries   []*find.Query
+	Patches []*manifest.Patch
+	Queries []*find.Query
+	// ByContext is nil unless those differ between the contexts. Patches then holds all their versions, and Queries those of the first context.
+	ByContext map[string]ContextInput
 	Selection find.Selection
 	// Flags holds the flags that were given and that win over a patch's annotations.
 	Flags manifest.Settings

@@ -29,6 +29,8 @@ type Redactor struct {
 	// lengths holds the lengths of the values, by their first shortValue bytes. With it, the time to search a text does not
 	// grow with the number of values.
 	lengths map[string][]int
+	// private holds the values that only ForPublication masks.
+	private []string
 }
 
 // Learn remembers the values of a Secret.
@@ -70,6 +72,32 @@ func (r *Redactor) Add(credentials ...string) {
 			r.add(spellings(base64.StdEncoding.EncodeToString([]byte(plain)), plain))
 		}
 	}
+}
+
+// AddPrivate remembers values that the user may see, and the readers of a pull request may not.
+func (r *Redactor) AddPrivate(values ...string) {
+	if r == nil {
+		return
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.private = append(r.private, values...)
+}
+
+// ForPublication returns a Redactor for text that others will read. It masks all that this one has learnt so far, and the private values.
+func (r *Redactor) ForPublication() *Redactor {
+	if r == nil {
+		return nil
+	}
+	r.mutex.RLock()
+	defer r.mutex.RUnlock()
+	if len(r.private) == 0 {
+		return r
+	}
+	public := &Redactor{}
+	public.add(slices.Collect(maps.Keys(r.values)))
+	public.Add(r.private...)
+	return public
 }
 
 func (r *Redactor) add(values []string) {

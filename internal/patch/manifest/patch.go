@@ -69,6 +69,8 @@ type Patch struct {
 	Identity object.Identity
 	At       problem.Position
 	Warnings []Warning
+	// Credentials holds those among the values that the patch was given. The fields that they are in need not show it.
+	Credentials []string
 
 	tree       *patch.Map
 	operations []Operation
