@@ -33,7 +33,7 @@ func (in *invocation) commandLine(cmd *cobra.Command) report.CommandLine {
 	line := report.CommandLine{Program: in.program, Args: in.args, Context: *in.connection.Context}
 	for _, flag := range in.givenFlags(cmd) {
 		switch flag.name {
-		case "token":
+		case "token", "set", "set-string":
 			line.Args = nil
 		case "context", "namespace":
 		default:

@@ -82,6 +82,7 @@ func (r *runner) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	r.input.Targets, r.input.Namespace, r.input.Patches.Stdin = args, *r.connection.Namespace, r.In
+	r.input.Kubeconfig = r.contextNames
 	reporter := r.newReporter()
 	r.warnOfRepeatedContext(cmd, reporter)
 	defer context.AfterFunc(cmd.Context(), func() {

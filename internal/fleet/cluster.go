@@ -56,7 +56,7 @@ func (c *Cluster) fail(err error) {
 // abandon gives up on a cluster before any object is read. The patches that name their own kind are reported as skipped.
 func (c *Cluster) abandon(err error) {
 	c.fail(err)
-	for i, q := range c.run.job.Queries {
+	for i, q := range c.input().Queries {
 		ref := q.Ref
 		if c.Matches != nil {
 			ref = c.Matches[i].Ref

@@ -19,7 +19,7 @@ func (r *Run) Find(ctx context.Context, awaits func(find.Match) bool) {
 	r.Each(ctx, func(ctx context.Context, c *Cluster) {
 		finder := c.connection.finder()
 		finder.CanWait = awaits != nil
-		c.Matches = finder.Objects(ctx, r.job.Queries)
+		c.Matches = finder.Objects(ctx, c.input().Queries)
 	})
 	var waits []clusterWait
 	for _, c := range r.clusters {
@@ -61,7 +61,7 @@ func waitForAbsent(c *Cluster, awaits func(find.Match) bool) clusterWait {
 func (c *Cluster) CollectPatched(ctx context.Context, action Action) {
 	job, finder := c.run.job, c.connection.finder()
 	if job.PatchSet != "" {
-		c.Matches = finder.Patched(ctx, job.Queries, nil)
+		c.Matches = finder.Patched(ctx, c.input().Queries, nil)
 		for i := range c.Matches {
 			// A member on an object that has left its selector is an orphan, and the inventory finds it.
 			c.Matches[i].Deselected = nil
@@ -85,7 +85,7 @@ func (c *Cluster) CollectPatched(ctx context.Context, action Action) {
 		c.Matches = matches
 		c.fail(err)
 	} else {
-		c.Matches = finder.Patched(ctx, job.Queries, job.NamedPatches())
+		c.Matches = finder.Patched(ctx, c.input().Queries, job.NamedPatches())
 	}
 	c.Collect(action)
 	c.collectIdlePins(ctx, action)

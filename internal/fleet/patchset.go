@@ -44,7 +44,7 @@ func (c *Cluster) CollectPruned(ctx context.Context) {
 	c.collectMembers(ctx, Reverted, func(ref object.Ref) planner.Subject {
 		return &planner.Prune{
 			SetMembers: planner.SetMembers{Set: c.set.ID()}, Files: job.Patches[0].Files(), TakeOver: job.TakeOver,
-			OutOfReach: outOfReach(job.Queries, cmp.Or(job.Selection.Namespace, c.connection.Namespace), ref),
+			OutOfReach: outOfReach(c.input().Queries, cmp.Or(job.Selection.Namespace, c.connection.Namespace), ref),
 		}
 	})
 }
@@ -57,7 +57,7 @@ func (c *Cluster) collectMembers(ctx context.Context, action Action, membersOn f
 	source := &manifest.Patch{}
 	newMembers := func(ref object.Ref) *entry {
 		e := c.run.newEntry(source, ref, action)
-		e.order, e.optional, e.subject = len(c.run.job.Queries), true, membersOn(ref)
+		e.order, e.optional, e.subject = len(c.input().Queries), true, membersOn(ref)
 		return e
 	}
 	for _, t := range slices.Clone(c.targets) {
