@@ -58,6 +58,8 @@ type Outcome struct {
 	Err error
 	// Differs is set when diff found changes, or status a patch that is not in place.
 	Differs bool
+	// Unchecked is set when diff has lacked a permission, and so the server has not checked all of its result.
+	Unchecked bool
 	// Rendered is the output of render. It counts only if nothing has failed.
 	Rendered string
 }
@@ -110,6 +112,8 @@ type Result struct {
 	Conflicts []Conflict
 	// Before and After are set by diff and revert --dry-run, if they differ. They hold no bookkeeping.
 	Before, After map[string]any
+	// IsRestart is set beside them when the change only rolls a workload, with a token that means nothing by itself.
+	IsRestart bool
 
 	// Standing, Applied and Drifted are set by status. Applied is zero if it is not known.
 	Standing Standing
