@@ -42,6 +42,8 @@ type companions struct {
 	known []string
 	// wanted lists those that the write needs.
 	wanted []*unstructured.Unstructured
+	// areUnchecked is set when the user may not read or create one, and the engine may do without.
+	areUnchecked bool
 }
 
 func secrets() cluster.Resource {
@@ -117,8 +119,17 @@ func recordIn(companion *unstructured.Unstructured) string {
 // plan names a new companion for each record that changes, and makes sure that it can be created.
 func (c *companions) plan(ctx context.Context, plan *planner.Plan) error {
 	for manager, err := range plan.Unreadable {
-		if !plan.After.HasSameRecord(plan.Before, manager) {
+		if plan.After.HasSameRecord(plan.Before, manager) {
+			continue
+		}
+		if !c.engine.MayPredict || !cluster.IsSecretDenied(err) {
 			return err
+		}
+		c.areUnchecked = true
+		for _, step := range plan.Steps {
+			if step.Identity.Manager == manager && step.Changed {
+				step.Notes = append(step.Notes, "a field that the patch no longer sets gets its earlier value back, which is not shown: it is in a Secret that you may not read")
+			}
 		}
 	}
 	for _, record := range plan.After.Records {
@@ -135,7 +146,10 @@ func (c *companions) plan(ctx context.Context, plan *planner.Plan) error {
 		}
 		companion := newCompanion(plan.Live, text)
 		c.engine.Secrets.Learn(companion.Object)
-		if _, err := c.engine.Client.Create(ctx, secrets(), companion, cluster.WriteOptions{Manager: companionManager, DryRun: true}); err != nil {
+		_, err := c.engine.Client.Create(ctx, secrets(), companion, cluster.WriteOptions{Manager: companionManager, DryRun: true})
+		if c.engine.MayPredict && cluster.IsWriteDenied(err) {
+			c.areUnchecked = true
+		} else if err != nil {
 			return problem.New(problem.ClassOf(classify(err)),
 				"%s, and the Secret for them cannot be created: %w; allow that, or %s", why, err, offerNoUndo)
 		}
@@ -163,7 +177,7 @@ func whyCompanion(plan planner.Plan, record *undo.Record) string {
 		return "the earlier values cannot go in an annotation, which this kind's controller acts on"
 	case plan.After.Home.Beside:
 		return "the earlier values cannot go in an annotation, which admission drops from this object"
-	case record.Companion != "", changes && plan.After.StoresCredential(record, plan.Before),
+	case record.Companion != "", changes && (plan.After.StoresCredential(record, plan.Before) || plan.RecordsCredentialValue(record)),
 		slices.ContainsFunc(plan.After.Records, func(other *undo.Record) bool { return record.HasMovedValueOf(other) && isNew(other) }):
 		return "the values to record include a credential"
 	}

@@ -87,7 +87,11 @@ func (s *session) plan(ctx context.Context) {
 	for ; ; snapshot.Before = *runner.corrected {
 		runner = &dryRunner{ctx: ctx, engine: s.engine, resource: s.Resource, snapshot: snapshot}
 		runner.checkConversions = sync.OnceValue(runner.tryConversions)
-		if s.Plan = s.operation.Plan(runner, snapshot); runner.corrected == nil {
+		s.Plan = s.operation.Plan(runner, snapshot)
+		if s.Unchecked = s.engine.MayPredict && runner.needsStandIn(s.Plan); s.Unchecked {
+			s.Plan = s.operation.Plan(&standIn{Server: runner, live: snapshot.Live, isDenied: !runner.hasAnswered}, snapshot)
+		}
+		if runner.corrected == nil {
 			break
 		}
 	}
@@ -101,6 +105,7 @@ func (s *session) plan(ctx context.Context) {
 		if s.Err = s.companions.plan(ctx, &s.Plan); s.Err == nil {
 			s.Err = checkSize(s.Plan)
 		}
+		s.Unchecked = s.Unchecked || s.companions.areUnchecked
 	}
 }
 
@@ -133,6 +138,7 @@ func learnFromPlan(secrets *object.Redactor, plan planner.Plan) {
 	if plan.Changes() {
 		records = append(records, plan.After.Records...)
 		secrets.Add(credential.Moved(plan.Before.Content, plan.After.Content)...)
+		secrets.Add(plan.ReplacedCredentials()...)
 	}
 	for _, record := range records {
 		if !plan.Ref.IsSecret() {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"slices"
 
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/fleet/find"
@@ -31,37 +30,33 @@ func (r *Run) Preview(ctx context.Context, showsObjects bool) Outcome {
 	return r.preview(ctx, describe)
 }
 
-// Diff returns each object before and after its plan, even if another has an error.
-func (r *Run) Diff(ctx context.Context) Outcome {
-	outcome := r.preview(ctx, withVersions(asDiffed))
-	outcome.Differs = slices.ContainsFunc(outcome.Results, func(r *Result) bool { return r.Action.Changes() })
-	return outcome
-}
-
 // preview is the outcome of plans that are not carried out. It shows the batch that each would have.
 func (r *Run) preview(ctx context.Context, describe stepFunc) Outcome {
 	r.schedule()
 	r.Each(ctx, func(ctx context.Context, c *Cluster) { nameMissedReaders(ctx, c.targets) })
 	if !r.blocked() {
-		for _, c := range r.clusters {
-			warnOf(c.targets, stepConsequences)
-		}
+		r.warnOfConsequences()
 	}
 	return r.outcome(ctx, eachStep(describe))
 }
 
+func (r *Run) warnOfConsequences() {
+	for _, c := range r.clusters {
+		warnOf(c.targets, stepConsequences)
+	}
+}
+
 // PreviewOffline says what each patch asks for. It has no cluster, so it takes every valid patch to do its action.
 func PreviewOffline(ctx context.Context, env Env, job Job, action Action) Outcome {
-	matches := make([]find.Match, len(job.Queries))
-	for i, q := range job.Queries {
-		matches[i] = find.Offline(q)
-		if matches[i].Err == nil {
-			matches[i].Objects = append(matches[i].Objects, nil)
-		}
-	}
 	run := newRun(env, job)
 	for _, c := range run.clusters {
-		c.Matches = matches
+		for _, q := range c.input().Queries {
+			m := find.Offline(q)
+			if m.Err == nil {
+				m.Objects = append(m.Objects, nil)
+			}
+			c.Matches = append(c.Matches, m)
+		}
 		c.Collect(action)
 	}
 	blocked := run.blocked()
