@@ -13,10 +13,69 @@ import (
 	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/kinds/view"
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
 )
 
-// diff returns a result's unified diff, safe to print, or "" if it has none.
-func (l resultLines) diff(result *fleet.Result, s scrubber) (string, error) {
+// A difference is what one patch does to one object, in all the contexts where it does the same. Its texts are safe to print.
+type difference struct {
+	// first is the result whose hunks are shown. The others may have other lines around the changed ones.
+	first         *fleet.Result
+	header, hunks string
+}
+
+// differences are in the order of their first results.
+func (p *printer) differences(results []*fleet.Result) ([]difference, error) {
+	s := p.newScrubber()
+	var all []difference
+	for _, result := range results {
+		hunks, err := hunksOf(result, s)
+		if err != nil {
+			return nil, err
+		}
+		if hunks != "" || p.Layout == Diffs && (result.Action == fleet.Patched || result.Action == fleet.Reverted) {
+			all = append(all, difference{first: result, hunks: hunks})
+		}
+	}
+	return mapped(groupBy(all, p.essenceOf), func(same []difference) difference {
+		d, contexts := same[0], mapped(same, func(d difference) string { return d.first.Context })
+		label, with := p.sharedLabel(contexts, d.first.Ref), view.Join(": ", string(d.first.Action), oneLine(d.first.Patch))
+		switch {
+		case d.hunks == "":
+			d.header = label + " (" + with + "): no value changes, only who owns the fields, or the undo record\n"
+		case len(same) > 1:
+			d.header = fmt.Sprintf("--- %s (live)\n+++ %s in %d contexts (%s)\n", label, p.label("", d.first.Ref), len(same), with)
+		default:
+			d.header = "--- " + label + " (live)\n+++ " + label + " (" + with + ")\n"
+		}
+		return d
+	}), nil
+}
+
+// essenceOf is the same for differences that change the same fields of one object in the same way, in whichever context.
+func (p *printer) essenceOf(d difference) string {
+	result := d.first
+	parts := []string{p.label("", result.Ref), result.Patch, string(result.Action)}
+	for _, change := range result.Changes {
+		parts = append(parts, change.Path)
+	}
+	for line := range strings.Lines(d.hunks) {
+		if !result.IsRestart && (line[0] == '+' || line[0] == '-') {
+			parts = append(parts, line)
+		}
+	}
+	return fmt.Sprintf("%q", parts)
+}
+
+// sharedLabel names an object in one context or several.
+func (p *printer) sharedLabel(contexts []string, ref object.Ref) string {
+	if contexts = slices.Compact(contexts); len(contexts) == 1 {
+		return p.label(contexts[0], ref)
+	}
+	return view.Join(" ", p.label("", ref), "--contexts", oneLine(strings.Join(contexts, ",")))
+}
+
+// hunksOf returns a result's unified diff without its header, safe to print, or "" if it has none.
+func hunksOf(result *fleet.Result, s scrubber) (string, error) {
 	if result.Before == nil && result.After == nil {
 		return "", nil
 	}
@@ -29,12 +88,8 @@ func (l resultLines) diff(result *fleet.Result, s scrubber) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, hunks, differs := strings.Cut(udiff.Unified("old", "new", before, after), "+++ new\n")
-	if !differs {
-		return "", nil
-	}
-	label, with := l.label(result.Context, result.Ref), view.Join(": ", string(result.Action), oneLine(result.Patch))
-	return "--- " + label + " (live)\n+++ " + label + " (" + with + ")\n" + escape(hunks), nil
+	_, hunks, _ := strings.Cut(udiff.Unified("old", "new", before, after), "+++ new\n")
+	return escape(hunks), nil
 }
 
 // keepingApart numbers the texts that redact would make equal, so that masking hides no change.

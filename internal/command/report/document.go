@@ -15,9 +15,10 @@ import (
 
 // document is what -o json and -o yaml print. Scripts depend on its keys.
 type document struct {
-	ExitCode problem.Class `json:"exitCode"`
-	Error    string        `json:"error,omitempty"`
-	Results  []entry       `json:"results"`
+	ExitCode  problem.Class `json:"exitCode"`
+	Error     string        `json:"error,omitempty"`
+	Unchecked bool          `json:"unchecked,omitempty"`
+	Results   []entry       `json:"results"`
 }
 
 type entry struct {
@@ -56,7 +57,7 @@ type change struct {
 }
 
 func (s scrubber) document(outcome fleet.Outcome) (string, error) {
-	return toJSON(document{ExitCode: outcome.Class(), Error: s.error(outcome.Err), Results: mapped(outcome.Results, s.entry)}, "  ")
+	return toJSON(document{ExitCode: outcome.Class(), Error: s.error(outcome.Err), Unchecked: outcome.Unchecked, Results: mapped(outcome.Results, s.entry)}, "  ")
 }
 
 func (s scrubber) writeDocument(out io.Writer, outcome fleet.Outcome, format Format) error {

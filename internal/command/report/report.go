@@ -66,7 +66,13 @@ type Reporter struct {
 	stdout   io.Writer
 	remarks  *remarks
 	failures *failures
+	// warnings are kept for -o markdown.
+	warnings []fleet.Warning
 }
+
+// uncheckedNote is said once, of a diff that has lacked a permission.
+const uncheckedNote = "the server has not checked this result, since a permission is missing; kpatch has worked it out locally, " +
+	"and the server's validation or admission may still refuse or change it"
 
 // New returns a reporter. What it makes of each stream depends on whether that is a terminal.
 func New(stdout, stderr io.Writer, options Options) *Reporter {
@@ -79,6 +85,9 @@ func (r *Reporter) Warn(warning fleet.Warning) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.remarks.print("warning", warning)
+	if r.Format == Markdown {
+		r.warnings = append(r.warnings, warning)
+	}
 }
 
 // RollingBack explains what went wrong, before the evidence is taken back.
@@ -106,6 +115,9 @@ func (r *Reporter) Finish(outcome fleet.Outcome) problem.Class {
 	}
 	statusTable{r.printer}.printOverview(outcome)
 	r.remarks.printNotes(outcome.Results)
+	if outcome.Unchecked {
+		r.remarks.print("note", fleet.Warning{Text: uncheckedNote})
+	}
 	if err := (stepSummary{r.printer}).write(outcome); err != nil {
 		r.remarks.print("warning", fleet.Warning{Text: "cannot write the step summary: " + err.Error()})
 	}
@@ -128,6 +140,8 @@ func (r *Reporter) printResults(outcome fleet.Outcome) error {
 		_, err = out.WriteString(outcome.Rendered)
 	case r.Format == JSON || r.Format == YAML:
 		err = r.newScrubber().writeDocument(out, outcome, r.Format)
+	case r.Format == Markdown:
+		err = comment{r.published(), r.warnings}.write(out, outcome)
 	case r.Format == Name:
 		writeNames(out, outcome.Results, r.Layout)
 	case r.Quiet:

@@ -18,15 +18,19 @@ type resultLines struct {
 }
 
 func (l resultLines) write(out io.Writer, results []*fleet.Result) error {
-	s, suffixOf := l.newScrubber(), l.placeSuffixes(results)
+	differences, err := l.differences(results)
+	if err != nil {
+		return err
+	}
+	suffixOf := l.placeSuffixes(results)
 	for _, result := range results {
-		diff, err := l.diff(result, s)
-		if err != nil {
-			return err
-		}
-		fmt.Fprint(out, l.colours.diff(diff))
-		if l.Layout == Diffs && diff == "" && (result.Action == fleet.Patched || result.Action == fleet.Reverted) {
-			fmt.Fprintf(out, "%s (%s): no value changes, only who owns the fields, or the undo record\n", l.label(result.Context, result.Ref), view.Join(": ", string(result.Action), oneLine(result.Patch)))
+		if len(differences) > 0 && differences[0].first == result {
+			if d := differences[0]; d.hunks == "" {
+				fmt.Fprint(out, d.header)
+			} else {
+				fmt.Fprint(out, l.colours.diff(d.header+d.hunks))
+			}
+			differences = differences[1:]
 		}
 		if l.Layout <= Verdicts && result.Kind != "" {
 			// A plain wait has no action, so its word is the state.
