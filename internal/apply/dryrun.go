@@ -28,6 +28,8 @@ type dryRunner struct {
 	snapshot planner.Snapshot
 	// sawOtherVersion is set when an answer may be about another version of the object than the snapshot.
 	sawOtherVersion bool
+	// wasDenied is set when the user has lacked the permission for a dry run, and hasAnswered when the server has judged one.
+	wasDenied, hasAnswered bool
 	// corrected is set when the server has shown that the plan has to be made anew, on this view of the object.
 	corrected *undo.State
 	// checkConversions runs tryConversions at most once.
@@ -78,6 +80,7 @@ func (d *dryRunner) DryRunCreate(replacement *unstructured.Unstructured) error {
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
+	d.notePermission(err)
 	return classify(err)
 }
 
@@ -90,6 +93,7 @@ func (d *dryRunner) observe(answer *unstructured.Unstructured, err error) (*unst
 	if err != nil {
 		return nil, d.observeError(err)
 	}
+	d.notePermission(nil)
 	d.sawOtherVersion = d.sawOtherVersion || answer.GetResourceVersion() != d.snapshot.Live.GetResourceVersion()
 	d.engine.Secrets.LearnFrom(d.snapshot.Ref, answer.Object)
 	return answer, nil
@@ -98,7 +102,13 @@ func (d *dryRunner) observe(answer *unstructured.Unstructured, err error) (*unst
 // observeError calls for another read after a refusal, which does not say which version it is about.
 func (d *dryRunner) observeError(err error) error {
 	d.sawOtherVersion = d.sawOtherVersion || apierrors.IsConflict(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err)
+	d.notePermission(err)
 	return classify(err)
+}
+
+func (d *dryRunner) notePermission(err error) {
+	isDenied := cluster.IsWriteDenied(err)
+	d.wasDenied, d.hasAnswered = d.wasDenied || isDenied, d.hasAnswered || !isDenied
 }
 
 // classify tells a refusal of the content from trouble with the cluster.

@@ -23,6 +23,8 @@ type Engine struct {
 	Secrets *object.Redactor
 	// Announce says what the user must know before the next request, in case the process is killed.
 	Announce func(ref object.Ref, text string)
+	// MayPredict lets a plan do without the dry runs that the user may not make. Such a plan is only to be shown.
+	MayPredict bool
 }
 
 // Outcome says whether a plan's change reached the object.
@@ -43,6 +45,8 @@ type Result struct {
 	// Latest is the newest version of the object that was seen. After Commit, it is the server's answer.
 	Latest  *unstructured.Unstructured
 	Outcome Outcome
+	// Unchecked is set when the plan rests on a prediction, and not only on the server's dry runs.
+	Unchecked bool
 
 	operation  planner.Operation
 	state      planState

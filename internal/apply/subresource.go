@@ -48,6 +48,7 @@ func (d *dryRunner) dryRunSubresource(name manifest.Subresource, operations []cl
 	if err != nil {
 		return nil, d.subresourceError(name, err)
 	}
+	d.notePermission(nil)
 	return answer, nil
 }
 

@@ -16,5 +16,5 @@ func Diff(ctx context.Context, env fleet.Env, o DiffOptions) fleet.Outcome {
 	if err != nil {
 		return fleet.Refuse(ctx, env, job, err)
 	}
-	return o.Apply.plan(ctx, fleet.Connect(env, job)).Diff(ctx)
+	return o.Apply.plan(ctx, fleet.ConnectToDiff(env, job)).Diff(ctx)
 }
