@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"time"
 
 	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/problem"
@@ -16,6 +17,8 @@ type StatusOptions struct {
 	Fields bool
 	// Rendered judges the patches by the live values alone.
 	Rendered bool
+	// Since keeps only the patches that were written within that time, unless it is zero.
+	Since time.Duration
 }
 
 // Status says which patches are on some objects, and whether each is still in place.
@@ -41,6 +44,9 @@ func Status(ctx context.Context, env fleet.Env, o StatusOptions) fleet.Outcome {
 	if run.FoundNothing() && !mayFindNothing {
 		return fleet.Outcome{Err: problem.New(problem.NotFound, "%s", noPatchFound(job, "no object matches or carries the patch"))}
 	}
+	if o.Since > 0 {
+		return run.Standings(ctx, o.Fields).Since(env.Began.Add(-o.Since))
+	}
 	return run.Standings(ctx, o.Fields)
 }
 
@@ -49,8 +55,8 @@ func statusOfRendered(ctx context.Context, env fleet.Env, o StatusOptions) fleet
 	switch {
 	case !o.hasPatches():
 		return invalid("--rendered compares patches with the live values, so pass their files with -f, or a target with -p PATCH")
-	case o.PatchSet != "" || o.Fields:
-		return invalid("--patch-set and --fields read the records, and a rendered patch has none; leave them out, or --rendered")
+	case o.PatchSet != "" || o.Fields || o.Since > 0:
+		return invalid("--patch-set, --fields and --since read the records, and a rendered patch has none; leave them out, or --rendered")
 	}
 	o.Patches.ForStream = true
 	job, err := o.read(ctx, env)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/fleet/pin"
 	"kpatch.io/kpatch/internal/fleet/restart"
 	"kpatch.io/kpatch/internal/kube/object"
@@ -51,6 +52,8 @@ type entry struct {
 	// idle is set on an entry that stands for a pin with no object, and idleIn is its cluster.
 	idle   *pin.Idle
 	idleIn *Cluster
+	// restores is set under revert --to-previous, and is the version that source was read from.
+	restores *undo.Version
 	// isBookkeeping is set on an entry of kpatch's own, which has a result only if it fails.
 	isBookkeeping bool
 }
@@ -75,12 +78,16 @@ func (r *Run) newEntry(source *manifest.Patch, ref object.Ref, action Action) *e
 	case !r.job.HasInput:
 		e.subject = &planner.ByName{Identity: identity}
 	default:
-		e.subject = &planner.Patch{
-			Patch: patch, Identity: identity, NoUndo: isSet(e.settings.NoUndo), Reason: strings.Join(strings.Fields(e.settings.Reason), " "),
-			Force: isSet(e.settings.Force), TakeOver: r.job.TakeOver, ReplaceUnready: isSet(e.settings.ReplaceUnready),
-		}
+		e.subject = r.newPatch(patch, identity, e.settings)
 	}
 	return e
+}
+
+func (r *Run) newPatch(patch *manifest.Patch, identity object.Identity, settings manifest.Settings) *planner.Patch {
+	return &planner.Patch{
+		Patch: patch, Identity: identity, NoUndo: isSet(settings.NoUndo), Reason: strings.Join(strings.Fields(settings.Reason), " "),
+		Force: isSet(settings.Force), TakeOver: r.job.TakeOver, ReplaceUnready: isSet(settings.ReplaceUnready),
+	}
 }
 
 func isSet(option *bool) bool { return option != nil && *option }

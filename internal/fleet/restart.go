@@ -42,7 +42,11 @@ func (c *Cluster) requestRestarts(ctx context.Context) {
 
 // addRestartsToWrite also adds to the write of each configuration the note from which a rerun would finish its restarts.
 func (c *Cluster) addRestartsToWrite(ctx context.Context) {
-	eachTrigger(c.targets, func(e *entry) { e.restarts = e.trigger.ToWrite(ctx, e.target.plan.Plan) })
+	eachTrigger(c.targets, func(e *entry) {
+		if e.restarts = e.trigger.ToWrite(ctx, e.target.plan.Plan); e.restores != nil {
+			e.restarts = e.trigger.Confirmed(e.restarts)
+		}
+	})
 	c.addRestarts()
 	for _, t := range where(c.targets, (*target).holdsData) {
 		var restarts []*restart.Restart

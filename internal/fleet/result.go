@@ -119,6 +119,8 @@ type Result struct {
 	Standing Standing
 	Applied  time.Time
 	Drifted  []Drift
+	// AppliedBy and Commit are set by status too, where they are known.
+	AppliedBy, Commit string
 	// PatchSet, Reason and Source are set by status too, and Fields under --fields.
 	PatchSet, Reason string
 	Source           object.Source

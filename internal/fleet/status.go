@@ -34,7 +34,7 @@ func asStanding(ctx context.Context, r *Result, e *entry, step *planner.Step) {
 		r.addStanding(e.target.plan.Plan, step)
 	}
 	if step.Record != nil {
-		r.Source = step.Record.Source
+		r.Source, r.AppliedBy, r.Commit = step.Record.Source, step.Record.History.AppliedBy, step.Record.History.Commit
 	}
 	if r.Standing != InPlace && r.Source.IsForeignTo(e.source.Source()) {
 		r.Notes = append(r.Notes, "the patch of this name on the object is from another repository, "+r.Source.Origin)

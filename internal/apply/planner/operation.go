@@ -44,6 +44,8 @@ type Patch struct {
 	PatchSet, Reason string
 	// Endpoints goes in its record too: see Plan.WithEndpoints.
 	Endpoints undo.Endpoints
+	// Signature is nil for a patch of kpatch's own, whose record keeps no history.
+	Signature *Signature
 	// Selected is set when a selector chose the object, rather than its name.
 	Selected bool
 

@@ -51,6 +51,7 @@ func (d *draft) apply(step *Step) error {
 		return nil
 	}
 
+	t.beginHistory()
 	if err := t.try(d.nextMethod()); err != nil {
 		step.Warnings = append(step.Warnings, kinds.AddedContainers(t.asked, t.current.Content)...)
 		return err

@@ -41,6 +41,7 @@ type storedRecord struct {
 	Reason     string    `json:"reason,omitempty"`
 	PatchSet   string    `json:"patchSet,omitempty"`
 	object.Source
+	History
 	Subresource string          `json:"subresource,omitempty"`
 	Restart     Restart         `json:"restart,omitzero"`
 	Endpoints   Endpoints       `json:"endpoints,omitempty"`
@@ -93,9 +94,10 @@ func (r *Record) store(values bool) storedRecord {
 		Version: FormatVersion, Name: r.Name, Manager: r.Manager, Object: r.Object, APIVersion: r.APIVersion,
 		Sequence: r.Sequence, Time: r.Time, Open: r.NeedsDryRun, Fields: []storedField{},
 		Reason: r.Reason, PatchSet: r.PatchSet, Source: r.Source, Subresource: r.Subresource, Restart: r.Restart, Endpoints: r.Endpoints,
+		History: r.History.public(),
 	}
 	if values {
-		stored.Digest, stored.Patch, stored.LastApplied = r.Digest, r.Patch, r.LastApplied
+		stored.Digest, stored.Patch, stored.LastApplied, stored.History = r.Digest, r.Patch, r.LastApplied, r.History
 		for _, path := range slices.Sorted(maps.Keys(r.Parents)) {
 			stored.Parents = append(stored.Parents, storedParent{Path: path.Steps(), Owners: stored.list(r.Parents[path])})
 		}
@@ -190,7 +192,7 @@ func Decode(text, manager string) (*Record, error) {
 		Name: stored.Name, Manager: manager, Object: stored.Object, APIVersion: stored.APIVersion, Sequence: stored.Sequence, Time: stored.Time,
 		Digest: stored.Digest, NeedsDryRun: stored.Open, NoUndo: stored.NoUndo, Companion: stored.Companion,
 		Reason: stored.Reason, PatchSet: stored.PatchSet, Source: stored.Source, Subresource: stored.Subresource, Restart: stored.Restart, Patch: stored.Patch,
-		LastApplied: stored.LastApplied, Endpoints: stored.Endpoints, Parents: fields.Owners{},
+		LastApplied: stored.LastApplied, Endpoints: stored.Endpoints, Parents: fields.Owners{}, History: stored.History,
 		ValuesMissing: stored.NoUndo || stored.Companion != "",
 	}
 	for i, field := range stored.Fields {

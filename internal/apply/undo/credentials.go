@@ -90,7 +90,10 @@ func (s State) StoresCredential(record *Record, earlier State) bool {
 	if len(candidates) == 0 {
 		return false
 	}
-	text := record.WithValues()
+	// A kept text is no reason for a companion: it is left out instead.
+	bare := *record
+	bare.History = History{}
+	text := bare.WithValues()
 	return slices.ContainsFunc(candidates, func(found string) bool {
 		firstLine, _, _ := strings.Cut(found, "\n")
 		return strings.Contains(text, inJSON(firstLine))

@@ -35,7 +35,8 @@ type Record struct {
 	// PatchSet names the set that the patch is a member of.
 	PatchSet string
 	// Source is the file and the repository that the patch is kept in.
-	Source object.Source
+	Source  object.Source
+	History History
 	// Subresource is the one through which the patch was written, and must be reverted.
 	Subresource string
 	Restart     Restart

@@ -59,7 +59,7 @@ func (n nextSteps) printUndo(results []*fleet.Result, stopped bool) {
 	}
 	heading, separator := "to undo:", " "
 	if slices.ContainsFunc(offered, func(result *fleet.Result) bool { return result.Edited }) {
-		heading = "to return to a patch's earlier version, apply that; to undo all of the patch:"
+		heading = "to undo all of the patch, or with --to-previous only this edit:"
 	}
 	if len(commands) > 1 {
 		separator = "\n"

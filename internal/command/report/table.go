@@ -21,11 +21,14 @@ const namedDrifts = 3
 type statusTable struct{ *printer }
 
 func (t statusTable) write(out io.Writer, outcome fleet.Outcome) {
-	rows := [][]string{{"CONTEXT", "NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS", "REASON"}}
-	s, hasReasons := t.newScrubber(), slices.ContainsFunc(outcome.Results, func(result *fleet.Result) bool { return result.Reason != "" })
+	rows := [][]string{{"CONTEXT", "NAMESPACE", "OBJECT", "PATCH", "AGE", "STATUS", "BY", "COMMIT", "REASON"}}
+	s := t.newScrubber()
 	for _, result := range outcome.Results {
 		if result.Standing != "" {
-			rows = append(rows, []string{result.Context, result.Namespace, result.String(), result.Patch, t.age(result), standing(result), s.text(result.Reason)})
+			rows = append(rows, []string{
+				result.Context, result.Namespace, result.String(), result.Patch, t.age(result), standing(result),
+				s.text(result.AppliedBy), fleet.ShortCommit(s.text(result.Commit)), s.text(result.Reason),
+			})
 		}
 	}
 	if len(rows) == 1 {
@@ -34,11 +37,9 @@ func (t statusTable) write(out io.Writer, outcome fleet.Outcome) {
 		}
 		return
 	}
+	dropEmptyDetails(rows)
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
-		if !hasReasons {
-			row = row[:len(row)-1]
-		}
 		if !t.severalNamespaces {
 			row = slices.Delete(row, 1, 2)
 		}
@@ -52,6 +53,17 @@ func (t statusTable) write(out io.Writer, outcome fleet.Outcome) {
 	}
 	table.Flush()
 	t.writePatchedFields(out, outcome.Results)
+}
+
+// dropEmptyDetails takes out those columns after the status that no row has anything in. The first row is the heading.
+func dropEmptyDetails(rows [][]string) {
+	for column := len(rows[0]) - 1; rows[0][column] != "STATUS"; column-- {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
+		}
+	}
 }
 
 func (t statusTable) age(result *fleet.Result) string {

@@ -9,10 +9,11 @@ import (
 	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
 )
 
+// expectRequests leaves out the question of who the user is, which TestAuthorCostsNoRoundTrip counts.
 func expectRequests(t *testing.T, p *proxy.Proxy, want ...string) {
 	t.Helper()
 	var got []string
-	for _, r := range p.Requests() {
+	for _, r := range slices.DeleteFunc(p.Requests(), proxy.Request.AsksWho) {
 		got = append(got, r.Method+" "+r.Path[strings.LastIndex(r.Path, "/")+1:])
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
@@ -76,7 +77,7 @@ func TestColdStartAsksOnlyAboutGroupsInUse(t *testing.T) {
 	if got := s.via(p.Config).kpatch("apply", "-f", patch, "--wait=false").expect(t, 0); got.stderr != "" {
 		t.Errorf("want no noise, got %s", got)
 	}
-	if others := countRequests(p, func(r proxy.Request) bool { return !strings.Contains(r.Path, "/g7.test/") }); others > 0 {
+	if others := countRequests(p, func(r proxy.Request) bool { return !strings.Contains(r.Path, "/g7.test/") && !r.AsksWho() }); others > 0 {
 		t.Errorf("asked about other groups: %s", p.Requests())
 	}
 	s.kpatch("status").expect(t, 0).printed(t, "thing.g7.test/one").printed(t, "which do not answer: down.test/v1")

@@ -14,6 +14,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/client-go/rest"
@@ -42,7 +43,10 @@ func (r Request) IsDryRun() bool {
 }
 
 // IsWrite reports whether the request can change the cluster.
-func (r Request) IsWrite() bool { return r.Method != http.MethodGet && !r.IsDryRun() }
+func (r Request) IsWrite() bool { return r.Method != http.MethodGet && !r.IsDryRun() && !r.AsksWho() }
+
+// AsksWho reports whether the request asks for the name of its own user.
+func (r Request) AsksWho() bool { return strings.HasSuffix(r.Path, "/selfsubjectreviews") }
 
 // A Hook chooses what happens to a request. It is called for one request at a time, so it can count without a lock.
 type Hook func(Request) Fault

@@ -1,0 +1,113 @@
+package undo
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"kpatch.io/kpatch/internal/kube/credential"
+)
+
+// History says who applied a patch, and keeps what it takes to go back one version. Records and pins store it under these keys.
+// It is zero in the records of formats 1 and 2, and for kpatch's own patches.
+type History struct {
+	// AppliedBy is the user of the last write, as the server knows them.
+	AppliedBy string `json:"appliedBy,omitempty"`
+	Commit    string `json:"commit,omitempty"`
+	// Since is when the run began that brought this version of the patch. It is the same on all the objects of that run.
+	Since time.Time `json:"since,omitzero"`
+	Content
+	// Previous is the version that this one replaced. It is nil for a first version, and once the patch has gone back.
+	Previous *Version `json:"previous,omitempty"`
+	// Undone is the version that the patch has gone back from. It has no content, so that nothing leads forward to it again.
+	Undone *Version `json:"undone,omitempty"`
+}
+
+// Content is the text of one version of a patch. It is zero where that could not be kept.
+type Content struct {
+	// Text is as manifest.Patch.Kept gives it.
+	Text json.RawMessage `json:"text,omitempty"`
+	// Credentials lists those that the text holds. Only a companion may store content that has any.
+	Credentials []string `json:"credentials,omitempty"`
+}
+
+// Version is one version of a patch, with all that applying it again takes.
+type Version struct {
+	Digest      string    `json:"digest,omitempty"`
+	Commit      string    `json:"commit,omitempty"`
+	Since       time.Time `json:"since,omitzero"`
+	Reason      string    `json:"reason,omitempty"`
+	Subresource string    `json:"subresource,omitempty"`
+	// Forced is set if the version had taken fields from others.
+	Forced bool `json:"forced,omitempty"`
+	Content
+}
+
+// Version returns the version of the patch that the record is of. Formats 1 and 2 have its text only if it depends on the object.
+func (r *Record) Version() Version {
+	v := Version{
+		Digest: r.Digest, Commit: r.History.Commit, Since: r.History.Since, Reason: r.Reason, Subresource: r.Subresource, Content: r.History.Content,
+		Forced: slices.ContainsFunc(r.Fields, func(f Field) bool { return f.Intent != Implied && len(f.Owners) > 0 }),
+	}
+	if v.Since.IsZero() {
+		v.Since, v.Text = r.Time, r.Patch
+	}
+	v.Content = v.Holding(r.Credentials()...)
+	return v
+}
+
+// public returns what an annotation may say of a record whose values are elsewhere, or are not kept.
+func (h History) public() History {
+	return History{AppliedBy: h.AppliedBy, Commit: h.Commit, Since: h.Since}
+}
+
+// KeptSize is how many bytes WithoutContent would take out.
+func (h History) KeptSize() int {
+	if h.Previous == nil {
+		return len(h.Text)
+	}
+	return len(h.Text) + len(h.Previous.Text)
+}
+
+// WithoutContent returns the history with the text of neither version.
+func (h History) WithoutContent() History {
+	h.Content = Content{}
+	return h.WithPrevious(Content{})
+}
+
+// WithPrevious returns the history with other content for the previous version, if it has one.
+func (h History) WithPrevious(content Content) History {
+	if h.Previous != nil {
+		h.Previous = new(*h.Previous)
+		h.Previous.Content = content
+	}
+	return h
+}
+
+// Holding returns the content with a list of all its credentials: those that its text shows to be such, and those known ones that it has.
+func (c Content) Holding(known ...string) Content {
+	var decoded any
+	if json.Unmarshal(c.Text, &decoded) != nil {
+		return Content{}
+	}
+	text := encode(decoded)
+	held := slices.DeleteFunc(slices.Clone(known), func(value string) bool {
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
+		// Text that is kept as YAML has been quoted twice.
+		return !strings.Contains(text, inJSON(firstLine)) && !strings.Contains(text, inJSON(inJSON(firstLine)))
+	})
+	c.Credentials = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Credentials, held, credential.In(decoded)))))
+	return c
+}
+
+// ChangeSize is about how many bytes a patch has changed. It counts in full the long strings that its record has only a hash of.
+func (r *Record) ChangeSize() int {
+	size := len((&Record{Fields: r.Fields}).WithValues())
+	for _, f := range r.Fields {
+		if text, _ := f.After.Value.(string); len(text) > longString && f.Text == nil && f.Changed() {
+			size += len(inJSON(text))
+		}
+	}
+	return size
+}
