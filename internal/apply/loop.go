@@ -102,9 +102,7 @@ func (s *session) plan(ctx context.Context) {
 	learnFromPlan(s.engine.Secrets, s.Plan)
 	s.keepSentSteps()
 	if changesObject(s.Plan) && !s.Blocked() {
-		if s.Err = s.companions.plan(ctx, &s.Plan); s.Err == nil {
-			s.Err = checkSize(s.Plan)
-		}
+		s.Err = s.storeRecords(ctx)
 		s.Unchecked = s.Unchecked || s.companions.areUnchecked
 	}
 }

@@ -56,12 +56,14 @@ func (o ApplyOptions) readJob(ctx context.Context, env fleet.Env) (fleet.Job, er
 // plan finds and checks everything that Apply would write, in every cluster.
 func (o ApplyOptions) plan(ctx context.Context, run *fleet.Run) *fleet.Run {
 	run.Find(ctx, func(m find.Match) bool { return o.WaitForTarget && isRequired(m) })
+	sign := run.Signer(o.DryRun)
 	run.Each(ctx, func(ctx context.Context, c *fleet.Cluster) {
 		c.Collect(fleet.Patched)
 		c.OpenSet(ctx)
 		if o.Prune {
 			c.CollectPruned(ctx)
 		}
+		sign(ctx, c)
 		c.PlanApply(ctx)
 	})
 	run.ClaimMembers(ctx, o.DryRun, o.RollbackOnFailure)

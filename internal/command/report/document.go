@@ -37,6 +37,8 @@ type entry struct {
 	Conflicts    []change       `json:"conflicts,omitempty"`
 	Standing     fleet.Standing `json:"standing,omitempty"`
 	AppliedAt    time.Time      `json:"appliedAt,omitzero"`
+	AppliedBy    string         `json:"appliedBy,omitempty"`
+	Commit       string         `json:"commit,omitempty"`
 	Drifted      []change       `json:"drifted,omitempty"`
 	PatchSet     string         `json:"patchSet,omitempty"`
 	Origin       string         `json:"origin,omitempty"`
@@ -102,7 +104,7 @@ func (s scrubber) entry(result *fleet.Result) entry {
 		Changes: mapped(result.Changes, s.change), Conflicts: mapped(result.Conflicts, s.conflict),
 		Origin: s.text(result.Source.Origin), File: s.text(result.Source.File),
 		PatchSet: result.PatchSet, Reason: s.text(result.Reason), Fields: mapped(result.Fields, s.patchedField),
-		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second),
+		Standing: result.Standing, AppliedAt: result.Applied.UTC().Truncate(time.Second), AppliedBy: s.text(result.AppliedBy), Commit: s.text(result.Commit),
 		Drifted: mapped(result.Drifted, func(drift fleet.Drift) change {
 			return change{Path: drift.Path, Manager: drift.Manager, Patch: drift.Patch}
 		}),
