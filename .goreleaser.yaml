@@ -26,11 +26,11 @@ archives:
   - id: unix
     ids: [unix]
     formats: [tar.gz]
-    files: [LICENSE, README.md, docs/*.md, helm-plugin/*, {src: bin/links/kubectl*, strip_parent: true}]
+    files: [LICENSE, README.md, docs/*.md, docs/*/*.md, helm-plugin/*, {src: bin/links/kubectl*, strip_parent: true}]
   - id: windows
     ids: [windows, windows-plugin, windows-completion]
     formats: [zip]
-    files: [LICENSE, README.md, docs/*.md, helm-plugin/*]
+    files: [LICENSE, README.md, docs/*.md, docs/*/*.md, helm-plugin/*]
   # krew takes neither links nor several programs, and makes the plugin's name itself.
   - id: krew
     ids: [unix, windows]

@@ -8,7 +8,7 @@ import (
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
-// These are the differences that docs/kubectl-types.md lists under "Where render differs from kustomize".
+// These are the differences that docs/reference/kubectl-types.md lists under "Where render differs from kustomize".
 var (
 	// listedErrors goes by the error of the one program that refuses a patch.
 	listedErrors = map[string]*regexp.Regexp{

@@ -172,7 +172,7 @@ func TestFluxDecidesWhatItDoesNotIgnore(t *testing.T) {
 	})
 	t.Run("a patch can turn it off for the object, until the revert", func(t *testing.T) {
 		r := newRepository(t)
-		r.kpatch("apply", "-f", r.write("hotfix.yaml", blocks(t, "docs/other-tools.md", "yaml")[1]), "--name=mine", "--wait=false").expect(t, 0)
+		r.kpatch("apply", "-f", r.write("hotfix.yaml", blocks(t, "docs/guides/other-tools.md", "yaml")[1]), "--name=mine", "--wait=false").expect(t, 0)
 		r.commit()
 		r.expectOfWeb("{.spec.replicas} {.metadata.labels.commit}", "6 c1")
 		r.revertWeb()
@@ -191,7 +191,7 @@ func TestManualsPatchOfAKustomizationKeepsItsOtherPatches(t *testing.T) {
 	s.create("bootstrap", `{apiVersion: manual.test/v1, kind: Fluxlike, metadata: {name: apps}, spec: {patches: [{patch: theirs}]}}`)
 	const target = "fluxlikes.manual.test/apps"
 	before := s.snapshot(target)
-	patch := s.write("patch.yaml", strings.NewReplacer(fluxGroup, "manual.test", "Kustomization", "Fluxlike", "flux-system", s.namespace).Replace(blocks(t, "docs/other-tools.md", "yaml")[0]))
+	patch := s.write("patch.yaml", strings.NewReplacer(fluxGroup, "manual.test", "Kustomization", "Fluxlike", "flux-system", s.namespace).Replace(blocks(t, "docs/guides/other-tools.md", "yaml")[0]))
 	s.kpatch("apply", "-f", patch, "--force", "--wait=false").expect(t, 0)
 	expectSame(t, `theirs [{"op": "replace", "path": "/spec/replicas", "value": 6}]`, s.jsonpath("{.spec.patches[*].patch}", target))
 	s.kpatch("revert", "-f", patch, "--wait=false").expect(t, 0)

@@ -68,7 +68,7 @@ func TestHelmKeepsThePatches(t *testing.T) {
 			s.write("chart/values.yaml", "tag: 1\n")
 			s.write("chart/templates/web.yaml", helmChart)
 			s.write("patches/web.yaml", helmPatches)
-			commands := quoted(t, "docs/render.md", "(?s)### Helm "+version[:1]+"\n.*?```sh\n(.*?)```")[0]
+			commands := quoted(t, "docs/guides/render.md", "(?s)### Helm "+version[:1]+"\n.*?```sh\n(.*?)```")[0]
 			s.shell(helm+commands).expect(t, 0)
 			s.expectPatchedRelease("1")
 
@@ -85,7 +85,7 @@ func TestHelmKeepsThePatches(t *testing.T) {
 			s.write("patches/gone.yaml", "{apiVersion: v1, kind: Service, metadata: {name: gone}, spec: {type: NodePort}}")
 			s.shell(helm+upgrade+" --set tag=4").expect(t, 1).printed(t, "error while running post render")
 			s.expectPatchedRelease("2")
-			diagnose := quoted(t, "docs/render.md", "(?m)^(helm template .*)$")[0]
+			diagnose := quoted(t, "docs/guides/render.md", "(?m)^(helm template .*)$")[0]
 			s.shell(helm+diagnose).expect(t, 4).printed(t, "service/gone: not found in the stream")
 
 			s.kpatch("wait", "deploy/web").expect(t, 0)

@@ -146,13 +146,13 @@ func TestMigratingGivesKubectlsObjects(t *testing.T) {
 		}
 		s.shell(strings.NewReplacer("kpatch apply", "kpatch revert", " --force", "").Replace(ours)+" --wait=false").expect(t, 0)
 	}
-	for _, pair := range quoted(t, "docs/migrating.md", `(?m)^(kubectl patch .*\nkpatch .*)$`) {
+	for _, pair := range quoted(t, "docs/guides/migrating.md", `(?m)^(kubectl patch .*\nkpatch .*)$`) {
 		theirs, ours, _ := strings.Cut(pair, "\n")
 		expectSameResult(s.shell(theirs+" --dry-run=server"+spec).expect(t, 0).stdout, ours)
 	}
 
 	s.write("web.yaml", "---\n"+migratedDeployment)
-	s.write("kustomization.yaml", blocks(t, "docs/migrating.md", "yaml")[0])
+	s.write("kustomization.yaml", blocks(t, "docs/guides/migrating.md", "yaml")[0])
 	built := s.shell("kubectl kustomize . | kubectl replace -f - --dry-run=server"+spec).expect(t, 0).stdout
-	expectSameResult(built, quoted(t, "docs/migrating.md", `(?m)^(kpatch apply deploy --all .*)$`)[0])
+	expectSameResult(built, quoted(t, "docs/guides/migrating.md", `(?m)^(kpatch apply deploy --all .*)$`)[0])
 }

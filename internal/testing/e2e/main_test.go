@@ -1,4 +1,4 @@
-// Package e2e holds the tests that need a cluster. They share one. docs/testing.md describes the harness.
+// Package e2e holds the tests that need a cluster. They share one. docs/contributing/testing.md describes the harness.
 package e2e
 
 import (

@@ -43,12 +43,13 @@ func TestManual(t *testing.T) {
 		}
 	}
 
-	for _, page := range []string{"README.md", "docs/patches.md"} {
+	s.write("patch.yaml", blocks(t, "README.md", "yaml")[0])
+	s.shell(blocks(t, "README.md", "sh")[1]).expect(t, 0).printed(t, " patched\n").printed(t, "in place").printed(t, " reverted\n")
+	for _, page := range []string{"README.md", "docs/guides/patches.md"} {
 		s.kpatch("apply", "-f", s.write("patch.yaml", blocks(t, page, "yaml")[0])).expect(t, 0).printed(t, " patched\n")
-		s.shell(blocks(t, "README.md", "sh")[1]).expect(t, 0)
-		s.shell(blocks(t, "docs/undo.md", "sh")[0]).expect(t, 0).printed(t, " reverted\n")
+		s.shell(blocks(t, "docs/guides/undo.md", "sh")[0]).expect(t, 0).printed(t, " reverted\n")
 	}
-	for _, command := range quoted(t, "docs/migrating.md", "(?m)^\\| `kubectl .*\\| `(kpatch .*)` \\|$") {
+	for _, command := range quoted(t, "docs/guides/migrating.md", "(?m)^\\| `kubectl .*\\| `(kpatch .*)` \\|$") {
 		s.shell(command).expect(t, 0)
 	}
 

@@ -66,7 +66,7 @@ func TestTheManualsEditsOfStrings(t *testing.T) {
 	s := newSandbox(t)
 	s.create("helm", `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {config.conf: "ipvs:\n  strictARP: false\n",
 		config.json: '{"debug": true, "hosts": []}', app.properties: "log.level = info\n", Corefile: ". {\n  errors\n  loop\n}\n"}}`)
-	s.kpatch("apply", "-f", s.write("patch.yaml", blocks(t, "docs/strings.md", "yaml")[0])).expect(t, 0)
+	s.kpatch("apply", "-f", s.write("patch.yaml", blocks(t, "docs/guides/strings.md", "yaml")[0])).expect(t, 0)
 	expectSame(t, ". {\n  errors\n  log\n}\n|log.level=debug\n|ipvs:\n  strictARP: true\n|"+`{"hosts": ["db.example"]}|`,
 		s.kubectl("get", "configmap/settings", "-o", `go-template={{range .data}}{{.}}|{{end}}`))
 }

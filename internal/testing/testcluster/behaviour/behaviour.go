@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// A Word is an image's whole tag, or a whole part of its path. docs/testing.md says what each one does.
+// A Word is an image's whole tag, or a whole part of its path. docs/contributing/test-cluster.md says what each one does.
 type Word string
 
 // These words stand alone.

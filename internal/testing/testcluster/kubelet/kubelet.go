@@ -1,5 +1,5 @@
 // Package kubelet stands in for the kubelets of the test cluster. It runs nothing: it reports for each pod
-// the status that the names of its images ask for. docs/testing.md lists them.
+// the status that the names of its images ask for. docs/contributing/test-cluster.md lists them.
 package kubelet
 
 import (
