@@ -49,7 +49,7 @@ func TestManual(t *testing.T) {
 		s.kpatch("apply", "-f", s.write("patch.yaml", blocks(t, page, "yaml")[0])).expect(t, 0).printed(t, " patched\n")
 		s.shell(blocks(t, "docs/guides/undo.md", "sh")[0]).expect(t, 0).printed(t, " reverted\n")
 	}
-	for _, command := range quoted(t, "docs/guides/migrating.md", "(?m)^\\| `kubectl .*\\| `(kpatch .*)` \\|$") {
+	for _, command := range quoted(t, "docs/guides/migrating.md", "(?m)^\\|`kubectl .*\\|`(kpatch .*)`\\|$") {
 		s.shell(command).expect(t, 0)
 	}
 
