@@ -188,7 +188,7 @@ func (c *Cluster) collectIdleMembers(ctx context.Context, action Action, newMemb
 		return
 	}
 	isOrphan := func(idle pin.Idle) bool {
-		return idle.Mark.PatchSet == c.set.ID() && !slices.ContainsFunc(c.run.job.Patches, func(patch *manifest.Patch) bool {
+		return idle.Mark.PatchSet == c.set.ID() && !slices.ContainsFunc(c.input().Patches, func(patch *manifest.Patch) bool {
 			given := identityOf(patch, c.run.job.Flags)
 			return given.Manager == idle.Mark.Manager || marks.IsRepeatOf(idle.Mark.Name, given.Name)
 		})
@@ -233,6 +233,14 @@ func (r *Result) addPinStanding(ctx context.Context, t *target, step *planner.St
 	if s.Detail != "" {
 		r.Notes = append(r.Notes, s.Detail)
 	}
+}
+
+// patchedFields lists the fields of a step of an inspection, be it pinned or plain.
+func (t *target) patchedFields(step *planner.Step) []PatchedField {
+	if step.Pinned {
+		return pin.PatchedFields(t.plan.Plan, step)
+	}
+	return t.plan.PatchedFields(step)
 }
 
 // policyOf names the policy that holds a step's patch once its plan is carried out, if any.

@@ -8,6 +8,7 @@ import (
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/patch/policy"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -43,6 +44,7 @@ type Snapshot struct {
 
 // NewSnapshot decodes an object. Records that have a companion come without their values, which the caller fills in.
 func NewSnapshot(live *unstructured.Unstructured, secrets *object.Redactor) (Snapshot, error) {
+	secrets.Add(policy.Credentials(live.Object)...)
 	before, err := undo.Load(live)
 	if err != nil {
 		err = problem.New(problem.Failed, "%w", err)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -176,16 +175,10 @@ func (ps *Pins) settle(ctx context.Context, p *Policy, succeeded bool) error {
 		return err
 	case succeeded && len(holders) > 0 && (p.isEnded || p.isIdle && p.Scope.Lists):
 		return problem.New(problem.Failed, "%s came under it during the run, and is still pinned; revert the patch there too", holders[0])
-	case settled == nil && p.isIdle && p.Reach.Open:
-		// No object is left to show when the server stops taking new ones.
-		cluster.Pause(cluster.RetryUntil(ctx, time.Now().Add(LoadTime)), blindTime)
-	case settled == nil && p.Reach.Open && len(p.moving) > 0:
-		// The server never had this reach, so only silence ends the wait.
-		gone := p.Record
-		gone.Reach = Reach{}
-		return ps.store.awaitLoaded(ctx, gone, p.moving[0], true)
-	case settled != nil && len(holders) > 0:
-		return ps.store.awaitLoaded(ctx, *settled, holders[0], true)
+	case settled == nil && p.Reach.Open && (p.isIdle || len(p.moving) > 0):
+		return ps.store.awaitDropped(ctx, p.Record, p.moving)
+	case settled != nil && len(holders)+len(p.moving) > 0:
+		return ps.store.awaitLoaded(ctx, *settled, slices.Concat(holders, p.moving)[0], true)
 	}
 	return nil
 }

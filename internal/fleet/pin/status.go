@@ -12,6 +12,7 @@ import (
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/policy"
 )
 
 // State says how a pin stands on an object.
@@ -86,6 +87,17 @@ func (ps *Pins) Standing(ctx context.Context, live *unstructured.Unstructured, s
 		s.Detail = "the pin does not cover an object that is created anew, since its last run did not succeed, or was for a later version; apply the patch again"
 	}
 	return s
+}
+
+// PatchedFields is Plan.PatchedFields for a pinned step. A pin knows only of the fields in which it differs from the owner.
+func PatchedFields(plan planner.Plan, step *planner.Step) []planner.PatchedField {
+	// Standing reports a memory that cannot be read.
+	memory, _, _ := policy.Read(plan.Before.Content, markIn(marks.PinsOn(plan.Live), step).Memory)
+	var listed []planner.PatchedField
+	for _, change := range memory.Changes(plan.Before.Content) {
+		listed = append(listed, planner.PatchedField{Path: change.Field, Earlier: change.Owner, Wanted: change.Pinned, Live: change.Live})
+	}
+	return listed
 }
 
 // selectsNamespace gives a namespace that cannot be read the benefit of the doubt.

@@ -3,10 +3,7 @@ package pin
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,15 +15,6 @@ import (
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/policy"
 	"kpatch.io/kpatch/internal/problem"
-)
-
-const (
-	// probeInterval is the pause between two dry runs that look for a policy's revision.
-	probeInterval = 100 * time.Millisecond
-	// LoadTime is how long an API server may take to load a policy. It mostly takes a second.
-	LoadTime = time.Minute
-	// blindTime is the wait where there is no object to ask with.
-	blindTime = 2 * time.Second
 )
 
 // A store reads and writes the policies of one cluster.
@@ -190,29 +178,4 @@ func (s store) holders(ctx context.Context, r Record) ([]object.Ref, error) {
 		}
 	}
 	return refs, nil
-}
-
-// awaitLoaded returns once a dry run on an object shows that the API server has the policy's present reach.
-// With mayBeSilent, it also does when the policy does not act on the object at all.
-func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeSilent bool) error {
-	options := cluster.WriteOptions{Manager: probeManager + r.Mark.Policy, DryRun: true}
-	waiting := cluster.RetryUntil(ctx, time.Now().Add(LoadTime))
-	for {
-		answer, err := s.client.Patch(ctx, r.resource(), ref.Namespace, ref.Name, []cluster.Operation{}, options)
-		if apierrors.IsNotFound(err) {
-			cluster.Pause(waiting, blindTime)
-			return ctx.Err()
-		} else if err != nil {
-			return fmt.Errorf("try the policy on %s: %w", ref, err)
-		}
-		if seen := answer.GetAnnotations()[r.Mark.Key()]; seen == r.Reach.revision() || mayBeSilent && !strings.HasPrefix(seen, probeManager) {
-			return nil
-		}
-		if !cluster.Pause(waiting, probeInterval) {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return problem.New(problem.TimedOut, "the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", LoadTime)
-		}
-	}
 }

@@ -162,6 +162,25 @@ func (e expr) pairs(name expr, f func(key, value expr) expr) expr {
 	return dyn(e.call("transformList", name, name+"Value", f(name, name+"Value")))
 }
 
+// keeping gives a map with the keys for which a test holds, each with the value that f makes.
+func (e expr) keeping(name expr, test func(key expr) expr, f func(key, value expr) expr) expr {
+	return dyn(e.call("transformMap", name, name+"Value", test(name), f(name, name+"Value")))
+}
+
+// flattened joins a list of lists. The server's CEL has no function for that, but it can join strings that spell their indexes.
+func flattened(lists expr) expr {
+	return let("lists", lists, func(all expr) expr {
+		spelt := all.pairs("outer", func(i, inner expr) expr {
+			return inner.pairs("inner", func(j, _ expr) expr { return sum(call("string", i), text(" "), call("string", j), text(",")) }).join("")
+		})
+		return spelt.join("").split(",").filter("both", text("").isNot).mapped("both", func(both expr) expr {
+			return all.index(call("int", both.split(" ").at(0))).index(call("int", both.split(" ").at(1)))
+		})
+	})
+}
+
+func (e expr) last() expr { return e.index(e.size().minus("1")) }
+
 func (e expr) slice(from, to expr) expr {
 	const i, entry expr = "sliceAt", "sliced"
 	return dyn(e.call("transformList", i, entry, and(not(i.below(from)), i.below(to)), entry))

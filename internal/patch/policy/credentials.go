@@ -8,22 +8,36 @@ import (
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
+// Credentials returns those that an object's pins remember, also as the memory spells them.
+// An owner can put one into a field after it has been pinned, and nothing else in the object then shows that it is one.
+func Credentials(obj map[string]any) []string {
+	var found []string
+	for _, id := range IDs(obj) {
+		if memory, _, err := Read(obj, id); err == nil && len(memory.records) > 0 {
+			for _, secret := range credential.In(memory.Restore(obj)) {
+				found = append(found, secret, escape(secret, textEscapes))
+			}
+		}
+	}
+	return found
+}
+
 // checkCredentials keeps credentials out of the policy and the memory, whether the patch changes them or only comes near them.
-func (c *compiler) checkCredentials() {
-	before, after := slices.Sorted(slices.Values(credential.In(c.Base))), slices.Sorted(slices.Values(credential.In(c.result)))
-	if len(credential.In(c.Patch.Body))+len(credential.Moved(c.Base, c.result)) > 0 || !slices.Equal(before, after) {
-		c.refuse(nil, "it changes a credential, and a policy and its memory are readable")
+func (r review) checkCredentials(all slots, result map[string]any, quoted []any) {
+	before, after := slices.Sorted(slices.Values(credential.In(r.Base))), slices.Sorted(slices.Values(credential.In(result)))
+	if len(r.Patch.Credentials)+len(credential.In(r.Patch.Body))+len(credential.Moved(r.Base, result)) > 0 || !slices.Equal(before, after) {
+		r.refuse(nil, "it changes a credential, and a policy and its memory are readable")
 		return
 	}
-	copied := slices.Clone(c.quoted)
-	for _, s := range c.slots {
+	copied := slices.Clone(quoted)
+	for _, s := range all {
 		// These remember a whole value. Words and lines remember only what the patch spells or removes.
 		if s.kind == valueSlot || s.kind == removedSlot {
-			copied = append(copied, valuesAt(fields.Holding(c.Base), append(slices.Clone(s.in.steps), s.step))...)
+			copied = append(copied, valuesAt(fields.Holding(r.Base), append(slices.Clone(s.in.steps), s.step))...)
 		}
 	}
 	if slices.ContainsFunc(before, func(secret string) bool { return holdsPartOf(copied, secret) }) {
-		c.refuse(nil, "a credential stands in or beside what it changes, and would be copied into a policy or its memory, which are readable")
+		r.refuse(nil, "a credential stands in or beside what it changes, and would be copied into a policy or its memory, which are readable")
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 
 // missedDefaults fills in what the server would have, if the write had not carried a pinned strategy along.
 // Under any type but RollingUpdate, a field that the owner leaves out of rollingUpdate arrives as 0, and the server refuses two of those.
-func (c *compiler) missedDefaults(memory expr) expr {
-	field, defaults := kinds.RollingUpdateDefaults(c.kind)
-	if defaults == nil || !c.touches(field) {
+func (sc script) missedDefaults(memory expr) expr {
+	field, defaults := kinds.RollingUpdateDefaults(sc.kind)
+	if defaults == nil || !sc.slots.touch(field) {
 		return emptyList
 	}
 	strategy := incoming.getOr(emptyMap, "spec", field)

@@ -109,10 +109,13 @@ func operationsOf(leaves expr) expr {
 	})
 }
 
-// stringsOf reads back the leaves of a list of strings.
-func stringsOf(leaves expr) expr {
-	return leaves.split(leafSeparator).filter("leaf", func(leaf expr) expr { return leaf.call("startsWith", text("/")) }).mapped("leaf", leafText)
+// leavesBeneath lists the leaves of a map or list, but for its own.
+func leavesBeneath(leaves expr) expr {
+	return leaves.split(leafSeparator).filter("leaf", func(leaf expr) expr { return leaf.call("startsWith", text("/")) })
 }
+
+// stringsOf reads back the leaves of a list of strings.
+func stringsOf(leaves expr) expr { return leavesBeneath(leaves).mapped("leaf", leafText) }
 
 // decode reads what encoded has spelt.
 func decode(leaves string) (fields.Cell, error) {

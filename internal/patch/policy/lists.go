@@ -34,10 +34,10 @@ func (c *compiler) list(p place, n *patch.List) {
 	var named []patch.Node
 	for _, entry := range n.Entries {
 		if m, isMap := entry.(*patch.Map); isMap && l.isWildcard(m.Data()) {
-			if wildcard != nil || p.underWildcard {
-				c.refuse(entry, "a policy can have only one wildcard on the way to a field")
+			if wildcard != nil || n.Verb == fields.VerbReplace || m.Verb == fields.VerbReplace {
+				c.refuse(entry, "a policy can have only one wildcard in a list, and none under $patch: replace")
 			}
-			if slices.ContainsFunc(l.keys, func(key string) bool { return strings.Contains(key, ".") }) {
+			if slices.ContainsFunc(l.keys, isPath) {
 				c.refuse(entry, "a policy cannot have a wildcard under a $key that is a path")
 			}
 			wildcard = m.With("name", nil)
@@ -46,8 +46,10 @@ func (c *compiler) list(p place, n *patch.List) {
 		}
 	}
 	matches := each(named, l.matchFor)
-	for _, given := range n.Deletions {
-		c.removeEntry(l, given, matches)
+	deleted, unnamed := c.removeEntries(l, matches)
+	if n.Verb == fields.VerbReplace {
+		c.checkOrder(l, matches)
+		named = each(named, asReplacement)
 	}
 	for i, entry := range named {
 		later := matches[i+1:]
@@ -58,10 +60,11 @@ func (c *compiler) list(p place, n *patch.List) {
 		c.entry(l, entry, wildcard, matches[i], later)
 	}
 	if wildcard != nil {
-		except := slices.Concat(matches, each(n.Deletions, func(given any) match { return match{given: given} }))
-		c.mapping(c.enterEvery(p, l.keys, except), wildcard)
+		c.mapping(c.enterEvery(p, l.keys, slices.Concat(matches, deleted, unnamed)), wildcard)
 	}
 }
+
+func isPath(key string) bool { return strings.Contains(key, ".") }
 
 func (l listPatch) isWildcard(entry any) bool {
 	return len(l.keys) > 0 && fields.IsWildcard(entry) && !(match{given: map[string]any{"name": fields.Wildcard}}).find(l.sample).Present &&
@@ -98,23 +101,41 @@ func (c *compiler) requireAtMostOne(p place, m match) {
 	c.require(p.all.exists("x", func(x expr) expr { return number(1).below(m.indexesIn(x).size()) }), p.name+m.String()+" is there more than once")
 }
 
-func (c *compiler) removeEntry(l listPatch, given any, named []match) {
-	m := match{given, !fields.IsCollection(given)}
-	switch {
-	case l.isWildcard(given):
-		c.refuse(l.List, "a policy cannot delete entries by a wildcard")
-	case len(slices.DeleteFunc(slices.Clone(l.sample.Entries()), func(entry any) bool { return !m.holdsFor(entry) })) > 1:
-		c.refuse(l.List, "%s%s matches several entries, and a policy needs a deletion for each", l.name, m)
-	case slices.ContainsFunc(l.result.Entries(), m.holdsFor):
-		c.refuse(l.List, "it deletes %s%s and adds it again, which a policy would do on every write", l.name, m)
-	}
-	c.requireAtMostOne(l.place, m)
-	c.slots = append(c.slots, removeEntrySlot(l.place, m, func(x, entry expr) expr {
+// removeEntries compiles all that a list of the patch removes. It returns what it deletes by name, and what by a wildcard.
+func (c *compiler) removeEntries(l listPatch, named []match) (deleted, unnamed []match) {
+	isAdded := func(x, entry expr) expr {
 		return or(each(named, func(other match) expr {
 			suffix := sum(text(" "+string(createdSlot)+" "), x.get(whereKey), addressOf(other.step()))
 			return and(other.test(entry), c.memory.exists("row", func(row expr) expr { return row.at(idColumn).call("endsWith", suffix) }))
 		})...)
-	}))
+	}
+	for _, given := range l.Deletions {
+		if filter, isMap := given.(map[string]any); isMap && l.isWildcard(given) {
+			filter = maps.Clone(filter)
+			delete(filter, "name")
+			unnamed = append(unnamed, match{given: filter})
+			continue
+		}
+		m := match{given, !fields.IsCollection(given)}
+		switch {
+		case len(slices.DeleteFunc(slices.Clone(l.sample.Entries()), func(entry any) bool { return !m.holdsFor(entry) })) > 1:
+			c.refuse(l.List, "%s%s matches several entries, and a policy needs a deletion for each", l.name, m)
+		case slices.ContainsFunc(l.result.Entries(), m.holdsFor):
+			c.refuse(l.List, "it deletes %s%s and adds it again, which a policy would do on every write", l.name, m)
+		}
+		c.requireAtMostOne(l.place, m)
+		c.slots, deleted = append(c.slots, removeEntrySlot(l.place, m, isAdded)), append(deleted, m)
+	}
+	if replaces := l.Verb == fields.VerbReplace; replaces || len(unnamed) > 0 {
+		c.slots = append(c.slots, otherEntriesSlot(l, named,
+			func(entry expr) expr { return or(boolean(replaces), anyHolds(unnamed, entry)) },
+			func(x, entry expr) expr { return or(isAdded(x, entry), anyHolds(deleted, entry)) }))
+	}
+	return deleted, unnamed
+}
+
+func anyHolds(matches []match, entry expr) expr {
+	return or(each(matches, func(m match) expr { return m.test(entry) })...)
 }
 
 // entry compiles a named entry. later are the entries that the patch lists after it.
@@ -126,9 +147,12 @@ func (c *compiler) entry(l listPatch, n patch.Node, wildcard *patch.Map, m match
 		return
 	}
 	if entry.Verb == fields.VerbReplace {
-		c.refuse(n, "a policy cannot replace one entry as a whole, only set and remove its fields")
+		content = c.whole(n)
+		if wildcard != nil || slices.ContainsFunc(l.keys, isPath) {
+			c.refuse(n, "a policy cannot replace an entry beside a wildcard, or under a $key that is a path")
+		}
 	}
-	isThere, adds := m.find(l.sample).Present, c.adds(l, entry, m)
+	isThere, adds := m.find(l.sample).Present, l.Verb == fields.VerbReplace || c.adds(l, entry, m)
 	c.requireAtMostOne(l.place, m)
 	if adds {
 		c.slots = append(c.slots, addEntrySlot(l.place, m, content, l.follows(content, later)))

@@ -10,6 +10,10 @@ import (
 )
 
 func (c *compiler) mapping(p place, m *patch.Map) {
+	if m.Verb == fields.VerbReplace {
+		c.replaceMap(p, m)
+		return
+	}
 	for _, key := range m.Names() {
 		name := patch.FieldName(key)
 		c.field(p, name, m.Fields[key])
@@ -28,8 +32,12 @@ func (c *compiler) mapping(p place, m *patch.Map) {
 
 func (c *compiler) field(p place, key string, n patch.Node) {
 	if isSetWhole(p, key, n) {
-		c.slots = append(c.slots, setSlot(p, key, c.whole(n)))
-		return
+		v := c.whole(n)
+		if !canBeMergedInto(p, key, v) {
+			c.slots = append(c.slots, setSlot(p, key, v))
+			return
+		}
+		n = asReplacement(n)
 	}
 	switch n := n.(type) {
 	case *patch.Removal:
@@ -83,7 +91,7 @@ func (c *compiler) enterMap(p place, key string, m *patch.Map) place {
 	case creates && t.HasAnyKeys():
 		c.slots = append(c.slots, createSlot(holderSlot, p, key, content))
 	case isInSample && kinds.IsAlwaysThere(c.kind, key):
-	case creates && isInSample && !kinds.HasOnlyOptionalFields(key):
+	case creates && isInSample && m.Verb != fields.VerbReplace && !kinds.HasOnlyOptionalFields(key):
 		// The patch's part alone may lack a field that the server demands, such as the port of a probe.
 		isNeeded = true
 	case creates:
@@ -109,7 +117,10 @@ func holdsSlots(n patch.Node) bool {
 func (c *compiler) directive(p place, key string, d *patch.Directive) {
 	switch action := d.Action.(type) {
 	case patch.Default:
-		c.slots = append(c.slots, defaultSlot(p, key, c.whole(d.Argument)))
+		v := c.whole(d.Argument)
+		s := defaultSlot(p, key, v)
+		s.yield = yieldOf(s, key, v)
+		c.slots = append(c.slots, s)
 	case patch.Regex:
 		c.regex(p, key, d, action.Replacer)
 	case patch.TextEdit:

@@ -111,10 +111,10 @@ func Read(obj map[string]any, id string) (Memory, bool, error) {
 		if err != nil {
 			return Memory{}, true, fmt.Errorf("the annotation %s cannot be read: %w", Key(id), err)
 		}
-		m.records = append(m.records, r)
 		if columns[standingColumn] == outdated {
-			m.Outdated = append(m.Outdated, Override{r.address.String(), describe(r.before), describe(r.after)})
+			m.Outdated = append(m.Outdated, Override{r.address.String(), describe(r.owners()), describe(r.after)})
 		}
+		m.records = append(m.records, r)
 	}
 	return m, true, nil
 }
@@ -136,6 +136,51 @@ func readRecord(columns []string) (r record, err error) {
 	}
 	r.after, err = decode(columns[afterColumn])
 	return r, err
+}
+
+// owners is the owner's value, without the nulls that keep the places of entries.
+func (r record) owners() fields.Cell {
+	if r.kind != entriesSlot || !r.before.Present {
+		return r.before
+	}
+	return fields.Holding(slices.DeleteFunc(slices.Clone(r.before.Entries()), func(entry any) bool { return entry == nil }))
+}
+
+// place leads to the value that a restorer works on. The last step of a slot for all other keys or entries is a wildcard.
+func (r record) place() address {
+	if r.kind == keysSlot || r.kind == entriesSlot {
+		return r.address[:len(r.address)-1]
+	}
+	return r.address
+}
+
+// A Change is one field that a pin has changed on an object.
+type Change struct {
+	Field               string
+	Owner, Pinned, Live fields.Cell
+}
+
+// Changes lists the values that the pin holds, in the order of their fields. Maps and entries that it has created show by their content.
+func (m Memory) Changes(obj map[string]any) []Change {
+	var changes []Change
+	for _, r := range m.records {
+		isInside := func(other record) bool {
+			return len(other.address) > len(r.address) && other.address[:len(r.address)].String() == r.address.String()
+		}
+		change := Change{r.address.String(), r.owners(), r.after, r.place().find(fields.Holding(obj))}
+		switch _, isPinned := restorers[r.kind](r, change.Live); {
+		case r.kind == holderSlot, r.kind == createdSlot && slices.ContainsFunc(m.records, isInside):
+			continue
+		case r.kind == createdSlot:
+			change.Pinned = change.Live
+		case isPinned:
+			// Of a list or string, only the pin's part is meant.
+			change.Live = change.Pinned
+		}
+		changes = append(changes, change)
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Field, b.Field) })
+	return changes
 }
 
 func describe(v fields.Cell) string {

@@ -54,7 +54,7 @@ func (c *compiler) root() place {
 			mapped("m", func(m expr) expr { return m.get("fieldsV1") })
 	}
 	isOwner := func(manager, _ expr) expr {
-		return not(manager.in(texts(append(slices.Clone(object.HandEditors), object.PendingManager, "before-first-apply")...)))
+		return not(manager.in(texts(append(slices.Clone(object.HandEditors), object.PendingManager, object.UntrackedManager)...)))
 	}
 	isWriter := func(manager, m expr) expr { return and(manager.is(writer), m.get("operation").is(text("Apply"))) }
 	return place{
@@ -97,12 +97,17 @@ func pathToEntry(x, i expr) expr { return sum(x.get(pathKey), text("/"), call("s
 
 func addressOf(step string) expr { return text(stepSeparator + escape(step, textEscapes)) }
 
+// setsBelow takes one step into some parts of managedFields.
+func setsBelow(sets, step expr) expr {
+	return sets.filter("set", step.in).mapped("set", func(set expr) expr { return set.index(step) })
+}
+
 // instanceBelow completes an instance by what managedFields say of it, one step beneath an instance of p.
 func (p place) instanceBelow(x, step expr, instance members) expr {
 	for _, key := range []string{ownersKey, formerOwnersKey, appliedKey} {
 		instance[key] = x.get(key)
 		if !p.inAtomic {
-			instance[key] = x.get(key).filter("set", step.in).mapped("set", func(set expr) expr { return set.index(step) })
+			instance[key] = setsBelow(x.get(key), step)
 		}
 	}
 	return instance.expr()
@@ -239,22 +244,27 @@ func (c *compiler) enterEntry(p place, m match) place {
 	return below
 }
 
-// enterEvery returns the place of all entries that have the keys, but for the excepted ones. p has at most one instance.
+// enterEvery returns the place of all entries that have the keys, but for the excepted ones.
 func (c *compiler) enterEvery(p place, keys []string, except []match) place {
 	below := p
 	below.name, below.steps, below.underWildcard = p.name+"[*]", append(slices.Clone(p.steps), anyEntry), true
 	below.schema, below.sample, below.result = p.schema.Entry(), fields.Cell{}, fields.Cell{}
-	x := p.all.at(0)
-	chosen := x.get(valueKey).indexes("i", func(_, entry expr) expr {
-		return and(append(each(keys, entry.has), each(except, func(m match) expr { return not(m.test(entry)) })...)...)
-	})
-	below.all = c.define("place", choose(p.all.isEmpty(), emptyList, chosen.mapped("found", func(i expr) expr {
-		entry := x.get(valueKey).index(i)
-		return let("step", stepOf(entry, keys), func(step expr) expr {
-			where := sum(x.get(whereKey), text(stepSeparator), escaped(step, textEscapes))
-			return p.instanceBelow(x, step, members{pathKey: pathToEntry(x, i), whereKey: where, valueKey: entry, existsKey: yes})
+	entriesIn := func(x expr) expr {
+		return x.get(valueKey).indexes("i", func(_, entry expr) expr {
+			return and(append(each(keys, entry.has), each(except, func(m match) expr { return not(m.test(entry)) })...)...)
+		}).mapped("found", func(i expr) expr {
+			entry := x.get(valueKey).index(i)
+			return let("step", stepOf(entry, keys), func(step expr) expr {
+				where := sum(x.get(whereKey), text(stepSeparator), escaped(step, textEscapes))
+				return p.instanceBelow(x, step, members{pathKey: pathToEntry(x, i), whereKey: where, valueKey: entry, existsKey: yes})
+			})
 		})
-	})))
+	}
+	if lists := p.all.mapped("x", entriesIn); p.underWildcard {
+		below.all = c.define("place", flattened(lists))
+	} else {
+		below.all = c.define("place", lists.firstOr(emptyList))
+	}
 	return below
 }
 

@@ -1,16 +1,14 @@
 // Package policy compiles a patch into the CEL of a MutatingAdmissionPolicy, and reads the memory that such a policy keeps
 // on an object. It knows nothing of clusters.
 //
-// A patch comes to slots: a field, a list entry, or a few words or lines. On every write the policy notes what each slot holds,
+// A patch comes to slots: a field, a list entry, a few words or lines, or all that it does not name in a map or list.
+// On every write the policy notes what each slot holds,
 // makes its changes, and remembers the slots that differ. If something that it needs is gone, or the server would refuse the result,
 // it lapses: it takes out all that it remembers, in that same write.
 package policy
 
 import (
-	"errors"
-	"slices"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -18,7 +16,6 @@ import (
 	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/patch/expand"
 	"kpatch.io/kpatch/internal/patch/manifest"
-	"kpatch.io/kpatch/internal/problem"
 )
 
 // Input is a patch, beside a sample of the objects that it is for. The sample decides which entries and lines the patch
@@ -43,93 +40,68 @@ type Program struct {
 // A Variable is one of a policy's.
 type Variable struct{ Name, Expression string }
 
+// A compiler walks a patch beside its sample, and finds the slots. A script spells them as mutations, and a review judges them.
 type compiler struct {
 	Input
-	notes
+	*variables
+	*refusals
 	kind schema.GroupKind
 	// result is the sample with the patch in it.
 	result map[string]any
 	// memory is the table of the memory's rows.
 	memory expr
 
-	variables     []Variable
-	slots         []slot
+	slots         slots
 	preconditions []check
-	refusals      []error
 	// quoted is what the policy spells out that comes from the sample, and not from the patch.
 	quoted []any
 }
 
 // Compile returns the program for a patch, or an error with the reason why it cannot be pinned.
 func Compile(in Input) (*Program, error) {
-	c := &compiler{Input: in, notes: notes{Key(in.ID)}, kind: object.RefOf(in.Object).GroupKind()}
-	if c.checkKind(); len(c.refusals) > 0 {
-		return nil, errors.Join(c.refusals...)
+	kind, own := object.RefOf(in.Object).GroupKind(), notes{Key(in.ID)}
+	r := review{in, &refusals{patch: in.Patch.At}, kind}
+	if r.checkKind(); r.err() != nil {
+		return nil, r.err()
 	}
 	expanded, err := expand.Expand(in.Input)
 	if err != nil {
 		return nil, err
 	}
-	c.result = expanded.Content
+	c := &compiler{Input: in, variables: &variables{}, refusals: r.refusals, kind: kind, result: expanded.Content}
 	tree := in.Patch.Tree()
 	if in.Patch.Type != manifest.NativePatch {
 		tree, _ = patch.Of(expanded.Fields).(*patch.Map)
 		c.quoted = append(c.quoted, expanded.Fields)
 	}
-	c.memory = c.define("memory", tableOf(c.get("")))
+	c.memory = c.define("memory", tableOf(own.get("")))
 	if tree != nil {
 		c.mapping(c.root(), tree)
 	}
-	if c.checkChange(); len(c.refusals) > 0 {
-		return nil, errors.Join(c.refusals...)
+	r.checkCredentials(c.slots, c.result, c.quoted)
+	if r.checkSlots(c.slots); r.err() != nil {
+		return nil, r.err()
 	}
-	program := &Program{Mutations: c.mutations(), Quiet: c.quiet(), Fields: c.fields()}
-	program.Variables = c.variables
-	return program, c.checkSize(program)
+	s := script{own, c.variables, kind, c.memory, c.slots, c.preconditions}
+	program := &Program{Mutations: s.mutations(), Quiet: s.quiet(), Fields: c.slots.fields()}
+	program.Variables = *c.variables
+	if r.checkSize(program); r.err() != nil {
+		return nil, r.err()
+	}
+	return program, nil
 }
 
+// variables are those of one policy.
+type variables []Variable
+
 // define adds a variable. The server evaluates it anew for each mutation that uses it.
-func (c *compiler) define(stem string, e expr) expr {
-	name := stem + strconv.Itoa(len(c.variables))
-	c.variables = append(c.variables, Variable{name, string(dyn(e))})
+func (v *variables) define(stem string, e expr) expr {
+	name := stem + strconv.Itoa(len(*v))
+	*v = append(*v, Variable{name, string(dyn(e))})
 	return expr("variables." + name)
 }
 
 // require makes the pin lapse when a write fails a test.
 func (c *compiler) require(fails expr, reason string) {
 	c.preconditions = append(c.preconditions, check{c.define("fails", fails), reason})
-}
-
-// refuse takes the part of the patch that is at fault, or nil for all of it.
-func (c *compiler) refuse(n patch.Node, format string, args ...any) {
-	at := c.Patch.At
-	if n != nil && n.At() != (problem.Position{}) {
-		at = n.At()
-	}
-	c.refusals = append(c.refusals, problem.At(at, problem.Invalid, "cannot be pinned: "+format+"; apply it without --pin", args...))
-}
-
-// steps leads to what a slot changes. An atomic list or a string counts as a whole.
-func (s slot) steps() []string {
-	if s.step == "" || s.in.inAtomic && !strings.HasPrefix(s.step, fieldStep) {
-		return s.in.steps
-	}
-	return append(slices.Clone(s.in.steps), s.step)
-}
-
-func (c *compiler) fields() []string {
-	var all []string
-	for _, s := range c.slots {
-		// Two pins may both need a map or an entry, and change different fields of it.
-		if s.kind != holderSlot && (s.kind != createdSlot || !slices.ContainsFunc(c.slots, s.encloses)) {
-			all = append(all, strings.Join(each(s.steps(), func(step string) string { return escape(step, textEscapes) }), stepSeparator))
-		}
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
-func (s slot) encloses(other slot) bool {
-	ours, theirs := s.steps(), other.steps()
-	return len(ours) < len(theirs) && slices.Equal(ours, theirs[:len(ours)])
 }

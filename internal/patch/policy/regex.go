@@ -1,8 +1,7 @@
 package policy
 
 import (
-	"regexp/syntax"
-	"strings"
+	"errors"
 
 	"kpatch.io/kpatch/internal/patch"
 	"kpatch.io/kpatch/internal/patch/expand"
@@ -19,44 +18,29 @@ func (c *compiler) regex(p place, key string, d *patch.Directive, r textedit.Rep
 		c.replaceInContext(p, key, d)
 		return
 	}
-	replace := replacer(r)
-	if replace == nil || p.name == "binaryData" {
-		c.refuse(d, "CEL cannot replace by groups, so $regex must be plain text, start with ^ or end with $, and its replacement must name no group")
+	sub, err := newSubstitution(r)
+	if p.name == "binaryData" {
+		err = errors.New("a policy cannot decode binaryData")
+	}
+	if err != nil {
+		c.refuse(d, "%v", err)
 		return
 	}
-	value := func(x expr) expr { return x.get(valueKey).get(key) }
+	// Each instance that has the field gets a list with the result, which is empty where that is unclear.
+	const resultKey = "result"
+	results := c.define("replaced", p.all.filter("x", func(x expr) expr { return x.get(valueKey).has(key) }).mapped("x", func(x expr) expr {
+		return members{pathKey: x.get(pathKey), resultKey: sub.resultsFor(x.get(valueKey).get(key))}.expr()
+	}))
+	resultOf := func(x expr) expr {
+		return results.filter("r", func(r expr) expr { return r.get(pathKey).is(x.get(pathKey)) }).at(0).get(resultKey).at(0)
+	}
 	s := fieldSlot(p, key)
-	s.needsWrite = func(x expr) expr { return and(x.get(valueKey).has(key), replace(value(x)).isNot(value(x))) }
-	s.write = func(x expr) expr { return add(pathTo(x, key), replace(value(x))) }
+	s.needsWrite = func(x expr) expr { return and(x.get(valueKey).has(key), resultOf(x).isNot(x.get(valueKey).get(key))) }
+	s.write = func(x expr) expr { return add(pathTo(x, key), resultOf(x)) }
 	c.slots = append(c.slots, s)
-	c.require(p.all.exists("x", func(x expr) expr {
-		return and(x.get(valueKey).has(key), let("once", replace(value(x)), func(once expr) expr { return replace(once).isNot(once) }))
-	}), "$regex is not stable on its own result for "+p.key(key).name)
-}
-
-// replacer returns $regex in CEL, or nil. CEL can find the text of a match, but not its position or its groups.
-func replacer(r textedit.Replacer) func(expr) expr {
-	parsed, err := syntax.Parse(r.Expression.String(), syntax.Perl)
-	if err != nil || strings.Contains(strings.ReplaceAll(r.Replacement, "$$", ""), "$") {
-		return nil
-	}
-	source, replacement := text(r.Expression.String()), text(strings.ReplaceAll(r.Replacement, "$$", "$"))
-	parts := []*syntax.Regexp{parsed}
-	if parsed.Op == syntax.OpConcat {
-		parts = parsed.Sub
-	}
-	ifMatches := func(replace func(s, length expr) expr) func(expr) expr {
-		return func(s expr) expr {
-			return choose(s.call("matches", source), replace(s, s.call("find", source).size()), s)
-		}
-	}
-	switch {
-	case parsed.Op == syntax.OpLiteral && parsed.Flags&syntax.FoldCase == 0:
-		return func(s expr) expr { return s.call("replace", text(string(parsed.Rune)), replacement) }
-	case parts[0].Op == syntax.OpBeginText:
-		return ifMatches(func(s, length expr) expr { return sum(replacement, s.call("substring", length)) })
-	case parts[len(parts)-1].Op == syntax.OpEndText:
-		return ifMatches(func(s, length expr) expr { return sum(s.call("substring", "0", s.size().minus(length)), replacement) })
-	}
-	return nil
+	name := p.key(key).name
+	c.require(results.exists("r", func(r expr) expr { return r.get(resultKey).isEmpty() }), "$regex matches "+name+" more than once, or in several ways")
+	c.require(results.exists("r", func(r expr) expr {
+		return r.get(resultKey).exists("once", func(once expr) expr { return sub.resultsFor(once).isNot(r.get(resultKey)) })
+	}), "$regex is not stable on its own result for "+name)
 }

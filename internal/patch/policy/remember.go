@@ -47,7 +47,7 @@ func (c comparison) record() expr {
 		// A write that carries the pin's value along says nothing of what the owner wants, unless managedFields do.
 		carried = and(known, sameLeaves(c.sent, after), sameLeaves(c.result, after), not(c.seen.get("applied")))
 		adopted = and(before.is(none), c.seen.get("owned"))
-		dropped = and(after.is(none), or(c.replaced, c.seen.get("abandoned")), not(c.byHand), writer.isNot(text(object.PendingManager)))
+		dropped = and(or(after.is(none), c.seen.get("removes")), or(c.replaced, c.seen.get("abandoned")), not(c.byHand), writer.isNot(text(object.PendingManager)))
 
 		// With no record, the owner's value was the pin's own.
 		agreed = and(c.held, c.seen.get("overrides"), c.seen.get("named"))

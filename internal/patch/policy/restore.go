@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,16 +24,18 @@ var restorers = map[slotKind]restorer{
 		words, found := restoreRun(r, live.Entries())
 		return fields.Cell{Present: len(words) > 0, Value: words}, found
 	},
-	linesSlot: restoreLines,
+	linesSlot:   restoreLines,
+	keysSlot:    restoreKeys,
+	entriesSlot: restoreEntries,
 }
 
 // Restore returns a copy of an object as its owner wants it, without this memory. A value that is no longer the pin's stays.
 func (m Memory) Restore(obj map[string]any) map[string]any {
 	content := fields.Holding(obj)
 	for _, r := range slices.Backward(m.records) {
-		if value, isPinned := restorers[r.kind](r, r.address.find(content)); isPinned {
-			content = r.address.with(content, value, r.position)
-			if r.kind == valueSlot && !value.Present {
+		if value, isPinned := restorers[r.kind](r, r.place().find(content)); isPinned {
+			content = r.place().with(content, value, r.position)
+			if r.kind == keysSlot || r.kind == valueSlot && !value.Present {
 				content = withoutEmpty(content, r.address[:len(r.address)-1])
 			}
 		}
@@ -56,13 +59,55 @@ func withoutEmpty(content fields.Cell, holder address) fields.Cell {
 // InPlace reports whether an object has every change that the memory records. Only a write past the policy makes it false.
 func (m Memory) InPlace(obj map[string]any) bool {
 	return !slices.ContainsFunc(m.records, func(r record) bool {
-		_, isPinned := restorers[r.kind](r, r.address.find(fields.Holding(obj)))
+		_, isPinned := restorers[r.kind](r, r.place().find(fields.Holding(obj)))
 		return !isPinned
 	})
 }
 
 func restoreValue(r record, live fields.Cell) (fields.Cell, bool) {
 	return r.before, live.Present == r.after.Present && fields.Equal(live.Value, r.after.Value)
+}
+
+// restoreKeys exchanges the defaults that the server has filled in, if any, for the keys that the pin has removed.
+func restoreKeys(r record, live fields.Cell) (fields.Cell, bool) {
+	content, _ := live.Value.(map[string]any)
+	before, _ := r.before.Value.(map[string]any)
+	after, _ := r.after.Value.(map[string]any)
+	restored, isPinned := map[string]any{}, true
+	maps.Copy(restored, content)
+	for _, key := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+		isPinned = isPinned && live.Key(key).Equal(r.after.Key(key))
+		delete(restored, key)
+	}
+	maps.Copy(restored, before)
+	return fields.Holding(restored), isPinned
+}
+
+// restoreEntries puts each entry back at its index, unless one of them is there again.
+func restoreEntries(r record, live fields.Cell) (fields.Cell, bool) {
+	var keys map[string]any
+	if wildcard := r.address[len(r.address)-1].entry; wildcard != nil {
+		keys, _ = wildcard.given.(map[string]any)
+	}
+	entries := slices.Clone(live.Entries())
+	for i, entry := range r.before.Entries() {
+		isSame := func(other any) bool {
+			for key := range keys {
+				if !fields.KeyField(entry, key).Equal(fields.KeyField(other, key)) {
+					return false
+				}
+			}
+			return len(keys) > 0 || fields.Equal(entry, other)
+		}
+		switch {
+		case entry == nil:
+		case slices.ContainsFunc(live.Entries(), isSame):
+			return live, false
+		default:
+			entries = slices.Insert(entries, min(i, len(entries)), entry)
+		}
+	}
+	return fields.Cell{Present: len(entries) > 0, Value: entries}, true
 }
 
 func restoreLines(r record, live fields.Cell) (fields.Cell, bool) {

@@ -17,6 +17,9 @@ const (
 	// wordsSlot is some neighbouring words of a command line, and linesSlot some lines of a string.
 	wordsSlot slotKind = "words"
 	linesSlot slotKind = "lines"
+	// keysSlot is all keys of a map that the patch does not name, and entriesSlot all such entries of a list. The pin removes them.
+	keysSlot    slotKind = "keys"
+	entriesSlot slotKind = "entries"
 )
 
 // A slot is the smallest thing that a pin changes and remembers. Its functions take an instance of its place.
@@ -25,20 +28,28 @@ type slot struct {
 	in   place
 	// step leads from the place to the slot in the memory, and managedStep in managedFields. Words and lines have neither.
 	step, managedStep string
+	// spared takes the place of managedStep in a slot for all keys or entries but some, and has the steps of those.
+	spared []string
 	// overrides is set if the result does not follow from what the owner sends, which is then lost from sight.
-	overrides bool
+	// removes is set if the slot holds nothing afterwards, or only the server's defaults.
+	overrides, removes bool
 
 	// depth is how many levels the slot's value can have beneath it.
 	depth int
 	// read gives a list that holds the slot's value, or is empty.
 	read func(x expr) expr
-	// needsWrite and write make the change, in one operation. A slot with neither only remembers.
+	// needsWrite and write make the change, in one operation, or for a keysSlot in a list of them. A slot with neither only remembers.
 	needsWrite, write func(x expr) expr
 	// position is the index of the change in its list or string, if it has one.
 	position func(x expr) expr
 	// undo gives the operations for a list of maps, each with an instance and its record.
 	undo func(changes expr) expr
+	// yield, if set, takes the pin's earlier value out of a write that has merged the owner's own into it. It gives a list of operations.
+	yield func(x expr) expr
 }
+
+// movesNothing reports whether a slot's change leaves every other slot where it is, so that one mutation can make them all.
+func (s slot) movesNothing() bool { return s.kind == valueSlot || s.kind == keysSlot }
 
 // The keys of a change that slot.undo gets.
 const instanceKey, recordKey = "instance", "record"
@@ -57,14 +68,19 @@ func (s slot) isIn(x expr, key string) expr {
 	if s.in.inAtomic {
 		return not(x.get(key).isEmpty())
 	}
-	return x.get(key).exists("set", func(set expr) expr { return set.has(s.managedStep) })
+	return x.get(key).exists("set", func(set expr) expr {
+		if s.spared == nil {
+			return set.has(s.managedStep)
+		}
+		return set.exists("step", func(step expr) expr { return not(step.in(texts(s.spared...))) })
+	})
 }
 
 // observe lists what the memory needs to know of each instance.
 func (s slot) observe(n int) expr {
 	return s.in.all.mapped("x", func(x expr) expr {
 		return members{
-			"id": s.id(n, x), "value": s.read(x), "overrides": boolean(s.overrides), "named": boolean(!s.in.underWildcard),
+			"id": s.id(n, x), "value": s.read(x), "overrides": boolean(s.overrides), "removes": boolean(s.removes), "named": boolean(!s.in.underWildcard),
 			"applied": s.isIn(x, appliedKey), "abandoned": and(s.isIn(x, formerOwnersKey), not(s.isIn(x, ownersKey))),
 			// Owning an atomic value says nothing of a part of it.
 			"owned": and(boolean(!s.in.inAtomic), s.isIn(x, ownersKey)),
@@ -121,7 +137,7 @@ func defaultSlot(p place, key string, v any) slot {
 
 func removeSlot(p place, key string) slot {
 	s := fieldSlot(p, key)
-	s.overrides = true
+	s.overrides, s.removes = true, true
 	s.needsWrite = func(x expr) expr { return x.get(valueKey).has(key) }
 	s.write = func(x expr) expr { return remove(pathTo(x, key)) }
 	return s
@@ -168,7 +184,7 @@ func addEntrySlot(p place, m match, entry any, follows func(other expr) expr) sl
 // removeEntrySlot removes an entry. Its position leaves out the entries that the pin has added, which are gone when it comes back.
 func removeEntrySlot(p place, m match, isAdded func(x, entry expr) expr) slot {
 	return slot{
-		kind: removedSlot, depth: maxDepth, in: p, step: m.step(), managedStep: p.managedStep(m), overrides: true,
+		kind: removedSlot, depth: maxDepth, in: p, step: m.step(), managedStep: p.managedStep(m), overrides: true, removes: true,
 		read:       func(x expr) expr { return x.get(valueKey).filter("entry", m.test).slice("0", "1") },
 		needsWrite: func(x expr) expr { return not(m.indexesIn(x).isEmpty()) },
 		write:      func(x expr) expr { return remove(pathToEntry(x, m.indexesIn(x).at(0))) },
@@ -179,11 +195,15 @@ func removeEntrySlot(p place, m match, isAdded func(x, entry expr) expr) slot {
 		},
 		undo: func(changes expr) expr {
 			return operationsOf(forChanges(changes, func(x, record expr) expr {
-				holder := choose(x.get(existsKey), text(""), sum(leavesAt(x.get(pathKey), text(" "+listLeaf)), text(leafSeparator)))
-				return sum(holder, leavesAt(pathToEntry(x, positionIn(x.get(valueKey), record)), record.at(beforeColumn)))
+				return sum(listIfAbsent(x), leavesAt(pathToEntry(x, positionIn(x.get(valueKey), record)), record.at(beforeColumn)))
 			}))
 		},
 	}
+}
+
+// listIfAbsent gives the leaf that creates the list of an instance, if the server has dropped it. More leaves must follow.
+func listIfAbsent(x expr) expr {
+	return choose(x.get(existsKey), text(""), sum(leavesAt(x.get(pathKey), text(" "+listLeaf)), text(leafSeparator)))
 }
 
 // positionIn is a record's position, or the end of a list that has become shorter.

@@ -8,14 +8,6 @@ import (
 
 // CEL cannot run the server's validation. This file has the rules that a patch and an owner's change most often break between them.
 
-// touches reports whether the pin changes something at or beneath a field of one of these names.
-// A rule applies only then, so that a pin does not lapse for a flaw of the owner's that the server lets pass.
-func (c *compiler) touches(names ...string) bool {
-	return slices.ContainsFunc(c.slots, func(s slot) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(s.steps(), fieldStep+name) })
-	})
-}
-
 // A rule is a check, with the fields that can make it fail.
 type rule struct {
 	fields []string
@@ -23,13 +15,14 @@ type rule struct {
 	fails  expr
 }
 
-func (c *compiler) validations() []check {
+// validations has a rule only if the pin changes its fields, so that it does not lapse for a flaw of the owner's that the server lets pass.
+func (sc script) validations() []check {
 	var checks []check
 	var rules []rule
-	if template := kinds.PodTemplate(c.kind); template != nil {
+	if template := kinds.PodTemplate(sc.kind); template != nil {
 		rules = slices.Concat(podRules(incoming.getOr(emptyMap, append(template, "spec")...)), workloadRules(template))
 	}
-	switch spec := incoming.getOr(emptyMap, "spec"); c.kind.String() {
+	switch spec := incoming.getOr(emptyMap, "spec"); sc.kind.String() {
 	case "Service":
 		rules = serviceRules()
 	case "PodDisruptionBudget.policy":
@@ -41,7 +34,7 @@ func (c *compiler) validations() []check {
 		rules = []rule{{[]string{"data", "binaryData"}, "a key in both data and binaryData", incoming.getOr(emptyMap, "binaryData").exists("key", isInData)}}
 	}
 	for _, r := range rules {
-		if c.touches(r.fields...) {
+		if sc.slots.touch(r.fields...) {
 			checks = append(checks, check{r.fails, "the result would have " + r.reason})
 		}
 	}

@@ -8,14 +8,14 @@ import (
 
 // quiet is false for a write that the pin has overridden. A validating policy sees only the result, so it goes by two traces:
 // a new line in the memory, and a writer that owns a field which the memory has a record of.
-func (c *compiler) quiet() string {
-	memory, earlier := c.get(""), choose(stored.is(null), text(""), c.on(stored, "")).split("\n")
+func (sc script) quiet() string {
+	memory, earlier := sc.get(""), choose(stored.is(null), text(""), sc.on(stored, "")).split("\n")
 	untouched := header(text(holding), text("0"), text(""))
 	hasNewLine := memory.split("\n").exists("line", func(line expr) expr { return and(line.isNot(untouched), not(line.in(earlier))) })
 
 	isByOwner := entriesAt(incoming, "metadata", "managedFields").exists("m", func(m expr) expr {
 		var owned []expr
-		for n, s := range c.slots {
+		for n, s := range sc.slots {
 			steps := append([]string{"fieldsV1"}, s.in.managedBelow(s.managedStep)...)
 			owned = append(owned, and(memory.call("contains", text("\n"+strconv.Itoa(n)+" ")), m.getOr(null, steps...).isNot(null)))
 		}

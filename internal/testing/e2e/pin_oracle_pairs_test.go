@@ -150,7 +150,7 @@ func oracleDeployment(d oracleDice) oracleMap {
 				source[name] = "files"
 			}
 		}
-		app["volumeMounts"] = oracleList{oracleMap{"name": volume, "mountPath": d.vary("/data", "/srv")}}
+		app["volumeMounts"] = oracleList{oracleMap{"name": volume, "mountPath": d.vary("/data", "/srv", d.agreeing("/extra", "/srv"))}}
 	}
 	return oracleMap{"spec": oracleMap{
 		"replicas": 0, "paused": true, "selector": oracleMap{"matchLabels": oracleMap{"app": "web"}},
@@ -171,16 +171,25 @@ func oracleDeploymentParts(d oracleDice) [][]oracleMap {
 	app := func(key string, v any) oracleMap { return container("app", key, v) }
 	merge, byFlag := oracleMap{"$patch": "merge"}, oracleMap{"$patch": "merge", "$key": "="}
 	deleted := func(name string) oracleMap { return oracleMap{"name": name, "$patch": "delete"} }
+	replace := oracleMap{"$patch": "replace"}
+	regex := func(expression, replacement string) oracleMap {
+		return oracleMap{"$regex": oracleList{expression, replacement}}
+	}
 	return [][]oracleMap{
 		{
-			app("image", "pinned:9"), app("image", oracleMap{"$regex": oracleList{`:\d+$`, ":7"}}),
-			container("*", "image", oracleMap{"$regex": oracleList{`^docker\.io/`, "mirror.example/"}}),
+			app("image", "pinned:9"), app("image", regex(`:\d+$`, ":7")),
+			container("*", "image", regex(`^docker\.io/`, "mirror.example/")), container("*", "image", regex(`docker\.io|quay\.io`, "mirror.example")),
+			container("*", "image", regex(`^(?:docker|quay)\.io/(?P<name>.*):(\d+)$`, "mirror.example/${name}:v$2")),
+			app("image", regex(`^(docker\.io/)?(.*?)e(.*):\d$`, "${2}e$3:$$$1")),
 		},
 		{
 			app("env", oracleList{oracleMap{"name": "MODE", "value": "pinned " + d.awkward()}}),
 			app("env", oracleList{oracleMap{"name": "EXTRA", "value": d.awkward()}, deleted("DEBUG")}),
 			app("env", oracleList{deleted("MODE"), deleted("TRACE"), deleted("DEBUG")}), app("env", nil),
 			container("*", "env", oracleList{oracleMap{"name": "EXTRA", "value": "all"}}),
+			app("env", oracleList{deleted("*"), oracleMap{"name": "DEBUG", "$patch": "update"}}),
+			app("env", oracleList{replace, oracleMap{"name": "DEBUG", "value": "pinned"}, oracleMap{"name": "ONLY", "value": d.awkward()}}),
+			app("env", oracleList{oracleMap{"name": "MODE", "$patch": "replace", "valueFrom": oracleMap{"configMapKeyRef": oracleMap{"name": "pinned", "key": "mode"}}}}),
 		},
 		{
 			app("args", oracleList{merge, "--new", "x " + d.awkward()}), app("args", oracleList{byFlag, "--level=2"}), app("args", oracleList{byFlag, "--level", "2"}),
@@ -189,17 +198,24 @@ func oracleDeploymentParts(d oracleDice) [][]oracleMap {
 		{
 			app("resources", oracleMap{"limits": oracleMap{"memory": "1024Mi", "cpu": 0.5}}),
 			container("*", "resources", oracleMap{"limits": oracleMap{"memory": oracleMap{"$default": "512Mi"}}}),
+			app("resources", oracleMap{"$patch": "replace", "limits": oracleMap{"memory": "3Gi"}}),
 		},
-		{app("volumeMounts", oracleList{oracleMap{"name": "data", "mountPath": "/extra"}}), app("volumeMounts", oracleList{oracleMap{"mountPath": "/data", "readOnly": true}})},
+		{
+			app("volumeMounts", oracleList{oracleMap{"name": "data", "mountPath": "/extra"}}), app("volumeMounts", oracleList{oracleMap{"mountPath": "/data", "readOnly": true}}),
+			container("*", "volumeMounts", oracleList{oracleMap{"name": "*", "readOnly": true}}),
+		},
 		{
 			pod("volumes", oracleList{oracleMap{"name": "certs", "secret": oracleMap{"secretName": "certs"}}}),
 			pod("volumes", oracleList{oracleMap{"name": "data", "configMap": oracleMap{"name": "other"}}}), pod("volumes", oracleList{deleted("store")}),
+			pod("volumes", oracleList{oracleMap{"name": "data", "$patch": "replace", "emptyDir": oracleMap{"medium": "Memory"}}}),
 		},
 		{app("ports", oracleList{oracleMap{"name": "metrics", "containerPort": 9090}}), app("ports", oracleList{oracleMap{"containerPort": 8081, "$patch": "delete"}})},
 		{
 			app("livenessProbe", oracleMap{"httpGet": oracleMap{"port": "http"}}), app("securityContext", oracleMap{"runAsUser": 1000}),
 			app("readinessProbe", nil), app("readinessProbe", oracleMap{"httpGet": oracleMap{"path": "/pinned"}}),
 			container("*", "livenessProbe", oracleMap{"httpGet": oracleMap{"path": "/pinned"}}),
+			app("readinessProbe", oracleMap{"$patch": "replace", "exec": oracleMap{"command": oracleList{"pinned"}}}),
+			container("*", "livenessProbe", oracleMap{"$default": oracleMap{"httpGet": oracleMap{"port": 8080}, "periodSeconds": 7}}),
 		},
 		{container("proxy", "image", "proxy:1")},
 		{pod("nodeSelector", oracleMap{"$patch": "merge", "pool": "gpu", "disk": nil}), pod("nodeSelector", oracleMap{"$patch": "replace", "pool": "gpu"})},
@@ -212,9 +228,15 @@ func oracleDeploymentParts(d oracleDice) [][]oracleMap {
 			template("metadata", oracleMap{"annotations": oracleMap{"a.example/b": nil}}), template("metadata", oracleMap{"labels": oracleMap{"tier": "pinned"}}),
 			template("metadata", oracleMap{"annotations": oracleMap{"note": d.awkward()}}), template("metadata", oracleMap{"labels": oracleMap{"app": "other"}}),
 		},
-		{{"spec": oracleMap{"strategy": oracleMap{"type": "Recreate", "rollingUpdate": nil}}}, {"spec": oracleMap{"strategy": oracleMap{"type": "Recreate"}}}},
+		{
+			{"spec": oracleMap{"strategy": oracleMap{"type": "Recreate", "rollingUpdate": nil}}}, {"spec": oracleMap{"strategy": oracleMap{"type": "Recreate"}}},
+			{"spec": oracleMap{"strategy": oracleMap{"$patch": "replace", "type": "Recreate"}}},
+		},
 	}
 }
+
+// oracleTooLarge is a value that the annotations cannot remember.
+var oracleTooLarge = strings.Repeat("x", 260<<10)
 
 func oracleConfigMap(d oracleDice) oracleMap {
 	lines := func(all ...any) string {
@@ -230,7 +252,7 @@ func oracleConfigMap(d oracleDice) oracleMap {
 		"roles:", "- name: node", "  groups:", "  - nodes", d.vary(nil, "  - more", "- name: other"))
 	return oracleMap{"data": oracleMap{
 		"Corefile": d.vary(corefile, corefile, strings.TrimSuffix(corefile, "\n"), nil), "settings": settings,
-		"plain": d.vary("one", d.awkward(), nil), "policy": d.vary(nil, "p, a\n", ""),
+		"plain": d.vary("one", d.awkward(), nil, d.vary("one", oracleTooLarge)), "policy": d.vary(nil, "p, a\n", ""),
 	}}
 }
 

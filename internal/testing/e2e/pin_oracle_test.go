@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -69,6 +70,7 @@ func TestPinOracle(t *testing.T) {
 					for range *oracleManifests {
 						outcomes[pin.tryPair(pin.object(pin.kind.manifest(pin.dice)))]++
 					}
+					pin.tryControllersObject()
 				})
 			}
 		})
@@ -79,6 +81,21 @@ func TestPinOracle(t *testing.T) {
 	if outcomes[pinHeld] == 0 {
 		t.Error("no pin held")
 	}
+	met := strings.Join(slices.Collect(maps.Keys(outcomes)), "\n")
+	for _, reason := range oracleLapses {
+		if *oraclePatches >= oracleMeetsAll && !regexp.MustCompile(reason).MatchString(met) {
+			t.Errorf("no pair has lapsed for the reason %q", reason)
+		}
+	}
+}
+
+// oracleMeetsAll is the number of patches from which a run must meet all of oracleLapses.
+const oracleMeetsAll = 200
+
+// oracleLapses lacks a mount path twice. That is the key of its list, so a pin changes the owner's mount and adds no second one.
+var oracleLapses = []string{
+	`containers\[name=app\] is gone`, `(env|volumes|volumeMounts)\[.*\] is gone`, `lines? of .* gone`, "would not fit", "a mount with no volume", "a limit below its request",
+	"a port twice", "a probe on an unknown port", "two actions", "two sources", "both the strategy", "labels outside the selector",
 }
 
 const (
@@ -288,7 +305,7 @@ func (p *compiledPin) tryPair(obj *unstructured.Unstructured) string {
 			fail("the memory does not give the manifest back:\n%s\nmemory: %s", diff, noted)
 		}
 		// Where render and the server take the patch, only these are reasons to lapse.
-		if memory.Lapsed != "" && rendered != nil && !slices.ContainsFunc([]string{" gone", "more than once", "unknown port"}, func(reason string) bool {
+		if memory.Lapsed != "" && rendered != nil && !slices.ContainsFunc([]string{" gone", "more than once", "unknown port", "would not fit"}, func(reason string) bool {
 			return strings.Contains(memory.Lapsed, reason)
 		}) {
 			fail("the pin has lapsed needlessly: %s", memory.Lapsed)
@@ -314,6 +331,15 @@ func (p *compiledPin) tryPair(obj *unstructured.Unstructured) string {
 		return pinHeld
 	}
 	return "lapsed: " + lapse
+}
+
+// tryControllersObject creates an object as an operator does, which must start unpatched.
+func (p *compiledPin) tryControllersObject() {
+	obj := p.object(p.kind.manifest(oracleDice{}))
+	obj.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "unknown.example/v1", Kind: "Operator", Name: "o", UID: "1", Controller: new(true)}})
+	created, err := p.dryCreate(obj, p.name+neverCreated)
+	check(p.t, err)
+	p.expect(created, "a controller created", p.unpinned(obj), p.unpinned(obj))
 }
 
 func (p *compiledPin) expectNoChange(write string, before, after *unstructured.Unstructured, err error) {

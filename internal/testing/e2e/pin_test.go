@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -76,8 +77,8 @@ func ownersWeb(tag string) string {
 type webOwner struct {
 	name          string
 	create, write func(manifest string)
-	// steady is what a repeated write leaves as it was. A client-side write moves its entry in managedFields, which makes a new version once.
-	steady string
+	// isSteady is false for one that drops the controller's annotation with every write, with or without a pin.
+	isSteady bool
 }
 
 func (s pinBox) webOwners() []webOwner {
@@ -96,14 +97,13 @@ func (s pinBox) webOwners() []webOwner {
 		source.SetNamespace(s.namespace)
 		check(s.t, fluxReconciles(s.t.Context(), source, nil))
 	}
-	const version, generation = "{.metadata.resourceVersion}", "{.metadata.generation}"
 	return []webOwner{
-		{"flux", flux, flux, version},
-		{"helm4", helm("4.2.0"), helm("4.2.0"), version},
-		{"helm3", helm("3.19.0"), helm("3.19.0"), generation},
-		{"client-side", kubectl("apply"), kubectl("apply"), generation},
-		{"replace", kubectl("create"), kubectl("replace"), ""},
-		{"recreate", kubectl("create"), kubectl("replace", "--force"), ""},
+		{"flux", flux, flux, true},
+		{"helm4", helm("4.2.0"), helm("4.2.0"), true},
+		{"helm3", helm("3.19.0"), helm("3.19.0"), true},
+		{"client-side", kubectl("apply"), kubectl("apply"), true},
+		{"replace", kubectl("create"), kubectl("replace"), false},
+		{"recreate", kubectl("create"), kubectl("replace", "--force"), false},
 	}
 }
 
@@ -133,11 +133,16 @@ func TestPinHoldsBesideItsOwner(t *testing.T) {
 	for _, o := range owners {
 		o.write(manifest(o, "2"))
 		expect(o, `web:pinned ["--tag=2","--extra"] A`)
-		if o.steady != "" {
+		if o.isSteady {
+			const version = "{.metadata.resourceVersion}"
+			// This gives managedFields an entry that is later than the owner's, as a controller's write does.
+			s.kubectl("annotate", "deploy/"+o.name, "--field-manager=bystander", "seen=yes")
 			s.eventually(`^true$`, "get", "deploy/"+o.name, "-o", "go-template={{eq .metadata.generation .status.observedGeneration}}")
-			before := s.jsonpath(o.steady, "deploy/"+o.name)
+			before := s.jsonpath(version, "deploy/"+o.name)
+			// managedFields has times in seconds.
+			time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 			o.write(manifest(o, "2"))
-			expectSame(t, o.name+before, o.name+s.jsonpath(o.steady, "deploy/"+o.name))
+			expectSame(t, o.name+before, o.name+s.jsonpath(version, "deploy/"+o.name))
 		}
 	}
 
@@ -286,8 +291,6 @@ func TestPinsArePruned(t *testing.T) {
 	s.run(1, "status", "-f", "set", "--patch-set=shop").printed(t, "orphaned")
 	s.run(0, "apply", "-f", "set", "--patch-set=shop", "--prune").printed(t, "configmap/b reverted")
 	s.expectPolicies(1)
-	// With c gone, kpatch has had no object to ask whether the server has dropped its policy.
-	s.eventually("^new$", "create", "configmap", "c", "--from-literal=a=new", "--dry-run=server", "-o", "jsonpath={.data.a}")
 	s.owns("new", "a", "b", "c")
 	s.expectValues("pinned new new")
 	s.run(0, "revert", "--patch-set=shop")

@@ -7,7 +7,7 @@ import (
 
 // This file holds all that histories leave out, besides a controller's edit that would change only one of the twins.
 // In each class, two histories give the same object and different twins, so no revert could be right for both.
-// docs/undo.md lists them.
+// docs/reference/guarantees.md lists them.
 
 // hidesTakeover reports whether the owner would wipe out the only evidence that it has overruled the controller in a
 // patched field. It would do so by dropping a field that it has applied over the controller's value, or by bringing back

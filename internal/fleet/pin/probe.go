@@ -1,0 +1,99 @@
+package pin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// This file asks the API server, in dry runs, which revision of a policy it has loaded.
+
+const (
+	// probeInterval is the pause between two dry runs.
+	probeInterval = 100 * time.Millisecond
+	// LoadTime is how long an API server may take to load a policy. It mostly takes a second.
+	LoadTime = time.Minute
+	// blindTime is the wait where there is no object to ask with, and none may be created.
+	blindTime = 2 * time.Second
+	// probeName is for an object that only a dry run creates.
+	probeName = "kpatch-probe"
+)
+
+var (
+	revisionIn  = regexp.MustCompile(probeManager + `[0-9a-f]{12}`).FindString
+	errNoAnswer = errors.New("no dry run reaches the policy")
+)
+
+// awaitLoaded returns once a dry run on an object shows that the API server has the policy's present reach.
+// With mayBeSilent, it also does when the policy does not act on the object at all.
+func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeSilent bool) error {
+	waiting := cluster.RetryUntil(ctx, time.Now().Add(LoadTime))
+	for {
+		switch seen, err := s.probe(ctx, r, ref); {
+		case errors.Is(err, errNoAnswer):
+			cluster.Pause(waiting, blindTime)
+			return ctx.Err()
+		case err != nil:
+			return fmt.Errorf("try the policy on %s: %w", ref, err)
+		case seen == r.Reach.revision(), mayBeSilent && seen == "":
+			return nil
+		}
+		if !cluster.Pause(waiting, probeInterval) {
+			return cmp.Or(ctx.Err(), problem.New(problem.TimedOut,
+				"the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", LoadTime))
+		}
+	}
+}
+
+// awaitDropped returns once a deleted policy no longer takes new objects.
+func (s store) awaitDropped(ctx context.Context, r Record, known []object.Ref) error {
+	// The server never had this reach, so only silence ends the wait.
+	r.Reach = Reach{}
+	if len(known) > 0 {
+		return s.awaitLoaded(ctx, r, known[0], true)
+	}
+	namespace := r.Scope.Namespace
+	if r.Scope.Namespaced && namespace == "" {
+		// Without a namespace, the probe gets no answer.
+		isLive := func(one *unstructured.Unstructured) bool { return one.GetDeletionTimestamp() == nil }
+		if found, _ := s.client.ListMetadata(ctx, cluster.Namespaces, "", r.Scope.NamespaceSelector, isLive); len(found) > 0 {
+			namespace = found[0].GetName()
+		}
+	}
+	return s.awaitLoaded(ctx, r, r.resource().Ref(namespace, cmp.Or(r.Scope.Name, probeName)), true)
+}
+
+// probe returns the revision of the policy that acts on an object, or "" if none does.
+func (s store) probe(ctx context.Context, r Record, ref object.Ref) (string, error) {
+	if r.Scope.Namespaced && ref.Namespace == "" {
+		return "", errNoAnswer
+	}
+	options := cluster.WriteOptions{Manager: probeManager + r.Mark.Policy, DryRun: true}
+	answer, err := s.client.Patch(ctx, r.resource(), ref.Namespace, ref.Name, []cluster.Operation{}, options)
+	if err == nil {
+		return revisionIn(answer.GetAnnotations()[r.Mark.Key()]), nil
+	} else if !apierrors.IsNotFound(err) {
+		return "", err
+	}
+	// An empty object is invalid for most kinds. So the policy answers with an invalid label, which the server's error quotes.
+	empty := &unstructured.Unstructured{Object: map[string]any{"apiVersion": r.Mark.APIVersion, "kind": r.Mark.Kind}}
+	empty.SetNamespace(ref.Namespace)
+	empty.SetName(ref.Name)
+	switch _, err = s.client.Create(ctx, r.resource(), empty, options); {
+	case err == nil:
+		return "", nil
+	case apierrors.IsInvalid(err):
+		return revisionIn(err.Error()), nil
+	}
+	return "", errNoAnswer
+}
