@@ -28,6 +28,10 @@ const alternatives = "put the patch into the owner's manifests with kpatch rende
 // Pins is one run's view of the pins in one cluster. It makes no request until Load is called.
 // Operations may be planned concurrently, but nothing else may run beside them.
 type Pins struct {
+	// MayTrustMarks is for a run that writes nothing. If its user may not read the policies, it takes each mark to have its policy.
+	MayTrustMarks bool
+	trustsMarks   bool
+
 	store    store
 	isLoaded bool
 	loadErr  error
@@ -48,10 +52,16 @@ func (ps *Pins) Load(ctx context.Context) error {
 		ps.isLoaded = true
 		if ps.policies, ps.loadErr = ps.store.list(ctx); apierrors.IsForbidden(ps.loadErr) {
 			ps.loadErr = fmt.Errorf("%w; %s", ps.loadErr, needsPermission)
+			if ps.MayTrustMarks {
+				ps.policies, ps.loadErr, ps.trustsMarks = nil, nil, true
+			}
 		}
 	}
 	return ps.loadErr
 }
+
+// TrustsMarks reports whether the run has had to go by the marks alone.
+func (ps *Pins) TrustsMarks() bool { return ps.trustsMarks }
 
 // named returns nil for a policy that neither the cluster nor the run has.
 func (ps *Pins) named(name string) *Policy {
@@ -64,6 +74,9 @@ func (ps *Pins) named(name string) *Policy {
 // behind returns the policy that holds an object by one of its marks. Anybody who can edit an object can write a mark,
 // or copy another object's. So one that its policy does not bear out is stray: it leads to no policy, and can only be taken off.
 func (ps *Pins) behind(mark marks.Pin, ref object.Ref) *Policy {
+	if ps.trustsMarks && mark.Policy != "" {
+		return &Policy{Record: Record{Mark: mark, Reach: Reach{Names: []string{ref.Name}}}, exists: true, isBound: true}
+	}
 	p := ps.named(mark.Policy)
 	if p == nil || !p.exists || p.isGone || p.Mark != mark || p.kind() != ref.GroupKind() || !p.sees(ref) {
 		return nil
@@ -108,6 +121,10 @@ func (ps *Pins) Want(ctx context.Context, patch *planner.Patch, resource cluster
 	// The program depends on the object. One that holds stays, whatever the owner has changed since it was compiled.
 	if mark, _ := MarkOf(live, record.Mark.Identity()); mark.Memory == record.Mark.Memory && standingIn(live.Object, mark).State == Holds {
 		if p := ps.behind(mark, object.RefOf(live)); p != nil && p.isBound {
+			if ps.trustsMarks {
+				// Only the policy has the earlier reason, so a new one cannot be told from it.
+				p.Reason = record.Reason
+			}
 			return p.continuedBy(record), nil
 		}
 	}
