@@ -229,6 +229,7 @@ func idleResult(ctx context.Context, e *entry) *Result {
 func (r *Result) addPinStanding(ctx context.Context, t *target, step *planner.Step) {
 	s := t.cluster.pins.Standing(ctx, t.plan.Live, step)
 	r.Action, r.Applied, r.PatchSet, r.Reason, r.Source = Unchanged, s.Time, s.Mark.PatchSet, s.Reason, s.Source
+	r.AppliedBy, r.Commit = s.AppliedBy, s.Commit
 	r.Standing = map[pin.State]Standing{pin.Holds: InPlace, pin.Outdated: Outdated, pin.Lapsed: Lapsed, pin.Drifted: Drifted, pin.OtherVersion: NotApplied}[s.State]
 	if s.Detail != "" {
 		r.Notes = append(r.Notes, s.Detail)

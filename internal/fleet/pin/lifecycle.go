@@ -110,12 +110,14 @@ func (ps *Pins) Prepare(ctx context.Context) error {
 		if p.isGone || len(p.joining)+len(p.leaving) == 0 {
 			return nil
 		}
+		p.sign(&p.Record)
 		if len(p.joining) > 0 && !p.isBound {
 			if err := ps.store.create(ctx, p.asPrepared(), p.program, false); err != nil {
 				return err
 			}
 		}
 		prepared, err := ps.store.update(ctx, p.Name(), func(r *Record) bool {
+			p.sign(r)
 			r.Reach = r.admitting(p.joining)
 			if r.Reach.Open = r.Reach.Open && !p.isEnded; r.Reach.Open {
 				r.Reach.Except = with(r.Reach.Except, keysOf(p.leaving)...)

@@ -117,7 +117,7 @@ func (ps *Pins) Want(ctx context.Context, patch *planner.Patch, resource cluster
 		return nil, problem.At(patch.At, problem.Invalid, "cannot be pinned: this cluster does not serve MutatingAdmissionPolicy, which Kubernetes has from 1.36, "+
 			"and in 1.34 and 1.35 with that feature gate and admissionregistration.k8s.io/v1beta1 on; %s", alternatives)
 	}
-	record := ps.newRecord(patch, resource, scope, live)
+	record := ps.newRecord(patch, resource, ps.scopeFor(patch, scope, live), live)
 	// The program depends on the object. One that holds stays, whatever the owner has changed since it was compiled.
 	if mark, _ := MarkOf(live, record.Mark.Identity()); mark.Memory == record.Mark.Memory && standingIn(live.Object, mark).State == Holds {
 		if p := ps.behind(mark, object.RefOf(live)); p != nil && p.isBound {
@@ -139,6 +139,7 @@ func (ps *Pins) Want(ctx context.Context, patch *planner.Patch, resource cluster
 		ps.policies = append(ps.policies, p)
 	}
 	p.program = compiled
+	ps.follow(p, patch, live)
 	return p.continuedBy(record), nil
 }
 

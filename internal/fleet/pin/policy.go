@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/apply/marks"
+	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -45,6 +46,7 @@ type Record struct {
 	Time   time.Time     `json:"time"`
 	// Fields lists what the patch changes, for policy.Overlap.
 	Fields []string `json:"fields"`
+	undo.History
 }
 
 // A Scope is what the patch and the command line have said of a pin's objects, but for their names. It never changes.
@@ -91,6 +93,8 @@ type Policy struct {
 	exists, isBound bool
 	// isEdited is set when the run gives the policy another reason or source.
 	isEdited bool
+	// signature is set when the run gives the policy another history.
+	signature *planner.Signature
 	// joining are the objects that the run puts or keeps under the policy. moving go to another version, and leaving to none.
 	joining, moving, leaving []object.Ref
 	// isSuperseded is set when another version takes over the policy's scope, and isIdle when the run ends a pin that has no object.

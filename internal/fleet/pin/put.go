@@ -30,7 +30,7 @@ func (d *draft) pinAll() {
 			continue
 		}
 		if shown, step.Err = d.preview(step, patch, shown); step.Changed {
-			changed = append(changed, p)
+			changed, step.Notes = append(changed, p), append(step.Notes, p.historyNotes()...)
 		}
 	}
 	for _, p := range changed {

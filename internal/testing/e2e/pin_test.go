@@ -340,7 +340,7 @@ func TestPinsAcrossContexts(t *testing.T) {
 
 // isRealWrite leaves out the reads and dry runs, after which a kill finds the cluster as after the write before.
 func isRealWrite(r proxy.Request) bool {
-	return r.Method != http.MethodGet && !r.Query.Has("dryRun") && !strings.Contains(string(r.Body), `"dryRun"`)
+	return r.IsWrite() && !r.Query.Has("dryRun") && !strings.Contains(string(r.Body), `"dryRun"`)
 }
 
 func TestPinKilledAfterEachWrite(t *testing.T) {
