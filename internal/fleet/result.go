@@ -98,7 +98,9 @@ type Result struct {
 	At problem.Position
 	// Inline is set for a patch from -p or stdin, which has no file to give to revert.
 	Inline bool
-	Action Action
+	// Elsewhere is set for a patch that is skipped because it is for other contexts.
+	Elsewhere bool
+	Action    Action
 	// State is empty if the run did not wait for the object.
 	State   verdict.State
 	Message string

@@ -75,6 +75,8 @@ type Prune struct {
 	OutOfReach []*manifest.Patch
 	// TakeOver prunes a member whether or not it is gone.
 	TakeOver bool
+	// Doubted names the patches that are skipped in this context, perhaps only because the cluster has another name in this kubeconfig.
+	Doubted []string
 }
 
 func (p *Patch) find(state undo.State) ([]object.Identity, error) {
