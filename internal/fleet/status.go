@@ -12,7 +12,7 @@ import (
 func (r *Run) Standings(ctx context.Context, withFields bool) Outcome {
 	return withDifferences(r.outcome(ctx, eachStep(func(result *Result, e *entry, step *planner.Step) {
 		if asStanding(ctx, result, e, step); withFields && step.Err == nil {
-			result.Fields = e.target.plan.PatchedFields(step)
+			result.Fields = e.target.patchedFields(step)
 		}
 	})))
 }

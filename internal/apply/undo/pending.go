@@ -22,8 +22,6 @@ const (
 	EmptyNote = `{"version":1}`
 	// PendingManager holds the changed fields between the two writes.
 	PendingManager = object.PendingManager
-	// untrackedManager is who the server makes the owner of an object that had no managedFields.
-	untrackedManager = "before-first-apply"
 )
 
 type storedPending struct {
@@ -164,7 +162,7 @@ func (h Home) Finish(live *unstructured.Unstructured, now metav1.Time) (entries 
 			noteKey = pending.note.key
 		}
 	}
-	if !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != untrackedManager }) {
+	if !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != object.UntrackedManager }) {
 		// One empty entry is how the server is told to stop tracking.
 		entries = []metav1.ManagedFieldsEntry{{}}
 	}
@@ -202,7 +200,7 @@ func earliestTime(live *unstructured.Unstructured) *metav1.Time {
 // HasOwners reports whether the server is to keep managedFields for an object in this state.
 func (s State) HasOwners() bool {
 	for _, group := range s.Owners {
-		if slices.ContainsFunc(group, func(owner fields.Owner) bool { return owner.Manager != untrackedManager }) {
+		if slices.ContainsFunc(group, func(owner fields.Owner) bool { return owner.Manager != object.UntrackedManager }) {
 			return true
 		}
 	}
@@ -213,7 +211,7 @@ func (s State) HasOwners() bool {
 func (s State) WithFirstOwner(paths []fields.Path, apiVersion string) State {
 	s.Owners = maps.Clone(s.Owners)
 	for _, path := range paths {
-		s.Owners[path] = fields.Group{{Manager: untrackedManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion}}
+		s.Owners[path] = fields.Group{{Manager: object.UntrackedManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion}}
 	}
 	return s
 }
