@@ -22,7 +22,10 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
   kpatch revert -f patches/coredns.yaml
 
   # See what undoing a patch would change, by the name that status shows
-  kpatch revert deploy/web --name scale --dry-run`,
+  kpatch revert deploy/web --name scale --dry-run
+
+  # Go back one version of a patch, with no file
+  kpatch revert -A --name patches/coredns.yaml --to-previous`,
 	}
 	var o command.RevertOptions
 	r := newRunner(in, cmd, command.Revert, &o, &o.Input)
@@ -32,6 +35,8 @@ The record goes with the revert, so decide on --overwrite with --dry-run.`,
 	r.addGroup("Patch", input.patchText, input.identity, takeOverFlag(&o.TakeOver), dryRunFlag(&o.DryRun), func(flags *pflag.FlagSet) {
 		flags.Var(checked(&o.PatchSet, patchset.CheckName), "patch-set", "Take back every member of the set of this `NAME`")
 		flags.BoolVar(&o.AllPatches, "all-patches", false, "Take back every patch on the targets")
+		flags.BoolVar(&o.ToPrevious, "to-previous", false, "Take back only the patch's latest edit, by applying the version before it")
+		optionalBool(flags, &o.Flags.Force, "force-conflicts", "With --to-previous, take fields that others have come to own")
 		flags.BoolVar(&o.KeepValues, "keep-values", false, "Keep the patched values, and only hand ownership back")
 		optionalBool(flags, &o.Flags.ReplaceUnready, "replace-unready", "Delete a pod that blocks a StatefulSet's rollout")
 		input.restart(flags)

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"kpatch.io/kpatch/internal/kube/fields"
@@ -28,6 +29,10 @@ func Spell(n Node) string {
 		if n.Spelling != "" && textedit.NeedsSpelling(n.data, n.Spelling) {
 			return n.Spelling
 		}
+		// JSON leaves some characters as they are that YAML refuses. Go's escapes are all YAML's too.
+		if text, isText := n.data.(string); isText {
+			return strconv.Quote(text)
+		}
 	case *Directive:
 		return "{" + fields.JSON(n.Word) + ": " + Spell(n.Argument) + "}"
 	case *List:
@@ -42,7 +47,7 @@ func Spell(n Node) string {
 		for _, name := range n.Names() {
 			key := name
 			if !slices.Contains(n.plainKeys, name) {
-				key = fields.JSON(name)
+				key = strconv.Quote(name)
 			}
 			parts = append(parts, key+": "+Spell(n.Fields[name]))
 		}
