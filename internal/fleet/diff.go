@@ -15,6 +15,7 @@ func ConnectToDiff(env Env, job Job) *Run {
 	r := Connect(env, job)
 	for _, c := range r.clusters {
 		c.engine.MayPredict = true
+		c.pins.MayTrustMarks = true
 	}
 	return r
 }
@@ -23,7 +24,7 @@ func ConnectToDiff(env Env, job Job) *Run {
 func (r *Run) Diff(ctx context.Context) Outcome {
 	isUnchecked := false
 	for _, c := range r.clusters {
-		isUnchecked = c.excuseDeniedWrites() || isUnchecked || slices.ContainsFunc(c.targets, func(t *target) bool { return t.plan.Unchecked })
+		isUnchecked = c.excuseDeniedWrites() || isUnchecked || c.pins.TrustsMarks() || slices.ContainsFunc(c.targets, func(t *target) bool { return t.plan.Unchecked })
 		c.dropUnreadMembers()
 	}
 	outcome := r.preview(ctx, withVersions(func(result *Result, e *entry, step *planner.Step) {
