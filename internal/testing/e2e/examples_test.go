@@ -19,12 +19,13 @@ func exampleCluster(t *testing.T) *sandbox {
 	return s
 }
 
-// The first part leaves the objects as it found them, so the second needs no new cluster.
+// Each part takes its patches off again, so the next needs no new cluster.
 func TestExamples(t *testing.T) {
 	t.Parallel()
 	s := exampleCluster(t)
 	t.Run("apply, repeat and revert", func(t *testing.T) { testExamplesApplyRepeatAndRevert(t, s.in(t)) })
 	t.Run("render as they apply", func(t *testing.T) { testExamplesRenderAsTheyApply(t, s.in(t)) })
+	t.Run("diff alike for a reader", func(t *testing.T) { testExamplesDiffAlikeForAReader(t, s.in(t)) })
 }
 
 func testExamplesApplyRepeatAndRevert(t *testing.T, s *sandbox) {
