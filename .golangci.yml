@@ -60,6 +60,7 @@ linters:
             - "**/internal/patch/**"
             - "**/internal/render/**"
             - "**/internal/apply/planner/**"
+            - "**/internal/apply/predict/**"
             - "**/internal/apply/undo/**"
             - "**/internal/wait/readiness/**"
             - "**/internal/kinds/**"
