@@ -11,13 +11,13 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/klog/v2"
 
+	_ "kpatch.io/kpatch/cmd/kpatch/heap" // For the pace of the garbage collector.
 	"kpatch.io/kpatch/internal/command/report"
 	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/problem"
 )
 
 func main() {
-	tuneCollector()
 	// client-go logs what it also returns as an error, or retries.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
