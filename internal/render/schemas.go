@@ -84,6 +84,11 @@ func findSchema(kind schema.GroupVersionKind, definition *item) (kindSchema, err
 	return found, err
 }
 
+// loadBuiltinSchemas takes longer than a small stream does, so it is started while that is still being read.
+func loadBuiltinSchemas() { _, _ = builtinSchema(configMapKind) }
+
+var configMapKind = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
+
 // builtinSchema has client-go parse its schemas on the first call, so no other command pays for them.
 func builtinSchema(kind schema.GroupVersionKind) (typed.ParseableType, error) {
 	empty := &unstructured.Unstructured{}
@@ -122,7 +127,7 @@ func customSchema(openAPI view.Map) (typed.ParseableType, error) {
 		return typed.ParseableType{}, err
 	}
 	// The built-in types give metadata its structure.
-	builtin, err := builtinSchema(schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"})
+	builtin, err := builtinSchema(configMapKind)
 	if err != nil {
 		return typed.ParseableType{}, err
 	}

@@ -71,6 +71,7 @@ func (d *document) removeDropped() {
 
 // Read reads a stream to its end. A document that is no Kubernetes object is no error, but one that is not YAML or JSON is.
 func Read(stdin io.Reader) (*Stream, error) {
+	go loadBuiltinSchemas()
 	source := &yamldoc.Source{Name: yamldoc.StdinName}
 	if _, err := source.Fill(stdin, yamldoc.MaxInputBytes); err != nil {
 		return nil, err

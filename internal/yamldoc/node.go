@@ -27,7 +27,7 @@ type Node struct {
 	written, key *yaml.Node
 	// index is the value's place in a list, or -1 in a map.
 	index int
-	// members is filled on the first look at a key.
+	// members is filled on the first look at a key, if the map is large or has a <<.
 	members map[string]member
 }
 
@@ -73,14 +73,31 @@ func (n *Node) Has(name string) bool {
 
 // Key returns the node under a key.
 func (n *Node) Key(name string) *Node {
-	if n.members == nil && n.IsWritten() {
-		n.members = membersOf(n.written)
-	}
 	below := &Node{Value: n.Map()[name], At: n.At, Parent: n, Name: name, document: n.document, index: -1}
-	if m, found := n.members[name]; found {
+	if m, found := n.member(name); found {
 		below.written, below.key, below.At = resolved(m.value), resolved(m.key), n.document.at(m.key.Line)
 	}
 	return below
+}
+
+// fewKeys is the size of a map up to which a search is cheaper than an index.
+const fewKeys = 16
+
+func (n *Node) member(name string) (m member, found bool) {
+	if !n.IsWritten() || n.written.Kind != yaml.MappingNode {
+		return member{}, false
+	}
+	for i, parts := 0, n.written.Content; n.members == nil && i < len(parts); i += 2 {
+		if key := resolved(parts[i]); key.Tag == TagMerge || len(parts) > 2*fewKeys {
+			n.members = membersOf(n.written)
+		} else if key.Value == name {
+			m, found = member{parts[i], parts[i+1]}, true
+		}
+	}
+	if n.members != nil {
+		m, found = n.members[name]
+	}
+	return m, found
 }
 
 // Members returns the nodes of a map, sorted by key.

@@ -15,16 +15,20 @@ func Identity(entry any, keys []string) string {
 	if flag, isFlag := flagOf(entry, keys); isFlag {
 		return JSON(flag)
 	}
-	identifying := map[string]any{}
+	if len(keys) > 1 {
+		keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	}
+	// This is the JSON of a map with those keys.
+	text, mark := make([]byte, 0, 128), byte('{')
 	for _, key := range keys {
 		if v := KeyField(entry, key).Value; v != nil {
-			identifying[key] = v
+			text, mark = appendMember(append(text, mark), key, v), ','
 		}
 	}
-	if len(identifying) == 0 {
+	if len(text) == 0 {
 		return JSON(entry)
 	}
-	return JSON(identifying)
+	return string(append(text, '}'))
 }
 
 // NameOf returns an entry's name, or "" if it has none.
@@ -45,6 +49,9 @@ func KeyNames(entry any, key string) []string {
 // KeyField returns what an entry has at the KeyNames.
 func KeyField(entry any, key string) Cell {
 	cell := Holding(entry)
+	if !strings.Contains(key, ".") {
+		return cell.Key(key)
+	}
 	for _, name := range KeyNames(entry, key) {
 		cell = cell.Key(name)
 	}

@@ -24,7 +24,7 @@ func TracksOwners(obj *unstructured.Unstructured) bool { return len(rawEntries(o
 
 // Writers returns the entries of an object's managedFields, without their fields.
 func Writers(obj *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
-	var entries []metav1.ManagedFieldsEntry
+	entries := slices.Grow([]metav1.ManagedFieldsEntry(nil), len(rawEntries(obj)))
 	for _, raw := range rawEntries(obj) {
 		text := func(key string) string {
 			v, _ := Holding(raw).Key(key).Value.(string)

@@ -29,15 +29,22 @@ func (s Schema) Merge(patch, base, live map[string]any, known map[Path]Edit) (ma
 		edit.sortLike(inConfig.Find(path).Entries(), inLive.Find(path).Entries())
 		edit.sortLike(inConfig.Find(path).Entries(), inBase.Find(path).Entries())
 	}
-	cleared := NewFinder(runtime.DeepCopyJSON(base))
-	for _, path := range r.cleared {
-		cleared.Delete(path)
+	if len(r.cleared) > 0 {
+		base = runtime.DeepCopyJSON(base)
+		cleared := NewFinder(base)
+		for _, path := range r.cleared {
+			cleared.Delete(path)
+		}
 	}
-	merged, err := s.mergeInOrder(cleared.obj, config, live)
+	typedConfig, err := s.FromUnstructured(config)
 	if err != nil {
 		return nil, Intent{}, err
 	}
-	r.intent.Set, err = s.Paths(config)
+	merged, err := s.mergeInOrder(base, typedConfig, live)
+	if err != nil {
+		return nil, Intent{}, err
+	}
+	r.intent.Set, err = pathsOwnedBy(typedConfig)
 	return merged, r.intent, err
 }
 
@@ -50,18 +57,14 @@ func (e Edit) sortLike(list, model []any) {
 	copy(list, UnpairFlags(orderLike(entries, fingerprints(entries), fingerprints(model))))
 }
 
-// mergeInOrder merges twice, so that an order which the configuration spells out wins over that of live.
-func (s Schema) mergeInOrder(base, config, live map[string]any) (map[string]any, error) {
-	typedConfig, err := s.FromUnstructured(config)
-	if err != nil {
-		return nil, err
-	}
+// mergeInOrder merges once more if sorting has moved an entry, so that an order which the configuration spells out wins over that of live.
+func (s Schema) mergeInOrder(base map[string]any, config *typed.TypedValue, live map[string]any) (map[string]any, error) {
 	merge := func(into map[string]any) (map[string]any, error) {
 		typedBase, err := s.FromUnstructured(into, typed.AllowDuplicates)
 		if err != nil {
 			return nil, err
 		}
-		result, err := typedBase.Merge(typedConfig)
+		result, err := typedBase.Merge(config)
 		if err != nil {
 			return nil, err
 		}
@@ -73,16 +76,18 @@ func (s Schema) mergeInOrder(base, config, live map[string]any) (map[string]any,
 	}
 	// Live says where the patch's own entries stand. The others take their order from base, since live may have
 	// that of the patch's earlier version.
-	s.Root().sortLike(merged, live)
-	s.Root().sortLike(merged, base)
+	moved := !isSameMap(live, base) && s.Root().sortLike(merged, live)
+	if moved = s.Root().sortLike(merged, base) || moved; !moved {
+		return merged, nil
+	}
 	return merge(merged)
 }
 
-// sortLike gives each list in v that the server merges the order that it has in model.
-func (t Type) sortLike(v, model any) {
+// sortLike gives each list in v that the server merges the order that it has in model. It reports whether an entry has moved.
+func (t Type) sortLike(v, model any) (moved bool) {
 	if content, ok := v.(map[string]any); ok && t.MergesKeys() {
 		for key, below := range content {
-			t.Field(key).sortLike(below, Holding(model).Key(key).Value)
+			moved = IsCollection(below) && t.Field(key).sortLike(below, Holding(model).Key(key).Value) || moved
 		}
 	}
 	if list, ok := v.([]any); ok && t.MergesEntries() {
@@ -93,10 +98,15 @@ func (t Type) sortLike(v, model any) {
 			modelOf[id] = models[j]
 		}
 		for i, id := range ids {
-			t.Entry().sortLike(list[i], modelOf[id])
+			moved = t.Entry().sortLike(list[i], modelOf[id]) || moved
 		}
-		copy(list, orderLike(list, ids, order))
+		if !slices.Equal(ids, order) {
+			sorted := orderLike(list, ids, order)
+			moved = moved || !Equal(sorted, list)
+			copy(list, sorted)
+		}
 	}
+	return moved
 }
 
 func (t Type) steps(list []any) []string {
@@ -113,7 +123,11 @@ func (s Schema) Paths(obj map[string]any) ([]Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, err := value.ToFieldSet()
+	return pathsOwnedBy(value)
+}
+
+func pathsOwnedBy(config *typed.TypedValue) ([]Path, error) {
+	set, err := config.ToFieldSet()
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package fields
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -52,13 +51,6 @@ func IsCollection(v any) bool {
 		return true
 	}
 	return false
-}
-
-// JSON spells a decoded value compactly, with sorted keys.
-func JSON(v any) string {
-	// A value that came from JSON always encodes.
-	text, _ := json.Marshal(v)
-	return string(text)
 }
 
 // SumOf returns a short hash by which a value can be recognised.

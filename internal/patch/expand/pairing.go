@@ -27,18 +27,23 @@ type pairing struct {
 type pairings []pairing
 
 // all needs no schema, and so follows only the entries that have a name or a $key.
-func (p pairing) all() pairings {
+func (p pairing) all() pairings { return p.appendTo(nil) }
+
+func (p pairing) appendTo(all pairings) pairings {
 	switch patch := p.patch.(type) {
 	case map[string]any:
-		all := pairings{p}
+		all = append(all, p)
 		for _, key := range slices.Sorted(maps.Keys(patch)) {
+			if !fields.IsCollection(patch[key]) {
+				continue
+			}
 			below := pairing{place: p.key(key), path: p.path.Field(key), patch: patch[key], live: p.live.Key(key), after: p.after.Key(key), inNewEntry: p.inNewEntry}
-			all = append(all, below.all()...)
+			all = below.appendTo(all)
 		}
-		return all
 	case []any:
 		p.list = fields.ReadList(patch)
-		all, list := pairings{p}, keyedList{at: p.place, keys: p.list.Keys}
+		all = append(all, p)
+		list := keyedList{at: p.place, keys: p.list.Keys}
 		if len(list.keys) == 0 {
 			list.keys = []string{"name"}
 		}
@@ -50,15 +55,14 @@ func (p pairing) all() pairings {
 			at, id := list.placeOf(entry, p.line), fields.Identity(entry, list.keys)
 			at.base = before[id]
 			below := pairing{place: at, path: p.path.Entry("k:" + id), patch: entry, live: live[id], after: after[id], inNewEntry: !at.base.Present}
-			all = append(all, below.all()...)
+			all = below.appendTo(all)
 		}
-		return all
 	}
-	return nil
+	return all
 }
 
 func entriesByIdentity(list fields.Cell, keys []string) map[string]fields.Cell {
-	entries := map[string]fields.Cell{}
+	entries := make(map[string]fields.Cell, len(list.Entries()))
 	for _, entry := range list.Entries() {
 		entries[fields.Identity(entry, keys)] = fields.Holding(entry)
 	}

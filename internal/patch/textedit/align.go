@@ -97,16 +97,22 @@ func align(old, changed []any, g *guide) []int {
 		from[len(changed)-1-tail] = len(old) - 1 - tail
 	}
 	// Equal entries pair first, so that a key which the list has twice does not mislead.
-	taken := map[int]bool{}
+	taken := make([]bool, len(old))
 	for _, label := range []func(any) string{fields.JSON, g.identity} {
 		waiting := map[string][]int{}
 		for i := head; i < len(old)-tail; i++ {
-			if name := label(old[i]); name != "" && !taken[i] {
+			if taken[i] {
+				continue
+			}
+			if name := label(old[i]); name != "" {
 				waiting[name] = append(waiting[name], i)
 			}
 		}
 		for j := head; j < len(changed)-tail; j++ {
-			if name := label(changed[j]); from[j] < 0 && len(waiting[name]) > 0 {
+			if from[j] >= 0 {
+				continue
+			}
+			if name := label(changed[j]); len(waiting[name]) > 0 {
 				from[j], waiting[name] = waiting[name][0], waiting[name][1:]
 				taken[from[j]] = true
 			}
@@ -135,6 +141,24 @@ func longestRising(indexes []int) []int {
 		rising[place] = indexes[place]
 	}
 	return rising
+}
+
+// weight is a cheap measure that is equal for values which are the same when unordered.
+func weight(v any) int {
+	sum := 1
+	switch v := v.(type) {
+	case map[string]any:
+		for key, part := range v {
+			sum += len(key) + weight(part)
+		}
+	case []any:
+		for _, entry := range v {
+			sum += weight(entry)
+		}
+	case string:
+		sum += len(v)
+	}
+	return sum
 }
 
 // unordered spells a value so that the order of its lists does not count. Whoever writes a text anew may sort them.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,7 +87,8 @@ func (d differ) compareKeys(old, changed map[string]any, g *guide) map[string]*c
 
 // compareEntries also reports whether an entry has moved. An order can only be taken back whole.
 func (d differ) compareEntries(old, changed []any, g *guide) (entries []entryChange, moved bool) {
-	stays, copies, added := map[int]bool{}, map[string]int{}, map[string]bool{}
+	stays, added := make([]bool, len(old)), map[string]bool{}
+	var untouched []any
 	for j, i := range align(old, changed, g) {
 		before := fields.Cell{}
 		if i >= 0 {
@@ -98,7 +98,7 @@ func (d differ) compareEntries(old, changed []any, g *guide) (entries []entryCha
 			entries = append(entries, entryChange{change: *c, Identity: g.identity(changed[j]), Index: j})
 			added[unordered(changed[j])] = i < 0
 		} else {
-			copies[unordered(changed[j])]++
+			untouched = append(untouched, changed[j])
 		}
 	}
 	for i, entry := range old {
@@ -111,12 +111,28 @@ func (d differ) compareEntries(old, changed []any, g *guide) (entries []entryCha
 		}
 		entries, moved = append(entries, gone), moved || added[unordered(entry)]
 	}
-	for i, entry := range entries {
-		if v := cmp.Or(entry.After, entry.Before); v != nil {
-			entries[i].Copies = copies[unordered(v.Value)]
+	countCopies(entries, untouched)
+	return entries, moved
+}
+
+// countCopies fills in the Copies of some changes. It spells out only those of the untouched entries that may be one.
+func countCopies(changes []entryChange, untouched []any) {
+	weights, copies := map[int]bool{}, map[string]int{}
+	for _, c := range changes {
+		if v := cmp.Or(c.After, c.Before); v != nil {
+			weights[weight(v.Value)] = true
 		}
 	}
-	return entries, moved
+	for _, entry := range untouched {
+		if weights[weight(entry)] {
+			copies[unordered(entry)]++
+		}
+	}
+	for i, c := range changes {
+		if v := cmp.Or(c.After, c.Before); v != nil {
+			changes[i].Copies = copies[unordered(v.Value)]
+		}
+	}
 }
 
 // entryHash lets an entry be found again, by its key or else by its content. Edits store it.
@@ -173,14 +189,14 @@ func (c *change) nestedEdits() []*Edit {
 	return edits
 }
 
-var simpleKey = regexp.MustCompile(`^[\pL\d_-]+$`)
+var simpleKey = compiledOnUse(`^[\pL\d_-]+$`)
 
 // keyStep names a key of a map. In a Secret a key may be a token itself, so it is named only if the patch spells it.
 func (g *guide) keyStep(key string, secret bool) string {
 	if secret && g.at(key) == nil {
 		return ".***"
 	}
-	if simpleKey.MatchString(key) {
+	if simpleKey().MatchString(key) {
 		return "." + key
 	}
 	return "." + strconv.Quote(key)

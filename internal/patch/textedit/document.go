@@ -123,7 +123,13 @@ func (d *document) tree() fields.Cell {
 
 // collect gives a map or list the value that its entries make.
 func (d *document) collect(n *node, k kind) error {
-	list, content := []any{}, map[string]any{}
+	var list []any
+	var content map[string]any
+	if k == sequence {
+		list = make([]any, 0, len(n.entries))
+	} else {
+		content = make(map[string]any, len(n.entries))
+	}
 	for _, e := range n.entries {
 		n.size += e.value.size
 		if n.size > maxValues {

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/yamldoc"
 )
 
 // scalar spells a single value as its patch does, or else so that readers of YAML 1.1 and 1.2 agree on it.
@@ -74,11 +75,17 @@ func (f formatter) doubleQuoted(text string) string {
 // typedInYAML11 matches what some reader of YAML 1.1 takes for a number, a date, a merge or a default value, and the library would leave plain.
 var typedInYAML11 = regexp.MustCompile(`^(?:[-+]?(?:[\d_:]*\.?[\d_]*(?:[eE][-+]?\d+)?|0[xob][\da-fA-F_]+)|\d{4}-\d\d?-\d\d?(?:[Tt ].*)?|<<|=)$`)
 
+// nameLike matches most keys, names and images. Asking the library about each would take longer than the rest of an edit.
+var nameLike = regexp.MustCompile(`^[A-Za-z](?:[\w./:-]*\w)?$`)
+
 // canBePlain reports whether a value is a string that needs no quotes.
 func canBePlain(v any, inFlow bool) bool {
 	text, _ := v.(string)
 	if !isPrintable(text) || typedInYAML11.MatchString(text) || inFlow && strings.ContainsAny(text, ",[]{}:?") {
 		return false
+	}
+	if _, isBoolean := yamldoc.Boolean(text); nameLike.MatchString(text) && !isBoolean && !strings.EqualFold(text, "null") {
+		return true
 	}
 	spelt, err := yaml.Marshal(text)
 	return err == nil && string(spelt) == text+"\n"

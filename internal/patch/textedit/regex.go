@@ -7,12 +7,18 @@ import (
 	"regexp/syntax"
 	"strconv"
 	"strings"
+	"sync"
 
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
+// compiledOnUse is for an expression with Unicode's letters in it, which would otherwise slow the start of every run.
+func compiledOnUse(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 // groupReference matches what package regexp expands in a replacement: $$, $name and ${name}.
-var groupReference = regexp.MustCompile(`\$(?:\$|([\pL\p{Nd}_]+)|\{([\pL\p{Nd}_]+)\})`)
+var groupReference = compiledOnUse(`\$(?:\$|([\pL\p{Nd}_]+)|\{([\pL\p{Nd}_]+)\})`)
 
 // maxReplacedBytes is the API server's limit for a request.
 const maxReplacedBytes = 3 << 20
@@ -43,7 +49,7 @@ func ReadReplacer(patch any) (Replacer, error) {
 		return Replacer{}, err
 	}
 	// Package regexp would put nothing in the place of a group that does not exist.
-	for _, match := range groupReference.FindAllStringSubmatch(texts[1], -1) {
+	for _, match := range groupReference().FindAllStringSubmatch(texts[1], -1) {
 		if group := match[1] + match[2]; group != "" && !hasGroup(expression, group) {
 			return Replacer{}, errors.New("the replacement of $regex names a group that the expression lacks; write ${1} where a letter, a digit or _ follows, and $$ for a dollar sign")
 		}

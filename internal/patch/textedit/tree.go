@@ -31,8 +31,11 @@ func (e Editor) editTree(directive Directive, text string) ([]splice, *change, e
 		return nil, nil, err
 	}
 	g := directive.guide()
+	// Each of the two goes through the whole of a large text.
+	compared := make(chan *change, 1)
+	go func() { compared <- d.compare(tree, wanted, g) }()
 	splices, err := doc.rewrite(wanted, g)
-	return splices, d.compare(tree, wanted, g), err
+	return splices, <-compared, err
 }
 
 func (e Editor) treeHolds(edit *Edit, text string) bool {

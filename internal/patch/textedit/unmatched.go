@@ -77,12 +77,12 @@ func (p page) ambiguity(key string, expression *regexp.Regexp, matches []int) *E
 }
 
 // An escape such as \s is no part of a word.
-var wordOrEscape = regexp.MustCompile(`\\.|[\pL\d_]{3,}`)
+var wordOrEscape = compiledOnUse(`\\.|[\pL\d_]{3,}`)
 
 // resembling lists the lines that have the longest start of the longest word of an expression, or else a word one slip away from it.
 func (p page) resembling(expression *regexp.Regexp) []int {
 	longest := ""
-	for _, word := range wordOrEscape.FindAllString(expression.String(), -1) {
+	for _, word := range wordOrEscape().FindAllString(expression.String(), -1) {
 		if len(word) > len(longest) && word[0] != '\\' {
 			longest = word
 		}
@@ -95,7 +95,7 @@ func (p page) resembling(expression *regexp.Regexp) []int {
 	}
 	var similar []int
 	for i, l := range p {
-		if longest != "" && slices.ContainsFunc(wordOrEscape.FindAllString(l.text, -1), func(word string) bool { return problem.IsNear(word, longest) }) {
+		if longest != "" && slices.ContainsFunc(wordOrEscape().FindAllString(l.text, -1), func(word string) bool { return problem.IsNear(word, longest) }) {
 			similar = append(similar, i)
 		}
 	}
