@@ -44,11 +44,15 @@ type connection struct {
 }
 
 func (c *connection) object(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
-	obj := &unstructured.Unstructured{}
-	if err := c.decode(ctx, request, &obj.Object); err != nil {
+	body, err := c.send(ctx, request)
+	if err != nil {
 		return nil, err
 	}
-	return obj, nil
+	content, err := decodeObject(body)
+	if err != nil {
+		return nil, c.notJSON(err)
+	}
+	return &unstructured.Unstructured{Object: content}, nil
 }
 
 func (c *connection) getJSON(ctx context.Context, into any, path ...string) error {
@@ -61,9 +65,13 @@ func (c *connection) decode(ctx context.Context, request *rest.Request, into any
 		return err
 	}
 	if err := utiljson.Unmarshal(body, into); err != nil {
-		return fmt.Errorf("the answer from %s is not Kubernetes JSON: %w", c.host, err)
+		return c.notJSON(err)
 	}
 	return nil
+}
+
+func (c *connection) notJSON(cause error) error {
+	return fmt.Errorf("the answer from %s is not Kubernetes JSON: %w", c.host, cause)
 }
 
 func (c *connection) send(ctx context.Context, request *rest.Request) (body []byte, err error) {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -92,15 +93,22 @@ func (c *Client) pages(r Resource, namespace string, options metav1.ListOptions,
 
 func (c *connection) jsonPages(ctx context.Context, r Resource, accept string) pageReader {
 	return func(request *rest.Request) (page, error) {
-		var answer struct {
-			Metadata metav1.ListMeta  `json:"metadata"`
-			Items    []map[string]any `json:"items"`
-		}
-		if err := c.decode(ctx, request.SetHeader("Accept", accept), &answer); err != nil {
+		answer, err := c.object(ctx, request.SetHeader("Accept", accept))
+		if err != nil {
 			return page{}, err
 		}
-		current := page{ListMeta: answer.Metadata}
-		for _, content := range answer.Items {
+		current := page{ListMeta: metav1.ListMeta{
+			ResourceVersion: answer.GetResourceVersion(), Continue: answer.GetContinue(), RemainingItemCount: answer.GetRemainingItemCount(),
+		}}
+		items, isList := answer.Object["items"].([]any)
+		if !isList && answer.Object["items"] != nil {
+			return page{}, c.notJSON(errors.New("its items are no list"))
+		}
+		for _, item := range items {
+			content, isObject := item.(map[string]any)
+			if !isObject {
+				return page{}, c.notJSON(errors.New("one of its items is no object"))
+			}
 			// Items of built-in kinds come without these.
 			content["apiVersion"], content["kind"] = r.APIVersion(), r.Kind
 			current.items = append(current.items, &unstructured.Unstructured{Object: content})

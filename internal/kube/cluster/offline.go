@@ -39,7 +39,7 @@ func ResourcesOfManifests(objects []*unstructured.Unstructured) Offline {
 			definitions[kind] = view.Map(obj.Object).Child("spec")
 		}
 	}
-	builtin, custom, seen := stableResources(), Offline{}, map[schema.GroupKind]bool{}
+	builtin, custom, seen := slices.Clone(stableResources), Offline{}, map[schema.GroupKind]bool{}
 	for _, r := range builtin {
 		seen[r.groupKind()] = true
 	}

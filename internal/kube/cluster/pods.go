@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,7 @@ func (c *Client) ListPodInputs(ctx context.Context, namespace string) (List, err
 }
 
 // podPages asks for protobuf, since pods are many and large, and it costs both sides less CPU than JSON.
-func (c *connection) podPages(ctx context.Context, trim func(*corev1.Pod) *corev1.Pod) pageReader {
+func (c *Client) podPages(ctx context.Context, trim func(*corev1.Pod) *corev1.Pod) pageReader {
 	return func(request *rest.Request) (page, error) {
 		body, err := c.send(ctx, request.SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON))
 		if err != nil {
@@ -34,15 +35,12 @@ func (c *connection) podPages(ctx context.Context, trim func(*corev1.Pod) *corev
 		if _, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, &pods); err != nil {
 			return page{}, fmt.Errorf("the answer from %s is not a list of pods: %w", c.host, err)
 		}
-		current := page{ListMeta: pods.ListMeta}
-		for i := range pods.Items {
-			content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(trim(&pods.Items[i]))
-			if err != nil {
-				return page{}, err
-			}
-			current.items = append(current.items, &unstructured.Unstructured{Object: content})
-		}
-		return current, nil
+		items, errs := make([]*unstructured.Unstructured, len(pods.Items)), make([]error, len(pods.Items))
+		c.Each(len(items), func(i int) {
+			items[i] = &unstructured.Unstructured{}
+			items[i].Object, errs[i] = runtime.DefaultUnstructuredConverter.ToUnstructured(trim(&pods.Items[i]))
+		})
+		return page{pods.ListMeta, items}, errors.Join(errs...)
 	}
 }
 

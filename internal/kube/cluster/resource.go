@@ -55,7 +55,9 @@ func groupVersionPath(gv schema.GroupVersion) string {
 }
 
 // stableResources are served alike by every supported cluster, so looking them up would waste a round trip.
-func stableResources() []Resource {
+var stableResources = listStableResources()
+
+func listStableResources() []Resource {
 	const namespaced, status = 1, 2
 	stable := func(group, kind, plural, shortNames string, traits int) Resource {
 		return Resource{
@@ -95,10 +97,10 @@ var (
 
 // ResolveStable finds a common built-in resource by a name from the command line, with no cluster.
 func ResolveStable(name string) (Resource, bool) {
-	return parseTypeName(name).findIn(stableResources())
+	return parseTypeName(name).findIn(stableResources)
 }
 
 // StableKind finds a common built-in resource by its kind, with no cluster.
 func StableKind(gvk schema.GroupVersionKind) (Resource, bool) {
-	return first(stableResources(), func(r Resource) bool { return r.Kind == gvk.Kind && r.GroupVersion() == gvk.GroupVersion() })
+	return first(stableResources, func(r Resource) bool { return r.Kind == gvk.Kind && r.GroupVersion() == gvk.GroupVersion() })
 }
