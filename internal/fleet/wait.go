@@ -1,13 +1,37 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"kpatch.io/kpatch/internal/apply/marks"
+	"kpatch.io/kpatch/internal/fleet/find"
+	"kpatch.io/kpatch/internal/kube/cluster"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/wait"
 	"kpatch.io/kpatch/internal/wait/readiness/predicate"
 )
+
+// ListPodsEarly asks for the pods that a wait for many workloads will need, so that they come while Find reads those.
+// In a run with batches or several clusters, they could be stale before their turn.
+func (r *Run) ListPodsEarly(ctx context.Context) {
+	c := r.clusters[0]
+	if len(r.clusters) > 1 || len(r.job.Batches) > 0 || len(c.errs) > 0 {
+		return
+	}
+	var named []object.Ref
+	for _, q := range r.job.Queries {
+		settings := r.job.SettingsOf(q.Patch)
+		if !q.Lists() && len(settings.For) == 0 && *cmp.Or(settings.StableFor, &r.job.DefaultStableFor) > 0 {
+			ref := find.Offline(q).Ref
+			ref.Namespace = cmp.Or(ref.Namespace, c.connection.Namespace)
+			named = append(named, ref)
+		}
+	}
+	// The lists are retried for as long as the wait's own would be.
+	r.job.Wait.EarlyPods = wait.ListPodsEarly(cluster.RetryUntil(ctx, r.deadlines.last()), c.connection.Client, named)
+}
 
 // PlanWait prepares the wait for the objects that were collected. It looks up their patches, so that the wait can check that those stay.
 func (c *Cluster) PlanWait(ctx context.Context) {

@@ -2,6 +2,7 @@ package wait
 
 import (
 	"slices"
+	"sync"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 
@@ -69,16 +70,17 @@ func interestIn(set verdict.Set, namespace string) subset {
 // withPods asks for the needs until nothing new is wanted: ReplicaSets decide which pods to read, and pods can call for ReplicaSets.
 func withPods(s verdict.Subject, read reader) verdict.Subject {
 	sets, pods := setOf("apps/v1", "ReplicaSet", s.Object.GetNamespace()), podsIn(s.Object.GetNamespace())
+	selector := sync.OnceValue(func() string { return builtin.PodSelector(s) })
 	for answered := (verdict.Needs{}); ; {
 		switch needs := builtin.NeedsOf(s); {
 		case needs.ReplicaSets && !answered.ReplicaSets:
 			answered.ReplicaSets = true
-			s.Related.ReplicaSets = read(sets.labelled(needs.Selector).under(byOwner, string(s.Object.GetUID())))[0]
+			s.Related.ReplicaSets = read(sets.labelled(selector()).under(byOwner, string(s.Object.GetUID())))[0]
 		case needs.PodsOf != "" && needs.PodsOf != answered.PodsOf:
 			answered.PodsOf = needs.PodsOf
-			s.Related.Pods = read(pods.labelled(needs.Selector).under(byOwner, needs.PodsOf))[0]
+			s.Related.Pods = read(pods.labelled(selector()).under(byOwner, needs.PodsOf))[0]
 		case needs.AnyPods:
-			s.Related.Pods = read(subset{query: pods.labelled(needs.Selector)})[0]
+			s.Related.Pods = read(subset{query: pods.labelled(selector())})[0]
 			return s
 		default:
 			return s

@@ -77,19 +77,25 @@ func (r *run) firstLook(ctx context.Context) {
 			unsure = append(unsure, w)
 		}
 	}
-	r.judgeTogether(ctx, unsure)
+	r.judgeTogether(ctx, unsure, r.EarlyPods)
 	for _, w := range r.waiters {
 		w.announce()
 	}
 }
 
-// judgeTogether judges some targets with related objects from lists that they share.
-func (r *run) judgeTogether(ctx context.Context, waiters []*waiter) {
+// judgeTogether judges some targets with related objects from lists that they share. early may be nil.
+func (r *run) judgeTogether(ctx context.Context, waiters []*waiter, early *EarlyPods) {
 	ctx, cancel := r.bounded(ctx)
 	defer cancel()
 	markSharing(waiters)
-	lists := newDirectReads(r.ownerChains)
-	r.client.Each(len(waiters), func(i int) { waiters[i].assess(lists.reader(ctx, waiters[i].sharesLists)) })
+	fresh := newDirectReads(r.ownerChains)
+	r.client.Each(len(waiters), func(i int) {
+		w, lists := waiters[i], fresh
+		if early.serves(w) {
+			lists = early.reads
+		}
+		w.assess(lists.reader(ctx, w.sharesLists))
+	})
 }
 
 // bounded returns the context for reads that may be retried until the deadline, and must be over soon after it.
@@ -191,7 +197,7 @@ func (r *run) recheckAll(ctx context.Context) {
 			toJudge = append(toJudge, w)
 		}
 	}
-	r.judgeTogether(ctx, slices.Concat(toJudge, joined))
+	r.judgeTogether(ctx, slices.Concat(toJudge, joined), nil)
 	for _, w := range slices.Concat(passed, joined) {
 		w.announce()
 	}

@@ -72,6 +72,8 @@ type Options struct {
 	// AwaitOldPods keeps a workload progressing until its terminating pods are gone.
 	AwaitOldPods bool
 	Rules        *custom.Rules
+	// EarlyPods may be nil. It serves only the first look at the targets.
+	EarlyPods *EarlyPods
 	// OnChange gets each target's first verdict and every change of state or message.
 	// OnJoin announces an object that has come to match a selector, and takes the next index. OnLeave says that one no longer does.
 	// Each may be nil, and they are called one at a time.

@@ -20,7 +20,8 @@ func TestWaitWithTheMarginAsksNoMoreForMoreDeployments(t *testing.T) {
 		t.Logf("%d Deployments: %s", deployments, p.Requests())
 		return len(p.Requests())
 	}
-	if few, many := requests(20), requests(60); many > few {
+	// The pods are listed a second time if a Deployment has changed within the last seconds, which a slow machine may sit out.
+	if few, many := requests(20), requests(60); many > few+1 {
 		t.Errorf("20 Deployments took %d requests, and 60 took %d", few, many)
 	}
 }

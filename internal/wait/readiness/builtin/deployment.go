@@ -69,7 +69,7 @@ func keyOfDeployment(name string) string { return "deployment/" + name }
 // deploymentNeeds finds the pods of all revisions by their ReplicaSets' names. That spares a complete Deployment,
 // whose pods are all current, from reading ReplicaSets, unless its pods do not add up to its status.
 func deploymentNeeds(s verdict.Subject) verdict.Needs {
-	needs, key := verdict.Needs{Selector: podSelector(s), ReplicaSets: true}, keyOfDeployment(s.Object.GetName())
+	needs, key := verdict.Needs{ReplicaSets: true}, keyOfDeployment(s.Object.GetName())
 	_, isStale := s.Unobserved()
 	switch current := newReplicaSet(s); {
 	case current != nil && keyOfReplicaSet(current.GetName(), current.GetLabels()[templateHashLabel]) != key:

@@ -14,11 +14,11 @@ import (
 )
 
 func needsOwnPods(s verdict.Subject) verdict.Needs {
-	return verdict.Needs{Selector: podSelector(s), PodsOf: string(s.Object.GetUID())}
+	return verdict.Needs{PodsOf: string(s.Object.GetUID())}
 }
 
-// podSelector reads spec.selector, which is a plain map of labels in the core group. An unreadable one selects everything.
-func podSelector(s verdict.Subject) string {
+// PodSelector reads spec.selector, which is a plain map of labels in the core group. An unreadable one selects everything.
+func PodSelector(s verdict.Subject) string {
 	if s.GroupKind().Group == "" {
 		set, _, _ := unstructured.NestedStringMap(s.Spec(), "selector")
 		return labels.Set(set).String()

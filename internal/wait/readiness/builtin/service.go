@@ -24,13 +24,13 @@ func judgeService(s verdict.Subject) verdict.Verdict {
 	case s.Awaiting(s.Related.Pods):
 		v.Reading = "the pods that match the new selector"
 	case s.Related.Pods.Known && !slices.ContainsFunc(livePods(s), isPodReady):
-		return v.WithNote("no ready pod matches the new selector %s", podSelector(s))
+		return v.WithNote("no ready pod matches the new selector %s", PodSelector(s))
 	}
 	return v
 }
 
 func serviceNeeds(s verdict.Subject) verdict.Needs {
-	return verdict.Needs{Selector: podSelector(s), AnyPods: s.Changed("spec", "selector") && podSelector(s) != ""}
+	return verdict.Needs{AnyPods: s.Changed("spec", "selector") && PodSelector(s) != ""}
 }
 
 func judgeLoadBalancer(s verdict.Subject) verdict.Verdict {

@@ -45,7 +45,7 @@ func TestNewReplicaSetIsFoundByTemplate(t *testing.T) {
 	}
 	others := []string{set("old", "", "old"), set("restarted", ", annotations: {at: noon}", "new")}
 	s.Related.ReplicaSets = sample.ListingOf(t, "apps/v1 ReplicaSet", others...)
-	if got := builtin.NeedsOf(s); got.Selector != "app=a,b" || !got.ReplicaSets {
+	if got := builtin.NeedsOf(s); builtin.PodSelector(s) != "app=a,b" || !got.ReplicaSets {
 		t.Errorf("before the new ReplicaSet exists: got %+v", got)
 	}
 	s.Related.ReplicaSets = sample.ListingOf(t, "apps/v1 ReplicaSet", append(others, set("new", "", "new"))...)

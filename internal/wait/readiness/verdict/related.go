@@ -8,11 +8,9 @@ import (
 
 // Needs says which related objects a subject's rule can use, as the subject stands.
 type Needs struct {
-	// Selector is the label selector of the pods and ReplicaSets.
-	Selector string
 	// ReplicaSets asks for those that the subject controls.
 	ReplicaSets bool
-	// PodsOf asks for the pods that this uid controls, or that have this DeploymentKey. AnyPods asks for all that match Selector.
+	// PodsOf asks for the pods that this uid controls, or that have this DeploymentKey. AnyPods asks for all that the subject's selector matches.
 	PodsOf  string
 	AnyPods bool
 	// Sets asks for other objects of built-in kinds.
