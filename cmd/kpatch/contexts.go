@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -69,11 +69,9 @@ func matchContexts(pattern string, known []string) ([]string, error) {
 	case !strings.ContainsAny(pattern, "*?["):
 		return nil, problem.New(problem.Invalid, "--contexts: the kubeconfig has no context %q%s", pattern, cmp.Or(problem.DidYouMean(pattern, known), remedy))
 	}
-	// A star has to match a slash too, as in arn:aws:eks:eu-west-1:111122223333:cluster/prod-1.
-	withoutSlashes := strings.NewReplacer("/", "\x00").Replace
 	var names []string
 	for _, name := range known {
-		matches, err := path.Match(withoutSlashes(pattern), withoutSlashes(name))
+		matches, err := manifest.MatchesContext(pattern, name)
 		if err != nil {
 			return nil, problem.New(problem.Invalid, "--contexts: %q is not a pattern: a [ needs its ]", pattern)
 		}

@@ -6,6 +6,7 @@ import (
 	"kpatch.io/kpatch/internal/command"
 	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/patch/values"
 )
 
 // A flagDefinition adds some flags, in the order that help shows them.
@@ -30,6 +31,20 @@ func (f inputFlags) patchText(flags *pflag.FlagSet) {
 	flags.Var(value{"stringArray", f.addFile}, "patch-file", "Read the patch from a `FILE`, as kubectl patch spells it")
 	flags.Var(parsed(&f.Patches.Type, manifest.ParseType), "type", "Read patches as kubectl patch does. `TYPE` is strategic, merge or json")
 	flags.Var(parsed(&f.Patches.Subresource, manifest.ParseSubresource), "subresource", "Patch a `SUBRESOURCE`: status, scale or resize")
+	f.values(flags)
+}
+
+func (f inputFlags) values(flags *pflag.FlagSet) {
+	// The text is checked later, since pflag would repeat a bad one, which may be a password.
+	assign := func(isString bool) value {
+		return value{"stringArray", func(text string) error {
+			f.Values.Assignments = append(f.Values.Assignments, values.Assignment{Text: text, IsString: isString})
+			return nil
+		}}
+	}
+	flags.StringArrayVar(&f.Values.Files, "values", nil, "Read the values for $value from a `FILE`, in whose path {context} is the context (repeatable; later wins)")
+	flags.Var(assign(false), "set", "Give one value as `NAME=VALUE`, over any file. 3, 0.5 and true are typed; 1.10, 007 and all else are text (repeatable)")
+	flags.Var(assign(true), "set-string", "The same as --set `NAME=VALUE`, but always text")
 }
 
 func (f inputFlags) identity(flags *pflag.FlagSet) {

@@ -31,6 +31,7 @@ whole manifests. Nothing is written.`,
 	r.waiting.onlyWaits = true
 	input := inputFlags{&o.Input}
 	r.addGroup("Targets", input.targets)
+	r.addGroup("Patch", input.values)
 	r.addGroup("Waiting", input.timeout, waitForTargetFlag(&o.WaitForTarget), r.waiting.verdicts, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&o.Local, "local", false, "Judge the objects in the files as they stand, once, with no cluster")
 	})

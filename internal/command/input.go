@@ -5,10 +5,14 @@ package command
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kpatch.io/kpatch/internal/fleet"
 	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/patch/values"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -16,9 +20,11 @@ import (
 type Input struct {
 	Patches manifest.Input
 	find.Selection
-	Flags manifest.Settings
+	Flags  manifest.Settings
+	Values values.Sources
 	// Kubeconfig returns the context of a run with no --contexts, which may be unknown, and all the contexts that there are.
 	Kubeconfig func() (current string, all []string)
+	needs      manifest.Needs
 }
 
 func (in Input) hasPatches() bool { return len(in.Patches.Files)+len(in.Patches.Inline) > 0 }
@@ -37,39 +43,55 @@ func (in Input) read(ctx context.Context, env fleet.Env) (job fleet.Job, err err
 	if err := in.Check(); err != nil {
 		return job, err
 	}
-	var readErr error
-	if job.HasInput {
-		job.Patches, readErr = in.readPatches(ctx, env)
-	} else if len(in.Targets) > 0 {
-		job.Patches = []*manifest.Patch{{}}
+	switch {
+	case job.HasInput:
+		versions, readErr := in.readPatches(ctx, env)
+		err = errors.Join(readErr, job.SetInput(env.Stages, versions))
+	case len(in.Targets) > 0:
+		err = job.SetInput(nil, [][]*manifest.Patch{{{}}})
 	}
-	if len(job.Patches) > 0 {
-		job.Queries, err = find.Queries(job.Patches, in.Selection)
-	}
-	return job, errors.Join(readErr, err)
+	return job, err
 }
 
-// readPatches lets a signal end a read that would block, such as that of a terminal or a pipe.
-func (in Input) readPatches(ctx context.Context, env fleet.Env) ([]*manifest.Patch, error) {
+// readPatches returns the patches as they are in each of the run's contexts.
+// It lets a signal end a read that would block, such as that of a terminal or a pipe.
+func (in Input) readPatches(ctx context.Context, env fleet.Env) ([][]*manifest.Patch, error) {
 	in.Patches.Fragments = len(in.Targets) > 0
-	var patches []*manifest.Patch
+	binding := in.binding(env)
+	var versions [][]*manifest.Patch
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		patches, err = manifest.Read(in.Patches)
+		versions, err = manifest.ReadFor(in.Patches, binding)
 	}()
 	select {
 	case <-done:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	for _, patch := range patches {
-		for _, warning := range patch.Warnings {
-			env.Observer.Warn(fleet.Warning{At: warning.At, Text: warning.Text})
+	return versions, err
+}
+
+// binding takes the contexts of --contexts, or else the one that the kubeconfig chooses.
+func (in Input) binding(env fleet.Env) manifest.Binding {
+	b := manifest.Binding{Values: in.Values, Contexts: slices.Concat(env.Stages...), Needs: in.needs, Secrets: env.Secrets}
+	b.Warn = func(warning manifest.Warning) { env.Observer.Warn(fleet.Warning{At: warning.At, Text: warning.Text}) }
+	var current string
+	if in.Kubeconfig != nil {
+		current, b.Known = in.Kubeconfig()
+	}
+	if len(b.Contexts) == 0 {
+		b.Contexts = []string{current}
+	}
+	// What is wrong with the targets comes up again when they are paired with the patches.
+	targets, _ := find.Queries([]*manifest.Patch{{}}, in.Selection)
+	for _, q := range targets {
+		if ref := find.Offline(q).Ref; ref.APIVersion != "" {
+			b.Kinds = append(b.Kinds, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 		}
 	}
-	return patches, err
+	return b
 }
 
 // invalid is the outcome of a command line that cannot be run.

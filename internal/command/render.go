@@ -48,7 +48,7 @@ func renderStream(ctx context.Context, env fleet.Env, o RenderOptions) fleet.Out
 		return fleet.Outcome{Err: err}
 	}
 
-	matches := find.Among(stream.Objects(), job.Queries)
+	matches := find.Among(stream.Objects(), job.In("").Queries)
 	count := 0
 	for _, m := range matches {
 		count += len(m.Objects)
@@ -56,7 +56,7 @@ func renderStream(ctx context.Context, env fleet.Env, o RenderOptions) fleet.Out
 	if err := find.CheckCount(count); err != nil {
 		return fleet.Outcome{Err: err}
 	}
-	outcome := fleet.Outcome{Results: unmatched(env, matches)}
+	outcome := fleet.Outcome{Results: append(unmatched(env, matches), job.Skipped("")...)}
 	steps := stepsOf(matches)
 	outcome.Rendered = stream.Render(steps, env.Secrets)
 	for _, step := range steps {
@@ -65,7 +65,7 @@ func renderStream(ctx context.Context, env fleet.Env, o RenderOptions) fleet.Out
 			env.Observer.Warn(fleet.Warning{Ref: ref, Text: text})
 		}
 		if step.Err != nil || len(step.Notes) > 0 {
-			outcome.Results = append(outcome.Results, &fleet.Result{Ref: ref, At: step.Patch.At, Notes: step.Notes, Err: step.Err})
+			outcome.Results = append(outcome.Results, &fleet.Result{Ref: ref, At: step.Patch.At, Notes: step.Notes, Err: step.Patch.WithOrigins(step.Err)})
 		}
 	}
 	return outcome

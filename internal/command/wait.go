@@ -26,7 +26,7 @@ type WaitOptions struct {
 
 // Wait waits for objects, and writes nothing.
 func Wait(ctx context.Context, env fleet.Env, o WaitOptions) fleet.Outcome {
-	o.Patches.Whole = true
+	o.Patches.Whole, o.needs = true, manifest.TargetAndSettings
 	switch {
 	case o.Local:
 		return judgeLocally(ctx, env, o)
@@ -79,9 +79,14 @@ func judgeLocally(ctx context.Context, env fleet.Env, o WaitOptions) fleet.Outco
 	if env.Verify != nil {
 		return invalid("--verify checks a cluster, and --local has none; leave one of them out")
 	}
-	manifests, err := o.readPatches(ctx, env)
+	env.Stages = nil
+	versions, err := o.readPatches(ctx, env)
 	outcome := fleet.Outcome{Err: errors.Join(fleet.ExplainStop(ctx, err), context.Cause(ctx))}
-	for _, m := range manifests {
+	for _, m := range slices.Concat(versions...) {
+		if m.IsElsewhere {
+			outcome.Results = append(outcome.Results, &fleet.Result{Ref: m.Ref, At: m.At, Action: fleet.Skipped, Notes: []string{"skipped: " + m.WhyElsewhere()}})
+			continue
+		}
 		ref, settings := object.RefOf(m.Object), o.Flags.Over(m.Settings)
 		env.Secrets.LearnFrom(ref, m.Object.Object)
 		judged := wait.Once(m.Object, settings.For, settings.FailOn, o.Wait)

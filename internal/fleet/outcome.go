@@ -29,6 +29,7 @@ func (r *Run) outcome(ctx context.Context, resultsOf resultsFunc) Outcome {
 				errs = append(errs, e.err)
 			}
 		}
+		outcome.Results = append(outcome.Results, placed(c, &entry{}, r.job.Skipped(c.name))...)
 		outcome.Err = errors.Join(outcome.Err, c.naming(joinDistinct(ctx, errs)))
 		if c.name != "" {
 			outcome.Contexts = append(outcome.Contexts, ContextOutcome{Name: c.name, Unread: len(c.errs) > 0})
@@ -38,10 +39,13 @@ func (r *Run) outcome(ctx context.Context, resultsOf resultsFunc) Outcome {
 	return outcome
 }
 
-// placed gives an entry's results their context, stage and batch.
+// placed gives an entry's results their context, stage and batch, and their errors the origins of the patch's values.
 func placed(c *Cluster, e *entry, results []*Result) []*Result {
 	for _, r := range results {
 		r.Context, r.Stage = c.name, c.stage
+		if e.source != nil {
+			r.Err = e.source.WithOrigins(r.Err)
+		}
 		if e.target != nil {
 			r.Batch = e.target.batch
 		}

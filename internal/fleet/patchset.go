@@ -40,10 +40,10 @@ func (c *Cluster) OpenSet(ctx context.Context) {
 
 // CollectPruned adds the members of the set that the input no longer gives, to be reverted.
 func (c *Cluster) CollectPruned(ctx context.Context) {
-	job := c.run.job
+	job, doubted := c.run.job, c.doubtedSkips()
 	c.collectMembers(ctx, Reverted, func(ref object.Ref) planner.Subject {
 		return &planner.Prune{
-			SetMembers: planner.SetMembers{Set: c.set.ID()}, Files: job.Patches[0].Files(), TakeOver: job.TakeOver,
+			SetMembers: planner.SetMembers{Set: c.set.ID()}, Files: job.Patches[0].Files(), TakeOver: job.TakeOver, Doubted: doubted,
 			OutOfReach: outOfReach(c.input().Queries, cmp.Or(job.Selection.Namespace, c.connection.Namespace), ref),
 		}
 	})

@@ -157,7 +157,7 @@ func (r *Run) blocked() bool {
 	})
 }
 
-// FoundNothing reports whether no cluster has either a target or an error.
+// FoundNothing reports whether no cluster has a target, an error, or a patch that is for other contexts.
 func (r *Run) FoundNothing() bool {
-	return !slices.ContainsFunc(r.clusters, func(c *Cluster) bool { return len(c.entries)+len(c.errs) > 0 })
+	return !slices.ContainsFunc(r.clusters, func(c *Cluster) bool { return len(c.entries)+len(c.errs)+len(c.input().Elsewhere) > 0 })
 }

@@ -70,6 +70,8 @@ func (p *Prune) Check(record *undo.Record) error {
 		cause = "which has no file, and a pipe of the input is empty; check the command that fills it"
 	case slices.ContainsFunc(p.OutOfReach, func(patch *manifest.Patch) bool { return hasSameText(&Patch{Patch: patch}, record) }):
 		cause = "which the input still gives, only because the run does not look in this namespace; pass -A or --namespace-selector as before"
+	case slices.Contains(p.Doubted, identityIn(record).Unnumbered()):
+		cause = "whose kpatch.io/contexts leaves this context out, and names one that the kubeconfig lacks; correct that if this cluster is meant"
 	default:
 		return nil
 	}

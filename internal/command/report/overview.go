@@ -11,6 +11,7 @@ import (
 const (
 	absent  fleet.Standing = "absent"
 	unknown fleet.Standing = "unknown"
+	skipped fleet.Standing = "skipped"
 )
 
 // printOverview follows the table of status --contexts with a line for each patch:
@@ -48,6 +49,9 @@ func worstByContext(results []*fleet.Result) map[string]fleet.Standing {
 		standing, soFar := result.Standing, standings[result.Context]
 		if result.Err != nil {
 			standing = unknown
+		}
+		if result.Elsewhere && soFar == "" {
+			standing = skipped
 		}
 		if standing == fleet.Drifted || standing != "" && (soFar == "" || soFar == fleet.InPlace) {
 			standings[result.Context] = standing

@@ -32,7 +32,7 @@ type Selection struct {
 	BareTypes bool
 }
 
-// Query asks for the objects of one patch: one by name, or those that match a selector. It is the same for every cluster.
+// Query asks for the objects of one patch: one by name, or those that match a selector.
 type Query struct {
 	// Patch is never nil. Where the command has none, it is empty.
 	Patch *manifest.Patch
@@ -140,6 +140,8 @@ func (q *Query) invalid(format string, args ...any) error {
 
 func (q *Query) check(given argument) error {
 	switch written := q.Patch.Ref.Name; {
+	case q.Patch.IsElsewhere:
+		return nil
 	case written != "" && written != q.Ref.Name:
 		return q.invalid("the patch is for %q, but the target is %q; leave metadata.name out of the patch, or the target out of the command", written, given.name)
 	case given.name != "" && q.Patch.Selector != "":

@@ -61,7 +61,7 @@ func replacedInText(before, after, credential string) []string {
 	kept := strings.Split(after, "\n")
 	var found []string
 	for line := range strings.SplitSeq(before, "\n") {
-		if rest, beginsSo := strings.CutPrefix(line, start); beginsSo && !slices.Contains(kept, line) {
+		if rest, beginsSo := strings.CutPrefix(line, start); beginsSo && rest != "" && !slices.Contains(kept, line) {
 			found = append(found, strings.TrimSuffix(rest, end))
 		}
 	}

@@ -43,6 +43,7 @@ func (p *Patch) setters() map[string]setter {
 		ownPrefix + "undo":            truth(&s.NoUndo, false),
 		restartKey:                    s.setRestart,
 		ownPrefix + "subresource":     p.setSubresource,
+		contextsKey:                   p.setContexts,
 		typeKey:                       checkType,
 		selectorKey:                   p.setSelector,
 		namespaceSelectorKey:          p.setNamespaceSelector,
@@ -74,6 +75,9 @@ func (d *document) readAnnotations(annotations *yamldoc.Node) {
 				annotation.Remove()
 			}
 		}
+	}
+	if len(d.Contexts) > 0 {
+		d.contextsAt = annotations.Key(contextsKey).At
 	}
 	if d.Selector != "" && d.Ref.Name != "" {
 		d.findings.Fail(annotations.Key(selectorKey), "a patch takes a name or a selector, not both; remove one")
@@ -127,7 +131,7 @@ func settingText(node *yamldoc.Node) (string, error) {
 		return "", errors.New("has no value; give it one, or remove the line")
 	case isTyped:
 		return typed, nil
-	case isList && (takesConditions(node.Name) || node.Name == restartKey):
+	case isList && (takesConditions(node.Name) || node.Name == restartKey || node.Name == contextsKey):
 		text, err := json.Marshal(list)
 		return string(text), err
 	}

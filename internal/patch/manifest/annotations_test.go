@@ -63,7 +63,7 @@ func TestSettings(t *testing.T) {
 func TestRefusedSettings(t *testing.T) {
 	for text, want := range map[string]string{
 		"kpatch.io/froce: true":                               `<-p>:4: metadata.annotations.kpatch.io/froce: unknown annotation (did you mean "kpatch.io/force"?)`,
-		"kpatch.io/zzz: true":                                 "unknown annotation; kpatch knows fail-on, field-manager",
+		"kpatch.io/zzz: true":                                 "unknown annotation; kpatch knows contexts, fail-on",
 		"kpatch.io/force: maybe":                              "must be true or false",
 		"kpatch.io/force:":                                    "has no value",
 		"kpatch.io/force: [true]":                             "must be one value",

@@ -132,6 +132,11 @@ func (p *Patch) As(kind schema.GroupKind) (*Patch, error) {
 	if len(findings.Errors) > 0 && p.Object == nil {
 		return nil, errors.Join(findings.Errors...)
 	}
+	if p.template != nil && p.template.tree != nil && !p.template.encoded {
+		secret.template = new(*p.template)
+		secret.template.encodeSecret(&yamldoc.Findings{})
+		secret.template.identify()
+	}
 	secret.identify()
 	return &secret, nil
 }

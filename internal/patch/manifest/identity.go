@@ -67,6 +67,9 @@ func isDescriptor(path string) bool {
 
 func (p *Patch) identify() {
 	p.Identity = p.from.identity
+	if p.template != nil {
+		p.Identity = p.template.Identity
+	}
 	if p.Identity.Manager == "" {
 		var paths patch.Node = p.Tree()
 		switch p.Type {

@@ -49,6 +49,11 @@ type Patch struct {
 	NamespaceSelector *string
 	// Optional is nil unless the patch says whether it may find nothing.
 	Optional *bool
+	// Contexts holds the names and globs of kpatch.io/contexts. NamesUnknownContext is set if the kubeconfig has no match for one.
+	Contexts            []string
+	NamesUnknownContext bool
+	// IsElsewhere is set on the version for a context that those leave out. Nothing but its target and identity counts.
+	IsElsewhere bool
 	// Body is what to change, as JSON: the Data of Tree. It has no apiVersion, kind, name or namespace,
 	// and no metadata or annotations key with nothing in it. It is empty if the patch changes nothing.
 	Body map[string]any
@@ -83,7 +88,13 @@ type Patch struct {
 	// encoded is set once a Secret's stringData has been turned into data.
 	encoded bool
 	// status is what the document says of status with no subresource, as a patch of its own, or nil.
-	status *Patch
+	status     *Patch
+	contextsAt problem.Position
+	// template is set on the version of a patch with a $value, and versions on that template.
+	template *Patch
+	versions []*Patch
+	// origins describes the values on each line.
+	origins map[problem.Position][]string
 }
 
 // Tree returns the parsed body. For one of kubectl's types it gives only lines, since their directives mean other things.

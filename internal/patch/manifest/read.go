@@ -16,12 +16,17 @@ type reader struct {
 	errs    []error
 	// seen counts documents and list items, good or bad.
 	seen int
+	// binding is nil where $value is data. passOver has its files.
+	binding  *binding
+	passOver []string
 }
 
 // Read returns the patches in input order. With an error, which joins all that it found, it still returns the good ones.
-// Input past a limit gives no patches.
-func Read(in Input) ([]*Patch, error) {
-	loaded := load(in)
+// Input past a limit gives no patches. Here $value is data, as in the copy of a patch that a record keeps.
+func Read(in Input) ([]*Patch, error) { return (&reader{in: in}).read() }
+
+func (r *reader) read() ([]*Patch, error) {
+	loaded := load(r.in, r.passOver)
 	sources, errs := loaded.sources, loaded.errs
 	if slices.ContainsFunc(errs, yamldoc.IsPastLimit) {
 		return nil, errors.Join(errs...)
@@ -30,7 +35,7 @@ func Read(in Input) ([]*Patch, error) {
 	if err != nil {
 		return nil, errors.Join(append(errs, err)...)
 	}
-	r := reader{in: in, errs: errs}
+	r.errs = errs
 	for _, text := range texts {
 		if len(r.errs) >= yamldoc.MaxErrors {
 			r.errs = append(r.errs[:yamldoc.MaxErrors], invalid(text.Start(), "too many errors; the input from here on was not checked"))
@@ -41,7 +46,7 @@ func Read(in Input) ([]*Patch, error) {
 		}
 	}
 	r.noteEmpty(sources)
-	if in.allowsPlaceholders() {
+	if r.in.allowsPlaceholders() {
 		markPlaceholders(r.patches)
 	}
 	return r.patches, errors.Join(r.errs...)
@@ -54,7 +59,7 @@ func (r *reader) readText(text *yamldoc.Document, from provenance) error {
 		return err
 	}
 	if err != nil {
-		r.errs = append(r.errs, err)
+		r.errs = append(r.errs, withQuotingRemedy(err, text))
 		return nil
 	}
 	for _, root := range roots {
@@ -72,7 +77,13 @@ func (r *reader) readText(text *yamldoc.Document, from provenance) error {
 }
 
 func (r *reader) readDocument(d *document) error {
-	items, isList := d.read()
+	var items []*yamldoc.Node
+	var isList bool
+	if r.binding.varies(d) {
+		d.Patch, d.findings.Errors = r.binding.readVersions(d)
+	} else {
+		items, isList = d.read()
+	}
 	r.errs = append(r.errs, d.findings.Errors...)
 	if !isList {
 		r.seen++
@@ -110,7 +121,16 @@ func (r *reader) noteEmpty(sources []*yamldoc.Source) {
 	}
 	for _, s := range sources {
 		if !used[s] {
-			r.patches[0].Warnings = append(r.patches[0].Warnings, Warning{At: problem.Position{File: s.Name}, Text: "holds no patch"})
+			r.warn(Warning{At: problem.Position{File: s.Name}, Text: "holds no patch"})
 		}
+	}
+}
+
+// warn is for a warning about no one patch. Without a binding, the first patch carries it.
+func (r *reader) warn(warning Warning) {
+	if r.binding != nil {
+		r.binding.Warn(warning)
+	} else {
+		r.patches[0].Warnings = append(r.patches[0].Warnings, warning)
 	}
 }

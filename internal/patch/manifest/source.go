@@ -37,9 +37,13 @@ type loader struct {
 	files   *Files
 }
 
-func load(in Input) *loader {
+// load does not read the files of passOver, so that values files may stand in a folder of patches.
+func load(in Input, passOver []string) *loader {
 	l := &loader{recursive: in.Recursive, room: yamldoc.MaxInputBytes, visited: map[string]bool{}, files: newFiles()}
 	l.provenances = map[*yamldoc.Source]provenance{}
+	for _, path := range passOver {
+		l.isNew(path)
+	}
 	for i, path := range in.Files {
 		switch {
 		case path == "":

@@ -26,6 +26,9 @@ func (b bodyReader) setStatusAside(status *yamldoc.Node) bool {
 	root.Value = map[string]any{"status": status.Value}
 	part := bodyReader{new(*b.Patch), b.in, &root, &yamldoc.Findings{}}
 	part.Subresource = Status
+	if b.template != nil && b.template.status != nil {
+		part.template = b.template.status
+	}
 	part.read()
 	part.Warnings = part.findings.Warnings
 	part.identify()

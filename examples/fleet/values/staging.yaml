@@ -1,0 +1,3 @@
+replicas: 1
+image:
+  tag: 1.10
