@@ -29,6 +29,7 @@ whole manifests. Nothing is written.`,
 	r := newRunner(in, cmd, command.Wait, &o, &o.Input)
 	r.waiting = newWaitingFlags(&o.Rollout, &o.Flags)
 	r.waiting.onlyWaits = true
+	cmd.PreRun = func(*cobra.Command, []string) { r.dialsAhead = !o.Local }
 	input := inputFlags{&o.Input}
 	r.addGroup("Targets", input.targets)
 	r.addGroup("Patch", input.values)

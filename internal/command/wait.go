@@ -39,6 +39,7 @@ func Wait(ctx context.Context, env fleet.Env, o WaitOptions) fleet.Outcome {
 	}
 	job.Rollout = o.Rollout
 	run := fleet.Connect(env, job)
+	run.ListPodsEarly(ctx)
 	run.Find(ctx, func(m find.Match) bool {
 		// An object with a name and a known kind needs no polling here, since the wait itself can watch for it.
 		return o.WaitForTarget && isRequired(m) || awaitsCreation(job.SettingsOf(m.Query.Patch)) && !errors.Is(m.Err, find.ErrMissing)
