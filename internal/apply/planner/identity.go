@@ -82,9 +82,9 @@ func identityIn(record *undo.Record) object.Identity {
 
 // checkUnnamed refuses an inline patch with no name that would drop list entries which its earlier version added.
 // Such a patch is known only by the fields that it sets, so its author may well mean a second patch, and not an edit of the first.
-// The types of kubectl patch say by themselves what becomes of a list.
+// The types of kubectl patch say by themselves what becomes of a list, and a patch whose values make entries is known by those too.
 func checkUnnamed(t *trial) error {
-	if t.earlier == nil || !isUnnamed(t.patch) || t.patch.Type != manifest.NativePatch || hasSameText(t.patch, t.earlier) {
+	if t.earlier == nil || !isUnnamed(t.patch) || t.patch.Type != manifest.NativePatch || t.patch.ValuesMakeEntries || hasSameText(t.patch, t.earlier) {
 		return nil
 	}
 	var lists []fields.Path

@@ -127,6 +127,7 @@ func (b binder) writeTemplate() {
 				b.used[part.Name] = true
 			}
 		}
+		b.document.ValuesMakeEntries = b.document.ValuesMakeEntries || s.makesEntry()
 		s.write(values.Text(s.text()))
 	})
 }

@@ -72,10 +72,10 @@ func (p *Patch) identify() {
 	}
 	if p.Identity.Manager == "" {
 		var paths patch.Node = p.Tree()
-		switch p.Type {
-		case JSONPatch:
+		switch {
+		case p.Type == JSONPatch:
 			paths = patch.Of(operationPaths(p.Operations()))
-		case StrategicPatch:
+		case p.Type == StrategicPatch || p.ValuesMakeEntries:
 			paths = patch.Of(withEntriesNamed(p.Body))
 		}
 		digest := patch.Fingerprint(paths)

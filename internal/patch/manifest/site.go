@@ -113,6 +113,19 @@ func (s site) whyFixed() string {
 
 func (s site) isEntryName() bool { return len(s.steps) > 2 && s.Name == "name" && s.above(1) == "" }
 
+// makesEntry reports whether the site is the name of a list's entry, or is in one that has no name.
+func (s site) makesEntry() bool {
+	for i, n := range s.way {
+		switch {
+		case n.Name == string(textedit.Lines) || n.Name == string(textedit.Regex):
+			return false
+		case s.steps[i] == "" && !n.Has("name"):
+			return true
+		}
+	}
+	return s.isEntryName()
+}
+
 // isArgumentOfRegex reports whether the site is that entry of a $regex.
 func (s site) isArgumentOfRegex(place int) bool {
 	return s.above(1) == string(textedit.Regex) && strings.HasSuffix(s.String(), "["+strconv.Itoa(place)+"]")

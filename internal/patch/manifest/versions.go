@@ -144,7 +144,7 @@ func (b *binding) readVersions(d *document) (*Patch, []error) {
 			continue
 		}
 		version := d.again()
-		version.template = template.Patch
+		version.template, version.ValuesMakeEntries = template.Patch, template.ValuesMakeEntries
 		binder{binding: b, document: version, scope: scope, added: &b.added[i]}.writeValues()
 		if len(version.findings.Errors) == 0 {
 			if _, isList := version.read(); isList {

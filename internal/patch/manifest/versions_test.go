@@ -156,6 +156,9 @@ func TestNoValueChangesAnIdentity(t *testing.T) {
 	if a, b := bound(t, fragment(`a: {$value: "${port}"}`), inProd(t)), readOne(t, fragment("a: 1")); a.Identity != b.Identity {
 		t.Error("a $value in the place of a scalar starts a second patch")
 	}
+	if a, b := bound(t, fragment(`a: [b, {$value: "${port}"}]`), inProd(t)), bound(t, fragment(`a: [c, {$value: "${port}"}]`), inProd(t)); a.Identity == b.Identity {
+		t.Error("a patch would drop another's entries as if it were an edit of that one")
+	}
 }
 
 func TestEachContextGetsItsVersion(t *testing.T) {
