@@ -117,14 +117,16 @@ func (r *runner) newReporter() *report.Reporter {
 }
 
 func (r *runner) connect(context string, observer fleet.Observer) (fleet.Connection, error) {
+	var server string
 	connected, err := r.connection.connect(context, func(config *rest.Config) {
+		server = config.Host
 		config.WarningHandlerWithContext = serverWarnings{observer, context}
 		if r.readsStdin() {
 			denyStdin(config, "used by -f -")
 		}
 	})
 	if err == nil {
-		connected.Client.Concurrency = r.concurrency
+		connected.Client.Concurrency, connected.Server = r.concurrency, server
 	}
 	return connected, err
 }

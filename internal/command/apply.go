@@ -66,6 +66,7 @@ func (o ApplyOptions) plan(ctx context.Context, run *fleet.Run) *fleet.Run {
 		sign(ctx, c)
 		c.PlanApply(ctx)
 	})
+	run.CheckSharedObjects()
 	run.ClaimMembers(ctx, o.DryRun, o.RollbackOnFailure)
 	return run
 }

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kpatch.io/kpatch/internal/apply/undo"
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // A duplicate is a target whose change an earlier context makes already, since both contexts lead to one cluster.
@@ -41,8 +43,40 @@ func markDuplicates(batches []batch) {
 // hasEveryPatchOf can be false for one object, since the two contexts may have different default namespaces.
 func (t *target) hasEveryPatchOf(other *target) bool {
 	return !slices.ContainsFunc(other.entries, func(theirs *entry) bool {
-		return !slices.ContainsFunc(t.entries, func(own *entry) bool { return own.manager == theirs.manager && own.action == theirs.action })
+		return !slices.ContainsFunc(t.entries, func(own *entry) bool {
+			return own.manager == theirs.manager && own.action == theirs.action && !own.hasOtherValuesThan(theirs)
+		})
 	})
+}
+
+// hasOtherValuesThan reports whether two entries apply one patch of the input, and it comes to different content in their contexts.
+func (e *entry) hasOtherValuesThan(other *entry) bool {
+	return e.appliesPatch() && other.appliesPatch() && e.source != other.source && e.source.At == other.source.At &&
+		e.identity().Manager == other.identity().Manager && !fields.Equal(e.source.Body, other.source.Body)
+}
+
+// CheckSharedObjects refuses to give one object two values through two contexts, since each run would change it back and forth.
+func (r *Run) CheckSharedObjects() {
+	if r.job.ByContext == nil {
+		return
+	}
+	type place struct {
+		server string
+		uid    types.UID
+	}
+	seen := map[place][]*entry{}
+	for _, c := range r.clusters {
+		for _, t := range where(c.targets, func(t *target) bool { return t.live != nil }) {
+			here := place{c.connection.Server, t.live.GetUID()}
+			for _, e := range t.entries {
+				if i := slices.IndexFunc(seen[here], e.hasOtherValuesThan); i >= 0 {
+					e.err = problem.At(e.source.At, problem.Invalid, "is the same object as in context %s, where the patch has other values; "+
+						"give both the same, or limit the patch to one of them with kpatch.io/contexts", seen[here][i].target.cluster.name)
+				}
+			}
+			seen[here] = append(seen[here], t.entries...)
+		}
+	}
 }
 
 // commitDuplicates writes those that turn out to be objects of their own, and returns them.

@@ -48,6 +48,8 @@ type Connection struct {
 	// Context is empty inside a cluster.
 	Context   string
 	Namespace string
+	// Server is the address of the API server.
+	Server string
 }
 
 // A Job says which patches and objects a run is about, and how it goes through them.

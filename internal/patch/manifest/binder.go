@@ -191,6 +191,7 @@ func (b binder) learn(s site, v values.Value) {
 	name := v.Name
 	if v.IsFromEnvironment() {
 		_, name, _ = strings.Cut(name, ".")
+		p.FromEnvironment = append(p.FromEnvironment, v.Spelling)
 		b.Secrets.AddPrivate(v.Spelling)
 	}
 	credentials := credential.OfValue(name, v.Spelling)
@@ -229,10 +230,14 @@ func (s site) fill(parts []values.Part, found []values.Value) error {
 	}
 	var text strings.Builder
 	for _, part := range parts {
-		if text.WriteString(part.Literal); part.Name != "" {
-			text.WriteString(literally(found[0].Spelling))
-			found = found[1:]
+		if text.WriteString(part.Literal); part.Name == "" {
+			continue
 		}
+		if strings.ContainsAny(found[0].Spelling, "\r\n") && s.isInLineWith(part.Name) {
+			return fmt.Errorf("${%s} has a line break, and would split the line that it is in; remove the break, or give the reference a line of its own", part.Name)
+		}
+		text.WriteString(literally(found[0].Spelling))
+		found = found[1:]
 	}
 	return s.writeChecked(values.Text(text.String()))
 }

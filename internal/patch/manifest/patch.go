@@ -76,6 +76,8 @@ type Patch struct {
 	Warnings []Warning
 	// Credentials holds those among the values that the patch was given. The fields that they are in need not show it.
 	Credentials []string
+	// FromEnvironment holds the values that it has taken from there.
+	FromEnvironment []string
 	// ValuesMakeEntries is set when another value would make another entry of a list. If such a patch has no name,
 	// the entries count for its identity as they are written, so that a new value is known to be an edit.
 	ValuesMakeEntries bool

@@ -138,6 +138,14 @@ func (s site) isExpression() bool {
 	return s.isArgumentOfRegex(0) || s.above(2) == string(textedit.Lines) && s.Name != "text"
 }
 
+// isInLineWith reports whether the site is in $lines, and has a reference that shares its line with other text.
+func (s site) isInLineWith(name string) bool {
+	reference := "${" + name + "}"
+	return slices.Contains(s.steps, string(textedit.Lines)) && slices.ContainsFunc(strings.Split(s.text(), "\n"), func(line string) bool {
+		return strings.Contains(line, reference) && strings.TrimSpace(line) != reference
+	})
+}
+
 // field returns the steps from the object to the site, which in a JSON patch begin with those of its operation's path.
 func (s site) field() []string {
 	if s.operationKey() != "value" {

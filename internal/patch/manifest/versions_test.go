@@ -25,6 +25,7 @@ mode: 0644
 tricky: "${port} $1.x"
 star: "*"
 empty: ""
+block: "a\nb"
 db: {password: hunter2}
 directive: {$patch: delete}
 `
@@ -56,6 +57,7 @@ func TestValuesReadAsIfTheyWereWritten(t *testing.T) {
 		`a: {$value: "${word}:${tag}/${mode} in ${context}"}`:                                                                             `a: "web:1.10/0644 in prod"`,
 		`{a: {$value: "${tricky}"}, b: "${port}", "${port}": {$value: "$${port}"}}`:                                                       `{a: "${port} $1.x", b: "${port}", "${port}": "${port}"}`,
 		`{a: {$$value: "${port}"}, b: [{$patch: delete, $value: "${port}"}]}`:                                                             `{a: {$$value: "${port}"}, b: [{$patch: delete, $value: "${port}"}]}`,
+		`a: {$lines: [{$value: "[c]\n${block}"}]}`:                                                                                        `a: {$lines: ["[c]\na\nb"]}`,
 		`a: [{$patch: delete, $value: {$value: "${word}"}}]`:                                                                              `a: [{$patch: delete, $value: web}]`,
 		`a: {$yaml: {b: {$value: "${tag}"}, c: {$value: "${mode}"}, d: {$value: "${quoted}"}}}`:                                           `a: {$yaml: {b: 1.10, c: 0644, d: "80"}}`,
 		`a: {$lines: [{$value: "${port}"}, {text: {$value: "v=${tag}"}, replaces: {$value: "^${tag}="}}]}`:                                `a: {$lines: ["80", {text: v=1.10, replaces: '^1\.10='}]}`,
@@ -93,6 +95,7 @@ func TestRefusedValues(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\nb: {$value: '${absent}'}":                                     "<-p>:2: in context prod: b: ${absent} has no value; add it to",
 		`a: {$value: "${directive}"}`:                                        "is a map or list",
+		`a: {$lines: [{$value: "a = ${block}"}]}`:                            "would split the line",
 		`a: {$value: text}`:                                                  "$value takes text with a reference",
 		`a: {$value: "${port"}`:                                              "a reference is ${name}",
 		`a: {$value: ${port}}`:                                               "put the text of a $value in quotes",

@@ -68,6 +68,18 @@ func TestValuesGoThroughStages(t *testing.T) {
 	expectSame(t, original, snapshotsOf(sites...))
 }
 
+func TestValuesCannotDifferForOneObject(t *testing.T) {
+	t.Parallel()
+	s, near, far := newSandbox(t).nearAndFar(plainMap("a", "a: old"))
+	original := snapshotsOf(near, far)
+	apply := func(text string) outcome {
+		return s.kpatch("apply", "cm/a", "-n", near.Namespace, "--contexts=near,far", "--set=n=1", "-o=json", `-p=data: {b: {$value: "`+text+`"}}`)
+	}
+	apply("${context}${n}").expect(t, 2).printed(t, "is the same object as in context near, where the patch has other values")
+	expectSame(t, original, snapshotsOf(near, far))
+	apply("${n}").expect(t, 0).expectResults(t, "near 1.1 a patched", "far 1.1 a unchanged")
+}
+
 func TestValuesArePinnedForEachContext(t *testing.T) {
 	s := newPinBox(t)
 	both, near, far := s.nearAndFar(plainMap("a", "a: old"))
