@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/testing/simulate"
@@ -30,7 +31,7 @@ func releasedFolders(t *testing.T) []string {
 }
 
 // restore makes the objects of a golden file exactly as they were stored, owners included, and returns their names.
-// The name of a companion holds the uid of its target, which is new, and a patch set names its namespace, which was shop.
+// A companion keeps its name, but has to refer to the uid of its target, which is new. A patch set names its namespace, which was shop.
 func (s *sandbox) restore(file string) []string {
 	s.t.Helper()
 	text, err := os.ReadFile(file)
@@ -46,7 +47,7 @@ func (s *sandbox) restore(file string) []string {
 		created, err := objects.Create(s.t.Context(), stored, metav1.CreateOptions{})
 		check(s.t, err)
 		if names = append(names, resource.Resource+"/"+stored.GetName()); i == 0 {
-			newUID = strings.NewReplacer(string(oldUID), string(created.GetUID()))
+			newUID = strings.NewReplacer(marks.CompanionPrefix+string(oldUID), marks.CompanionPrefix+string(oldUID), string(oldUID), string(created.GetUID()))
 		}
 		// A write gives the values that it changes to its writer, so the owners need one of their own.
 		for _, metadata := range []map[string]any{{"annotations": stored.GetAnnotations()}, {"managedFields": stored.GetManagedFields()}} {
@@ -63,7 +64,14 @@ func TestObjectsOfEarlierReleasesAreUnchangedAndRevertExactly(t *testing.T) {
 	for _, folder := range releasedFolders(t) {
 		t.Run(filepath.Base(filepath.Dir(folder))+"/"+filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
-			s, input := newSandbox(t), []string{"-f", filepath.Join(folder, "patches.yaml")}
+			// In this repository's own work tree, the patches would be from another origin than their records.
+			s := newSandbox(t)
+			patches, err := os.ReadFile(filepath.Join(folder, "patches.yaml"))
+			check(t, err)
+			input := []string{"-f", s.write("patches.yaml", string(patches))}
+			if filepath.Base(folder) == "beside" {
+				s.besideChange()
+			}
 			if strings.HasPrefix(filepath.Base(folder), "resize") && !shared.Version.AtLeast(version.MajorMinor(1, 33)) {
 				t.Skip("resizing in place needs Kubernetes 1.33")
 			}
@@ -86,6 +94,43 @@ func TestObjectsOfEarlierReleasesAreUnchangedAndRevertExactly(t *testing.T) {
 			expectSame(t, original, s.snapshot(targets...))
 			s.expectNoCompanions()
 		})
+	}
+}
+
+func TestVersionsOfEarlierReleasesAreRead(t *testing.T) {
+	t.Parallel()
+	restore := func(release, name string) (*sandbox, string) {
+		s := newSandbox(t)
+		return s, s.restore(filepath.Join(shared.root, "testdata", "golden", release, name, "stored.yaml"))[0]
+	}
+	back := []string{"revert", "cm,secret", "--name=mine", "--to-previous"}
+
+	s, target := restore("third-release", "previous")
+	status := s.kpatch("status", target, "-o", "json").expect(t, 0)
+	for _, want := range []string{`"appliedBy": "admin"`, `"commit": "bfd9ca6da427b096de75b71b0cc49dde64971a0a"`, `"origin": "example.com/shop/infra"`, `"file": "patches.yaml"`} {
+		status.printed(t, want)
+	}
+	s.kpatch(back...).expect(t, 0)
+	s.expectData(target, `{"app.yaml":"level: info\nmode: 0644\n","size":"1"}`)
+
+	s, _ = restore("third-release", "gone-back")
+	s.kpatch(back...).expect(t, 0).printed(t, " unchanged\n")
+
+	s, target = restore("third-release", "previous-credential")
+	s.kpatch(back...).expect(t, 0)
+	s.expectData(target, `{"password":"first-password","size":"0"}`)
+
+	s, _ = restore("second-release", "secret")
+	s.kpatch(back...).expect(t, 5).printed(t, "an older kpatch applied the patch")
+}
+
+func TestRestartsThatTheThirdReleaseOwesAreMade(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.restore(filepath.Join(shared.root, "testdata", "golden", "owed-restarts.yaml"))
+	s.kpatch("revert", "cm", "--name=mine", "--wait=false").expect(t, 0)
+	if got := s.snapshot("configmap/settings", "deployment/web"); strings.Contains(got, "restart.kpatch.io/owed") || !strings.Contains(got, "restartedAt") {
+		t.Errorf("want the reader rolled and the note gone, got %s", got)
 	}
 }
 
