@@ -122,6 +122,10 @@ func completeHistory(plan *planner.Plan, step *planner.Step, moved []string) {
 	if h.Previous != nil && len(h.Previous.Credentials) > 0 && whyCompanion(*plan, record) == "" {
 		record.Companion = companionToCome
 	}
+	// No hash of what a companion has held may stand on the object.
+	if earlier := plan.Before.Record(record.Manager); h.Undone != nil && earlier != nil && earlier.Companion != "" && whyCompanion(*plan, record) == "" {
+		h.Undone = &undo.Version{Commit: h.Undone.Commit, Since: h.Undone.Since}
+	}
 	plan.After = plan.After.With(record.Manager, record)
 }
 

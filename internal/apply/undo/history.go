@@ -80,7 +80,10 @@ func (h History) WithoutContent() History {
 func (h History) WithPrevious(content Content) History {
 	if h.Previous != nil {
 		h.Previous = new(*h.Previous)
-		h.Previous.Content = content
+		// A digest would let a reader test guesses at a text that was too secret to keep.
+		if h.Previous.Content = content; content.Text == nil {
+			h.Previous.Digest = ""
+		}
 	}
 	return h
 }
