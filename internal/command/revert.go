@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
@@ -25,6 +26,7 @@ func Revert(ctx context.Context, env fleet.Env, o RevertOptions) fleet.Outcome {
 		return invalid(mistake)
 	}
 	o.BareTypes, o.Patches.AsksAboutStatus = !o.hasPatches() && !o.AllPatches, o.DryRun != fleet.ClientDryRun
+	o.needs = manifest.TargetOnly
 	job, err := o.read(ctx, env)
 	job.Rollout, job.PatchSet, job.AllPatches, job.TakeOver = o.Rollout, o.PatchSet, o.AllPatches, o.TakeOver
 	switch {
