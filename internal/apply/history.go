@@ -124,7 +124,8 @@ func completeHistory(plan *planner.Plan, step *planner.Step, moved []string) {
 	}
 	// No hash of what a companion has held may stand on the object.
 	if earlier := plan.Before.Record(record.Manager); h.Undone != nil && earlier != nil && earlier.Companion != "" && whyCompanion(*plan, record) == "" {
-		h.Undone = &undo.Version{Commit: h.Undone.Commit, Since: h.Undone.Since}
+		h.Undone = new(*h.Undone)
+		h.Undone.Digest = ""
 	}
 	plan.After = plan.After.With(record.Manager, record)
 }

@@ -103,7 +103,7 @@ func (p carriedPatch) lastEdit() edit {
 // as when a killed run was finished, or each cluster has a run of its own.
 func (e edit) belongsTo(latest edit) bool {
 	sameContent := e.name == latest.name && e.to.Digest != "" && expand.SamePatch(e.to.Digest, latest.to.Digest)
-	sameCommit := e.to.Commit == latest.to.Commit && isExactCommit(e.to.Commit)
+	sameCommit := e.to.Commit == latest.to.Commit && isExactCommit(e.to.Commit) && !e.to.TakesValues && !latest.to.TakesValues
 	return e.to.Since.Equal(latest.to.Since) || (sameContent || sameCommit) && e.to.Since.After(latest.from.Since)
 }
 

@@ -42,6 +42,7 @@ func (p *Patch) NextHistory(earlier *undo.Record, digest string) undo.History {
 		return undo.History{}
 	}
 	next := undo.History{Commit: s.Commit(), Since: s.Began.UTC().Truncate(time.Millisecond)}
+	next.TakesValues = p.TakesValues() || s.Restores != nil && s.Restores.TakesValues
 	if p.NoUndo {
 		return next
 	}
@@ -56,7 +57,8 @@ func (p *Patch) NextHistory(earlier *undo.Record, digest string) undo.History {
 	case isSame:
 		next.Since, next.Previous, next.Undone = current.Since, earlier.History.Previous, earlier.History.Undone
 	case s.Restores != nil:
-		next.Since, next.Undone = cmp.Or(s.Restores.Since, next.Since), &undo.Version{Digest: current.Digest, Commit: current.Commit, Since: current.Since}
+		next.Since = cmp.Or(s.Restores.Since, next.Since)
+		next.Undone = &undo.Version{Digest: current.Digest, Commit: current.Commit, TakesValues: current.TakesValues, Since: current.Since}
 	default:
 		next.Previous = &current
 	}

@@ -15,6 +15,8 @@ type History struct {
 	// AppliedBy is the user of the last write, as the server knows them.
 	AppliedBy string `json:"appliedBy,omitempty"`
 	Commit    string `json:"commit,omitempty"`
+	// TakesValues is set for a patch that can change while its commit stays the same.
+	TakesValues bool `json:"takesValues,omitempty"`
 	// Since is when the run began that brought this version of the patch. It is the same on all the objects of that run.
 	Since time.Time `json:"since,omitzero"`
 	Content
@@ -36,6 +38,7 @@ type Content struct {
 type Version struct {
 	Digest      string    `json:"digest,omitempty"`
 	Commit      string    `json:"commit,omitempty"`
+	TakesValues bool      `json:"takesValues,omitempty"`
 	Since       time.Time `json:"since,omitzero"`
 	Reason      string    `json:"reason,omitempty"`
 	Subresource string    `json:"subresource,omitempty"`
@@ -48,7 +51,8 @@ type Version struct {
 func (r *Record) Version() Version {
 	v := Version{
 		Digest: r.Digest, Commit: r.History.Commit, Since: r.History.Since, Reason: r.Reason, Subresource: r.Subresource, Content: r.History.Content,
-		Forced: slices.ContainsFunc(r.Fields, func(f Field) bool { return f.Intent != Implied && len(f.Owners) > 0 }),
+		TakesValues: r.History.TakesValues,
+		Forced:      slices.ContainsFunc(r.Fields, func(f Field) bool { return f.Intent != Implied && len(f.Owners) > 0 }),
 	}
 	if v.Since.IsZero() {
 		v.Since, v.Text = r.Time, r.Patch
@@ -59,7 +63,7 @@ func (r *Record) Version() Version {
 
 // public returns what an annotation may say of a record whose values are elsewhere, or are not kept.
 func (h History) public() History {
-	return History{AppliedBy: h.AppliedBy, Commit: h.Commit, Since: h.Since}
+	return History{AppliedBy: h.AppliedBy, Commit: h.Commit, TakesValues: h.TakesValues, Since: h.Since}
 }
 
 // KeptSize is how many bytes WithoutContent would take out.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
 )
 
@@ -100,14 +101,8 @@ func TestForgedRecordRollsNoOtherWorkload(t *testing.T) {
 	original := s.snapshot("deployment/other")
 	s.kpatch(editBareMap("mine", `data: {a: "1"}`)...).expect(t, 0)
 	s.kpatch(editBareMap("mine", `data: {a: "2"}`)...).expect(t, 0)
-	owners := s.jsonpath("{.metadata.managedFields}", "cm/bare")
-	forged := strings.Replace(s.jsonpath("{.metadata.annotations}", "cm/bare"), `\"fields\"`,
-		`\"restart\":{\"token\":\"t\",\"workloads\":{\"deployment.apps/other\":\"t\"}},\"fields\"`, 1)
-	s.kubectl("patch", "cm/bare", "--type=merge", "-p", `{"metadata":{"annotations":`+forged+`}}`)
-	s.kubectl("patch", "cm/bare", "--type=merge", "-p", `{"metadata":{"managedFields":`+owners+`}}`)
-	if !strings.Contains(forged, "deployment.apps/other") {
-		t.Fatalf("nothing is forged in %s", forged)
-	}
+	key, record := s.record("cm/bare", object.Named("mine").Manager)
+	s.forgeRecord("cm/bare", key, `{"restart":{"token":"t","workloads":{"deployment.apps/other":"t"}},`+record[1:])
 	for _, more := range [][]string{{"--restart"}, nil} {
 		s.kpatch(append([]string{"revert", "cm/bare", "--name=mine", "--to-previous"}, more...)...).expect(t, 0)
 		s.expectData("cm/bare", `{"a":"1"}`)

@@ -50,7 +50,7 @@ func TestGoldenRecordIsWrittenAndRead(t *testing.T) {
 	// A file's record has a hash of its path, which differs from run to run.
 	s.kpatch("apply", "-p", golden(t, "patch.yaml"), "-o", "json").expect(t, 0).printed(t, `"fieldManager": "`+manager+`"`)
 	key, written := s.record("deploy/web", manager)
-	written = regexp.MustCompile(`"time":"[^"]+"`).ReplaceAllString(written, `"time":"2026-01-02T03:04:05Z"`)
+	written = regexp.MustCompile(`"(time|since)":"[^"]+"`).ReplaceAllString(written, `"$1":"2026-01-02T03:04:05Z"`)
 	if want := golden(t, "record-v3.json"); written != want {
 		t.Errorf("got the record\n%s\nwant\n%s", written, want)
 	}
