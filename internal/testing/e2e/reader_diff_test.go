@@ -66,7 +66,7 @@ func testExamplesDiffAlikeForAReader(t *testing.T, s *sandbox) {
 	s.kpatch("revert", "--patch-set=all", "--wait=false").expect(t, 0)
 }
 
-// The flags -patches and -first-patch choose the seeds.
+// The flags -patches and -first-patch choose the seeds, each of which has three patches.
 func TestRandomPatchesDiffAlikeForAReader(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
@@ -80,7 +80,7 @@ func TestRandomPatchesDiffAlikeForAReader(t *testing.T) {
 	reader, err := cluster.New(config)
 	check(t, err)
 	tally := map[string]int{}
-	for seed := *firstPatch; seed < *firstPatch+*comparisonCount; seed++ {
+	for seed := *firstPatch; seed < *firstPatch+*comparisonCount/3; seed++ {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			c := newComparison(s.in(t), admin, seed)
 			maker := randompatch.Maker{Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
@@ -88,7 +88,8 @@ func TestRandomPatchesDiffAlikeForAReader(t *testing.T) {
 			for range 3 {
 				t.Logf("--type %q -p %s", c.patchType, c.patch)
 				tally[c.diffAlike(reader, false)]++
-				if tally[c.diffAlike(reader, true)]++; c.applyNamed() {
+				tally[c.diffAlike(reader, true)]++
+				if c.applyNamed() {
 					tally[c.diffAlike(reader, true)]++
 				}
 				c.patchType, c.patch = manifest.NativePatch, fields.JSON(maker.Directives(simulate.Parse(c.kind.Original), simulate.Parse(c.kind.Other)))
@@ -96,7 +97,7 @@ func TestRandomPatchesDiffAlikeForAReader(t *testing.T) {
 		})
 	}
 	t.Log(tally)
-	if tally["exit 1"] < *comparisonCount || tally["exit 3"] < *comparisonCount/3 {
+	if tally["exit 1"] < *comparisonCount/3 || tally["exit 3"] < *comparisonCount/9 {
 		t.Error("so few patches changed anything, or met a conflict, that the comparison proves little")
 	}
 }
