@@ -126,11 +126,7 @@ func (c *companions) plan(ctx context.Context, plan *planner.Plan) error {
 			return err
 		}
 		c.areUnchecked = true
-		for _, step := range plan.Steps {
-			if step.Identity.Manager == manager && step.Changed {
-				step.Notes = append(step.Notes, "a field that the patch no longer sets gets its earlier value back, which is not shown: it is in a Secret that you may not read")
-			}
-		}
+		noteUnreadable(plan.Steps, manager, err)
 	}
 	for _, record := range plan.After.Records {
 		why := whyCompanion(*plan, record)
@@ -158,6 +154,20 @@ func (c *companions) plan(ctx context.Context, plan *planner.Plan) error {
 		plan.After, c.wanted = plan.After.With(record.Manager, &named), append(c.wanted, companion)
 	}
 	return nil
+}
+
+// noteUnreadable tells what a plan cannot show of an edited patch whose companion may not be read.
+// A step that shows no change at all may still restore values, so it gets the error.
+func noteUnreadable(steps []*planner.Step, manager string, err error) {
+	for _, step := range steps {
+		switch {
+		case step.Identity.Manager != manager || !step.Changed:
+		case len(step.Changes) == 0:
+			step.Err = err
+		default:
+			step.Notes = append(step.Notes, "any field that the patch no longer sets gets its earlier value back, which is not shown: it is in a Secret that you may not read")
+		}
+	}
 }
 
 // whyCompanion says why a plan's write needs a new companion for a record, or is empty.

@@ -140,7 +140,8 @@ func learnFromPlan(secrets *object.Redactor, plan planner.Plan) {
 	}
 	for _, record := range records {
 		if !plan.Ref.IsSecret() {
-			secrets.Add(record.Credentials()...)
+			// The history also has those that only the name of a value has shown to be credentials.
+			secrets.Add(slices.Concat(record.Credentials(), record.History.Credentials)...)
 			continue
 		}
 		earlier := map[string]any{}

@@ -70,7 +70,7 @@ func (r *Result) excuseUnreadSecret() bool {
 	}
 	note := "not compared: you may not read this Secret, so it may or may not change"
 	if !r.IsSecret() {
-		note = "not compared: the patch would be reverted, and its earlier values are in a Secret that you may not read"
+		note = "not compared: the patch would be edited or reverted, and its earlier values are in a Secret that you may not read"
 	}
 	r.Action, r.Err, r.Notes = Skipped, nil, append(r.Notes, note)
 	return true

@@ -57,7 +57,9 @@ func editRemarks(t *trial) (notes, warnings []string) {
 	if len(restored) > 0 {
 		notes = append(notes, "restores what the patch no longer sets: "+listPaths(restored))
 	}
-	if len(unknown) > 0 {
+	if len(unknown) > 0 && t.Unreadable[t.header.Manager] != nil {
+		warnings = append(warnings, "the patch no longer sets these fields, and their earlier values cannot be read: "+listPaths(unknown))
+	} else if len(unknown) > 0 {
 		warnings = append(warnings, "the patch no longer sets these fields, but their earlier values are unknown, so they stay: "+listPaths(unknown))
 	}
 	for _, kept := range t.unpatched.Kept {

@@ -166,3 +166,11 @@ func TestValuesFromTheEnvironmentAreNotPublished(t *testing.T) {
 		t.Errorf("the text should show the value:\n%s", text)
 	}
 }
+
+func TestStatusAsACommentNamesEachPatch(t *testing.T) {
+	result := &fleet.Result{Ref: deployment("web"), Patch: "p.yaml", Action: fleet.Unchanged, Standing: fleet.InPlace, AppliedBy: "ci", Reason: "the sale"}
+	const want = "<td><pre>in place</pre></td><td></td><td><pre>p.yaml by ci&#10;the sale</pre></td>"
+	if page := finished(Options{Layout: Table, Format: Markdown}, result).out.String(); !strings.Contains(page, want) {
+		t.Errorf("got\n%s", page)
+	}
+}

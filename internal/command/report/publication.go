@@ -76,8 +76,12 @@ func (p publication) row(result *fleet.Result, scrub scrubber) string {
 		return scrub.text(c.Path) + ": " + shownValue(c.From) + " → " + shownValue(c.To)
 	})
 	details := view.Join("\n", cmp.Or(e.Error, e.Message), strings.Join(e.Notes, "\n"), p.diagnosis(result.Diagnosis))
+	if p.Layout == Table {
+		// A row of status has no changes to tell its patch by.
+		details = view.Join("\n", view.Join(" by ", scrub.text(e.Patch), e.AppliedBy), fleet.ShortCommit(e.Commit), e.Reason, details)
+	}
 	cells := []string{
-		scrub.text(p.label(result.Context, result.Ref)), view.Join(", ", p.hedged(e.Action), string(e.State), scrub.text(standing(result))),
+		scrub.text(p.label(result.Context, result.Ref)), view.Join(", ", p.hedged(p.action(result)), string(e.State), scrub.text(standing(result))),
 		strings.Join(changes, "\n"), details,
 	}
 	return "<tr><td>" + strings.Join(mapped(mapped(cells, escape), preformatted), "</td><td>") + "</td></tr>\n"

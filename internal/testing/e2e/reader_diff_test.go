@@ -232,6 +232,18 @@ func TestOnlyAMissingPermissionIsEvaluatedLocally(t *testing.T) {
 	s.kpatch(append([]string{"diff"}, patch...)...).expect(t, 2).printed(t, "denied the request")
 }
 
+func TestCommentMasksAPrunedCredential(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	const header = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
+	s.create("helm", header)
+	s.write("patches/stays.yaml", header+"data: {a: b}")
+	gone := s.write("patches/goes.yaml", header+`data: {dsn: {$value: "${db.password}"}}`)
+	s.kpatch("apply", "-f", "patches", "--patch-set=platform", "--set=db.password=hunter2").expect(t, 0)
+	check(t, os.Remove(filepath.Join(s.dir, gone)))
+	s.kpatch("diff", "-f", "patches", "--patch-set=platform", "--prune", "-o", "markdown").expect(t, 1).printed(t, "\n-  dsn: '***'\n")
+}
+
 func TestReaderWhoMayNotReadSecrets(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
@@ -259,12 +271,15 @@ func TestReaderWhoMayNotReadSecrets(t *testing.T) {
 	write("password: hunter2, b: c")
 	run(1, "diff", "--as=reader").printed(t, "+  b: c").printed(t, "it is in a Secret that you may not read")
 
+	run(0, "apply")
 	write("password: hunter2")
+	run(1, "diff", "--as=reader").printed(t, "their earlier values cannot be read: data.b").printed(t, "note: configmap/a: not compared")
+
 	s.write("patches/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {key: hunter3}}")
 	run(0, "apply")
 	if got := run(1, "diff", "--as=reader", "-o", "markdown").printed(t, "note: secret/a: not compared"); !strings.Contains(got.stdout, ": 1 unchanged, 1 skipped\n") {
 		t.Errorf("the Secret should be skipped once: %s", got)
 	}
 	check(t, os.Remove(filepath.Join(s.dir, "patches/map.yaml")))
-	run(1, "diff", "--as=reader").printed(t, "note: configmap/a: not compared: the patch would be reverted")
+	run(1, "diff", "--as=reader").printed(t, "note: configmap/a: not compared")
 }
