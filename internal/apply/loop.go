@@ -137,6 +137,7 @@ func learnFromPlan(secrets *object.Redactor, plan planner.Plan) {
 		records = append(records, plan.After.Records...)
 		secrets.Add(credential.Moved(plan.Before.Content, plan.After.Content)...)
 		secrets.Add(plan.ReplacedCredentials()...)
+		secrets.AddPrivate(plan.ReplacedFromEnvironment()...)
 	}
 	for _, record := range records {
 		if !plan.Ref.IsSecret() {

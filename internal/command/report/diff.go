@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -133,11 +134,19 @@ func lineByLineYAML(obj any) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-// mapStrings copies a part of an object, changing its string values.
+// leastMaskedNumber spares ports and counts, which a Secret may hold by chance.
+const leastMaskedNumber = 100_000
+
+// mapStrings copies a part of an object, changing its string values. It masks a number too, such as a PIN, if change would mask its digits.
 func mapStrings(value any, change func(string) string) any {
 	return fields.Rewritten(value, nil, func(scalar any) any {
 		if text, ok := scalar.(string); ok {
 			return change(text)
+		}
+		if number, ok := scalar.(int64); ok && number >= leastMaskedNumber {
+			if digits := strconv.FormatInt(number, 10); change(digits) != digits {
+				return change(digits)
+			}
 		}
 		return scalar
 	})
