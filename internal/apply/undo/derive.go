@@ -98,6 +98,10 @@ func (d derivation) transfer(f *Field) {
 	if !now.Present && f.After.Present && !f.Changed() && (f.Path.IsKey() || f.Path.IsEntry() && f.Form == fields.Map) {
 		kept = d.owners[f.Path].Without(patch)
 	}
+	// A patch that asks for the value of a hand edit takes it over, so that editing the patch later meets no conflict.
+	if f.owned() && f.isGoal() && !f.Changed() {
+		kept = slices.DeleteFunc(kept, IsHandEditor)
+	}
 	f.Owners = d.owners[f.Path].Without(kept...)
 	if f.owned() {
 		kept = kept.With(patch)
