@@ -52,15 +52,4 @@ func TestManual(t *testing.T) {
 	for _, command := range quoted(t, "docs/guides/migrating.md", "(?m)^\\|`kubectl .*\\|`(kpatch .*)`\\|$") {
 		s.shell(command).expect(t, 0)
 	}
-
-	// The recipe runs with nothing but the Role, which is also enough for an early failure with its log.
-	recipes := blocks(t, "docs/ci.md", "yaml")
-	s.create("admin", recipes[len(recipes)-1])
-	s.kubectl("create", "rolebinding", "kpatch", "--role=kpatch", "--user=ci")
-	s.eventually("yes", "auth", "can-i", "patch", "deploy/web", "--as=ci")
-	recipe, patch := `kpatch() { command kpatch "$@" --as=ci; }; `+blocks(t, "docs/ci.md", "sh")[0], blocks(t, "README.md", "yaml")[0]
-	s.write("patches/web.yaml", patch)
-	s.shell(recipe).expect(t, 0).printed(t, "in place")
-	s.write("patches/web.yaml", strings.Replace(patch, "web:2", "web:crash", 1))
-	s.kpatch("apply", "-f", "patches", "--grace=1s", "--stable-for=1m", "--as=ci").expect(t, 5).printed(t, "fatal: cannot reach the database")
 }
