@@ -1,0 +1,120 @@
+// Package between writes the smallest readable patch that turns one version of an object into another.
+// It is the inverse of package expand, with which it checks every patch before it returns it. Nothing in it uses the network.
+package between
+
+import (
+	"cmp"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
+	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/problem"
+)
+
+// Input is two versions of one object. Patch changes none of it.
+type Input struct {
+	Ref    object.Ref
+	Schema fields.Schema
+	// Before and After are content, as package expand takes it: no identity, no status, and a Secret's values under data.
+	Before, After map[string]any
+	// AfterIsLive is set when the patch is for an object that is at After already. The patch then leaves that as it is,
+	// and need not say where new entries stand in a list whose order means nothing.
+	AfterIsLive bool
+	// Live is the object as it is, if it has an earlier version of the patch. List entries that it has keep their order unless the patch gives one.
+	Live map[string]any
+	// Unknown lists the fields that Before lacks only because their earlier values are not known. The patch sets them whole.
+	Unknown []fields.Path
+	// HidesSecrets leaves out each change that would put a Secret's value or a credential in the patch.
+	HidesSecrets bool
+	// Settings holds the annotations that steer kpatch, such as kpatch.io/force.
+	Settings map[string]any
+}
+
+// Result is a patch that is known to do what it should.
+type Result struct {
+	// Text is one YAML document. It is empty if nothing is left to change.
+	Text string
+	// HasSecrets is set when the text holds a Secret's value or a credential. LeftOut lists the fields that HidesSecrets has kept out of it.
+	HasSecrets bool
+	LeftOut    []fields.Path
+
+	evaluator evaluator
+	patch     *manifest.Patch
+}
+
+// attempts bounds how often a patch is written anew, each time with more left out or with more set whole.
+const attempts = 6
+
+// Patch returns the patch from Before to After. Where the readable form would lead elsewhere, the fields at fault are set whole,
+// and what kpatch's own language cannot say becomes a JSON patch.
+func Patch(in Input) (Result, error) {
+	d := newDescriber(in)
+	result := Result{evaluator: d.evaluator}
+	var readableErr error
+	for range attempts {
+		body, secrets := d.describe()
+		if result.HasSecrets = len(secrets) > 0; result.HasSecrets && in.HidesSecrets {
+			d.leaveOut(secrets)
+			result.LeftOut = append(result.LeftOut, secrets...)
+			continue
+		}
+		if len(body) == 0 && d.same(d.before, d.after) {
+			return result, nil
+		}
+		text := in.document(body)
+		patch, wrong, err := d.check(text)
+		if err == nil && wrong == nil {
+			result.Text, result.patch = text, patch
+			return result, nil
+		}
+		if readableErr = err; err != nil || !d.setWholeWhereWrong(wrong) {
+			break
+		}
+	}
+	operations := d.operations()
+	text := in.document(operations)
+	patch, wrong, err := d.check(text)
+	result.HasSecrets = result.HasSecrets || d.showsCredential(operations)
+	if err != nil || wrong != nil || result.HasSecrets && in.HidesSecrets {
+		return Result{}, cmp.Or(withoutPositions(readableErr), withoutPositions(err), errNoPatch)
+	}
+	result.Text, result.patch = text, patch
+	return result, nil
+}
+
+var errNoPatch = problem.New(problem.Invalid, "no patch can make this change, as when a list has one entry twice; make it with kubectl edit")
+
+// On returns other content with the patch in it.
+func (r Result) On(content map[string]any) (map[string]any, error) {
+	if r.patch == nil {
+		return content, nil
+	}
+	content = r.evaluator.withKeys(content)
+	patched, err := r.evaluator.evaluate(r.patch, content, content)
+	return patched, withoutPositions(err)
+}
+
+// HoldsIn reports whether the patch would change nothing in some content.
+func (r Result) HoldsIn(content map[string]any) bool {
+	patched, err := r.On(content)
+	return err == nil && r.evaluator.same(patched, content)
+}
+
+// document returns a patch's text, with the header that names its object.
+func (in Input) document(body map[string]any) string {
+	// The copy keeps the header out of the maps that the body shares with After.
+	document := map[string]any{}
+	maps.Copy(document, runtime.DeepCopyJSON(body))
+	document["apiVersion"], document["kind"] = in.Ref.APIVersion, in.Ref.Kind
+	fields.Put(document, fields.At("metadata", "name"), in.Ref.Name)
+	if in.Ref.Namespace != "" {
+		fields.Put(document, fields.At("metadata", "namespace"), in.Ref.Namespace)
+	}
+	for key, setting := range in.Settings {
+		fields.Put(document, fields.At("metadata", "annotations", key), setting)
+	}
+	return printed(document)
+}
