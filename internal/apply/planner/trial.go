@@ -219,6 +219,7 @@ func (t *trial) expandAndDryRun(method dryRunMethod) error {
 		if err := t.expand(schema, edits); err != nil || method == notAtAll {
 			return err
 		}
+		t.adoptRemovals(schema)
 		if method == byApply && expandsToPlainValues(t, schema) {
 			if usable, err := t.dryRunApply(); usable || err != nil {
 				return err

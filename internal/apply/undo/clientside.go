@@ -81,3 +81,14 @@ func (c clientApplier) value(path fields.Path) fields.Cell {
 	}
 	return c.declared(path)
 }
+
+// LastApplied returns what the object's client-side owner has applied last, and who that is. Both are nil if that tells nothing:
+// it has none, or a hand edit has written the copy, as kubectl edit --save-config does.
+func (s State) LastApplied(apiVersion string) (map[string]any, fields.Group) {
+	client := clientApplierOf(s, apiVersion)
+	if client.digest == "" || isByHand(client.owners) {
+		return nil, nil
+	}
+	config, _ := client.config.Find("").Value.(map[string]any)
+	return config, client.owners
+}
