@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"kpatch.io/kpatch/internal/fleet"
+	"kpatch.io/kpatch/internal/kube/object"
 )
 
 // completionTime bounds how long the Tab key may keep a shell waiting.
@@ -26,8 +27,12 @@ func (c *connection) addValueCompletion(cmd *cobra.Command, flag *pflag.Flag) {
 	var words []string
 	directive := cobra.ShellCompDirectiveNoFileComp
 	switch flag.Name {
-	case "filename", "patch-file", "rules":
+	case "filename", "patch-file", "rules", "base", "save":
 		words, directive = []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+	case "output-dir":
+		directive = cobra.ShellCompDirectiveFilterDirs
+	case "manager":
+		words = object.HandEditors
 	case "output":
 		words = []string{"json", "yaml", "name", "markdown"}
 	case "type":

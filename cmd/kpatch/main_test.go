@@ -32,6 +32,9 @@ func TestBadCommandLines(t *testing.T) {
 		"undo":      `unknown command "undo" (did you mean "revert"?)`,
 		"taint nodes n a=b:NoSchedule --overwrite": `unknown command "taint"; a patch does that, as in: kpatch apply node/node-1 -p 'spec: {taints:`,
 		"revert cm/a --name a --force":             "unknown flag: --force (it belongs to apply, diff",
+		"edit":                                     "edit takes one object",
+		"edit deploy web api":                      "edit takes one object",
+		"edit deploy/web --contexts a":             "pass --context and --save FILE",
 		"status --rendered":                        "pass their files with -f",
 		"help stats":                               `unknown command "stats" (did you mean "status"?)`,
 		"apply --timout 3":                         `unknown flag: --timout (did you mean "--timeout"?); see kpatch apply --help`,
@@ -112,7 +115,7 @@ func TestThePatchesOfferedForKubectlsVerbsDoWhatThoseDo(t *testing.T) {
 `
 	shows := map[string]string{
 		"annotate": `annotations.*team.*shop`, "label": `labels.*team.*shop`, "cordon": `unschedulable"?: ?true`, "uncordon": `node-1\W+spec\W+taints`,
-		"edit": `minReadySeconds"?: ?10`, "patch": `minReadySeconds"?: ?10`, "scale": `replicas"?: ?3`, "set": `web:2`, "taint": `spot.*dedicated`,
+		"patch": `minReadySeconds"?: ?10`, "scale": `replicas"?: ?3`, "set": `web:2`, "taint": `spot.*dedicated`,
 	}
 	for verb := range patchesForVerbs {
 		_, offered, _ := strings.Cut(runCommandLine(t, "kpatch", verb).stderr, "kpatch apply ")

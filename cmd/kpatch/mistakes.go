@@ -20,7 +20,6 @@ import (
 var patchesForVerbs = map[string]string{
 	"annotate": `deploy/web -p 'metadata: {annotations: {team: shop}}'`,
 	"cordon":   `node/node-1 -p 'spec: {unschedulable: true}'`,
-	"edit":     `deploy/web -p 'spec: {minReadySeconds: 10}'`,
 	"label":    `deploy/web -p 'metadata: {labels: {team: shop}}'`,
 	"patch":    `deploy/web --type strategic -p '{"spec": {"minReadySeconds": 10}}'`,
 	"scale":    `deploy/web -p 'spec: {replicas: 3}'`,

@@ -35,6 +35,7 @@ Exit codes: 0 done, 1 differences or drift, 2 bad flags or patch, 3 conflict,
 	in.connection.addFlags(root)
 	root.AddCommand(
 		newApplyCommand(in), newWaitCommand(in), newDiffCommand(in), newRevertCommand(in), newStatusCommand(in), newRenderCommand(in),
+		newCaptureCommand(in), newEditCommand(in),
 		newCompletionCommand(), newOptionsCommand(), newVersionCommand(),
 	)
 	return root

@@ -28,6 +28,8 @@ type Finder struct {
 	CanWait bool
 	// Unfinished, if set, gives Patched and Scan a test for further objects of a namespace: those on which a revert has left work undone.
 	Unfinished func(ctx context.Context, namespace string, wanted []object.Identity) func(*unstructured.Unstructured) bool
+	// Wants, if set, makes Patched and Scan look for the objects whose metadata it accepts, and not for patched ones.
+	Wants func(*unstructured.Unstructured) bool
 	// Reverts makes Patched and Scan fall back on the objects whose patch has nearly the wanted name.
 	Reverts bool
 }

@@ -66,7 +66,7 @@ func (f Finder) withoutNearNames(matches []Match, wanted []object.Identity) []Ma
 // namespace selectors add to them, since an object may have stopped matching those. --namespace-selector and --field-selector
 // always narrow, so that a patch can be taken off some of its objects.
 func (s *search) listPatched(ctx context.Context, m Match, wanted []object.Identity) Match {
-	filter := patchedFilter{Match: m, wanted: wanted, nearNames: s.Reverts}
+	filter := patchedFilter{Match: m, wanted: wanted, nearNames: s.Reverts, wants: s.Wants}
 	var err error
 	if filter.labels, err = labels.Parse(m.Query.Selector); err != nil {
 		m.Err = m.Query.invalid("bad selector: %w", err)
@@ -108,6 +108,7 @@ type patchedFilter struct {
 	namespaces []string
 	wanted     []object.Identity
 	nearNames  bool
+	wants      func(*unstructured.Unstructured) bool
 }
 
 // selects reports whether an object has the labels that the match asks for, and is in one of its namespaces.
@@ -119,6 +120,8 @@ func (f patchedFilter) keeps(obj *unstructured.Unstructured, isUnfinished func(*
 	switch {
 	case isOwn(obj):
 		return false
+	case f.wants != nil:
+		return f.selects(obj) && f.wants(obj)
 	case f.Query.hasPatch():
 		return f.selects(obj) || marks.Carries(obj)
 	}
