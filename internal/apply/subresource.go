@@ -126,10 +126,10 @@ func changesObject(plan planner.Plan) bool {
 	return slices.ContainsFunc(plan.Steps, func(step *planner.Step) bool { return step.Changed && step.Direct == nil })
 }
 
-// nextDirectStep returns the first step whose direct write is still to be sent, or nil.
+// nextDirectStep returns the first step whose direct write is still to be sent, or nil. It goes by the write, since a step may be a copy.
 func (s *session) nextDirectStep() *planner.Step {
 	for _, step := range s.Steps {
-		if step.Changed && step.Direct != nil && !slices.ContainsFunc(s.sent, func(sent sentWrite) bool { return sent.step == step }) {
+		if step.Changed && step.Direct != nil && !slices.ContainsFunc(s.sent, func(sent sentWrite) bool { return sent.step.Direct == step.Direct }) {
 			return step
 		}
 	}
