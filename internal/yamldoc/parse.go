@@ -76,6 +76,8 @@ func syntaxRemedy(reason, text string) string {
 	switch has := func(part string) bool { return strings.Contains(reason, part) }; {
 	case strings.HasPrefix(text, "```"):
 		return "remove the Markdown fence around the patch"
+	case strings.HasPrefix(text, "//") || strings.HasPrefix(text, "{") && strings.Contains(text, " // "):
+		return "start a comment with #, and not with //"
 	case strings.Contains(text, ":\u00a0"):
 		return "a colon is followed by a no-break space, as in text copied from a web page; type a plain space there"
 	case strings.Contains(text, "\n\u00a0"):
