@@ -1,4 +1,4 @@
-// Command bench times whole runs of kpatch beside kubectl, on the test cluster. docs/performance.md has the method.
+// Command bench times whole runs of kpatch beside other programs, and prints the tables of docs/performance.md, which has the method.
 package main
 
 import (
@@ -11,24 +11,45 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"syscall"
 
 	"kpatch.io/kpatch/internal/testing/testcluster"
 )
 
+// bench is what all the cases share.
+type bench struct {
+	// kpatch and self are the paths of the binary to measure and of this program.
+	kpatch, self string
+	rounds       int
+	chosen       *regexp.Regexp
+	// dir holds the cases' files.
+	dir string
+	// Cluster is nil while the cases run that need none.
+	*testcluster.Cluster
+}
+
 func main() {
-	kpatch := flag.String("kpatch", "bin/kpatch", "the binary to measure")
-	runs := flag.Int("runs", 3, "timed runs of each long case; a short one gets five times as many")
-	only := flag.String("only", "", "run the cases whose names match this regular expression")
-	peak := flag.Bool("peak", false, "run the arguments as a command, and print its peak memory in KiB")
+	b := &bench{chosen: regexp.MustCompile("")}
+	flag.StringVar(&b.kpatch, "kpatch", "bin/kpatch", "the binary to measure")
+	flag.IntVar(&b.rounds, "rounds", 2, "rounds of each case; a slow program runs once in a round, and a quick one several times")
+	flag.Func("only", "run the cases whose names match this regular expression", func(text string) (err error) {
+		b.chosen, err = regexp.Compile(text)
+		return err
+	})
+	sampleFile := flag.String("measure", "", "for the bench itself: run the arguments as a command, and write what it took to this file")
+	requestsFile := flag.String("replay", "", "for the bench itself: be the bare client, and send the requests in this file")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if *peak {
-		err = printPeak(ctx, flag.Args())
-	} else {
-		err = benchmark(ctx, *kpatch, *runs, *only)
+	switch {
+	case *sampleFile != "":
+		err = writeSample(ctx, *sampleFile, flag.Args())
+	case *requestsFile != "":
+		err = replay(ctx, *requestsFile)
+	case b.rounds < 1:
+		err = errors.New("-rounds takes a whole number, at least 1")
+	default:
+		err = b.run(ctx)
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -36,58 +57,33 @@ func main() {
 	}
 }
 
-func benchmark(ctx context.Context, kpatch string, runs int, only string) (err error) {
-	chosen, err := regexp.Compile(only)
-	if err != nil {
-		return err
-	}
+// run goes on after a case has failed, so that one fault does not cost the other figures.
+func (b *bench) run(ctx context.Context) (err error) {
 	binDir, err := testcluster.Fetch(ctx, os.Stderr)
 	if err != nil {
 		return err
 	}
-	// These come first, while no control plane takes a share of the cores.
-	if err := benchRender(ctx, kpatch, filepath.Join(binDir, "kubectl"), runs, chosen); err != nil {
+	if b.self, err = os.Executable(); err != nil {
 		return err
 	}
-	cluster, err := testcluster.Start(ctx)
-	if err != nil {
+	// The programs run in the folder of their files.
+	if b.kpatch, err = filepath.Abs(b.kpatch); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, cluster.Stop()) }()
-	b := &bench{Cluster: cluster, kpatch: kpatch, runs: runs}
-	if err := os.WriteFile(b.warmUpFile(), []byte("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: warm-up}"), 0o600); err != nil {
+	if b.dir, err = os.MkdirTemp("", "kpatch-bench-"); err != nil {
 		return err
 	}
-	fmt.Printf("Kubernetes and kubectl %s, %d cores. Medians; requests and peak memory are kpatch's, then kubectl's.\n\n", cluster.Version, runtime.NumCPU())
-	fmt.Println("| Work | Round trip | kpatch | kubectl | Ratio | Requests | Peak MiB |\n|---|---|---|---|---|---|---|")
-	for _, w := range slices.Concat(workloads(), revertWorkloads()) {
-		if !chosen.MatchString(w.name) {
-			continue
-		}
-		ours, theirs, err := b.compare(ctx, w)
-		if err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
-		}
-		printRow(w, ours, theirs)
-	}
-	if err := b.compareTexts(ctx, chosen); err != nil {
-		return err
-	}
-	if err := b.comparePatchForms(ctx, chosen); err != nil {
-		return err
-	}
-	if err := b.compareContexts(ctx, chosen); err != nil {
-		return err
-	}
-	return b.compareGrowth(ctx, chosen)
-}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	fmt.Fprintf(os.Stderr, "On %d cores. Each figure is a median, with its range.\n", runtime.NumCPU())
 
-func printRow(w workload, ours, theirs figures) {
-	fmt.Printf("| %s | %d ms | %.3f s | ", w.name, w.roundTrip.Milliseconds(), ours.median().Seconds())
-	if w.kubectl == nil {
-		fmt.Printf("| | %d | %d |\n", ours.requests, ours.peakKiB>>10)
-		return
+	// These come first, while no control plane takes a share of the cores.
+	failures := b.print(ctx, comparisonsOf("With no cluster"), b.offlineCases(binDir)...)
+	if b.Cluster, err = testcluster.Start(ctx); err != nil {
+		return errors.Join(failures, err)
 	}
-	fmt.Printf("%.3f s | %.2f× | %d, %d | %d, %d |\n", theirs.median().Seconds(), theirs.median().Seconds()/ours.median().Seconds(),
-		ours.requests, theirs.requests, ours.peakKiB>>10, theirs.peakKiB>>10)
+	defer func() { err = errors.Join(err, b.Stop()) }()
+	return errors.Join(failures,
+		b.print(ctx, pinColumns, b.pinCases()...),
+		b.print(ctx, growthColumns, b.growthCases()...),
+		b.print(ctx, comparisonsOf("Kubernetes "+b.Version.String()), b.clusterCases()...))
 }

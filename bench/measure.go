@@ -1,184 +1,134 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
-
-	"k8s.io/client-go/rest"
-
-	"kpatch.io/kpatch/internal/testing/testcluster"
-	"kpatch.io/kpatch/internal/testing/testcluster/proxy"
 )
 
-// settleTime lets the controllers and the server's garbage collector finish with the setup.
-const settleTime = 300 * time.Millisecond
-
-type bench struct {
-	*testcluster.Cluster
-	kpatch string
-	runs   int
-}
-
-// figures are what is measured of one program on one workload.
-type figures struct {
-	times             []time.Duration
-	requests, peakKiB int
-}
-
-func (f figures) median() time.Duration { return slices.Sorted(slices.Values(f.times))[len(f.times)/2] }
-
-// A contender is one program's side of a workload.
+// A contender is one program's side of a case.
 type contender struct {
-	figures
-	*bench
-	workload  workload
-	command   []string
-	namespace string
+	name string
+	// runs is how often it runs in each round.
+	runs int
+	// prepare does all that is not to be timed, and returns the command that is.
+	prepare func(context.Context) (*exec.Cmd, error)
+
+	samples []sample
+	// printed is the standard output of its latest run.
+	printed string
 }
 
-func (b *bench) compare(ctx context.Context, w workload) (ours, theirs figures, err error) {
-	file := filepath.Join(b.Dir, "input.yaml")
-	if err := os.WriteFile(file, w.file(), 0o600); err != nil {
-		return ours, theirs, err
-	}
-	contenders := []*contender{{bench: b, workload: w, command: slices.Concat([]string{b.kpatch}, w.kpatch, []string{"-f", file})}}
-	if w.kubectl != nil {
-		contenders = append(contenders, &contender{bench: b, workload: w, command: slices.Concat([]string{filepath.Join(b.BinDir, "kubectl")}, w.kubectl, []string{"-f", file})})
-	}
-	err = b.takeTurns(ctx, w, contenders)
-	return contenders[0].figures, contenders[len(contenders)-1].figures, err
+// A sample is what one run took.
+type sample struct {
+	Elapsed, CPU time.Duration
+	PeakKiB      int64
 }
 
-func (b *bench) takeTurns(ctx context.Context, w workload, contenders []*contender) error {
-	config, runs := b.Config, b.runs
-	if w.objects == 1 {
-		runs *= 5
+func (c *contender) figure(of func(sample) float64) figure {
+	var values []float64
+	for _, s := range c.samples {
+		values = append(values, of(s))
 	}
-	if w.roundTrip > 0 {
-		relay, err := proxy.StartRelay(b.Config, w.roundTrip)
-		if err != nil {
-			return err
-		}
-		defer relay.Close()
-		config = relay.Config
-	}
-	for range runs {
+	return figureOf(values)
+}
+
+func (c *contender) seconds() figure {
+	return c.figure(func(s sample) float64 { return s.Elapsed.Seconds() })
+}
+
+func (c *contender) cpuSeconds() figure {
+	return c.figure(func(s sample) float64 { return s.CPU.Seconds() })
+}
+
+func (c *contender) peakMiB() figure {
+	return c.figure(func(s sample) float64 { return float64(s.PeakKiB) / 1024 })
+}
+
+// takeTurns runs the contenders one after another, so that a slow spell of the machine falls on all of them.
+func (b *bench) takeTurns(ctx context.Context, contenders ...*contender) error {
+	turns := slices.MaxFunc(contenders, func(x, y *contender) int { return x.runs - y.runs }).runs
+	for turn := range b.rounds * turns {
 		for _, c := range contenders {
-			if err := c.time(ctx, config); err != nil {
-				return err
+			if turn%turns >= c.runs {
+				continue
 			}
-		}
-	}
-	for _, c := range contenders {
-		if err := c.count(ctx); err != nil {
-			return err
+			if err := b.measure(ctx, c); err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
 		}
 	}
 	return nil
 }
 
-// prepare readies the objects for a run, and returns its command. kubectl gets to fill its cache of this server first.
-func (c *contender) prepare(ctx context.Context, config *rest.Config, wrapper ...string) (*exec.Cmd, error) {
-	if c.namespace == "" || !c.workload.repeats {
-		var err error
-		if c.namespace, err = c.populate(ctx, c.workload); err != nil {
-			return nil, err
-		}
-		if c.workload.repeats {
-			if err := c.run(ctx, c.Config, c.command...); err != nil {
-				return nil, err
-			}
-		}
+// measure runs a contender once, beneath a fresh copy of this program: a child's peak memory starts at the size of its parent.
+func (b *bench) measure(ctx context.Context, c *contender) error {
+	cmd, err := c.prepare(ctx)
+	if err != nil {
+		return err
 	}
-	if err := c.applyBeforeRevert(ctx); err != nil {
-		return nil, err
+	file := filepath.Join(b.dir, "sample.json")
+	cmd.Path, cmd.Args = b.self, slices.Concat([]string{b.self, "-measure", file}, cmd.Args)
+	if c.printed, err = output(cmd); err != nil {
+		return err
 	}
-	if err := c.run(ctx, config, filepath.Join(c.BinDir, "kubectl"), "apply", "--server-side", "--dry-run=server", "-f", c.warmUpFile()); err != nil {
-		return nil, err
-	}
-	time.Sleep(settleTime)
-	return c.commandVia(ctx, config, append(wrapper, c.command...)...)
-}
-
-func (b *bench) warmUpFile() string { return filepath.Join(b.Dir, "warm-up.yaml") }
-
-func (c *contender) commandVia(ctx context.Context, config *rest.Config, args ...string) (*exec.Cmd, error) {
-	kubeconfig := filepath.Join(c.Dir, "bench-kubeconfig")
-	cmd := c.Command(ctx, args[0], args[1:]...)
-	cmd.Env = []string{"HOME=" + c.Dir, "KUBECONFIG=" + kubeconfig}
-	return cmd, testcluster.WriteKubeconfig(kubeconfig, config, c.namespace)
-}
-
-func (c *contender) run(ctx context.Context, config *rest.Config, args ...string) error {
-	cmd, err := c.commandVia(ctx, config, args...)
-	if err == nil {
-		_, err = output(cmd)
-	}
+	var s sample
+	err = readJSON(file, &s)
+	c.samples = append(c.samples, s)
 	return err
 }
 
+// writeSample is the work of that copy.
+func writeSample(ctx context.Context, file string, args []string) error {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	began := time.Now()
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	state := cmd.ProcessState
+	s := sample{time.Since(began), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss}
+	if runtime.GOOS == "darwin" {
+		s.PeakKiB >>= 10
+	}
+	return writeJSON(file, s)
+}
+
 func output(cmd *exec.Cmd) (string, error) {
-	out, err := cmd.CombinedOutput()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", cmd, err, out)
+		return "", fmt.Errorf("%.300s: %w\n%.2000s", cmd, err, &stderr)
 	}
 	return string(out), nil
 }
 
-func (c *contender) time(ctx context.Context, config *rest.Config) error {
-	cmd, err := c.prepare(ctx, config)
+func readJSON(file string, into any) error {
+	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	began := time.Now()
-	_, err = output(cmd)
-	c.times = append(c.times, time.Since(began))
-	return err
+	return json.Unmarshal(data, into)
 }
 
-// count takes a run of its own, since the proxy that counts would add to the time.
-func (c *contender) count(ctx context.Context) error {
-	counter, err := proxy.Start(c.Config, nil)
+func writeJSON(file string, v any) error {
+	data, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}
-	defer counter.Close()
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	cmd, err := c.prepare(ctx, counter.Config, self, "-peak")
-	if err != nil {
-		return err
-	}
-	earlier := len(counter.Requests())
-	peak, err := output(cmd)
-	if err != nil {
-		return err
-	}
-	c.requests = len(counter.Requests()) - earlier
-	c.peakKiB, err = strconv.Atoi(peak)
-	return err
+	return os.WriteFile(file, data, 0o600)
 }
 
-// printPeak runs in a fresh, small process: a child's peak starts at the size of its parent.
-func printPeak(ctx context.Context, args []string) error {
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	if _, err := output(cmd); err != nil {
-		return err
-	}
-	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS == "darwin" {
-		peak >>= 10
-	}
-	fmt.Print(peak)
-	return nil
+// write saves a file of the case that is under way.
+func (b *bench) write(name, text string) error {
+	return os.WriteFile(filepath.Join(b.dir, name), []byte(text), 0o600)
 }
