@@ -20,20 +20,20 @@ func (r *Run) Signer(dryRun DryRun) func(context.Context, *Cluster) {
 			author = c.connection.Client.User(ctx)
 		}
 		for _, e := range where(c.entries, (*entry).appliesPatch) {
-			e.patch().Signature = &planner.Signature{Author: author, Began: r.env.Began, Restores: e.restores, Commit: func() string { return e.commit(commits) }}
+			e.patch().Signature = &planner.Signature{Author: author, Began: r.env.Began, Restores: e.restores, Commit: func() string { return e.commit(ctx, commits) }}
 		}
 	}
 }
 
 // commit is empty for a patch that comes from no file in git.
-func (e *entry) commit(commits *worktree.Commits) string {
+func (e *entry) commit(ctx context.Context, commits *worktree.Commits) string {
 	switch source := e.source.Source(); {
 	case e.restores != nil:
 		return e.restores.Commit
 	case source.File == "" || source.PathHash != "":
 		return ""
 	}
-	return commits.Of(e.source.At.File)
+	return commits.Of(ctx, e.source.At.File)
 }
 
 // Since returns the outcome of a status with only the patches that were written after a time, newest first. Errors stay, and come last.

@@ -1,18 +1,16 @@
 package worktree
 
 import (
-	"bytes"
-	"crypto/sha1" //nolint:gosec // Git names its objects by it.
-	"crypto/sha256"
-	"fmt"
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 )
 
-// DirtySuffix follows a commit that cannot be shown to have a file as it is, as it does in git describe --dirty.
+// DirtySuffix follows a commit that lacks a file as it is now, as it does in git describe --dirty.
 const DirtySuffix = "-dirty"
 
 // maxSymbolicRefs is how many references git follows from HEAD.
@@ -20,51 +18,63 @@ const maxSymbolicRefs = 5
 
 var isObjectName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`).MatchString
 
-// Commits tells which commit files come from. It reads each work tree and file once, and only when it is asked.
+// Commits tells which commit files come from. It looks at each folder once, and only when it is asked.
 // Its zero value is ready, and safe for concurrent use.
 type Commits struct {
-	mutex     sync.Mutex
-	checkouts map[string]checkout
-	byFile    map[string]string
+	mutex   sync.Mutex
+	folders map[string]folder
 }
 
-// A checkout is the commit that a work tree is at, and the files that git knows it to have.
-type checkout struct {
-	commit string
-	index  index
+// A folder is the commit that a folder's work tree is at, and the paths of the files in it that differ from that commit.
+type folder struct {
+	commit      string
+	uncommitted map[string]bool
 }
 
-// Of returns the commit that a file's work tree is at, with DirtySuffix unless the file is as in that commit. It is empty outside git.
-func (c *Commits) Of(file string) string {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.byFile == nil {
-		c.checkouts, c.byFile = map[string]checkout{}, map[string]string{}
-	}
-	if _, known := c.byFile[file]; !known {
-		c.byFile[file] = c.lookUp(file)
-	}
-	return c.byFile[file]
-}
-
-func (c *Commits) lookUp(file string) string {
+// Of returns the commit that a file's work tree is at, with DirtySuffix if git says that the file differs. It is empty outside git.
+func (c *Commits) Of(ctx context.Context, file string) string {
 	path, err := withoutLinks(file)
-	root := RootOf(path)
-	if err != nil || root == "" {
+	if err != nil {
 		return ""
 	}
-	tree, known := c.checkouts[root]
-	if !known {
-		if tree.commit = headOf(gitDir(root)); tree.commit != "" {
-			tree.index = parseIndex([]byte(readFile(filepath.Join(gitDir(root), "index"))), len(tree.commit)/2)
+	around := c.folder(ctx, filepath.Dir(path))
+	if around.uncommitted[path] {
+		return around.commit + DirtySuffix
+	}
+	return around.commit
+}
+
+func (c *Commits) folder(ctx context.Context, path string) folder {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.folders == nil {
+		c.folders = map[string]folder{}
+	}
+	if _, known := c.folders[path]; !known {
+		c.folders[path] = readFolder(ctx, path)
+	}
+	return c.folders[path]
+}
+
+// readFolder knows of no uncommitted files where git is missing or refuses. That is a CI job, whose checkout is fresh.
+func readFolder(ctx context.Context, path string) folder {
+	root := RootOf(path)
+	if root == "" {
+		return folder{}
+	}
+	found := folder{commit: headOf(gitDir(root)), uncommitted: map[string]bool{}}
+	if found.commit == "" {
+		return found
+	}
+	status, _ := exec.CommandContext(ctx, "git", "-C", path, "--no-optional-locks", "-c", "core.fsmonitor=false",
+		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored", "--", ":(glob)*").Output()
+	for entry := range strings.SplitSeq(string(status), "\x00") {
+		// Two letters and a space come before the path.
+		if len(entry) > 3 {
+			found.uncommitted[filepath.Join(root, entry[3:])] = true
 		}
-		c.checkouts[root] = tree
 	}
-	name, _ := filepath.Rel(root, path)
-	if tree.commit == "" || tree.has(filepath.ToSlash(name), []byte(readFile(path))) {
-		return tree.commit
-	}
-	return tree.commit + DirtySuffix
+	return found
 }
 
 // withoutLinks returns an absolute path. It follows links before it takes a step up, as opening the file does.
@@ -77,22 +87,6 @@ func withoutLinks(path string) (string, error) {
 		path = current + string(filepath.Separator) + path
 	}
 	return filepath.EvalSymlinks(path)
-}
-
-// has goes by the index, since the commit's own files may be deep in a pack. It allows for a checkout that has changed the line ends.
-func (c checkout) has(name string, content []byte) bool {
-	blob := c.index.blobs[name]
-	return !c.index.hasStagedChanges && blob != nil &&
-		(bytes.Equal(blob, blobName(content, len(blob))) || bytes.Equal(blob, blobName(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), len(blob))))
-}
-
-func blobName(content []byte, size int) []byte {
-	hash := sha1.New() //nolint:gosec // Git names its objects by it.
-	if size == sha256.Size {
-		hash = sha256.New()
-	}
-	fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
-	return hash.Sum(nil)
 }
 
 // headOf returns "" before the first commit, and where the references are in a reftable.

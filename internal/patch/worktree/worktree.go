@@ -1,4 +1,4 @@
-// Package worktree reads what kpatch needs to know of a git work tree. It reads git's files and runs no program,
+// Package worktree reads what kpatch needs to know of a git work tree. It takes the root, the origin and the commit from git's files,
 // since the image of a CI job may have no git, and git refuses a checkout that another user owns.
 package worktree
 
