@@ -38,8 +38,8 @@ func (s *sandbox) allowReading() {
 	s.eventually("yes", "auth", "can-i", "get", "secrets", "--as=reader")
 }
 
-// restartToken is random in every run.
-var restartToken = regexp.MustCompile(`(restart.kpatch.io/\S+): \S+`)
+// unpredictable matches a restart's token, which is random, and the empty time that older servers add to new metadata, which shifts the hunks' line numbers.
+var unpredictable = regexp.MustCompile(`(?m)(restart.kpatch.io/\S+): \S+|^\+ +creationTimestamp: null\n|^(@@) .*`)
 
 // expectSameDiff requires the exit code, and the same output from both users but for the reader's one note.
 func (s *sandbox) expectSameDiff(code int, args ...string) {
@@ -50,7 +50,7 @@ func (s *sandbox) expectSameDiff(code int, args ...string) {
 		s.t.Errorf("only the reader should hear, once, that the server has not checked: %s", reader)
 	}
 	reader.stderr = regexp.MustCompile(notChecked+".*\n").ReplaceAllString(reader.stderr, "")
-	expectSame(s.t, restartToken.ReplaceAllString(admin.String(), "$1"), restartToken.ReplaceAllString(reader.String(), "$1"))
+	expectSame(s.t, unpredictable.ReplaceAllString(admin.String(), "$1$2"), unpredictable.ReplaceAllString(reader.String(), "$1$2"))
 }
 
 func testExamplesDiffAlikeForAReader(t *testing.T, s *sandbox) {
@@ -146,7 +146,7 @@ func TestReaderKnowsTheDefaults(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.allowReading()
-	const pod = `{metadata: {labels: {app: x}}, spec: {nodeSelector: {no: node}, containers: [{name: app, image: "app:1"}]}}`
+	const pod = `{metadata: {labels: {app: x}}, spec: {nodeSelector: {such: node}, containers: [{name: app, image: "app:1"}]}}`
 	cases := []struct{ kind, original, patch string }{
 		{"apps/v1 Deployment", `spec: {paused: true, selector: {matchLabels: {app: x}}, strategy: {type: Recreate}, template: ` + pod + `}`,
 			`spec: {strategy: null, replicas: null, progressDeadlineSeconds: null, template: {spec: {dnsPolicy: null, hostPID: false, containers: [{name: side, image: "r:5000/side",
