@@ -107,10 +107,12 @@ func (t *target) pinnedContent() map[string]any {
 // SettlePins follows the last write, whether or not the run has succeeded, and returns the outcome with any error in doing so.
 // It is only here that a pin comes to cover new objects, and that a policy is deleted.
 func (r *Run) SettlePins(ctx context.Context, outcome Outcome) Outcome {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime+2*pin.LoadTime)
-	defer cancel()
 	succeeded, errs := outcome.Class() == problem.None, make([]error, len(r.clusters))
-	sideBySide(r.clusters, func(c *Cluster) { errs[slices.Index(r.clusters, c)] = c.naming(c.pins.Settle(ctx, succeeded)) })
+	sideBySide(r.clusters, func(c *Cluster) {
+		settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime+c.pins.SettleTime())
+		defer cancel()
+		errs[slices.Index(r.clusters, c)] = c.naming(c.pins.Settle(settling, succeeded))
+	})
 	// The failure that stopped the run decides its exit code.
 	if err := errors.Join(errs...); err != nil && succeeded {
 		outcome.Err = errors.Join(err, problem.New(problem.ClassOf(err), "the objects are written, but their policies are not settled; run the command again to finish"))

@@ -35,6 +35,14 @@ func HasOnlyOptionalFields(key string) bool {
 	return slices.Contains([]string{"metadata", "resources", "securityContext", "capabilities", "affinity", "lifecycle", "dnsConfig", "rollingUpdate"}, key)
 }
 
+// HasNoDefault reports whether the server never fills in a field of this name.
+func HasNoDefault(key string) bool { return key == "image" || key == "value" }
+
+// MayBeRequired reports whether the server demands a field of this name in some list entry or map, apart from the keys of a list.
+func MayBeRequired(key string) bool {
+	return slices.Contains([]string{"name", "image", "port", "secretName", "claimName"}, key)
+}
+
 // DefaultedFrom lists the fields that the server fills in beside a field, depending on its value. parent is spelt as in spec.strategy.
 func DefaultedFrom(kind schema.GroupKind, parent, key string) []string {
 	switch isService := kind.String() == "Service" && parent == "spec"; {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -29,14 +30,26 @@ func (r Record) sees(ref object.Ref) bool {
 	return r.Scope.Lists || slices.Contains(r.Reach.Names, ref.Name)
 }
 
-// each takes a step for the affected policies that keep accepts, side by side.
+// policiesAtOnce does not follow --concurrency. The server compiles a policy with every write of it, for about half a second and
+// in a hundred megabytes, so many at once would starve all its other clients.
+const policiesAtOnce = 2
+
+// SettleTime is how long Settle may have to wait for the server.
+func (ps *Pins) SettleTime() time.Duration {
+	affected := slices.DeleteFunc(slices.Clone(ps.policies), func(p *Policy) bool { return !p.isAffected() })
+	return loadTime * time.Duration(2+len(affected)/policiesAtOnce)
+}
+
+// each takes a step for the affected policies that keep accepts.
 func (ps *Pins) each(keep func(*Policy) bool, step func(*Policy) error) error {
 	policies := slices.DeleteFunc(slices.Clone(ps.policies), func(p *Policy) bool { return !p.isAffected() || !keep(p) })
 	if len(policies) == 0 {
 		return nil
 	}
-	errs := make([]error, len(policies))
+	errs, turns := make([]error, len(policies)), make(chan struct{}, policiesAtOnce)
 	ps.store.client.Each(len(policies), func(i int) {
+		turns <- struct{}{}
+		defer func() { <-turns }()
 		switch p, err := policies[i], step(policies[i]); {
 		case apierrors.IsForbidden(err) && !cluster.IsRejection(err):
 			errs[i] = fmt.Errorf("the pin of %s: %w; %s%s", p.Mark.Name, err, needsPermission, p.alternatives())

@@ -21,8 +21,8 @@ import (
 const (
 	// probeInterval is the pause between two dry runs.
 	probeInterval = 100 * time.Millisecond
-	// LoadTime is how long an API server may take to load a policy. It mostly takes a second.
-	LoadTime = time.Minute
+	// loadTime is how long an API server may take to load a policy. It mostly takes a second.
+	loadTime = time.Minute
 	// blindTime is the wait where there is no object to ask with, and none may be created.
 	blindTime = 2 * time.Second
 	// probeName is for an object that only a dry run creates.
@@ -37,7 +37,7 @@ var (
 // awaitLoaded returns once a dry run on an object shows that the API server has the policy's present reach.
 // With mayBeSilent, it also does when the policy does not act on the object at all.
 func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeSilent bool) error {
-	waiting := cluster.RetryUntil(ctx, time.Now().Add(LoadTime))
+	waiting := cluster.RetryUntil(ctx, time.Now().Add(loadTime))
 	for {
 		switch seen, err := s.probe(ctx, r, ref); {
 		case errors.Is(err, errNoAnswer):
@@ -50,7 +50,7 @@ func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeS
 		}
 		if !cluster.Pause(waiting, probeInterval) {
 			return cmp.Or(ctx.Err(), problem.New(problem.TimedOut,
-				"the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", LoadTime))
+				"the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", loadTime))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/patch/manifest"
+	"kpatch.io/kpatch/internal/problem"
 )
 
 // This file plans the patches of an Operation that are to be pinned.
@@ -65,8 +66,8 @@ func (d *draft) preview(step *planner.Step, patch *planner.Patch, shown undo.Sta
 	if err := cmp.Or(tried.Err, plain.Err, checkPreview(patch, plain)); err != nil {
 		return shown, err
 	}
-	if tried.Record == nil && !wasPinned {
-		// The patch is not for this object, as when a selector has found one without the entry to update.
+	// A patch that changes nothing today is pinned too, since the owner may bring back what it removes.
+	if tried.Record == nil && !wasPinned && d.isLeftAlone(forced, unpinned) {
 		return shown, nil
 	}
 	step.Changed = true
@@ -74,6 +75,16 @@ func (d *draft) preview(step *planner.Step, patch *planner.Patch, shown undo.Sta
 		step.Notes = append(step.Notes, "is pinned; no field changes")
 	}
 	return plain.After, nil
+}
+
+// isLeftAlone reports whether a selector has found an object without the entry that a patch updates. Had it been named, that would be an error.
+func (d *draft) isLeftAlone(patch planner.Patch, unpinned undo.State) bool {
+	if !patch.Selected {
+		return false
+	}
+	patch.Selected = false
+	named := planner.Request{Apply: []*planner.Patch{&patch}, SendsContent: true}.Plan(d.server, d.from(unpinned))
+	return problem.ClassOf(named.Steps[0].Err) == problem.NotFound
 }
 
 // putOn moves the plan on to the owner's content with a policy's mark. The patch's earlier version goes, be it pinned or plain.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +64,32 @@ func joined(parts []expr, separator string) expr {
 }
 
 // dyn hides a type from the checker, which wants all parts of a list or map, and both branches of a condition, to have the same one.
-func dyn(e expr) expr { return call("dyn", e) }
+func dyn(e expr) expr {
+	if isDynCall(e) {
+		return e
+	}
+	return call("dyn", e)
+}
+
+// isDynCall reports whether all of an expression is one call of dyn.
+func isDynCall(e expr) bool {
+	rest, isCall := strings.CutPrefix(string(e), "dyn(")
+	for depth := 1; isCall && rest != ""; {
+		token := rest[:1]
+		switch token {
+		case `"`:
+			token, _ = strconv.QuotedPrefix(rest)
+		case "(":
+			depth++
+		case ")":
+			depth--
+		}
+		if rest = rest[max(len(token), 1):]; depth == 0 {
+			return rest == ""
+		}
+	}
+	return false
+}
 
 func list(entries ...expr) expr { return dyn("[" + joined(each(entries, dyn), ", ") + "]") }
 
@@ -128,15 +154,34 @@ func (e expr) call(method string, args ...expr) expr { return e + "." + call(met
 
 func (e expr) index(i expr) expr   { return e + "[" + i + "]" }
 func (e expr) at(i int) expr       { return e.index(number(i)) }
-func (e expr) get(key string) expr { return e.index(text(key)) }
 func (e expr) has(key string) expr { return text(key).in(e) }
 func (e expr) size() expr          { return call("size", e) }
 func (e expr) isEmpty() expr       { return e.size().is("0") }
 
+// The server compiles a policy five times in one run of kpatch, and the time to check an expression grows with the square
+// of the calls in it. An index counts as several of those, and a field name as none.
+var (
+	isIdentifier  = regexp.MustCompile(`^[a-z][a-zA-Z0-9]*$`).MatchString
+	reservedWords = strings.Fields("as break const continue else false for function if import in let loop namespace null package return true var void while")
+)
+
+func isFieldName(key string) bool { return isIdentifier(key) && !slices.Contains(reservedWords, key) }
+
+func (e expr) get(key string) expr {
+	if isFieldName(key) {
+		return e + "." + expr(key)
+	}
+	return e.index(text(key))
+}
+
 // getOr follows some keys, any of which may be absent.
 func (e expr) getOr(otherwise expr, keys ...string) expr {
 	for _, key := range keys {
-		e = e.index("?" + text(key))
+		if isFieldName(key) {
+			e += ".?" + expr(key)
+		} else {
+			e = e.index("?" + text(key))
+		}
 	}
 	return e.call("orValue", dyn(otherwise))
 }

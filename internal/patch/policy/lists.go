@@ -105,8 +105,7 @@ func (c *compiler) requireAtMostOne(p place, m match) {
 func (c *compiler) removeEntries(l listPatch, named []match) (deleted, unnamed []match) {
 	isAdded := func(x, entry expr) expr {
 		return or(each(named, func(other match) expr {
-			suffix := sum(text(" "+string(createdSlot)+" "), x.get(whereKey), addressOf(other.step()))
-			return and(other.test(entry), c.memory.exists("row", func(row expr) expr { return row.at(idColumn).call("endsWith", suffix) }))
+			return and(other.test(entry), hasCreated(c.memory, sum(x.get(whereKey), addressOf(other.step()))))
 		})...)
 	}
 	for _, given := range l.Deletions {

@@ -72,7 +72,7 @@ func (sc script) observe() expr {
 	depth := 0
 	for n, s := range sc.slots {
 		depth = max(depth, s.depth)
-		if seen := sc.define("slot", s.observe(n)); s.movesNothing() {
+		if seen := sc.define("slot", s.observe(n, sc.memory)); s.movesNothing() {
 			values = append(values, seen)
 		} else {
 			structure = append(structure, seen)

@@ -37,6 +37,8 @@ const (
 	valueKey, existsKey = "value", "exists"
 	// These hold parts of managedFields: those of the owners, the same before this write, and that of the writer's own apply.
 	ownersKey, formerOwnersKey, appliedKey = "owners", "formerOwners", "applied"
+	// resentKey holds the writer's own part in a client-side apply.
+	resentKey = "resent"
 )
 
 // The steps of an address are those of managedFields, but that an entry's step may give any of its fields.
@@ -56,12 +58,15 @@ func (c *compiler) root() place {
 	isOwner := func(manager, _ expr) expr {
 		return not(manager.in(texts(append(slices.Clone(object.HandEditors), object.PendingManager, object.UntrackedManager)...)))
 	}
-	isWriter := func(manager, m expr) expr { return and(manager.is(writer), m.get("operation").is(text("Apply"))) }
+	isWriterBy := func(operation string) func(manager, m expr) expr {
+		return func(manager, m expr) expr { return and(manager.is(writer), m.get("operation").is(text(operation))) }
+	}
 	return place{
 		all: c.define("place", list(members{
 			pathKey: text(""), whereKey: text(""), valueKey: incoming, existsKey: yes,
 			ownersKey: sets(incoming, isOwner), formerOwnersKey: choose(stored.is(null), emptyList, sets(stored, isOwner)),
-			appliedKey: choose(writer.is(text(object.PendingManager)), emptyList, sets(incoming, isWriter)),
+			appliedKey: choose(writer.is(text(object.PendingManager)), emptyList, sets(incoming, isWriterBy("Apply"))),
+			resentKey:  choose(isClientSideApply(c.kind), sets(incoming, isWriterBy("Update")), emptyList),
 		}.expr())),
 		schema: c.Schema.Root(), sample: fields.Holding(c.Base), result: fields.Holding(c.result),
 	}
@@ -104,7 +109,7 @@ func setsBelow(sets, step expr) expr {
 
 // instanceBelow completes an instance by what managedFields say of it, one step beneath an instance of p.
 func (p place) instanceBelow(x, step expr, instance members) expr {
-	for _, key := range []string{ownersKey, formerOwnersKey, appliedKey} {
+	for _, key := range []string{ownersKey, formerOwnersKey, appliedKey, resentKey} {
 		instance[key] = x.get(key)
 		if !p.inAtomic {
 			instance[key] = setsBelow(x.get(key), step)

@@ -1,11 +1,27 @@
 package policy
 
-import "kpatch.io/kpatch/internal/kube/object"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"kpatch.io/kpatch/internal/kinds"
+	"kpatch.io/kpatch/internal/kube/object"
+)
 
 // This file decides, in CEL, what the memory says after a write.
 
 // writer is the field manager of the request.
 const writer expr = `(has(request.options.fieldManager) ? request.options.fieldManager : "")`
+
+// isClientSideApply holds for a write that sends every value of a manifest which the stored object lacks.
+// For a custom resource, Helm sends only what has changed since its last release.
+func isClientSideApply(kind schema.GroupKind) expr {
+	lastApplied := func(obj expr) expr {
+		return obj.getOr(text(""), "metadata", "annotations", object.LastApplied)
+	}
+	isByKubectl := and(lastApplied(incoming).isNot(text("")), lastApplied(incoming).isNot(lastApplied(stored)))
+	return and(stored.isNot(null), writer.isNot(text(object.PendingManager)), not(writer.in(texts(object.HandEditors...))),
+		or(isByKubectl, and(boolean(kinds.IsBuiltin(kind)), writer.in(texts(object.HelmManagers...)))))
+}
 
 // tableOf splits lines into their columns.
 func tableOf(lines expr) expr {
@@ -44,8 +60,9 @@ func (c comparison) record() expr {
 		result = choose(and(known, sameLeaves(c.result, after)), after, c.result)
 		line   = func(standing, before expr) expr { return row(c.seen.get("id"), c.position, standing, before, result) }
 
-		// A write that carries the pin's value along says nothing of what the owner wants, unless managedFields do.
-		carried = and(known, sameLeaves(c.sent, after), sameLeaves(c.result, after), not(c.seen.get("applied")))
+		// A write that carries the pin's value along says nothing of what the owner wants, unless it is known to come from a manifest.
+		isMeant = or(c.seen.get("applied"), and(c.replaced, writer.is(text(object.Replacer))))
+		carried = and(known, sameLeaves(c.sent, after), sameLeaves(c.result, after), not(isMeant))
 		adopted = and(before.is(none), c.seen.get("owned"))
 		dropped = and(or(after.is(none), c.seen.get("removes")), or(c.replaced, c.seen.get("abandoned")), not(c.byHand), writer.isNot(text(object.PendingManager)))
 

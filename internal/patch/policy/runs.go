@@ -85,7 +85,7 @@ func (r run) slot(kind slotKind, p place) slot {
 		r.insertion, r.position = always(), atEnd
 	}
 	return slot{
-		kind: kind, depth: 1, in: p, overrides: overrides,
+		kind: kind, depth: 1, in: p, overrides: overrides, hasNoDefault: true,
 		read: func(x expr) expr {
 			return with(x, func(all, span expr) expr { return list(content(all, span)) }, fixed(emptyList))
 		},

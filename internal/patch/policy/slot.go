@@ -1,6 +1,11 @@
 package policy
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+
+	"kpatch.io/kpatch/internal/kinds"
+)
 
 // slotKind says how a record is taken back. Clusters store these words.
 type slotKind string
@@ -33,6 +38,8 @@ type slot struct {
 	// overrides is set if the result does not follow from what the owner sends, which is then lost from sight.
 	// removes is set if the slot holds nothing afterwards, or only the server's defaults.
 	overrides, removes bool
+	// hasNoDefault is set if a client-side writer that owns the slot must have it in its manifest. Such a writer also owns what the server fills in.
+	hasNoDefault bool
 
 	// depth is how many levels the slot's value can have beneath it.
 	depth int
@@ -77,14 +84,31 @@ func (s slot) isIn(x expr, key string) expr {
 }
 
 // observe lists what the memory needs to know of each instance.
-func (s slot) observe(n int) expr {
+func (s slot) observe(n int, memory expr) expr {
 	return s.in.all.mapped("x", func(x expr) expr {
 		return members{
 			"id": s.id(n, x), "value": s.read(x), "overrides": boolean(s.overrides), "removes": boolean(s.removes), "named": boolean(!s.in.underWildcard),
-			"applied": s.isIn(x, appliedKey), "abandoned": and(s.isIn(x, formerOwnersKey), not(s.isIn(x, ownersKey))),
+			"applied":   or(s.isIn(x, appliedKey), and(boolean(s.removes || s.hasNoDefault), s.isIn(x, resentKey))),
+			"abandoned": and(s.isIn(x, formerOwnersKey), not(s.isIn(x, ownersKey))),
 			// Owning an atomic value says nothing of a part of it.
-			"owned": and(boolean(!s.in.inAtomic), s.isIn(x, ownersKey)),
+			"owned": and(boolean(!s.in.inAtomic), or(s.isIn(x, ownersKey), s.isAdoptedUnseen(x, memory))),
 		}.expr()
+	})
+}
+
+// isAdoptedUnseen holds when a client-side writer takes over an entry that the pin has created, and the slot is a field that the entry needs.
+// Such a writer neither sends nor owns a value that is the same as the pin's, and without it the entry would be invalid.
+func (s slot) isAdoptedUnseen(x, memory expr) expr {
+	if key, isField := strings.CutPrefix(s.step, fieldStep); !isField || s.kind != valueSlot || !kinds.MayBeRequired(key) {
+		return no
+	}
+	return and(not(x.get(ownersKey).isEmpty()), x.get(appliedKey).isEmpty(), hasCreated(memory, x.get(whereKey)))
+}
+
+// hasCreated reports whether the memory has a record that the pin has created what is at an address.
+func hasCreated(memory, where expr) expr {
+	return memory.exists("row", func(row expr) expr {
+		return row.at(idColumn).call("endsWith", sum(text(" "+string(createdSlot)+" "), where))
 	})
 }
 
@@ -109,7 +133,8 @@ func fieldSlot(p place, key string) slot {
 	}
 	return slot{
 		kind: valueSlot, depth: depth, in: p, step: fieldStep + key, managedStep: fieldStep + key,
-		read: func(x expr) expr { return choose(x.get(valueKey).has(key), list(x.get(valueKey).get(key)), emptyList) },
+		hasNoDefault: !p.inAtomic && p.schema.Field(key).IsScalar() && (p.schema.HasAnyKeys() || kinds.HasNoDefault(key)),
+		read:         func(x expr) expr { return choose(x.get(valueKey).has(key), list(x.get(valueKey).get(key)), emptyList) },
 		undo: func(changes expr) expr {
 			return operationsOf(forChanges(changes, func(x, record expr) expr {
 				return firstOf(text(""),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,6 +130,14 @@ func TestPinHoldsBesideItsOwner(t *testing.T) {
 		expect(o, `web:pinned ["--tag=1","--extra"] A`)
 	}
 	s.run(0, append([]string{"status"}, patch...)...)
+
+	// Each owner catches up with the image and the variable, so a revert must not bring back their earlier values.
+	for _, o := range owners {
+		o.write(strings.Replace(manifest(o, "pinned"), ", {name: B, value: b}", "", 1))
+	}
+	if held := s.run(0, append([]string{"status", "--fields"}, patch...)...).stdout; strings.Count(held, "earlier:") != len(owners) {
+		t.Errorf("want only the added flag of each:\n%s", held)
+	}
 
 	for _, o := range owners {
 		o.write(manifest(o, "2"))
@@ -298,6 +307,55 @@ func TestPinsArePruned(t *testing.T) {
 	s.expectPolicies(0)
 }
 
+func TestPinThatChangesNothingYetHolds(t *testing.T) {
+	s := newPinBox(t)
+	s.create("owner", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {app: web}}, data: {b: other}}")
+	s.run(0, pinning("cm/a", "null", "--pin")...).printed(t, "no field changes")
+	s.owns("back", "a")
+	s.expectValues("")
+	s.run(0, "revert", "cm/a", "--name=mine")
+	s.expectValues("back")
+}
+
+func TestPinShowsItsFieldsAndNoCredential(t *testing.T) {
+	s := newPinBox(t)
+	s.owns("old", "a")
+	s.run(0, pinning("cm/a", "pinned", "--pin")...)
+	s.run(0, "status", "cm/a", "--fields").printed(t, "  data.a\n    earlier: \"old\"\n    wanted:  \"pinned\"\n    live:    \"pinned\"")
+
+	s.owns(`"postgres://app:hunter2%7Chunter2@db"`, "a")
+	for _, args := range [][]string{
+		{"status", "cm/a", "--fields"}, {"status", "cm/a", "--fields", "-o", "json"}, {"diff", "cm/a", "-p", "metadata: {annotations: {b: c}}"},
+		{"revert", "cm/a", "--name=mine", "--dry-run"}, {"revert", "cm/a", "--name=mine", "-o", "json"},
+	} {
+		if got := s.kpatch(args...); got.code > 1 || strings.Contains(got.stdout+got.stderr, "hunter2") {
+			t.Errorf("%v: %s", args, got)
+		}
+	}
+	s.expectValues("postgres://app:hunter2%7Chunter2@db")
+}
+
+// An empty PodTemplate is invalid, so only the server's error can show whether the policy still acts.
+func TestEndedPinTakesNoObjectThatComesAtOnce(t *testing.T) {
+	s := newPinBox(t)
+	const template = `{apiVersion: v1, kind: PodTemplate, metadata: {name: a, labels: {app: web}}, template: {spec: {containers: [{name: app, image: "web:1"}]}}}`
+	s.create("owner", template)
+	s.run(0, "apply", "podtemplates", "-l", "app=web", "--pin", "--name=mine", "-p", "metadata: {labels: {pinned: x}}")
+	s.kubectl("delete", "podtemplate/a")
+	var probes atomic.Int32
+	watched, _ := s.proxied(func(r proxy.Request) proxy.Fault {
+		if r.Method == http.MethodPost && strings.HasSuffix(r.Path, "/podtemplates") {
+			probes.Add(1)
+		}
+		return proxy.Pass()
+	})
+	watched.kpatch("revert", "podtemplates", "-l", "app=web", "--name=mine").expect(t, 0).printed(t, "only its policy goes")
+	s.create("owner", template)
+	if left := s.snapshot("podtemplates"); strings.Contains(left, "pinned") || strings.Contains(left, "kpatch") || probes.Load() == 0 {
+		t.Errorf("after %d probes:\n%s", probes.Load(), left)
+	}
+}
+
 func TestPinRestartsReadersAndLapses(t *testing.T) {
 	s := newPinBox(t)
 	config := func(text string) {
@@ -346,16 +404,20 @@ func isRealWrite(r proxy.Request) bool {
 func TestPinKilledAfterEachWrite(t *testing.T) {
 	t.Parallel()
 	revert := []string{"revert", "cm/a", "--name=mine"}
+	failing := []string{"--verify=false", "--rollback-on-failure"}
 	for name, j := range map[string]struct {
-		earlier, args []string
-		value         string
-		policies      int
-		// sample is the one write after which the run is killed without -all-pins.
+		earlier, args  []string
+		value          string
+		policies, code int
+		// sample is the one write after which the run is killed without -all-pins, if any.
 		sample int
 	}{
-		"pin":    {nil, pinning("cm/a", "pinned", "--pin"), "pinned", 1, 4},
-		"edit":   {pinning("cm/a", "first", "--pin"), pinning("cm/a", "pinned"), "pinned", 1, 6},
-		"revert": {pinning("cm/a", "pinned", "--pin"), revert, "old", 0, 2},
+		"pin":    {nil, pinning("cm/a", "pinned", "--pin"), "pinned", 1, 0, 4},
+		"edit":   {pinning("cm/a", "first", "--pin"), pinning("cm/a", "pinned"), "pinned", 1, 0, 6},
+		"revert": {pinning("cm/a", "pinned", "--pin"), revert, "old", 0, 0, 2},
+		// A rerun cannot roll back what the killed run has written, so it may end with either value.
+		"rollback":         {nil, pinning("cm/a", "pinned", append(failing, "--pin")...), "", 0, 5, 7},
+		"rollback of edit": {pinning("cm/a", "first", "--pin"), pinning("cm/a", "pinned", failing...), "", 0, 5, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newPinBox(t)
@@ -381,9 +443,10 @@ func TestPinKilledAfterEachWrite(t *testing.T) {
 				}
 				// Every other time the command is run again, and otherwise it is reverted as it was left.
 				if n%2 == 0 {
-					s.run(0, j.args...)
-					s.expectValues(j.value)
-					s.expectPolicies(j.policies)
+					if s.run(j.code, j.args...); j.value != "" {
+						s.expectValues(j.value)
+						s.expectPolicies(j.policies)
+					}
 				}
 				s.run(0, revert...)
 				expectSame(t, original, s.snapshot("cm/a"))

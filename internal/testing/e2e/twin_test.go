@@ -121,10 +121,18 @@ type inProcess struct {
 }
 
 func (k inProcess) Apply(name string, patch twins.Patch, force bool) error {
+	return k.apply(k.applyOptions(name, patch, force), !force)
+}
+
+func (k inProcess) applyOptions(name string, patch twins.Patch, force bool) command.ApplyOptions {
 	options := command.ApplyOptions{Input: k.input(name), TakeOver: force}
 	options.Patches, options.Flags.Force = manifest.Input{Inline: []string{patch.Text}, Type: manifest.Type(patch.Type)}, &force
+	return options
+}
+
+func (k inProcess) apply(options command.ApplyOptions, mayConflict bool) error {
 	_, err := k.resultOf(command.Apply(k.ctx, k.env(), options))
-	if class := problem.ClassOf(err); class == problem.Invalid || class == problem.NotFound || class == problem.Conflict && !force {
+	if class := problem.ClassOf(err); class == problem.Invalid || class == problem.NotFound || class == problem.Conflict && mayConflict {
 		return fmt.Errorf("%w: %w", twins.ErrRefused, err)
 	}
 	if err != nil {

@@ -41,6 +41,8 @@ type World struct {
 	// Parent, which does not exist yet either, and its patcher are for Mix.Copies.
 	Parent        Object
 	ParentPatcher Patcher
+	// HasLapsed is for Mix.Pins. It returns an error for a pin that neither holds nor has given way.
+	HasLapsed func(name string) (bool, error)
 	// Tick, if set, lets some seconds pass.
 	Tick func()
 }
@@ -52,6 +54,8 @@ type Tally struct {
 	Applied, Blocked, Edited int
 	// Corrected counts the hand edits, Copied the copies of annotations, and Lost the reverts that could not know an earlier value.
 	Corrected, Copied, Lost int
+	// Pinned counts the pins among the patches, and Lapsed the writes of others that a pin has given way to.
+	Pinned, Lapsed int
 }
 
 // Add counts other's steps too.
@@ -60,6 +64,7 @@ func (t *Tally) Add(other Tally) {
 		t.Patched + other.Patched, t.Refused + other.Refused, t.Reverted + other.Reverted,
 		t.Applied + other.Applied, t.Blocked + other.Blocked, t.Edited + other.Edited,
 		t.Corrected + other.Corrected, t.Copied + other.Copied, t.Lost + other.Lost,
+		t.Pinned + other.Pinned, t.Lapsed + other.Lapsed,
 	}
 }
 
@@ -96,6 +101,7 @@ type history struct {
 	// patches holds the patches on the object, by name.
 	patches map[string]livePatch
 	memory
+	pinMemory
 }
 
 type livePatch struct {
@@ -110,6 +116,7 @@ type livePatch struct {
 // Play runs the history of one seed. The error says what went wrong, after which steps.
 func Play(subject *Subject, world World, seed int) (Tally, error) {
 	h := &history{Subject: subject, World: world, random: rand.New(rand.NewPCG(uint64(seed), 1)), patches: map[string]livePatch{}, memory: newMemory()}
+	h.agreed = map[string]bool{}
 	if len(subject.Ignored) > 0 {
 		h.Mix.Owner = Flux
 	}
@@ -236,7 +243,7 @@ func (h *history) ownerCarriesOn() error {
 	if errors.Is(err, ErrRefused) {
 		h.tally.Blocked++
 		h.options = earlier
-		return nil
+		return h.checkOwnerRefused(config, force)
 	} else if err != nil {
 		return err
 	}
@@ -250,8 +257,9 @@ func (h *history) ownerCarriesOn() error {
 	} else {
 		h.noteApply(config, object, twin)
 	}
+	earlierTwin := h.leavesOf(h.twin.Object)
 	h.object, h.twin = object, twin
-	return nil
+	return h.checkPinsHold(earlierTwin, !h.clientSide && h.Mix.Owner != Replaces)
 }
 
 func (h *history) controllerEdits() (err error) {
@@ -274,18 +282,21 @@ func (h *history) controllerEdits() (err error) {
 	}
 	h.tally.Edited++
 	h.noteEdit(e, object)
+	earlierTwin := h.leavesOf(h.twin.Object)
 	h.object, h.twin = object, twin
-	return nil
+	return h.checkPinsHold(earlierTwin, false)
 }
 
 func (h *history) patch(name string) error {
-	return h.applyPatch(name, h.randomPatch(h.random), h.random.IntN(6) > 0)
+	patch := h.randomPatch(h.random)
+	patch.Pinned = h.Mix.Pins && h.random.IntN(4) > 0
+	return h.applyPatch(name, patch, h.random.IntN(6) > 0)
 }
 
 func (h *history) applyPatch(name string, patch Patch, force bool) error {
 	before := h.object
 	outcome := h.Patcher.Apply(name, patch, force)
-	h.say("patch %s: %s %s, force: %t, error: %v", name, patch.Type, patch.Text, force, outcome)
+	h.say("patch %s: %s %s, force: %t, pinned: %t, error: %v", name, patch.Type, patch.Text, force, patch.Pinned, outcome)
 	if outcome != nil && !errors.Is(outcome, ErrRefused) {
 		return outcome
 	}
@@ -297,7 +308,11 @@ func (h *history) applyPatch(name string, patch Patch, force bool) error {
 		h.tally.Refused++
 		return h.checkSame("the refused patch has changed the object", before, h.object)
 	}
-	h.tally.Patched++
+	if h.tally.Patched++; patch.Pinned {
+		h.tally.Pinned++
+	} else {
+		h.plainReach = append(h.plainReach, h.reach(patch)...)
+	}
 	if err := h.checkPatched(name, patch, before); err != nil {
 		return err
 	}
@@ -317,7 +332,12 @@ func (h *history) revert(name string) (err error) {
 		return err
 	}
 	h.tally.Reverted++
-	delete(h.patches, name)
+	reverted := h.patches[name]
+	if delete(h.patches, name); reverted.Pinned {
+		if err := h.checkPinLifted(reverted); err != nil {
+			return err
+		}
+	}
 	return h.checkReverted(before)
 }
 
@@ -326,7 +346,7 @@ func (h *history) revert(name string) (err error) {
 func (h *history) conclude() error {
 	if h.Mix.Owner == Replaces {
 		// A replace would make any two objects alike, so they must be alike without one.
-		return h.checkTwins(h.isLost)
+		return h.checkTwins(func(path string) bool { return h.isLost(path) || h.isAgreed(path) })
 	}
 	if err := h.applyToBoth(h.config()); err != nil {
 		return err

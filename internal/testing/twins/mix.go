@@ -18,6 +18,8 @@ type Mix struct {
 	HandEdits bool
 	// Copies lets a controller copy the annotations of World.Parent, which has patches of the same names, to both twins.
 	Copies bool
+	// Pins has most patches pinned.
+	Pins bool
 }
 
 // Owner says how the object's owner writes.
@@ -136,6 +138,9 @@ func (h *history) noteReplace(config map[string]any, was, is leaves) {
 	h.applied, h.lost, h.othersWrote = config, lost, true
 	for name, patch := range h.patches {
 		h.touched = append(h.touched, patch.reach...)
+		if patch.Pinned {
+			continue
+		}
 		patch.hasNoRecord = true
 		h.patches[name] = patch
 		for path := range is {

@@ -51,6 +51,8 @@ type Patch struct {
 	Text string
 	// Type is the value of --type.
 	Type string
+	// Pinned is set by a history with Mix.Pins.
+	Pinned bool
 	// Touches holds the paths at or beneath which the patch may change anything. For pieces it is worked out.
 	Touches []string
 
