@@ -118,7 +118,9 @@ func captureLive(env fleet.Env, live fleet.Loaded, findEdits func() capture.Edit
 	c := captured{Ref: live.Ref, err: live.Err}
 	if c.err == nil {
 		edits := findEdits()
-		c = capturePatch(env, between.Input{Ref: live.Ref, Schema: live.Schema, Before: edits.Before, After: edits.After, Unknown: edits.Unknown, AfterIsLive: true})
+		c = capturePatch(env, between.Input{
+			Ref: live.Ref, Schema: live.Schema, Before: edits.Before, After: edits.After, Unknown: edits.Unknown, Live: live.Content, IsDone: true,
+		})
 		c.notes = append(c.notes, editNotes(edits, c.Text != "" || !live.Query.Lists())...)
 	}
 	if c.err != nil && live.Query.Lists() {

@@ -36,6 +36,9 @@ var defaults = func() map[string]view.Map {
 			"terminationGracePeriodSeconds": int64(30), "enableServiceLinks": true, "replicas": int64(1), "revisionHistoryLimit": int64(10),
 			"progressDeadlineSeconds": int64(600), "podManagementPolicy": "OrderedReady", "volumeMode": "Filesystem", "minReplicas": int64(1),
 			"type": "ClusterIP", "sessionAffinity": "None", "internalTrafficPolicy": "Cluster", "externalTrafficPolicy": "Cluster", "allocateLoadBalancerNodePorts": true,
+			"metrics": []any{map[string]any{"type": "Resource", "resource": map[string]any{
+				"name": "cpu", "target": map[string]any{"type": "Utilization", "averageUtilization": int64(80)},
+			}}},
 			"backoffLimit": int64(6), "completions": int64(1), "parallelism": int64(1), "completionMode": "NonIndexed", "suspend": false, "manualSelector": false,
 			"podReplacementPolicy": "TerminatingOrFailed", "concurrencyPolicy": "Allow", "successfulJobsHistoryLimit": int64(3), "failedJobsHistoryLimit": int64(1),
 		},
@@ -53,6 +56,8 @@ func IsDefault(kind schema.GroupKind, holder string, beside view.Map, key string
 		return value == defaultPullPolicy(beside.Text("image"))
 	case key == "targetPort":
 		return reflect.DeepEqual(value, beside["port"])
+	case key == "policyTypes":
+		return reflect.DeepEqual(value, []any{"Ingress", "Egress"}[:1+min(len(beside.Children("egress")), 1)])
 	case key == "serviceAccount":
 		return value == beside.Text("serviceAccountName")
 	case key == "serviceAccountName":

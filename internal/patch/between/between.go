@@ -20,11 +20,11 @@ type Input struct {
 	Schema fields.Schema
 	// Before and After are content, as package expand takes it: no identity, no status, and a Secret's values under data.
 	Before, After map[string]any
-	// AfterIsLive is set when the patch is for an object that is at After already. The patch then leaves that as it is,
-	// and need not say where new entries stand in a list whose order means nothing.
-	AfterIsLive bool
-	// Live is the object as it is, if it has an earlier version of the patch. List entries that it has keep their order unless the patch gives one.
+	// Live is the object that the patch will be applied to, unless that is Before. Its list entries keep their order unless the patch gives one.
 	Live map[string]any
+	// IsDone is set when Live has the change already, and may have more than After, such as defaults. The patch then leaves Live as it is,
+	// and need not say where new entries stand in a list whose order means nothing.
+	IsDone bool
 	// Unknown lists the fields that Before lacks only because their earlier values are not known. The patch sets them whole.
 	Unknown []fields.Path
 	// HidesSecrets leaves out each change that would put a Secret's value or a credential in the patch.
@@ -51,6 +51,23 @@ const attempts = 6
 // Patch returns the patch from Before to After. Where the readable form would lead elsewhere, the fields at fault are set whole,
 // and what kpatch's own language cannot say becomes a JSON patch.
 func Patch(in Input) (Result, error) {
+	result, err := patchOf(in)
+	if err == nil && in.IsDone && !result.HoldsIn(in.Live) {
+		// Something is set whole, and would lose what After lacks.
+		in.After = in.Live
+		if result, err = patchOf(in); err == nil && !result.HoldsIn(in.Live) {
+			return Result{}, errSecretInWhole
+		}
+	}
+	return result, err
+}
+
+var (
+	errNoPatch       = problem.New(problem.Invalid, "no patch can make this change, as when a list has one entry twice; make it with kubectl edit")
+	errSecretInWhole = problem.New(problem.Invalid, "the patch has to set a list or map whole that holds a credential; pass --show-secrets")
+)
+
+func patchOf(in Input) (Result, error) {
 	d := newDescriber(in)
 	result := Result{evaluator: d.evaluator}
 	var readableErr error
@@ -78,14 +95,15 @@ func Patch(in Input) (Result, error) {
 	text := in.document(operations)
 	patch, wrong, err := d.check(text)
 	result.HasSecrets = result.HasSecrets || d.showsCredential(operations)
-	if err != nil || wrong != nil || result.HasSecrets && in.HidesSecrets {
+	switch {
+	case err != nil || wrong != nil:
 		return Result{}, cmp.Or(withoutPositions(readableErr), withoutPositions(err), errNoPatch)
+	case result.HasSecrets && in.HidesSecrets:
+		return Result{}, errSecretInWhole
 	}
 	result.Text, result.patch = text, patch
 	return result, nil
 }
-
-var errNoPatch = problem.New(problem.Invalid, "no patch can make this change, as when a list has one entry twice; make it with kubectl edit")
 
 // On returns other content with the patch in it.
 func (r Result) On(content map[string]any) (map[string]any, error) {
@@ -100,7 +118,7 @@ func (r Result) On(content map[string]any) (map[string]any, error) {
 // HoldsIn reports whether the patch would change nothing in some content.
 func (r Result) HoldsIn(content map[string]any) bool {
 	patched, err := r.On(content)
-	return err == nil && r.evaluator.same(patched, content)
+	return err == nil && r.evaluator.same(r.evaluator.withKeys(patched), r.evaluator.withKeys(content))
 }
 
 // document returns a patch's text, with the header that names its object.

@@ -181,8 +181,27 @@ stringData:
 func TestALiveObjectKeepsItsOrderUnsaid(t *testing.T) {
 	in := container.input(t, `args: [--a], env: [{name: A}]`, `args: [--first, --a], env: [{name: FIRST}, {name: A}]`)
 	container.expect(t, in, "args: [{$patch: replace}, --first, --a]\nenv:\n  - {name: FIRST}\n  - {name: A}")
-	in.AfterIsLive = true
+	in.Live, in.IsDone = in.After, true
 	container.expect(t, in, "args: [{$patch: merge}, --first]\nenv:\n  - {name: FIRST}")
+}
+
+func TestWhatIsSetWholeKeepsAllThatIsLive(t *testing.T) {
+	// Only a JSON patch can put a single value in the place of a map, and that sets lists whole.
+	in := gizmo.input(t, `values: {a: {b: c}}`, `members: [{name: cy}], values: {a: b}`)
+	in.Live, in.IsDone = gizmo.input(t, ``, `members: [{name: cy, role: dev}], values: {a: b}`).After, true
+	gizmo.expect(t, in, `
+$jsonPatch:
+  - op: add
+    path: /spec/members
+    value:
+      - {name: cy, role: dev}
+  - {op: add, path: /spec/values/a, value: b}`)
+
+	in = gizmo.input(t, `values: {a: {b: c}}`, `values: {a: b, db: {host: a, password: hunter2}}`)
+	in.Live, in.IsDone, in.HidesSecrets = in.After, true, true
+	if result, err := between.Patch(in); err == nil {
+		t.Errorf("got a patch that would drop the password, or show it:\n%s", result.Text)
+	}
 }
 
 func TestAnUnknownListIsSetWhole(t *testing.T) {

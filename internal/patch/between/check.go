@@ -102,7 +102,7 @@ func (d *describer) check(text string) (patch *manifest.Patch, wrong map[string]
 		return nil, nil, err
 	}
 	bases, live := []map[string]any{d.before}, d.before
-	if d.afterIsLive {
+	if d.isDone {
 		bases, live = append(bases, d.after), d.after
 	} else if d.live != nil {
 		live = d.live

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"kpatch.io/kpatch/internal/kinds"
@@ -18,9 +19,9 @@ import (
 type describer struct {
 	evaluator
 	before, after map[string]any
-	// live is nil if the object is at one of those two.
-	live        map[string]any
-	afterIsLive bool
+	// live and isDone are as in Input.
+	live   map[string]any
+	isDone bool
 	// implied holds the keys that after has only so that paths can find its list entries, such as a port's protocol.
 	implied map[fields.Path]any
 	// whole holds the fields that are set whole, however little of them has changed.
@@ -31,7 +32,7 @@ type describer struct {
 }
 
 func newDescriber(in Input) *describer {
-	d := &describer{evaluator: evaluator{in.Ref, in.Schema}, live: in.Live, afterIsLive: in.AfterIsLive, whole: map[fields.Path]bool{}}
+	d := &describer{evaluator: evaluator{in.Ref, in.Schema}, live: in.Live, isDone: in.IsDone, whole: map[fields.Path]bool{}}
 	d.before, d.after = d.withKeys(in.Before), runtime.DeepCopyJSON(in.After)
 	d.implied, d.credentials = in.Schema.FillKeys(d.after), credentialsIn(in)
 	for _, path := range in.Unknown {
@@ -250,10 +251,10 @@ func withKeysOf(entry any, keys []string, part map[string]any) any {
 // mayIgnoreOrder reports whether the patch may leave open where a list's new entries stand.
 func (d *describer) mayIgnoreOrder(at place, list fields.Cell) bool {
 	switch {
-	case !d.afterIsLive || at.inValue:
+	case !d.isDone || at.inValue:
 		return false
 	case at.schema.MergesEntries():
 		return kinds.IsBuiltin(d.ref.GroupKind()) && at.name != "initContainers"
 	}
-	return at.name == "tolerations" || at.name == "taints" || hasOnlyDistinctFlags(list.Entries())
+	return d.ref.GroupKind().Group == rbacv1.GroupName || at.name == "tolerations" || at.name == "taints" || hasOnlyDistinctFlags(list.Entries())
 }
