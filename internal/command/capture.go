@@ -55,6 +55,10 @@ func Capture(ctx context.Context, env fleet.Env, o CaptureOptions) fleet.Outcome
 	}
 	found, outcome := search(ctx, env)
 	for _, c := range found {
+		// A note names fields, and an entry of a set is named by its value.
+		for i, note := range c.notes {
+			c.notes[i] = env.Secrets.Redact(note)
+		}
 		if c.err != nil || len(c.notes) > 0 {
 			outcome.Results = append(outcome.Results, &fleet.Result{Ref: c.Ref, Notes: c.notes, Err: fleet.ExplainStop(ctx, c.err)})
 		}

@@ -54,11 +54,14 @@ func writeFiles(folder string, patches []captured) (listing string, err error) {
 	for _, c := range patches {
 		path := filepath.Join(folder, fileName(c.Ref))
 		listing += path + "\n"
-		if _, statErr := os.Lstat(path); errors.Is(statErr, fs.ErrNotExist) {
+		_, statErr := os.Lstat(path)
+		// What cannot be read, such as a link that leads nowhere, counts as other content.
+		switch text, _ := os.ReadFile(path); {
+		case errors.Is(statErr, fs.ErrNotExist):
 			missing[path] = c
-		} else if text, readErr := os.ReadFile(path); statErr != nil {
-			return "", cannotWrite(folder, readErr)
-		} else if strings.ReplaceAll(string(text), "\r\n", "\n") != c.document() {
+		case statErr != nil:
+			return "", cannotWrite(folder, statErr)
+		case strings.ReplaceAll(string(text), "\r\n", "\n") != c.document():
 			err = errors.Join(err, problem.At(problem.Position{File: path}, problem.Invalid,
 				"has other content, and capture overwrites no file; capture into another folder, or to stdout, and merge the two"))
 		}

@@ -12,11 +12,13 @@ import (
 	"kpatch.io/kpatch/internal/kube/fields"
 )
 
-// adoptRemovals is for a patch that removes what a hand edit has removed already. Such a patch finds nothing to do, so package undo
-// never sees those fields. They are put back into the unpatched object as last-applied has them, and the patch is expanded again.
+// adoptRemovals is for a patch that removes what a hand edit has removed already. Such a removal finds nothing to do, so package undo
+// never sees it. The fields are put back into the unpatched object as last-applied has them, and the patch is expanded again.
 // Its record then has them, and a revert restores them. Whatever fails on the way leaves the trial as it was.
 func (t *trial) adoptRemovals(schema fields.Schema) {
-	if !t.effect.Open || t.patch.NoUndo || t.patch.isOnce() || t.earlier != nil && hasSameText(t.patch, t.earlier) {
+	// A removal that finds nothing makes the patch open or, beside other changes to the same list or string, gets a warning.
+	mayBeIdle := t.effect.Open || len(t.warnings) > 0
+	if !mayBeIdle || t.patch.NoUndo || t.patch.isOnce() || t.earlier != nil && hasSameText(t.patch, t.earlier) {
 		return
 	}
 	_, client := t.unpatched.LastApplied(t.Ref.APIVersion)
@@ -24,7 +26,10 @@ func (t *trial) adoptRemovals(schema fields.Schema) {
 		return
 	}
 	edits := capture.ByEditors(capture.Live{Ref: t.Ref, Schema: schema, State: t.unpatched.State}, undo.IsHandEditor)
-	paths := where(slices.Concat(edits.Removed, edits.Changed), func(path fields.Path) bool { return !slices.Contains(t.effect.Set, path) })
+	paths := where(slices.Concat(edits.Removed, edits.Changed), func(path fields.Path) bool {
+		_, isMerged := t.effect.Edits[path]
+		return isMerged || t.effect.Texts[path] != nil || !slices.Contains(t.effect.Set, path)
+	})
 	if _, paths = t.expandedWith(schema, edits, edits.Before, paths); len(paths) == 0 {
 		return
 	}

@@ -16,9 +16,10 @@ func (d *describer) atomic(at place, before, after fields.Cell) any {
 	case fields.AllAre[[]any](before, after):
 		part = d.firstThatWorks(at, before, after, d.listEdits(at, before.Entries(), after.Entries())...)
 	case fields.AllAre[map[string]any](before, after) && (before.Present || at.schema.HasAnyKeys()):
-		edit, _ := d.keys(at.inside(), before, after).Value.(map[string]any)
-		edit[fields.Directive] = fields.VerbMerge
-		part = d.firstThatWorks(at, before, after, edit)
+		if edit, differs := d.keys(at.inside(), before, after).Value.(map[string]any); differs {
+			edit[fields.Directive] = fields.VerbMerge
+			part = d.firstThatWorks(at, before, after, edit)
+		}
 	}
 	switch {
 	case part.Present:

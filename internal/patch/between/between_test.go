@@ -129,6 +129,11 @@ f:
   $yaml:
     ipvs:
       strictARP: true`},
+		"a list in YAML": {configMap, `f: "- arn: a\n  user: b\n"`, `f: "- arn: a\n  user: b\n- arn: c\n  user: d\n"`, `
+f:
+  $yaml:
+    - {$patch: merge}
+    - {arn: c, user: d}`},
 		"JSON": {configMap, `f: '{"a":1,"b":[1]}'`, `f: '{"b":[1,2]}'`, `
 f:
   $json:

@@ -42,7 +42,7 @@ func (d *describer) treeEdit(before, after fields.Cell) any {
 	if !fields.IsCollection(before.Value) || !fields.IsCollection(after.Value) {
 		return nil
 	}
-	return d.value(place{}.inside(), before, after).Value
+	return d.value(place{name: "root", inValue: true}, before, after).Value
 }
 
 // maxLineSteps is how many changes a text may have before it is easier to read whole.
