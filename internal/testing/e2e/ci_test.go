@@ -19,8 +19,8 @@ const ciPage = "docs/ci.md"
 func TestWorkflowPassesActionlint(t *testing.T) {
 	t.Parallel()
 	needCluster(t)
-	bin := testcluster.ActionlintForTest(t)
-	lint := exec.CommandContext(t.Context(), filepath.Join(bin, "actionlint"), "-shellcheck", filepath.Join(bin, "shellcheck"), "-")
+	actionlint, shellcheck := testcluster.ActionlintForTest(t)
+	lint := exec.CommandContext(t.Context(), actionlint, "-shellcheck", shellcheck, "-")
 	lint.Stdin, lint.Dir = strings.NewReader(blocks(t, ciPage, "yaml")[0]), t.TempDir()
 	if out, err := lint.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
