@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/rest"
 
 	"kpatch.io/kpatch/internal/testing/testcluster"
 )
@@ -38,6 +39,8 @@ func (b *bench) pinCases() []benchCase {
 // measurePins makes its pins in a second cluster. Policies cannot be turned on and off between two writes,
 // so writes take turns between that cluster and the usual one, which is still as new.
 func (b *bench) measurePins(ctx context.Context) (rows []row, err error) {
+	// The server warns of each write that a pin overrides.
+	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	pinned := *b
 	if pinned.Cluster, err = testcluster.Start(ctx); err != nil {
 		return nil, err
