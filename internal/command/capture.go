@@ -158,7 +158,7 @@ func editNotes(edits capture.Edits, isWanted bool) (notes []string) {
 	add(!edits.HasManifest && isWanted, "has no last-applied from its owner, so no removal shows, and a revert will leave the edits; --base compares with its manifest")
 	add(len(edits.Unknown) > 0, "set whole, as the earlier value is not known: %s", listFields(edits.Unknown))
 	add(len(edits.Removed) > 0, "the cluster does not say who removed %s; check that it was meant", listFields(edits.Removed))
-	add(edits.IsPinned && edits.HasManifest && isWanted, "is pinned, and what a pin removes looks like an edit, so no removal is captured")
+	add(edits.IsPinned && isWanted, "is pinned, and a pin owns no field: no removal is captured, and an edit that the pin already holds shows again")
 	add(len(edits.Overridden) > 0, "the edit changes what the patch %s sets; consider editing that one instead", strings.Join(edits.Overridden, ", "))
 	add(len(edits.Passed) > 0, "left out, as written by %s: %s; --manager takes a writer in",
 		strings.Join(edits.Passed.Within("").Managers(), ", "), listFields(edits.Passed.Paths()))
