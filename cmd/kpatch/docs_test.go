@@ -58,7 +58,7 @@ func reference() string {
 	root := newRootCommand(&invocation{program: "kpatch", connection: newConnection()})
 	page := "# Commands and flags\n\n<!-- Generated: " + regenerate + " -->\n\n" +
 		"`kpatch COMMAND --help` has examples. So that one command line serves several commands, `diff` also accepts the flags for waiting, " +
-		"and `render` those for naming and force.\n\n|Command|Purpose|\n|---|---|\n"
+		"and `render` those for naming and force. `render` reads `--context` only for [values](../guides/values.md).\n\n|Command|Purpose|\n|---|---|\n"
 	for _, cmd := range root.Commands() {
 		page += tableRow("`"+cmd.Use+"`", cmd.Short)
 	}
@@ -145,13 +145,20 @@ func (r *flagRow) scope(commands []*cobra.Command) string {
 	return strings.Join(r.commands, ", ")
 }
 
-// meanings gives the first command's text, and then that of each command whose text differs.
+// meanings gives the first command's text, and then each other text with the commands that have it.
 func (r *flagRow) meanings() string {
 	text := r.usages[0]
 	for i, usage := range r.usages {
-		if slices.Index(r.usages, usage) == i && i > 0 {
-			text += ". For `" + r.commands[i] + "`: " + usage
+		if i == 0 || slices.Index(r.usages, usage) < i {
+			continue
 		}
+		var commands []string
+		for j, command := range r.commands {
+			if r.usages[j] == usage {
+				commands = append(commands, "`"+command+"`")
+			}
+		}
+		text += ". For " + strings.Join(commands, " and ") + ": " + usage
 	}
 	return text
 }

@@ -35,8 +35,8 @@ func TestHelpStartsWithTheEverydayFlagsAndListsEachFlagOnce(t *testing.T) {
 		help := runCommandLine(t, "kpatch", cmd.Name(), "--help").stdout
 		before, after, _ := strings.Cut(help, everydayGroup+":\n")
 		everyday, _, _ := strings.Cut(after, "\n\n")
-		if got := flagsIn(everyday); len(flagsIn(before)) > 0 || len(got) == 0 || len(got) > 8 {
-			t.Errorf("the help of %s must start with one to eight everyday flags:\n%s", cmd.Name(), help)
+		if got := flagsIn(everyday); len(flagsIn(before)) > 0 || len(got) == 0 || !slices.Equal(got, everydayFlags[cmd.Name()]) {
+			t.Errorf("the help of %s must start with its row of everydayFlags:\n%s", cmd.Name(), help)
 		}
 		var want []string
 		for _, flag := range listedFlags(cmd) {
