@@ -25,7 +25,7 @@ func (d *describer) atomic(at place, before, after fields.Cell) any {
 	case part.Present:
 		return part.Value
 	case before.Present:
-		return replacing(after.Value)
+		return d.setWhole(at, before, after)
 	}
 	return escaped(after.Value)
 }

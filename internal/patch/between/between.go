@@ -40,6 +40,8 @@ type Result struct {
 	// HasSecrets is set when the text holds a Secret's value or a credential. LeftOut lists the fields that HidesSecrets has kept out of it.
 	HasSecrets bool
 	LeftOut    []fields.Path
+	// Replaced lists the lists whose change no merge can make. They are set whole, which drops any entry that is added later.
+	Replaced []fields.Path
 
 	evaluator evaluator
 	patch     *manifest.Patch
@@ -84,7 +86,7 @@ func patchOf(in Input) (Result, error) {
 		text := in.document(body)
 		patch, wrong, err := d.check(text)
 		if err == nil && wrong == nil {
-			result.Text, result.patch = text, patch
+			result.Text, result.patch, result.Replaced = text, patch, d.replaced
 			return result, nil
 		}
 		if readableErr = err; err != nil || !d.setWholeWhereWrong(wrong) {

@@ -190,6 +190,43 @@ func TestALiveObjectKeepsItsOrderUnsaid(t *testing.T) {
 	container.expect(t, in, "args: [{$patch: merge}, --first]\nenv:\n  - {name: FIRST}")
 }
 
+func TestNewEntriesGoLastWhereOrderMeansNothing(t *testing.T) {
+	for name, tt := range map[string]struct {
+		subject
+		before, after, want string
+	}{
+		"a flag after a command": {container, `args: [serve, --a=1]`, `args: [serve, --new, "2", --a=1]`, `args: [serve, --a=1, --new, "2"]`},
+		"a flag before one":      {container, `args: [serve, --a]`, `args: [--new, serve, --a]`, ``},
+		"a flag before a script": {container, `args: [--inspect, server.js]`, `args: [--new, --inspect, server.js]`, ``},
+		"a variable":             {container, `env: [{name: A}]`, `env: [{name: B}, {name: A, value: a}]`, `env: [{name: A, value: a}, {name: B}]`},
+		"a variable in use":      {container, `env: [{name: A}]`, `env: [{name: B}, {name: A, value: $(B)}]`, ``},
+		"a toleration":           {pod, `tolerations: [{key: a}]`, `tolerations: [{key: b}, {key: a}]`, `tolerations: [{key: a}, {key: b}]`},
+		"a container":            {pod, `containers: [{name: a}]`, `containers: [{name: b}, {name: a}]`, ``},
+		"a custom list":          {gizmo, `routes: [{host: a}]`, `routes: [{host: b}, {host: a}]`, ``},
+	} {
+		in := tt.input(t, tt.before, tt.after)
+		want := in.After
+		if tt.want != "" {
+			want = tt.input(t, "", tt.want).After
+		}
+		if diff := cmp.Diff(want, between.WithNewEntriesLast(in)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestALiveFlagIsMergedOnlyWhereItCouldStandLast(t *testing.T) {
+	in := container.input(t, `args: [serve, --a]`, `args: [serve, --new, --a]`)
+	in.Live, in.IsDone = in.After, true
+	container.expect(t, in, "args: [{$patch: merge}, --new]")
+
+	in = container.input(t, `args: [-u, app.py]`, `args: [-O, -u, app.py]`)
+	in.Live, in.IsDone = in.After, true
+	if result := container.expect(t, in, "args: [{$patch: replace}, -O, -u, app.py]"); len(result.Replaced) != 1 {
+		t.Errorf("the lists that are set whole are %q, want args", result.Replaced)
+	}
+}
+
 func TestWhatIsSetWholeKeepsAllThatIsLive(t *testing.T) {
 	// Only a JSON patch can put a single value in the place of a map, and that sets lists whole.
 	in := gizmo.input(t, `values: {a: {b: c}}`, `members: [{name: cy}], values: {a: b}`)

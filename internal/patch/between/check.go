@@ -144,7 +144,7 @@ func (d *describer) firstThatWorks(at place, before, after fields.Cell, candidat
 	}
 	from, to := holding(before), holding(after)
 	live := from
-	if d.mayIgnoreOrder(at, after) {
+	if d.mayIgnoreOrder(at, before, after) {
 		live = to
 	}
 	for _, candidate := range candidates {

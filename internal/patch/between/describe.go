@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"kpatch.io/kpatch/internal/kinds"
@@ -29,6 +28,8 @@ type describer struct {
 	// credentials knows those of both versions, and secrets collects the fields whose patch would show one.
 	credentials *object.Redactor
 	secrets     []fields.Path
+	// replaced collects the lists that are set whole although their earlier entries are known.
+	replaced []fields.Path
 }
 
 func newDescriber(in Input) *describer {
@@ -69,7 +70,7 @@ func (p place) inside() place { return place{name: p.name, inValue: true} }
 // describe returns the body of the patch, and the fields at which it holds something secret.
 func (d *describer) describe() (body map[string]any, secrets []fields.Path) {
 	before, after := d.before, d.after
-	d.secrets = nil
+	d.secrets, d.replaced = nil, nil
 	if d.ref.IsSecret() {
 		d.secrets = changedSecretValues(before, after)
 		before, after = withStringData(before, after)
@@ -89,7 +90,7 @@ func (d *describer) value(at place, before, after fields.Cell) fields.Cell {
 	case after.Value == nil:
 		return fields.Holding(nil)
 	case d.whole[at.path]:
-		return d.noticingSecrets(at, replacing(after.Value))
+		return d.noticingSecrets(at, d.setWhole(at, before, after))
 	case fields.AllAre[map[string]any](before, after) && at.schema.MergesKeys():
 		return d.keys(at, before, after)
 	case fields.AllAre[[]any](before, after) && at.schema.MergesEntries():
@@ -155,16 +156,19 @@ func escapedKey(name string) string {
 // escaped returns a copy of a value in which no key can be taken for a directive.
 func escaped(v any) any { return fields.Rewritten(v, escapedKey, nil) }
 
-// replacing returns the patch that sets a value whole, whatever was there.
-func replacing(v any) any {
-	switch patch := escaped(v).(type) {
+// setWhole returns the patch that gives a value, whatever was there.
+func (d *describer) setWhole(at place, before, after fields.Cell) any {
+	switch patch := escaped(after.Value).(type) {
 	case map[string]any:
 		patch[fields.Directive] = fields.VerbReplace
 		return patch
 	case []any:
+		if before.Present && !at.inValue {
+			d.replaced = append(d.replaced, at.path)
+		}
 		return fields.ListPatch{Verb: fields.VerbReplace, Entries: patch}.List()
 	}
-	return v
+	return after.Value
 }
 
 // entries names an unchanged entry only to show the order: after a new one, or if the others have moved.
@@ -177,7 +181,7 @@ func (d *describer) entries(at place, before, after fields.Cell) fields.Cell {
 			patch.Deletions = append(patch.Deletions, withKeysOf(entry, at.schema.Keys(), nil))
 		}
 	}
-	showsOrder, hasMoved, followsNew := !d.mayIgnoreOrder(at, after), fields.Reordered(oldOrder, newOrder), false
+	showsOrder, hasMoved, followsNew := !d.mayIgnoreOrder(at, before, after), fields.Reordered(oldOrder, newOrder), false
 	for _, entry := range after.Entries() {
 		below := at.entry(entry)
 		was := old[below.path]
@@ -246,15 +250,4 @@ func withKeysOf(entry any, keys []string, part map[string]any) any {
 		}
 	}
 	return keyed
-}
-
-// mayIgnoreOrder reports whether the patch may leave open where a list's new entries stand.
-func (d *describer) mayIgnoreOrder(at place, list fields.Cell) bool {
-	switch {
-	case !d.isDone || at.inValue:
-		return false
-	case at.schema.MergesEntries():
-		return kinds.IsBuiltin(d.ref.GroupKind()) && at.name != "initContainers"
-	}
-	return d.ref.GroupKind().Group == rbacv1.GroupName || at.name == "tolerations" || at.name == "taints" || hasOnlyDistinctFlags(list.Entries())
 }

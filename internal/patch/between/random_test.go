@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -135,17 +134,51 @@ func withoutImplied(v any) any {
 }
 
 // withUnrelatedChanges adds a label, and a first entry to the lists of containers and members that both versions have.
-// A list whose order the patch can give only by setting it whole is left as it is.
-func withUnrelatedChanges(in between.Input, patch string, content map[string]any) map[string]any {
+func withUnrelatedChanges(in between.Input, content map[string]any) map[string]any {
 	content = runtime.DeepCopyJSON(content)
 	fields.Put(content, fields.At("metadata", "labels", "unrelated"), "a")
 	for _, path := range []fields.Path{fields.At("spec", "template", "spec", "containers"), fields.At("spec", "members")} {
-		isWhole := regexp.MustCompile(path.Name() + `:\s+- \{\$patch: replace`).MatchString(patch)
-		if !isWhole && fields.ValueAt(in.Before, path).Present && fields.ValueAt(in.After, path).Present {
+		before, after := fields.ValueAt(in.Before, path), fields.ValueAt(in.After, path)
+		if before.Present && after.Present && !hasToBeSetWhole(before.Entries(), after.Entries()) {
 			fields.Put(content, path, append([]any{map[string]any{"name": "unrelated"}}, fields.ValueAt(content, path).Entries()...))
 		}
 	}
 	return content
+}
+
+// hasToBeSetWhole holds for the one change that no merge can make: a patch that only removes fields from an entry does not send that entry,
+// and so can neither move it nor put a new one before it.
+func hasToBeSetWhole(before, after []any) bool {
+	oldPlace := func(entry any) int {
+		return slices.IndexFunc(before, func(old any) bool { return fields.NameOf(old) == fields.NameOf(entry) })
+	}
+	for i, entry := range after {
+		place := oldPlace(entry)
+		if place < 0 || fields.Equal(before[place], entry) || !isPartOf(entry, before[place]) {
+			continue
+		}
+		cameLater := func(other any) bool { return oldPlace(other) < 0 || oldPlace(other) > place }
+		cameEarlier := func(other any) bool { return oldPlace(other) >= 0 && oldPlace(other) < place }
+		if slices.ContainsFunc(after[:i], cameLater) || slices.ContainsFunc(after[i+1:], cameEarlier) {
+			return true
+		}
+	}
+	return false
+}
+
+func isPartOf(part, whole any) bool {
+	content, isMap := part.(map[string]any)
+	for key, below := range content {
+		if !isPartOf(below, fields.Holding(whole).Key(key).Value) {
+			return false
+		}
+	}
+	for _, entry := range fields.Holding(part).Entries() {
+		if !slices.ContainsFunc(fields.Holding(whole).Entries(), func(other any) bool { return isPartOf(entry, other) }) {
+			return false
+		}
+	}
+	return isMap && whole != nil || fields.Holding(part).Entries() != nil || fields.Equal(part, whole)
 }
 
 func TestRandomPairsOfObjects(t *testing.T) {
@@ -165,7 +198,7 @@ func TestRandomPairsOfObjects(t *testing.T) {
 					t.Fatalf("%v\n%s\nfrom %s\nto %s", err, result.Text, fields.JSON(in.Before), fields.JSON(in.After))
 				}
 				for _, pair := range [][2]map[string]any{
-					{in.Before, in.After}, {in.After, in.After}, {withUnrelatedChanges(in, result.Text, in.Before), withUnrelatedChanges(in, result.Text, in.After)},
+					{in.Before, in.After}, {in.After, in.After}, {withUnrelatedChanges(in, in.Before), withUnrelatedChanges(in, in.After)},
 				} {
 					if diff := cmp.Diff(rendered(t, in, "", pair[1]), rendered(t, in, result.Text, pair[0])); diff != "" {
 						t.Fatalf("%s\n%s", result.Text, diff)
