@@ -48,8 +48,18 @@ manifests of -f, which needs no cluster.`,
 	})
 	r.addGroup("Output", func(flags *pflag.FlagSet) {
 		flags.Var(checked(&o.OutputDir, func(string) error { return nil }), "output-dir", "Write a file for each object into a `FOLDER`, and overwrite none")
+		flags.VarP(value{"string", func(text string) error {
+			if r.output.Format, r.output.Layout = report.Format(text), report.Lines; r.output.Format != report.JSON && r.output.Format != report.YAML {
+				return errors.New("write json or yaml, or leave it out for the patches alone")
+			}
+			o.IsForProgram = true
+			return nil
+		}}, "output", "o", "Print each object's patch, notes and file in a `FORMAT`: json or yaml")
 		flags.BoolVarP(&r.output.Quiet, "quiet", "q", false, "Print no warnings and no notes")
 		flags.BoolVar(&r.showSecrets, "show-secrets", false, "Capture the values of Secrets, and credentials, too")
+	})
+	r.addGroup(connectionGroup, func(flags *pflag.FlagSet) {
+		flags.StringArrayVar(&r.contexts, "contexts", nil, "Capture in these `CONTEXTS`, and limit each patch to its own: names or globs, with commas")
 	})
 	r.output.Layout = report.Manifests
 	return cmd

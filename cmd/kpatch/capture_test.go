@@ -77,8 +77,14 @@ func TestCapturedPatchesRenderTheOverlay(t *testing.T) {
 
 func TestCaptureBetweenFiles(t *testing.T) {
 	renamed := strings.ReplaceAll(asOverlay.Replace(baseManifests), "  name: web\n", "  name: prod-web\n  namespace: shop\n")
+	configMap := func(name, data string) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}, data: {" + data + "}}\n"
+	}
 	inFolderWith(t, map[string]string{
-		"base.yaml": baseManifests + secretManifest, "overlay.yaml": asOverlay.Replace(baseManifests + secretManifest), "renamed.yaml": renamed,
+		"few.yaml":    configMap("web", "") + configMap("settings-7gdc49gk6d", "a: b"),
+		"others.yaml": configMap("prod-web-admin", "admin: a") + configMap("prod-settings-62964dhdkc", "a: c"),
+		"first.yaml":  strings.Replace(baseManifests, "- --level", "- serve\n        - --level", 1),
+		"base.yaml":   baseManifests + secretManifest, "overlay.yaml": asOverlay.Replace(baseManifests + secretManifest), "renamed.yaml": renamed,
 		"twice.yaml": secretManifest + secretManifest, "broken.yaml": "a: [", "v2.yaml": strings.ReplaceAll(baseManifests, "com/v1", "com/v2"),
 	})
 	for _, tt := range []struct {
@@ -91,13 +97,18 @@ func TestCaptureBetweenFiles(t *testing.T) {
 		{"--base base.yaml -f overlay.yaml --show-secrets", 0, "stringData:\n  password: second-secret", "left out"},
 		{"--base base.yaml -f overlay.yaml deploy", 0, "image: web:2", "Router"},
 		{"--base base.yaml -f overlay.yaml deploy/api", problem.NotFound, "deployment.apps/api", "---"},
-		{"--base base.yaml -f renamed.yaml", 0, "  name: web\n  namespace: shop\n", "prod-web"},
+		{"--base base.yaml -f renamed.yaml", 0, "  name: web\n  namespace: shop\n", "name: prod-web"},
+		{"--base few.yaml -f others.yaml", 0, "configmap/web: is only in --base", "admin: a"},
+		{"--base few.yaml -f others.yaml", 0, "  name: settings-7gdc49gk6d\n", "name: prod"},
+		{"--base base.yaml -f first.yaml", 0, "an entry that is added later is dropped: spec.template.spec.containers[name=app].args", "Router"},
 		{"--base base.yaml -f renamed.yaml", 0, "secret/web: is only in --base", "is not in --base"},
 		{"--base renamed.yaml -f base.yaml", 0, "a patch creates no object", "image"},
 		{"--base base.yaml -f v2.yaml", problem.Invalid, "write both in one version", "---"},
 		{"--base twice.yaml -f base.yaml", problem.Invalid, "twice.yaml:4: secret/web is at twice.yaml:2 too", "---"},
 		{"--base broken.yaml -f base.yaml", problem.Invalid, "broken.yaml:1", "---"},
 		{"--base base.yaml -f overlay.yaml --output-dir base.yaml", problem.Invalid, "base.yaml: cannot be written", "---"},
+		{"--base base.yaml -f overlay.yaml -o json", 0, `"captured": "apiVersion: apps/v1\nkind: Deployment`, "second-secret"},
+		{"--base base.yaml -f base.yaml -o json", 0, `"results": []`, "notes"},
 		{"-f base.yaml", problem.Invalid, "pass --base FILE too", "---"},
 		{"--base - -f -", problem.Invalid, "stdin can be read only once", "---"},
 		{"--manager [", problem.Invalid, "bad --manager", "---"},

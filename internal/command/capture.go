@@ -28,12 +28,16 @@ type CaptureOptions struct {
 	Managers []string
 	// OutputDir is empty for stdout.
 	OutputDir string
+	// IsForProgram is set under -o, where each result has to be about an object.
+	IsForProgram bool
 }
 
 // A captured is what has been found on one object.
 type captured struct {
 	object.Ref
 	between.Result
+	// context is set under --contexts.
+	context string
 	// notes go to stderr, and above the patch for whoever reads it later.
 	notes []string
 	err   error
@@ -46,6 +50,8 @@ func Capture(ctx context.Context, env fleet.Env, o CaptureOptions) fleet.Outcome
 		return invalid("-f gives the manifests to compare with --base; pass --base FILE too, or leave -f out to capture hand edits")
 	case o.hasPatches() && len(o.Managers) > 0:
 		return invalid("--manager chooses among the writers of a cluster, and two files have none; leave it or -f out")
+	case o.hasPatches() && len(env.Stages) > 0:
+		return invalid("--base with -f compares two files, and reads no cluster; leave --contexts out")
 	case slices.Contains(o.Base, "-") && slices.Contains(o.Patches.Files, "-"):
 		return invalid("stdin can be read only once; give --base or -f as a file")
 	}
@@ -54,26 +60,36 @@ func Capture(ctx context.Context, env fleet.Env, o CaptureOptions) fleet.Outcome
 		search = o.differences
 	}
 	found, outcome := search(ctx, env)
+	var patches []captured
 	for _, c := range found {
 		// A note names fields, and an entry of a set is named by its value.
 		for i, note := range c.notes {
 			c.notes[i] = env.Secrets.Redact(note)
 		}
-		if c.err != nil || len(c.notes) > 0 {
-			outcome.Results = append(outcome.Results, &fleet.Result{Ref: c.Ref, Notes: c.notes, Err: fleet.ExplainStop(ctx, c.err)})
+		result := &fleet.Result{Ref: c.Ref, Context: c.context, Notes: c.notes, Err: fleet.ExplainStop(ctx, c.err)}
+		if c.Text != "" {
+			patches, result.Captured = append(patches, c), c.document()
+			if o.OutputDir != "" {
+				result.Source.File = c.pathIn(o.OutputDir)
+			}
+		}
+		if c.Text != "" || c.err != nil || len(c.notes) > 0 {
+			outcome.Results = append(outcome.Results, result)
 		}
 	}
-	found = slices.DeleteFunc(found, func(c captured) bool { return c.Text == "" })
 	switch {
 	case outcome.Class() != problem.None:
-	case len(found) == 0:
+	case len(patches) == 0:
 		outcome.Results = append(outcome.Results, &fleet.Result{Notes: []string{"found nothing to capture"}})
 	case o.OutputDir != "":
-		outcome.Rendered, outcome.Err = writeFiles(o.OutputDir, found)
+		outcome.Rendered, outcome.Err = writeFiles(o.OutputDir, patches)
 	default:
-		for _, c := range found {
+		for _, c := range patches {
 			outcome.Rendered += "---\n" + c.document()
 		}
+	}
+	if o.IsForProgram {
+		outcome.Results = slices.DeleteFunc(outcome.Results, func(result *fleet.Result) bool { return result.Ref == object.Ref{} && result.Err == nil })
 	}
 	return outcome
 }
@@ -97,19 +113,13 @@ func (o CaptureOptions) handEdits(ctx context.Context, env fleet.Env) ([]capture
 	if err != nil {
 		return nil, fleet.Outcome{Err: err}
 	}
-	loaded, matches, err := fleet.Load(ctx, env, job, func(metadata *unstructured.Unstructured) bool {
+	mayHaveEdits := func(metadata *unstructured.Unstructured) bool {
 		// A removal leaves no manager's name, so any object with last-applied may have one.
-		return capture.HasWriter(metadata, o.isEditor) || len(o.Managers) == 0 && metadata.GetAnnotations()[object.LastApplied] != ""
-	})
-	if err != nil {
-		return nil, fleet.Outcome{Err: err}
+		mayNeedNote := metadata.GetAnnotations()[object.LastApplied] != "" || capture.HasWriter(metadata, capture.IsRoutineCommand)
+		return capture.HasWriter(metadata, o.isEditor) || len(o.Managers) == 0 && mayNeedNote
 	}
-	var found []captured
-	for _, live := range loaded {
-		found = append(found, captureLive(env, live, func() capture.Edits { return capture.ByEditors(live.Live, o.isEditor) }))
-	}
-	outcome := fleet.Outcome{Results: unmatched(env, matches)}
-	if slices.ContainsFunc(matches, func(m find.Match) bool { return m.Query.Lists() }) {
+	found, outcome := searchClusters(ctx, env, job, mayHaveEdits, func(live fleet.Loaded) capture.Edits { return capture.ByEditors(live.Live, o.isEditor) })
+	if outcome.Class() == problem.None && (len(job.Queries) == 0 || slices.ContainsFunc(job.Queries, (*find.Query).Lists)) {
 		outcome.Results = append(outcome.Results, &fleet.Result{Notes: []string{"a removal shows only on an object from client-side kubectl apply; " + offerBase}})
 	}
 	return found, outcome
@@ -117,33 +127,27 @@ func (o CaptureOptions) handEdits(ctx context.Context, env fleet.Env) ([]capture
 
 const offerBase = "for the others, compare with their manifests, as in: helm get manifest RELEASE | kpatch capture --base -"
 
-// captureLive makes the patch for one object of a cluster. One that was only listed, and cannot be captured, does not stop the others.
-func captureLive(env fleet.Env, live fleet.Loaded, findEdits func() capture.Edits) captured {
-	c := captured{Ref: live.Ref, err: live.Err}
-	if c.err == nil {
-		edits := findEdits()
-		c = capturePatch(env, between.Input{
-			Ref: live.Ref, Schema: live.Schema, Before: edits.Before, After: edits.After, Unknown: edits.Unknown, Live: live.Content, IsDone: true,
-		})
-		c.notes = append(c.notes, editNotes(edits, c.Text != "" || !live.Query.Lists())...)
+// capturePatch makes a patch that will take its fields again after their owner has taken them back.
+// One from a context of --contexts is limited to that context.
+func capturePatch(env fleet.Env, context string, in between.Input) captured {
+	env.Secrets.LearnFrom(in.Ref, in.Before)
+	env.Secrets.LearnFrom(in.Ref, in.After)
+	in.HidesSecrets, in.Settings = env.Secrets != nil, map[string]any{forceAnnotation: true}
+	if context != "" {
+		in.Settings["kpatch.io/contexts"] = context
 	}
-	if c.err != nil && live.Query.Lists() {
-		env.Observer.Warn(fleet.Warning{Ref: live.Ref, Text: "left out: " + c.err.Error()})
-		c.err = nil
+	c := captured{Ref: in.Ref, context: context}
+	if c.Result, c.err = between.Patch(in); len(c.LeftOut) > 0 {
+		c.notes = append(c.notes, "left out as secret: "+listFields(c.LeftOut)+"; pass --show-secrets to capture that too")
+	}
+	if len(c.Replaced) > 0 {
+		c.notes = append(c.notes, replacedNote(c.Replaced))
 	}
 	return c
 }
 
-// capturePatch makes a patch that will take its fields again after their owner has taken them back.
-func capturePatch(env fleet.Env, in between.Input) captured {
-	env.Secrets.LearnFrom(in.Ref, in.Before)
-	env.Secrets.LearnFrom(in.Ref, in.After)
-	in.HidesSecrets, in.Settings = env.Secrets != nil, map[string]any{forceAnnotation: true}
-	c := captured{Ref: in.Ref}
-	if c.Result, c.err = between.Patch(in); len(c.LeftOut) > 0 {
-		c.notes = append(c.notes, "left out as secret: "+listFields(c.LeftOut)+"; pass --show-secrets to capture that too")
-	}
-	return c
+func replacedNote(lists []fields.Path) string {
+	return "set whole, as no merge gives that result, so an entry that is added later is dropped: " + listFields(lists)
 }
 
 const forceAnnotation = "kpatch.io/force"
@@ -155,9 +159,11 @@ func editNotes(edits capture.Edits, isWanted bool) (notes []string) {
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
-	add(!edits.HasManifest && isWanted, "has no last-applied from its owner, so no removal shows, and a revert will leave the edits; --base compares with its manifest")
+	add(!edits.HasManifest && isWanted, "has no last-applied from its owner, so no removal shows; --base compares with its manifest")
 	add(len(edits.Unknown) > 0, "set whole, as the earlier value is not known: %s", listFields(edits.Unknown))
 	add(len(edits.Removed) > 0, "the cluster does not say who removed %s; check that it was meant", listFields(edits.Removed))
+	add(len(edits.Unexplained) > 0, "left out, as nothing shows that a hand edit removed it: %s; to capture that too: kubectl apply view-last-applied TYPE/NAME | kpatch capture --base -",
+		listFields(edits.Unexplained))
 	add(edits.IsPinned && isWanted, "is pinned, and a pin owns no field: no removal is captured, and an edit that the pin already holds shows again")
 	add(len(edits.Overridden) > 0, "the edit changes what the patch %s sets; consider editing that one instead", strings.Join(edits.Overridden, ", "))
 	add(len(edits.Passed) > 0, "left out, as written by %s: %s; --manager takes a writer in",

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -40,16 +40,11 @@ func (o CaptureOptions) differences(ctx context.Context, env fleet.Env) ([]captu
 		outcome.Err = err
 		return nil, outcome
 	}
-	loaded, matches, err := fleet.Load(ctx, env, fleet.Job{Queries: queries, Flags: o.Flags}, nil)
-	if err != nil {
-		return nil, fleet.Outcome{Err: err}
-	}
-	var found []captured
-	for _, live := range loaded {
-		found = append(found, captureLive(env, live, func() capture.Edits { return capture.Since(live.Query.Patch.Object, live.Live, o.isEditor) }))
-	}
-	outcome.Results = append(outcome.Results, unmatched(env, matches)...)
-	return found, outcome
+	found, searched := searchClusters(ctx, env, fleet.Job{Queries: queries, Flags: o.Flags}, nil, func(live fleet.Loaded) capture.Edits {
+		return capture.Since(live.Query.Patch.Object, live.Live, o.isEditor)
+	})
+	searched.Results = slices.Concat(outcome.Results, searched.Results)
+	return found, searched
 }
 
 // readManifests passes over a document with no name, such as a kustomization.yaml, since no patch could be for it.
@@ -115,10 +110,10 @@ func compareManifests(env fleet.Env, base, changed, chosen []*manifest.Patch) (f
 		case err == nil:
 			// The manifests may be for a later Kubernetes than this build knows.
 			in.Schema = schema.Allowing(in.Before).Allowing(in.After)
-			c = capturePatch(env, in)
+			c = capturePatch(env, "", in)
 		}
-		if before.Ref != after.Ref && c.err == nil {
-			c.notes = append(c.notes, "has another name or namespace in -f, which a patch does not change")
+		if in.Ref != after.Ref && c.err == nil {
+			c.notes = append(c.notes, "is "+path.Join(after.Ref.Namespace, after.Ref.Name)+" in -f; the patches rename no object, but they do change any reference to it")
 		}
 		found = append(found, c)
 	}
@@ -129,34 +124,3 @@ func compareManifests(env fleet.Env, base, changed, chosen []*manifest.Patch) (f
 	}
 	return found
 }
-
-// pairManifests finds each manifest of base again in changed, where an overlay may have given it a namespace, or a prefix or suffix to its name.
-// It also returns those of changed that are left.
-func pairManifests(base, changed []*manifest.Patch) (pairs map[*manifest.Patch]*manifest.Patch, left []*manifest.Patch) {
-	pairs, left = map[*manifest.Patch]*manifest.Patch{}, slices.Clone(changed)
-	for _, isSame := range []func(before, after object.Ref) bool{
-		func(before, after object.Ref) bool {
-			return before.Name == after.Name && before.Namespace == after.Namespace
-		},
-		func(before, after object.Ref) bool { return before.Name == after.Name },
-		func(before, after object.Ref) bool { return hasAffix(after.Name, before.Name) },
-	} {
-		// Of web and web-api, only the second can be prod-web-api, so it goes first.
-		for _, before := range slices.SortedStableFunc(slices.Values(base), func(a, b *manifest.Patch) int { return len(b.Ref.Name) - len(a.Ref.Name) }) {
-			if pairs[before] != nil {
-				continue
-			}
-			fits := func(after *manifest.Patch) bool {
-				return isSame(before.Ref, after.Ref) && after.Ref.GroupKind() == before.Ref.GroupKind()
-			}
-			if i := slices.IndexFunc(left, fits); i >= 0 && !slices.ContainsFunc(left[i+1:], fits) {
-				pairs[before] = left[i]
-				left = slices.Delete(left, i, i+1)
-			}
-		}
-	}
-	return pairs, left
-}
-
-// hasAffix reports whether a name is another with words before or after it.
-func hasAffix(name, stem string) bool { return strings.Contains("-"+name+"-", "-"+stem+"-") }

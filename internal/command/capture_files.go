@@ -30,13 +30,17 @@ const maxFileStem = 200
 
 var unsafeInFileName = regexp.MustCompile(`[^a-z0-9.-]+`)
 
-// fileName reads shop_deployment_web.yaml. Where that is not the object's very name, as with system:node, a hash keeps two objects apart.
-func fileName(ref object.Ref) string {
+func (c captured) pathIn(folder string) string {
+	return filepath.Join(folder, fileName(c.context, c.Ref))
+}
+
+// fileName reads shop_deployment_web.yaml, after any context. Where that is not the object's very name, as with system:node, a hash keeps two objects apart.
+func fileName(context string, ref object.Ref) string {
 	kind := strings.ToLower(ref.Kind)
 	if !kinds.IsBuiltin(ref.GroupKind()) {
 		kind += "." + ref.GroupKind().Group
 	}
-	parts := []string{ref.Namespace, kind, ref.Name}
+	parts := []string{context, ref.Namespace, kind, ref.Name}
 	exact := view.Join("_", parts...)
 	for i, part := range parts {
 		parts[i] = strings.TrimLeft(unsafeInFileName.ReplaceAllString(strings.ToLower(part), "-"), ".-")
@@ -52,7 +56,7 @@ func fileName(ref object.Ref) string {
 func writeFiles(folder string, patches []captured) (listing string, err error) {
 	missing := map[string]captured{}
 	for _, c := range patches {
-		path := filepath.Join(folder, fileName(c.Ref))
+		path := c.pathIn(folder)
 		listing += path + "\n"
 		_, statErr := os.Lstat(path)
 		// What cannot be read, such as a link that leads nowhere, counts as other content.

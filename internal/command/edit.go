@@ -138,6 +138,7 @@ func (e *editing) submit(ctx context.Context) fleet.Outcome {
 		return e.unchanged()
 	}
 	e.env.Secrets.LearnFrom(e.opened.Ref, edited)
+	edited = between.WithNewEntriesLast(between.Input{Ref: e.opened.Ref, Schema: e.opened.Schema, Before: e.draft.shown, After: edited})
 	change, err := e.between(between.Input{Before: e.draft.shown, After: edited})
 	if err != nil {
 		return e.failure(err)
@@ -220,6 +221,9 @@ func (e *editing) apply(ctx context.Context, patch between.Result) fleet.Outcome
 			return e.failure(err)
 		}
 		e.isSaved, options.Patches = true, manifest.Input{Files: []string{e.Save}}
+	}
+	if len(patch.Replaced) > 0 {
+		e.env.Observer.Warn(fleet.Warning{Ref: e.opened.Ref, Text: replacedNote(patch.Replaced)})
 	}
 	outcome := Apply(ctx, e.env, options)
 	for _, err := range errorsOf(outcome) {

@@ -2,12 +2,14 @@ package command
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -61,7 +63,7 @@ func newDraft(ref object.Ref, content map[string]any) (*draft, error) {
 	if err != nil {
 		return nil, cannotWrite(os.TempDir(), err)
 	}
-	d.path = filepath.Join(folder, fileName(ref))
+	d.path = filepath.Join(folder, fileName("", ref))
 	if err := createFile(d.path, string(d.text), true); err != nil {
 		return nil, errors.Join(err, d.remove())
 	}
@@ -118,7 +120,22 @@ func (d *draft) read() (map[string]any, error) {
 			}
 		}
 	}
-	return content, nil
+	return content, d.checkEncoding(content)
+}
+
+// checkEncoding catches a Secret's value that was typed as plain text. The server's own error names no key.
+func (d *draft) checkEncoding(content map[string]any) error {
+	if !d.ref.IsSecret() {
+		return nil
+	}
+	data, _ := content["data"].(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		text, _ := data[key].(string)
+		if _, err := base64.StdEncoding.DecodeString(text); err != nil {
+			return problem.At(problem.Position{File: d.path}, problem.Invalid, "data.%s is not base64; encode it, or write it as plain text under stringData", key)
+		}
+	}
+	return nil
 }
 
 // showErrors puts some errors at the top of the file, in the place of any from before. Their lines are those that the file then has.

@@ -128,6 +128,9 @@ type Result struct {
 	Source           object.Source
 	Fields           []PatchedField
 
+	// Captured is the text of the patch that capture has written. It holds a secret only under --show-secrets.
+	Captured string
+
 	Diagnosis []wait.Finding
 	// Err does not name the object. It may be several errors, joined, each with a position of its own.
 	Err error

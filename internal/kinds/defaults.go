@@ -81,11 +81,22 @@ func defaultPullPolicy(image string) string {
 
 // trackingPrefixes start the labels and annotations with which the server and deployment tools keep track of an object.
 var trackingPrefixes = []string{
-	"kubernetes.io/metadata.name", "kubectl.kubernetes.io/restartedAt", "app.kubernetes.io/managed-by", "meta.helm.sh/",
+	"kubernetes.io/metadata.name", "app.kubernetes.io/managed-by", "meta.helm.sh/",
 	"kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "argocd.argoproj.io/tracking-id",
 }
 
 // IsTrackingKey reports whether a label or annotation that a manifest lacks comes from the way it was deployed.
 func IsTrackingKey(key string) bool {
 	return slices.ContainsFunc(trackingPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
+
+// controllerTaints start the keys of the taints that tell a Node's condition, or that an autoscaler is about to remove it.
+var controllerTaints = []string{
+	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
+}
+
+// IsControllersTaint reports whether a Node's taint is one that a controller adds and removes.
+func IsControllersTaint(taint any) bool {
+	content, _ := taint.(map[string]any)
+	return slices.ContainsFunc(controllerTaints, func(prefix string) bool { return strings.HasPrefix(view.Map(content).Text("key"), prefix) })
 }

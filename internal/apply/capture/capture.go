@@ -30,8 +30,9 @@ type Edits struct {
 	// Changed lists the values that an edit has set, and Unknown those of them whose earlier value nothing tells.
 	Changed, Unknown []fields.Path
 	// Removed lists what the manifest has and the object lacks. A removal names no writer, so anybody may have made it.
-	Removed []fields.Path
-	// Passed holds the owners of the fields that differ from the manifest, and that count as no edit.
+	// Those in Unexplained count as no edit, since nothing points to an editor.
+	Removed, Unexplained []fields.Path
+	// Passed holds the owners of the fields that count as no edit, though the user may expect them to.
 	Passed fields.Owners
 	// Overridden names the patches that have a field which an edit has changed since.
 	Overridden []string
@@ -55,19 +56,39 @@ func IsBookkeeping(key string) bool {
 	return key == object.LastApplied || strings.HasSuffix("."+domain, ".kpatch.io")
 }
 
+// IsRoutineCommand reports whether an owner is kubectl scale, cordon or taint. People run those too, but mostly for the moment.
+func IsRoutineCommand(owner fields.Owner) bool {
+	return !owner.Applies() && (owner.Manager == "kubectl" || owner.Manager == "kubectl-taint")
+}
+
 // ByEditors returns the edits of some writers: the fields that only they own, with the earlier values from last-applied.
 func ByEditors(live Live, isEditor func(fields.Owner) bool) Edits {
 	r := newRewinder(live, isEditor)
+	r.isRemovalAnEdit = r.isEditorNearest
+	return r.sinceLastApplied()
+}
+
+// ByHand returns the hand edits, and every removal since last-applied, whoever has made it.
+func ByHand(live Live) Edits { return newRewinder(live, undo.IsHandEditor).sinceLastApplied() }
+
+func (r *rewinder) sinceLastApplied() Edits {
 	r.isEdit = func(owners fields.Group, _ bool) bool {
-		return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner fields.Owner) bool { return !isEditor(owner) })
+		return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner fields.Owner) bool { return !r.isEditor(owner) })
 	}
+	if manifest := r.LastAppliedManifest(); manifest != nil {
+		return r.run(Declared(manifest, r.Schema))
+	}
+	return r.run(nil)
+}
+
+// LastAppliedManifest returns what the object's client-side owner has applied last, or nil.
+func (l Live) LastAppliedManifest() *unstructured.Unstructured {
+	applied, _ := l.LastApplied(l.Ref.APIVersion)
 	// Controllers copy annotations, last-applied among them, to the objects that they make.
-	applied, _ := live.LastApplied(live.Ref.APIVersion)
-	manifest := &unstructured.Unstructured{Object: applied}
-	if manifest.GetKind() != live.Ref.Kind || manifest.GetName() != live.Ref.Name {
-		return r.run(nil)
+	if manifest := (&unstructured.Unstructured{Object: applied}); manifest.GetKind() == l.Ref.Kind && manifest.GetName() == l.Ref.Name {
+		return manifest
 	}
-	return r.run(Declared(manifest, live.Schema))
+	return nil
 }
 
 // Since returns how an object differs from a manifest. That leaves out the server's defaults, the fields of patches, and what
@@ -106,7 +127,26 @@ func newRewinder(live Live, isEditor func(fields.Owner) bool) *rewinder {
 			}
 		}
 	}
-	return &rewinder{Live: live, Edits: edits, isEditor: isEditor}
+	return &rewinder{Live: live, Edits: edits, isEditor: isEditor, isRemovalAnEdit: func(fields.Path) bool { return true }}
+}
+
+// isEditorNearest reports whether an editor has written at least as near to a removed field as any controller has.
+// That is all that an object tells of who has removed it.
+func (r *rewinder) isEditorNearest(removed fields.Path) bool {
+	_, client := r.LastApplied(r.Ref.APIVersion)
+	isController := func(owner fields.Owner) bool {
+		return owner.Subresource == "" && !strings.HasPrefix(owner.Manager, "kubectl") && !client.Has(owner) && !r.isPatch(owner)
+	}
+	for around := removed; around != ""; {
+		around = around.Parent()
+		switch writers := r.Owners.Within(around); {
+		case slices.ContainsFunc(writers, r.isEditor):
+			return true
+		case slices.ContainsFunc(writers, isController):
+			return false
+		}
+	}
+	return false
 }
 
 // Restore gives a field of some content its value in earlier, which is Before or what the server makes of that.

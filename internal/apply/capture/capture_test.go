@@ -49,7 +49,7 @@ func liveObject(t *testing.T, text, applied, applier string, owned map[string]st
 }
 
 func TestWhatCountsAsAHandEdit(t *testing.T) {
-	const client = "kubectl-client-side-apply"
+	const client, label = "kubectl-client-side-apply", `{"f:metadata": {"f:labels": {"f:team": {}}}}`
 	for name, tt := range map[string]struct {
 		live, applied, applier string
 		owned                  map[string]string
@@ -57,12 +57,23 @@ func TestWhatCountsAsAHandEdit(t *testing.T) {
 		before  string
 		unknown int
 	}{
-		"a removal":                      {live: gizmo + "spec: {size: 1}", applied: gizmo + "spec: {note: a}", applier: client, before: "spec: {note: a}"},
-		"a field that the schema prunes": {live: gizmo + "spec: {size: 1}", applied: gizmo + "spec: {colour: red, note: null}", applier: client},
-		"a field that a webhook drops": {
-			live: gizmo + "spec: {size: 1}", applied: gizmo + "spec: {note: a}", applier: client, owned: map[string]string{"sender": `{"f:spec": {"f:note": {}}}`},
+		"a removal on an edited object": {
+			live: gizmo + "spec: {size: 1}", applied: gizmo + "spec: {note: a}", applier: client, owned: map[string]string{"kubectl-label": label}, before: "spec: {note: a}",
 		},
-		"a zero that the server drops":        {live: definition + "spec: {group: a}", applied: definition + "spec: {group: a, preserveUnknownFields: false}", applier: client},
+		"a removal with no trace of an editor": {live: gizmo + "spec: {size: 1}", applied: gizmo + "spec: {note: a}", applier: client},
+		"a removal nearer to a controller": {
+			live: gizmo + "spec: {size: 2}", applied: gizmo + "spec: {note: a}", applier: client,
+			owned: map[string]string{"kubectl-label": label, "operator": `{"f:spec": {"f:size": {}}}`},
+		},
+		"a controller's taint": {
+			live: "apiVersion: v1, kind: Node, metadata: {name: x}, spec: {taints: [{key: gpu}, {key: node.kubernetes.io/not-ready}]}", applier: client,
+			owned: map[string]string{"kubectl-edit": `{"f:spec": {"f:taints": {}}}`}, before: "spec: {taints: [{$patch: replace}, {key: node.kubernetes.io/not-ready}]}",
+		},
+		"a field that the schema prunes": {live: gizmo + "spec: {size: 1}", applied: gizmo + "spec: {colour: red, note: null}", applier: client, owned: map[string]string{"kubectl-label": label}},
+		"a field that a webhook drops": {
+			live: gizmo + "spec: {size: 1}", applied: gizmo + "spec: {note: a}", applier: client, owned: map[string]string{"kubectl-edit": `{"f:spec": {"f:size": {}}}`, "sender": `{"f:spec": {"f:note": {}}}`},
+		},
+		"a zero that the server drops":        {live: definition + "spec: {group: a}", applied: definition + "spec: {group: a, preserveUnknownFields: false}", applier: client, owned: map[string]string{"kubectl-label": label}},
 		"a controller's copy of last-applied": {live: gizmo + "spec: {size: 1}", applied: "apiVersion: language.test/v1, kind: Parent, metadata: {name: x}, spec: {note: a}", applier: "operator"},
 		"a value that somebody else sets too": {
 			live: gizmo + "spec: {size: 2}", applied: gizmo + "spec: {size: 3}", applier: client,
@@ -86,6 +97,7 @@ func TestWhatCountsAsAHandEdit(t *testing.T) {
 		},
 		"a removed entry, in its place": {
 			live: service + "spec: {ports: [{port: 1, protocol: TCP}, {port: 3, protocol: TCP}]}", applied: service + "spec: {ports: [{port: 1}, {port: 2}, {port: 3}]}", applier: client,
+			owned:  map[string]string{"kubectl-label": label},
 			before: "spec: {ports: [{$patch: replace}, {port: 1, protocol: TCP}, {port: 2, protocol: TCP}, {port: 3, protocol: TCP}]}",
 		},
 	} {

@@ -18,6 +18,8 @@ type rewinder struct {
 	isEditor func(fields.Owner) bool
 	// isEdit reports whether a field with these owners is to be captured.
 	isEdit func(owners fields.Group, isDeclared bool) bool
+	// isRemovalAnEdit is the same for a field that the object lacks, and so has no owners.
+	isRemovalAnEdit func(fields.Path) bool
 	// isComparing is set when every difference from the manifest is wanted, and not only some writers' edits.
 	isComparing bool
 }
@@ -75,7 +77,8 @@ func (r *rewinder) isBookkeeping(f field) bool {
 	if holder := f.path.Parent().Name(); holder != "annotations" && holder != "labels" {
 		return false
 	}
-	return IsBookkeeping(f.name) || r.isComparing && !f.declared.Present && kinds.IsTrackingKey(f.name)
+	// A patch with the time of a restart would roll the pods again after every later one.
+	return IsBookkeeping(f.name) || f.name == "kubectl.kubernetes.io/restartedAt" && !f.declared.Present || r.isComparing && !f.declared.Present && kinds.IsTrackingKey(f.name)
 }
 
 // node rewinds a map, list or list entry, whose parts are fields of their own.
@@ -178,6 +181,10 @@ func (r *rewinder) removal(f field) fields.Cell {
 	if isNothing || isDropped || isRequest || isPatched || r.IsPinned {
 		return fields.Cell{}
 	}
+	if !r.isRemovalAnEdit(f.path) {
+		r.Unexplained = append(r.Unexplained, f.path)
+		return fields.Cell{}
+	}
 	r.Removed = append(r.Removed, f.path)
 	return f.declared
 }
@@ -193,12 +200,17 @@ func (r *rewinder) value(f field) (before, after fields.Cell) {
 	case f.live.Equal(f.declared):
 		return f.live, f.live
 	case !isEdit:
-		if r.isComparing && f.declared.Present && !slices.ContainsFunc(owners, r.isPatch) {
+		if (r.isComparing && f.declared.Present || slices.ContainsFunc(owners, IsRoutineCommand)) && !slices.ContainsFunc(owners, r.isPatch) {
 			r.Passed.Set(f.path, owners)
 		}
 		return f.untouched()
 	}
 	before, isKnown := r.earlierValue(f)
+	if r.Ref.Kind == "Node" && f.path == fields.At("spec", "taints") {
+		// Controllers add and remove taints all the time, so a patch must neither name theirs nor set the list whole.
+		theirs := slices.DeleteFunc(slices.Clone(f.live.Entries()), func(taint any) bool { return !kinds.IsControllersTaint(taint) })
+		before, isKnown = fields.Holding(append(slices.DeleteFunc(slices.Clone(before.Entries()), kinds.IsControllersTaint), theirs...)), true
+	}
 	if r.Changed = append(r.Changed, f.path); !isKnown {
 		r.Unknown = append(r.Unknown, f.path)
 	}

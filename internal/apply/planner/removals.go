@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"kpatch.io/kpatch/internal/apply/capture"
-	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
 )
@@ -25,7 +24,7 @@ func (t *trial) adoptRemovals(schema fields.Schema) {
 	if client == nil {
 		return
 	}
-	edits := capture.ByEditors(capture.Live{Ref: t.Ref, Schema: schema, State: t.unpatched.State}, undo.IsHandEditor)
+	edits := capture.ByHand(capture.Live{Ref: t.Ref, Schema: schema, State: t.unpatched.State})
 	paths := where(slices.Concat(edits.Removed, edits.Changed), func(path fields.Path) bool {
 		_, isMerged := t.effect.Edits[path]
 		return isMerged || t.effect.Texts[path] != nil || !slices.Contains(t.effect.Set, path)

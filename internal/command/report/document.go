@@ -45,6 +45,7 @@ type entry struct {
 	File         string         `json:"file,omitempty"`
 	Reason       string         `json:"reason,omitempty"`
 	Fields       []patchedField `json:"fields,omitempty"`
+	Captured     string         `json:"captured,omitempty"`
 	Error        string         `json:"error,omitempty"`
 	Diagnosis    []wait.Finding `json:"diagnosis,omitempty"`
 }
@@ -108,7 +109,7 @@ func (s scrubber) entry(result *fleet.Result) entry {
 		Drifted: mapped(result.Drifted, func(drift fleet.Drift) change {
 			return change{Path: drift.Path, Manager: drift.Manager, Patch: drift.Patch}
 		}),
-		Error: s.error(result.Err), Diagnosis: mapped(result.Diagnosis, s.finding),
+		Captured: result.Captured, Error: s.error(result.Err), Diagnosis: mapped(result.Diagnosis, s.finding),
 	}
 }
 
