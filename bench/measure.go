@@ -76,7 +76,7 @@ func (b *bench) measure(ctx context.Context, c *contender) error {
 		return err
 	}
 	file := filepath.Join(b.dir, "sample.json")
-	cmd.Path, cmd.Args = b.self, slices.Concat([]string{b.self, "-measure", file}, cmd.Args)
+	cmd.Path, cmd.Args = b.self, slices.Concat([]string{b.self, "-measure", file, cmd.Path}, cmd.Args[1:])
 	if c.printed, err = output(cmd); err != nil {
 		return err
 	}
