@@ -19,11 +19,15 @@ const (
 )
 
 func init() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(-1)
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	// The collector stays off for the moment that this takes, on another core.
+	debug.SetGCPercent(-1)
+	go func() {
 		askForHugePages()
 		pace(0)
-	}
+	}()
 }
 
 // pace sets when the next collection comes, and is called again after that with the bytes that are still in use.
