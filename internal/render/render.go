@@ -49,6 +49,7 @@ func (s *Stream) Render(steps []*Step, secrets *object.Redactor) string {
 		if s.documents[i].removeDropped(); changed != nil && len(s.documents[i].roots) > 0 {
 			texts[i], r.steps[changed.Unstructured][0].Err = s.rewrite(s.documents[i])
 		}
+		s.documents[i].release()
 	})
 	return s.join(texts)
 }

@@ -69,6 +69,14 @@ func (d *document) removeDropped() {
 	}
 }
 
+// release lets go of the patched values, once they are text. They are a second copy of the objects.
+func (d *document) release() {
+	d.roots = nil
+	for _, obj := range d.objects {
+		obj.written, obj.list = nil, nil
+	}
+}
+
 // Read reads a stream to its end. A document that is no Kubernetes object is no error, but one that is not YAML or JSON is.
 func Read(stdin io.Reader) (*Stream, error) {
 	go loadBuiltinSchemas()

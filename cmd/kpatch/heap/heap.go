@@ -6,17 +6,17 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
+// Between two collections the heap grows by headroom, and by percent of what is in use. So a small run hardly collects at all,
+// and a large one, which holds all its objects to the end, trades some time for a lower peak than Go's default of 100 gives.
 const (
-	// headroom is the least that the heap grows between two collections. A run that changes nothing in some hundred objects needs none.
 	headroom = 48 << 20
-	// A large run holds all its objects to the end, so it trades some time for a lower peak than Go's default of 100 gives.
-	leastPercent = 70
-	// The runtime paces a smaller heap as if it had this size.
-	smallestHeap = 4 << 20
+	percent  = 30
 )
+
+// ballast makes that headroom, since it counts as in use. Nothing touches it, so it takes no memory.
+var ballast []byte
 
 func init() {
 	if os.Getenv("GOGC") != "" {
@@ -25,18 +25,11 @@ func init() {
 	// The collector stays off for the moment that this takes, on another core.
 	debug.SetGCPercent(-1)
 	go func() {
-		askForHugePages()
-		pace(0)
+		ballast = make([]byte, headroom*100/percent)
+		askForHugePages(make([]byte, headroom))
+		// This frees that second stretch for the heap to use, and is cheap while the heap is small.
+		runtime.GC()
+		debug.SetGCPercent(percent)
+		runtime.KeepAlive(ballast)
 	}()
-}
-
-// pace sets when the next collection comes, and is called again after that with the bytes that are still in use.
-func pace(live uint64) {
-	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(live, smallestHeap))))
-	// Nothing refers to this array, so the next collection runs its cleanup.
-	runtime.AddCleanup(new([32]byte), func(metric string) {
-		samples := []metrics.Sample{{Name: metric}}
-		metrics.Read(samples)
-		pace(samples[0].Value.Uint64())
-	}, "/gc/heap/live:bytes")
 }

@@ -2,4 +2,4 @@
 
 package heap
 
-func askForHugePages() {}
+func askForHugePages([]byte) {}
