@@ -11,8 +11,8 @@ import (
 // Between two collections the heap grows by headroom, and by percent of what is in use. So a small run hardly collects at all,
 // and a large one, which holds all its objects to the end, trades some time for a lower peak than Go's default of 100 gives.
 const (
-	headroom = 48 << 20
-	percent  = 30
+	headroom = 44 << 20
+	percent  = 20
 )
 
 // ballast makes that headroom, since it counts as in use. Nothing touches it, so it takes no memory.
