@@ -48,7 +48,7 @@ func (b *bench) clusterCases() []benchCase {
 	return []benchCase{
 		b.compare("One patch", ours(one, 8), theirs(one, 8)),
 		b.compare("500 unchanged patches", ours(again(batch, b.apply()), 8), theirs(again(batch, serverSide), 1)),
-		b.compare("500 patches", ours(batch, 4), b.newSite(batch).runningBare(4), theirs(batch, 1)),
+		b.compare("500 patches", ours(batch, 3), b.newSite(batch).runningBare(3), theirs(batch, 1)),
 		b.compare("500 patches, at 0 ms", ours(nearBatch, 1), theirs(nearBatch, 1)),
 		b.compare("A wildcard on 20 Deployments", ours(wildcard, 2, "deployments", "--all", "--force", "--wait=false"),
 			b.newSite(wildcard).runningKubectl("A `kubectl patch` loop", 1, loop...)),

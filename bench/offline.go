@@ -86,9 +86,9 @@ func (b *bench) offlineCases(binDir string) []benchCase {
 	const edit = "Edit 900 KiB with `$yaml`"
 	return []benchCase{
 		b.render("Render 1 Deployment", deploymentsToRender(1), 8, kustomize(8)),
-		b.render("Render 1,000", deploymentsToRender(1000), 4, kustomize(2)),
+		b.render("Render 1,000", deploymentsToRender(1000), 4, kustomize(1)),
 		// The time of kustomize grows with the square of the count.
-		b.render("Render 5,000", deploymentsToRender(5000), 2),
+		b.render("Render 5,000", deploymentsToRender(5000), 1),
 		{edit, func(ctx context.Context) ([]row, error) {
 			var rivals []*contender
 			switch yq, err := testcluster.FetchYq(ctx, yqVersion); {
