@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"kpatch.io/kpatch/internal/apply"
 	"kpatch.io/kpatch/internal/apply/marks"
@@ -109,7 +110,11 @@ func (t *target) pinnedContent() map[string]any {
 func (r *Run) SettlePins(ctx context.Context, outcome Outcome) Outcome {
 	succeeded, errs := outcome.Class() == problem.None, make([]error, len(r.clusters))
 	sideBySide(r.clusters, func(c *Cluster) {
-		settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTime+c.pins.SettleTime())
+		d := deadlines{start: time.Now(), longest: settleTime + c.pins.SettleTime()}
+		if ctx.Err() == nil {
+			d.longest = max(d.longest, r.deadlines.longest)
+		}
+		settling, cancel := d.bound(context.WithoutCancel(ctx))
 		defer cancel()
 		errs[slices.Index(r.clusters, c)] = c.naming(c.pins.Settle(settling, succeeded))
 	})

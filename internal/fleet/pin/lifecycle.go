@@ -34,7 +34,7 @@ func (r Record) sees(ref object.Ref) bool {
 // in a hundred megabytes, so many at once would starve all its other clients.
 const policiesAtOnce = 2
 
-// SettleTime is how long Settle may have to wait for the server.
+// SettleTime is how long Settle should be given at least.
 func (ps *Pins) SettleTime() time.Duration {
 	affected := slices.DeleteFunc(slices.Clone(ps.policies), func(p *Policy) bool { return !p.isAffected() })
 	return loadTime * time.Duration(2+len(affected)/policiesAtOnce)
@@ -131,6 +131,9 @@ func (ps *Pins) Prepare(ctx context.Context) error {
 		}
 		prepared, err := ps.store.update(ctx, p.Name(), func(r *Record) bool {
 			p.sign(r)
+			if p.exists && !p.isBound && len(p.joining) > 0 {
+				r.Revision = newRevision()
+			}
 			r.Reach = r.admitting(p.joining)
 			if r.Reach.Open = r.Reach.Open && !p.isEnded; r.Reach.Open {
 				r.Reach.Except = with(r.Reach.Except, keysOf(p.leaving)...)

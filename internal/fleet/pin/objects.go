@@ -198,10 +198,10 @@ func condition(expression string) []any {
 // marking is the policy's last mutation. It writes the mark, or for a probe the revision: in the mark's place, or on a new object in a label.
 // A mark that does not fit is left out, since the server would refuse the write.
 func (r Record) marking() any {
-	value := fmt.Sprintf("%s.startsWith(%q) ? %q : %q", writer, probeManager, r.Reach.revision(), r.Mark.Text())
+	value := fmt.Sprintf("%s.startsWith(%q) ? %q : %q", writer, probeManager, r.Revision.String(), r.Mark.Text())
 	room := validation.TotalAnnotationSizeLimitB - len(r.Mark.Key()) - len(r.Mark.Text())
 	return mutation(strings.Join([]string{
-		fmt.Sprintf(`oldObject == null && %s.startsWith(%q) ? [JSONPatch{op: "add", path: "/metadata/labels", value: {%q: %q}}]`, writer, probeManager, policyLabel, r.Reach.revision()),
+		fmt.Sprintf(`oldObject == null && %s.startsWith(%q) ? [JSONPatch{op: "add", path: "/metadata/labels", value: {%q: %q}}]`, writer, probeManager, policyLabel, r.Revision.String()),
 		fmt.Sprintf(`!has(object.metadata.annotations) ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {%q: %s}}]`, r.Mark.Key(), value),
 		fmt.Sprintf(`%s == "" && object.metadata.annotations.map(k, size(k) + size(bytes(object.metadata.annotations[k]))).sum() > %d ? []`, r.markOn("object"), room),
 		fmt.Sprintf(`[JSONPatch{op: "add", path: %q, value: %s}]`, annotationPointer(r.Mark.Key()), value),

@@ -11,7 +11,9 @@
 package pin
 
 import (
+	"crypto/rand"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,10 +35,11 @@ const recordFormat = 1
 
 // A Record is what kpatch keeps in an annotation of a policy. Clusters store these keys.
 type Record struct {
-	Version int       `json:"version"`
-	Mark    marks.Pin `json:"mark"`
-	Scope   Scope     `json:"scope"`
-	Reach   Reach     `json:"reach"`
+	Version  int       `json:"version"`
+	Mark     marks.Pin `json:"mark"`
+	Scope    Scope     `json:"scope"`
+	Reach    Reach     `json:"reach"`
+	Revision Revision  `json:"revision"`
 	// OwnSelectors are those that the patch itself gives, without the command line's.
 	OwnSelectors string `json:"ownSelectors,omitempty"`
 	// Digest identifies the content of the patch.
@@ -72,12 +75,27 @@ type Reach struct {
 	Except []string `json:"except,omitempty"`
 }
 
+// A Revision tells whether an API server has loaded a write of a policy. A hash of the content would not do:
+// the server may still have a deleted policy that is just the same, and drop it before it loads the new one.
+type Revision struct {
+	// Series is random, and new whenever the policy or its binding is created. Number counts the policy's updates.
+	Series string `json:"series"`
+	Number int    `json:"number"`
+}
+
+func newRevision() Revision { return Revision{Series: shortHash(rand.Text())} }
+
+// String is the policy's answer to a probe.
+func (r Revision) String() string { return probeManager + r.Series + "-" + strconv.Itoa(r.Number) }
+
+// includes reports whether a revision is another, or a later one, as when two runs update a policy.
+func (r Revision) includes(other Revision) bool {
+	return r.Series == other.Series && r.Number >= other.Number
+}
+
 func keyOf(ref object.Ref) string { return ref.Namespace + "/" + ref.Name }
 
 func (r Reach) covers(ref object.Ref) bool { return r.Open && !slices.Contains(r.Except, keyOf(ref)) }
-
-// revision tells whether an API server has loaded this very reach.
-func (r Reach) revision() string { return probeManager + shortHash(r) }
 
 func shortHash(v any) string {
 	return strings.ReplaceAll(object.UUID(fields.JSON(v)).String(), "-", "")[:12]

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +22,7 @@ import (
 const (
 	// probeInterval is the pause between two dry runs.
 	probeInterval = 100 * time.Millisecond
-	// loadTime is how long an API server may take to load a policy. It mostly takes a second.
+	// loadTime is ample for an API server to load a policy, which mostly takes a second.
 	loadTime = time.Minute
 	// blindTime is the wait where there is no object to ask with, and none may be created.
 	blindTime = 2 * time.Second
@@ -30,35 +31,44 @@ const (
 )
 
 var (
-	revisionIn  = regexp.MustCompile(probeManager + `[0-9a-f]{12}`).FindString
-	errNoAnswer = errors.New("no dry run reaches the policy")
+	speltRevision = regexp.MustCompile(probeManager + `([0-9a-f]+)-(\d+)`)
+	errNoAnswer   = errors.New("no dry run reaches the policy")
 )
 
-// awaitLoaded returns once a dry run on an object shows that the API server has the policy's present reach.
+// revisionIn returns nil for a text that has none.
+func revisionIn(text string) *Revision {
+	parts := speltRevision.FindStringSubmatch(text)
+	if parts == nil {
+		return nil
+	}
+	number, _ := strconv.Atoi(parts[2])
+	return &Revision{parts[1], number}
+}
+
+// awaitLoaded returns once a dry run on an object shows that the API server has the policy's revision, or fails when ctx's time for retries ends.
 // With mayBeSilent, it also does when the policy does not act on the object at all.
 func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeSilent bool) error {
-	waiting := cluster.RetryUntil(ctx, time.Now().Add(loadTime))
 	for {
 		switch seen, err := s.probe(ctx, r, ref); {
 		case errors.Is(err, errNoAnswer):
-			cluster.Pause(waiting, blindTime)
+			cluster.Pause(ctx, blindTime)
 			return ctx.Err()
 		case err != nil:
 			return fmt.Errorf("try the policy on %s: %w", ref, err)
-		case seen == r.Reach.revision(), mayBeSilent && seen == "":
+		case seen == nil && mayBeSilent, seen != nil && seen.includes(r.Revision):
 			return nil
 		}
-		if !cluster.Pause(waiting, probeInterval) {
+		if !cluster.Pause(ctx, probeInterval) {
 			return cmp.Or(ctx.Err(), problem.New(problem.TimedOut,
-				"the API server has not loaded the policy in %s; check that its admission plugin MutatingAdmissionPolicy is on", loadTime))
+				"the API server has not loaded the policy in time; check that its admission plugin MutatingAdmissionPolicy is on, or raise --timeout"))
 		}
 	}
 }
 
 // awaitDropped returns once a deleted policy no longer takes new objects.
 func (s store) awaitDropped(ctx context.Context, r Record, known []object.Ref) error {
-	// The server never had this reach, so only silence ends the wait.
-	r.Reach = Reach{}
+	// The server never had this revision, so only silence ends the wait.
+	r.Revision = newRevision()
 	if len(known) > 0 {
 		return s.awaitLoaded(ctx, r, known[0], true)
 	}
@@ -73,27 +83,24 @@ func (s store) awaitDropped(ctx context.Context, r Record, known []object.Ref) e
 	return s.awaitLoaded(ctx, r, r.resource().Ref(namespace, cmp.Or(r.Scope.Name, probeName)), true)
 }
 
-// probe returns the revision of the policy that acts on an object, or "" if none does.
-func (s store) probe(ctx context.Context, r Record, ref object.Ref) (string, error) {
+// probe returns the revision of the policy that acts on an object, or nil if none does.
+func (s store) probe(ctx context.Context, r Record, ref object.Ref) (*Revision, error) {
 	if r.Scope.Namespaced && ref.Namespace == "" {
-		return "", errNoAnswer
+		return nil, errNoAnswer
 	}
 	options := cluster.WriteOptions{Manager: probeManager + r.Mark.Policy, DryRun: true}
 	answer, err := s.client.Patch(ctx, r.resource(), ref.Namespace, ref.Name, []cluster.Operation{}, options)
 	if err == nil {
 		return revisionIn(answer.GetAnnotations()[r.Mark.Key()]), nil
 	} else if !apierrors.IsNotFound(err) {
-		return "", err
+		return nil, err
 	}
 	// An empty object is invalid for most kinds. So the policy answers with an invalid label, which the server's error quotes.
 	empty := &unstructured.Unstructured{Object: map[string]any{"apiVersion": r.Mark.APIVersion, "kind": r.Mark.Kind}}
 	empty.SetNamespace(ref.Namespace)
 	empty.SetName(ref.Name)
-	switch _, err = s.client.Create(ctx, r.resource(), empty, options); {
-	case err == nil:
-		return "", nil
-	case apierrors.IsInvalid(err):
-		return revisionIn(err.Error()), nil
+	if _, err = s.client.Create(ctx, r.resource(), empty, options); err != nil && !apierrors.IsInvalid(err) {
+		return nil, errNoAnswer
 	}
-	return "", errNoAnswer
+	return revisionIn(fmt.Sprint(err)), nil
 }

@@ -62,6 +62,7 @@ func recordIn(stored *unstructured.Unstructured) (Record, error) {
 
 // create makes those of a policy's objects that the cluster lacks.
 func (s store) create(ctx context.Context, r Record, compiled *policy.Program, dryRun bool) error {
+	r.Revision = newRevision()
 	for _, resource := range s.inOrder() {
 		_, err := s.client.Create(ctx, resource, s.objectOf(resource, r, compiled), cluster.WriteOptions{Manager: policyManager, DryRun: dryRun})
 		if err != nil && !apierrors.IsAlreadyExists(err) {
@@ -137,6 +138,7 @@ func (s store) update(ctx context.Context, name string, change func(*Record) (st
 		if fields.JSON(r) == before {
 			return &r, nil
 		}
+		r.Revision.Number++
 		if fields.JSON(r.constraints()) != constraints {
 			_, err = s.client.Patch(ctx, s.warning, "", name, []cluster.Operation{{Op: "add", Path: "/spec/matchConstraints", Value: r.constraints()}}, options)
 			if err != nil && !apierrors.IsNotFound(err) {

@@ -207,9 +207,9 @@ func (e expr) pairs(name expr, f func(key, value expr) expr) expr {
 	return dyn(e.call("transformList", name, name+"Value", f(name, name+"Value")))
 }
 
-// keeping gives a map with the keys for which a test holds, each with the value that f makes.
-func (e expr) keeping(name expr, test func(key expr) expr, f func(key, value expr) expr) expr {
-	return dyn(e.call("transformMap", name, name+"Value", test(name), f(name, name+"Value")))
+// keeping gives the part of a map for whose keys a test holds.
+func (e expr) keeping(name expr, test func(key expr) expr) expr {
+	return dyn(e.call("transformMap", name, name+"Value", test(name), name+"Value"))
 }
 
 // flattened joins a list of lists. The server's CEL has no function for that, but it can join strings that spell their indexes.
@@ -237,11 +237,19 @@ func (e expr) spliced(from, to, entries expr) expr {
 }
 
 // add and remove are operations of a JSON patch, as data. asJSONPatch gives a list of them the type that a mutation must have.
+// A value must hold no map or list of the object itself: Kubernetes 1.37 reads those by reflection, and cannot write them back.
 func add(path, value expr) expr {
 	return members{"op": text("add"), "path": path, "value": value}.expr()
 }
 func remove(path expr) expr {
 	return members{"op": text("remove"), "path": path, "value": text("")}.expr()
+}
+
+// removeWhere gives the operations that remove the entries of a list for which a test holds. Each moves the later ones up.
+func removeWhere(entries, path expr, test func(entry expr) expr) expr {
+	return entries.indexes("i", func(_, entry expr) expr { return test(entry) }).pairs("removed", func(removed, i expr) expr {
+		return remove(sum(path, text("/"), call("string", i.minus(removed))))
+	})
 }
 
 func asJSONPatch(operations expr) string {

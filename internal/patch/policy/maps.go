@@ -57,7 +57,9 @@ func (c *compiler) field(p place, key string, n patch.Node) {
 func isSetWhole(p place, key string, n patch.Node) bool {
 	switch t := p.schema.Field(key); n := n.(type) {
 	case *patch.Map:
-		return n.Verb == fields.VerbReplace || !p.inAtomic && !t.MergesKeys() && !fields.HasDirective(n.Data()) && !patch.Any(n, isDirective)
+		sample := p.key(key).sample
+		_, sampleIsMap := sample.Value.(map[string]any)
+		return n.Verb == fields.VerbReplace || sample.Value != nil && !sampleIsMap || !p.inAtomic && !t.MergesKeys() && !fields.HasDirective(n.Data()) && !patch.Any(n, isDirective)
 	case *patch.List:
 		return n.Verb == fields.VerbReplace || !t.MergesEntries() && n.Verb == "" && len(n.Deletions) == 0
 	case *patch.Scalar:

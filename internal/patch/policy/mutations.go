@@ -63,7 +63,7 @@ func (sc script) mutations() []string {
 	for _, step := range slices.Backward(steps) {
 		all = append(all, sc.takeOut(step))
 	}
-	return each(append(all, sc.finish(), keepManagerOrder()), asJSONPatch)
+	return append(each(append(all, sc.finish()), asJSONPatch), keepManagerOrder())
 }
 
 // observe defines the list of all instances of all slots, each with the leaves of its value. They come in the order of their steps.
@@ -140,7 +140,7 @@ func (sc script) change(i int, step []int) expr {
 		}
 		due := sc.define("due", s.in.all.filter("x", s.needsWrite))
 		operations := due.mapped("x", s.write)
-		if s.kind == keysSlot {
+		if s.spared != nil {
 			operations = flattened(operations)
 		}
 		writes = append(writes, sc.define("write", operations))
@@ -167,12 +167,14 @@ func (sc script) remember(observed expr) expr {
 	held := sc.state().is(text(holding))
 	byHand := sc.define("byHand", and(held, writer.in(texts(object.HandEditors...))))
 	sentFor := func(o expr) expr { return lookUp(sent, o.get("seen").get("id")).index("?1").call("orValue", text("")) }
+	rewritten := sc.define("rewritten", choose(byHand, emptyList, sc.rewritten(observed, sentFor)))
 	records := sc.define("records", observed.mapped("o", func(o expr) expr {
 		id := o.get("seen").get("id")
 		return let("earlier", lookUp(sc.memory, id), func(earlier expr) expr {
 			return let("sent", sentFor(o), func(sent expr) expr {
 				position := lookUp(positions, id).index("?1").call("or", earlier.index("?"+number(positionColumn))).call("orValue", text("0"))
-				return comparison{o.get("seen"), sent, o.get("leaves"), earlier, position, held, byHand, sc.get(replacedNote).is(text("true"))}.record()
+				isRewritten := rewritten.exists("start", func(start expr) expr { return sum(id, text(stepSeparator)).call("contains", start) })
+				return comparison{o.get("seen"), sent, o.get("leaves"), earlier, position, held, byHand, sc.get(replacedNote).is(text("true")), isRewritten}.record()
 			})
 		})
 	}).filter("line", func(line expr) expr { return line.isNot(text("")) }).mapped("line", func(line expr) expr { return sum(text("\n"), line) }).join(""))
@@ -187,6 +189,26 @@ func (sc script) remember(observed expr) expr {
 		branch{number(maxAnnotationBytes - spareBytes).below(sum(sc.otherBytes(), bytesIn(records))), header(text(lapsed), text("0"), text(reasonTooLarge))},
 	)
 	return choose(sc.get(sentNote).is(text("")), emptyList, list(sc.set("", sum(first, records)), remove(sc.path(progressNote))))
+}
+
+// rewritten lists the maps and entries that the pin has created, and in which the write differs from what the pin left there.
+// Each is spelt as the start of the addresses beneath it.
+func (sc script) rewritten(observed expr, sentFor func(o expr) expr) expr {
+	idOf := func(o expr) expr { return o.get("seen").get("id") }
+	differing := sc.define("differing", observed.filter("o", func(o expr) expr {
+		left := lookUp(sc.memory, idOf(o)).index("?"+number(afterColumn)).call("orValue", o.get("leaves"))
+		return let("sent", sentFor(o), func(sent expr) expr {
+			return let("left", left, func(left expr) expr { return not(sameLeaves(sent, left)) })
+		})
+	}).mapped("o", idOf))
+	return sc.memory.mapped("row", func(row expr) expr { return row.at(idColumn) }).
+		filter("id", func(id expr) expr { return id.call("matches", text(`^\d+ `+string(createdSlot)+` `)) }).
+		mapped("id", func(id expr) expr {
+			return sum(text(" "), id.call("substring", id.call("indexOf", text(stepSeparator))), text(stepSeparator))
+		}).
+		filter("start", func(start expr) expr {
+			return differing.exists("other", func(other expr) expr { return other.call("contains", start) })
+		})
 }
 
 func (sc script) isRemembered() expr { return sc.get(progressNote).is(text("")) }
@@ -224,17 +246,25 @@ func (sc script) finish() expr {
 
 // keepManagerOrder lets the server see that an overridden write has changed nothing. A client-side writer gets a new time in
 // managedFields before admission. The server disregards that, but not the move of the entry to the end, which would make a new version.
-func keepManagerOrder() expr {
+func keepManagerOrder() string {
 	sameBut := func(a, b, name expr, key string) expr {
 		return and(a.size().is(b.size()), not(a.exists(name, func(k expr) expr {
 			return and(k.isNot(text(key)), or(not(k.in(b)), a.index(k).isNot(b.index(k))))
 		})))
 	}
 	now, before := entriesAt(incoming, "metadata", "managedFields"), entriesAt(stored, "metadata", "managedFields")
-	hasNewEntry := now.exists("entry", func(entry expr) expr {
-		return not(before.exists("earlier", func(earlier expr) expr { return sameBut(entry, earlier, "part", "time") }))
-	})
+	placesOf := func(earlier expr) expr {
+		return now.indexes("i", func(_, entry expr) expr { return sameBut(entry, earlier, "part", "time") })
+	}
+	lacksEntry := before.exists("earlier", func(earlier expr) expr { return placesOf(earlier).isEmpty() })
 	isIdle := and(stored.isNot(null), writer.isNot(text(object.PendingManager)), now.size().is(before.size()), not(now.isEmpty()),
-		sameBut(incoming, stored, "part", "metadata"), sameBut(incoming.get("metadata"), stored.get("metadata"), "part", "managedFields"), not(hasNewEntry))
-	return choose(isIdle, list(add(text("/metadata/managedFields"), before)), emptyList)
+		sameBut(incoming, stored, "part", "metadata"), sameBut(incoming.get("metadata"), stored.get("metadata"), "part", "managedFields"), not(lacksEntry))
+
+	// The entries are copied to the end in their earlier order, and then removed from the start.
+	const path = "/metadata/managedFields/"
+	copies := before.mapped("earlier", func(earlier expr) expr {
+		return list(text("copy"), sum(text(path), call("string", placesOf(earlier).at(0))), text(path+"-"))
+	})
+	removals := before.mapped("earlier", func(expr) expr { return texts("remove", "", path+"0") })
+	return string(choose(isIdle, sum(copies, removals), emptyList).call("map", "o", "JSONPatch{op: o[0], from: o[1], path: o[2]}"))
 }

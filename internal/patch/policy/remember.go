@@ -47,6 +47,8 @@ type comparison struct {
 	held, byHand expr
 	// replaced is set if the write has dropped the memory, as one does that sends a whole manifest.
 	replaced expr
+	// rewritten is set at and beneath a map or entry that the pin has created, if the write has it with other content than the pin's.
+	rewritten expr
 }
 
 // record gives the line to remember, or an empty one.
@@ -61,9 +63,9 @@ func (c comparison) record() expr {
 		line   = func(standing, before expr) expr { return row(c.seen.get("id"), c.position, standing, before, result) }
 
 		// A write that carries the pin's value along says nothing of what the owner wants, unless it is known to come from a manifest.
-		isMeant = or(c.seen.get("applied"), and(c.replaced, writer.is(text(object.Replacer))))
+		isMeant = or(c.seen.get("applied"), and(c.replaced, writer.is(text(object.Replacer))), and(c.seen.get("atomicPart"), c.rewritten))
 		carried = and(known, sameLeaves(c.sent, after), sameLeaves(c.result, after), not(isMeant))
-		adopted = and(before.is(none), c.seen.get("owned"))
+		adopted = and(before.is(none), or(c.seen.get("gained"), and(c.seen.get("owned"), c.rewritten)))
 		dropped = and(or(after.is(none), c.seen.get("removes")), or(c.replaced, c.seen.get("abandoned")), not(c.byHand), writer.isNot(text(object.PendingManager)))
 
 		// With no record, the owner's value was the pin's own.

@@ -68,7 +68,7 @@ func otherKeysSlot(p place, named []string) slot {
 		kind: keysSlot, depth: maxDepth, in: p, step: fieldStep + anyEntry, overrides: true, removes: true,
 		spared: append(each(named, func(key string) string { return fieldStep + key }), itself),
 		read: func(x expr) expr {
-			return choose(hasOthers(x), list(x.get(valueKey).keeping("key", isOther, func(_, v expr) expr { return v })), emptyList)
+			return choose(hasOthers(x), list(x.get(valueKey).keeping("key", isOther)), emptyList)
 		},
 		needsWrite: hasOthers,
 		write:      func(x expr) expr { return paths(x).mapped("path", remove) },
@@ -103,7 +103,7 @@ func otherEntriesSlot(l listPatch, named []match, isChosen func(entry expr) expr
 		},
 		needsWrite: func(x expr) expr { return x.get(valueKey).exists("entry", isOther) },
 		write: func(x expr) expr {
-			return add(x.get(pathKey), x.get(valueKey).filter("entry", func(entry expr) expr { return not(isOther(entry)) }))
+			return removeWhere(x.get(valueKey), x.get(pathKey), isOther)
 		},
 		undo: func(changes expr) expr { return operationsOf(forChanges(changes, entriesInTheirPlaces)) },
 	}

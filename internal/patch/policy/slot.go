@@ -45,7 +45,7 @@ type slot struct {
 	depth int
 	// read gives a list that holds the slot's value, or is empty.
 	read func(x expr) expr
-	// needsWrite and write make the change, in one operation, or for a keysSlot in a list of them. A slot with neither only remembers.
+	// needsWrite and write make the change, in one operation, or with spared in a list of them. A slot with neither only remembers.
 	needsWrite, write func(x expr) expr
 	// position is the index of the change in its list or string, if it has one.
 	position func(x expr) expr
@@ -91,9 +91,18 @@ func (s slot) observe(n int, memory expr) expr {
 			"applied":   or(s.isIn(x, appliedKey), and(boolean(s.removes || s.hasNoDefault), s.isIn(x, resentKey))),
 			"abandoned": and(s.isIn(x, formerOwnersKey), not(s.isIn(x, ownersKey))),
 			// Owning an atomic value says nothing of a part of it.
-			"owned": and(boolean(!s.in.inAtomic), or(s.isIn(x, ownersKey), s.isAdoptedUnseen(x, memory))),
+			"owned":      and(boolean(!s.in.inAtomic), s.isIn(x, ownersKey)),
+			"gained":     and(boolean(!s.in.inAtomic), or(s.hasGainedOwner(x), s.isAdoptedUnseen(x, memory))),
+			"atomicPart": boolean(s.in.inAtomic && (s.kind == valueSlot || s.kind == createdSlot)),
 		}.expr()
 	})
+}
+
+// hasGainedOwner holds if this very write has made somebody an owner of the slot. Having one is not enough:
+// a client-side writer goes on owning a field that the pin has removed, even after it has stopped sending it.
+func (s slot) hasGainedOwner(x expr) expr {
+	step := text(s.managedStep)
+	return and(s.isIn(x, ownersKey), setsBelow(x.get(ownersKey), step).isNot(setsBelow(x.get(formerOwnersKey), step)))
 }
 
 // isAdoptedUnseen holds when a client-side writer takes over an entry that the pin has created, and the slot is a field that the entry needs.
@@ -102,7 +111,7 @@ func (s slot) isAdoptedUnseen(x, memory expr) expr {
 	if key, isField := strings.CutPrefix(s.step, fieldStep); !isField || s.kind != valueSlot || !kinds.MayBeRequired(key) {
 		return no
 	}
-	return and(not(x.get(ownersKey).isEmpty()), x.get(appliedKey).isEmpty(), hasCreated(memory, x.get(whereKey)))
+	return and(not(x.get(ownersKey).isEmpty()), x.get(ownersKey).isNot(x.get(formerOwnersKey)), x.get(appliedKey).isEmpty(), hasCreated(memory, x.get(whereKey)))
 }
 
 // hasCreated reports whether the memory has a record that the pin has created what is at an address.

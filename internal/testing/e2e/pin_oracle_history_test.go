@@ -294,6 +294,22 @@ func TestPinFindsEntriesByOtherFields(t *testing.T) {
 	}
 }
 
+func TestPinReplacesAndYieldsPartByPart(t *testing.T) {
+	t.Parallel()
+	p := actingPin(t, oracleKinds()[0], "parts", `spec: {template: {spec: {containers: [{name: app,
+		env: [{name: "*", $patch: delete}, {name: DEBUG, $patch: update}], resources: {$patch: replace, limits: {memory: 1Gi}},
+		livenessProbe: {$default: {httpGet: {port: 8080, path: /pinned}, periodSeconds: 7}}}]}}}`)
+	first := p.object(oracleDeployment(oracleDice{}))
+	withProbe := func(probe string) *unstructured.Unstructured {
+		return edited(t, first, `"readinessProbe"`, `"livenessProbe":`+probe+`,"readinessProbe"`)
+	}
+	for i, obj := range []*unstructured.Unstructured{first, withProbe(`{"exec":{"command":["true"]}}`), first, withProbe(`{"httpGet":{"port":81}}`)} {
+		if got := p.tryPair(obj); got != pinHeld {
+			t.Errorf("manifest %d: %s", i, got)
+		}
+	}
+}
+
 func TestPinnedStrategyKeepsTheOwnersDefaults(t *testing.T) {
 	t.Parallel()
 	p := actingPin(t, oracleKinds()[0], "recreate", `spec: {strategy: {type: Recreate, rollingUpdate: null}, template: {spec: {containers: [{name: app, image: "pinned:9"}]}}}`)

@@ -159,6 +159,8 @@ func loadPin(t *testing.T, s *sandbox, kind oracleKind, name, text string) (*com
 	// With Fail, an expression that breaks shows, where a real pin would lapse.
 	createAdmissionObject(t, s, policyVersion(t), "MutatingAdmissionPolicy", name, oracleMap{
 		"failurePolicy": "Fail", "reinvocationPolicy": "Never", "variables": variables, "mutations": mutations, "matchConstraints": p.constraints(s),
+		// A real pin has a condition too, and on Kubernetes 1.37 that changes how the mutations see the object.
+		"matchConditions": oracleList{oracleMap{"name": "always", "expression": "has(object.metadata)"}},
 	})
 	createAdmissionObject(t, s, policyVersion(t), "MutatingAdmissionPolicyBinding", name, oracleMap{"policyName": s.namespace + "-" + name})
 	return p, nil

@@ -21,6 +21,10 @@ func servesPolicies() bool { return shared.Version.AtLeast(version.MajorMinor(1,
 // A pinBox is a sandbox on a cluster that has admission policies.
 type pinBox struct{ *sandbox }
 
+// pinBoxes limits the tests that pin at one time. The server loads policies in one goroutine, so each test waits for those of all others.
+var pinBoxes = make(chan struct{}, 3)
+
+// newPinBox is for a test that has no parallel subtests.
 func newPinBox(t *testing.T) pinBox {
 	t.Helper()
 	t.Parallel()
@@ -28,6 +32,8 @@ func newPinBox(t *testing.T) pinBox {
 	if !servesPolicies() {
 		t.Skip("needs MutatingAdmissionPolicy")
 	}
+	pinBoxes <- struct{}{}
+	t.Cleanup(func() { <-pinBoxes })
 	return s
 }
 

@@ -21,7 +21,7 @@ var pinTwinCount = flag.Int("pin-twins", 0, "how many twin histories with pins t
 var usualPinTwins = []twins.Case{
 	{Subject: "service", Seed: 10, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "custom", Seed: 16},
-	{Subject: "configmap", Seed: 1, Mix: twins.Mix{Owner: twins.Flux}},
+	{Subject: "shapes", Seed: 37},
 }
 
 func TestPinnedHistoriesEndLikeTheirTwins(t *testing.T) {
@@ -50,7 +50,7 @@ func TestPinnedHistoriesEndLikeTheirTwins(t *testing.T) {
 		connection := fleet.Connection{Client: client, Namespace: s.namespace}
 		kpatch := pinningInProcess{inProcess{t.Context(), connection, []string{subject.resource.GroupResource().String(), name}}, "-" + name + "-own"}
 		tally, err := twins.Play(&subject.Subject, twins.World{
-			Object: subject.in(s.sandbox, name), Twin: subject.in(elsewhere, name), Mix: h.Mix, Patcher: kpatch, HasLapsed: kpatch.hasLapsed,
+			Object: subject.in(s.sandbox, name), Twin: subject.in(elsewhere, name), Mix: h.Mix, Patcher: kpatch, HasLapsed: kpatch.hasLapsed, Abandon: kpatch.abandon,
 		}, h.Seed)
 		if err != nil {
 			t.Errorf("%s, seed %d: %v", h.Subject, h.Seed, err)
@@ -83,6 +83,11 @@ func (k pinningInProcess) Apply(name string, patch twins.Patch, force bool) erro
 }
 
 func (k pinningInProcess) Revert(name string) error { return k.inProcess.Revert(name + k.suffix) }
+
+func (k pinningInProcess) abandon(name string) error {
+	_, err := k.resultOf(command.Revert(k.ctx, k.env(), command.RevertOptions{Input: k.input(name + k.suffix), KeepValues: true}))
+	return err
+}
 
 func (k pinningInProcess) hasLapsed(name string) (bool, error) {
 	result, err := k.resultOf(command.Status(k.ctx, k.env(), command.StatusOptions{Input: k.input(name + k.suffix)}))

@@ -43,6 +43,8 @@ type World struct {
 	ParentPatcher Patcher
 	// HasLapsed is for Mix.Pins. It returns an error for a pin that neither holds nor has given way.
 	HasLapsed func(name string) (bool, error)
+	// Abandon is for Mix.Pins too, and ends a pin without restoring its values.
+	Abandon func(name string) error
 	// Tick, if set, lets some seconds pass.
 	Tick func()
 }
@@ -250,7 +252,7 @@ func (h *history) ownerCarriesOn() error {
 	// The twin may have a conflict that the object has not, where a patch has taken a field from the controller.
 	twin, err := h.ownerApplies(h.Twin, h.twin, config, true)
 	if err != nil {
-		return fmt.Errorf("the twin: %w", err)
+		return h.twinRefused(err)
 	}
 	if h.Mix.Owner == Replaces {
 		h.noteReplace(config, h.leavesOf(h.object.Object), h.leavesOf(object.Object))
@@ -278,7 +280,7 @@ func (h *history) controllerEdits() (err error) {
 		return err
 	}
 	if twin, err = h.Twin.Edit(controller, h.twin, twin); err != nil {
-		return fmt.Errorf("the twin: %w", err)
+		return h.twinRefused(err)
 	}
 	h.tally.Edited++
 	h.noteEdit(e, object)

@@ -34,6 +34,19 @@ func (h *history) checkOwnerRefused(config map[string]any, force bool) error {
 	return nil
 }
 
+// twinRefused ends a history in which a pin has overridden the very value that makes a write invalid. The twins can no longer be compared.
+func (h *history) twinRefused(err error) error {
+	if len(h.pinned()) == 0 || !errors.Is(err, ErrRefused) {
+		return fmt.Errorf("the twin: %w", err)
+	}
+	for _, name := range h.pinned() {
+		if err := h.Abandon(name); err != nil {
+			return err
+		}
+	}
+	return errCutShort
+}
+
 // checkPinsHold follows another writer's turn, and takes the twin from before it. Each pin must have all its values in place, or say that it has lapsed.
 func (h *history) checkPinsHold(earlierTwin leaves, isServerSide bool) error {
 	is, twin := h.leavesOf(h.object.Object), h.leavesOf(h.twin.Object)

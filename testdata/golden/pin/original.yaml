@@ -1,14 +1,14 @@
 apiVersion: v1
 kind: PodTemplate
 metadata:
-  creationTimestamp: "2026-12-31T13:08:26Z"
+  creationTimestamp: "2026-12-31T13:37:15Z"
   generation: 1
   labels:
     app: web
   name: web
-  namespace: pins-golden
-  resourceVersion: "5691"
-  uid: 26ac90b6-cf99-4c99-bbc0-5411f8a0ddb2
+  namespace: pins-shop
+  resourceVersion: "14035"
+  uid: db515e68-30cc-415e-80e1-5ecd1f3b8050
 template:
   metadata: {}
   spec:

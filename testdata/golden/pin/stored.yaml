@@ -2,7 +2,7 @@ apiVersion: v1
 kind: PodTemplate
 metadata:
   annotations:
-    memory.kpatch.io/2e95d434f7a5: "1\tholding\t0\t\n0 words |f:template|f:spec|f:containers|k:{\"name\":\"app\"}|f:args\t0\t\t
+    memory.kpatch.io/409b3e9f94be: "1\tholding\t0\t\n0 words |f:template|f:spec|f:containers|k:{\"name\":\"app\"}|f:args\t0\t\t
       l|/0 s--level|/1 s1\t l|/0 s--level|/1 s2\n1 entries |f:template|f:spec|f:containers|k:{\"name\":\"app\"}|f:env|k:{\"name\":\"*\"}\t0\t\t
       l|/0 m|/0/name sFIRST|/0/value s1|/1 n|/2 m|/2/name sLAST|/2/value sa%7Cb 100%25\t\n4
       lines |f:template|f:spec|f:containers|k:{\"name\":\"app\"}|f:env|k:{\"name\":\"SCRIPT\"}|f:value\t2\t\t\t
@@ -14,8 +14,8 @@ metadata:
       m|/cpu s2\t\n10 keys |f:template|f:spec|f:containers|k:{\"name\":\"app\"}|f:resources|f:*\t0\t\t
       m|/requests m|/requests/cpu s1\t\n12 value |f:template|f:spec|f:containers|k:{\"name\":\"app\"}|f:securityContext|f:runAsUser\t0\t\t\t
       i1000"
-    pinned.kpatch.io/25cae3c5-29ab: '{"name":"golden","manager":"kpatch-golden-3725ce59","apiVersion":"v1","kind":"PodTemplate","policy":"kpatch-golden-a64422b35687","memory":"2e95d434f7a5"}'
-  creationTimestamp: "2026-12-31T13:08:26Z"
+    pinned.kpatch.io/25cae3c5-29ab: '{"name":"golden","manager":"kpatch-golden-3725ce59","apiVersion":"v1","kind":"PodTemplate","policy":"kpatch-golden-92980a5090f7","memory":"409b3e9f94be"}'
+  creationTimestamp: "2026-12-31T13:37:15Z"
   generation: 2
   labels:
     app: web
@@ -61,11 +61,11 @@ metadata:
                   f:cpu: {}
     manager: helm
     operation: Apply
-    time: "2026-12-31T13:08:26Z"
+    time: "2026-12-31T13:37:15Z"
   name: web
-  namespace: pins-golden
-  resourceVersion: "5698"
-  uid: 26ac90b6-cf99-4c99-bbc0-5411f8a0ddb2
+  namespace: pins-shop
+  resourceVersion: "14042"
+  uid: db515e68-30cc-415e-80e1-5ecd1f3b8050
 template:
   metadata: {}
   spec:
