@@ -37,11 +37,15 @@ func (t *target) withPins(request planner.Request) planner.Operation {
 }
 
 // loadPins reads the policies if the run means a pin that one of its objects has. An error shows on those objects.
+// A revert then learns from them which workloads to restart.
 func (c *Cluster) loadPins(ctx context.Context) {
 	if slices.ContainsFunc(c.entries, func(e *entry) bool {
 		return e.target != nil && e.target.hasPins() && (e.action.undoes() || pin.Concerns(e.subject, e.target.live))
 	}) {
 		_ = c.pins.Load(ctx)
+	}
+	for _, e := range where(c.entries, func(e *entry) bool { return e.trigger != nil && e.action.undoes() }) {
+		e.trigger.Settings = c.pins.WithRestarts(e.trigger.Settings, e.subject, e.target.live)
 	}
 }
 
@@ -64,6 +68,9 @@ func (c *Cluster) choosePins(ctx context.Context) {
 			e.err = problem.At(e.source.At, problem.Invalid, "cannot be pinned: a policy cannot select by --field-selector; select by labels, or name the objects")
 		} else {
 			e.policy, e.err = c.pins.Want(ctx, e.patch(), e.target.resource, scope, e.target.live)
+		}
+		if e.policy != nil && e.trigger != nil {
+			c.pins.NoteRestart(e.policy, e.target.live, e.settings)
 		}
 		// A patch that cannot be pinned must not be planned as a plain one, whose conflicts would only mislead.
 		e.isUnplanned = e.err != nil
@@ -246,7 +253,7 @@ func (r *Result) addPinStanding(ctx context.Context, t *target, step *planner.St
 // patchedFields lists the fields of a step of an inspection, be it pinned or plain.
 func (t *target) patchedFields(step *planner.Step) []PatchedField {
 	if step.Pinned {
-		return pin.PatchedFields(t.plan.Plan, step)
+		return t.cluster.pins.PatchedFields(t.plan.Plan, step)
 	}
 	return t.plan.PatchedFields(step)
 }

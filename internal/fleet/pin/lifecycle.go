@@ -134,6 +134,9 @@ func (ps *Pins) Prepare(ctx context.Context) error {
 			if p.exists && !p.isBound && len(p.joining) > 0 {
 				r.Revision = newRevision()
 			}
+			if len(p.joining) > 0 {
+				r.Restart = p.Restart
+			}
 			r.Reach = r.admitting(p.joining)
 			if r.Reach.Open = r.Reach.Open && !p.isEnded; r.Reach.Open {
 				r.Reach.Except = with(r.Reach.Except, keysOf(p.leaving)...)

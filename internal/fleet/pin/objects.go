@@ -72,9 +72,14 @@ func (k policyKinds) objectOf(resource cluster.Resource, r Record, compiled *pol
 			"variables": variables, "mutations": append(mutations, r.marking()),
 		}
 	case k.warning:
-		message := "the pinned patch " + r.Mark.Name + " overrides a part of this write; kpatch status shows it, and kpatch revert ends it"
+		warning := func(unless, message string) any {
+			return map[string]any{"expression": unless, "message": "the pinned patch " + r.Mark.Name + " " + message}
+		}
 		obj.Object["spec"] = map[string]any{
-			"failurePolicy": "Ignore", "matchConstraints": r.constraints(), "validations": []any{map[string]any{"expression": compiled.Quiet, "message": message}},
+			"failurePolicy": "Ignore", "matchConstraints": r.constraints(), "validations": []any{
+				warning(compiled.Quiet, "overrides a part of this write; kpatch status shows it, and kpatch revert ends it"),
+				warning(compiled.Lasts, "lapses with this write, so none of it is applied; kpatch status says why"),
+			},
 			"matchConditions": condition(fmt.Sprintf("%s == %s && %s != %q && !%[3]s.startsWith(%[5]q)",
 				r.markOn("object"), strconv.Quote(r.Mark.Text()), writer, undo.PendingManager, probeManager)),
 		}

@@ -43,10 +43,11 @@ type Record struct {
 	// OwnSelectors are those that the patch itself gives, without the command line's.
 	OwnSelectors string `json:"ownSelectors,omitempty"`
 	// Digest identifies the content of the patch.
-	Digest string        `json:"digest"`
-	Source object.Source `json:"source,omitzero"`
-	Reason string        `json:"reason,omitempty"`
-	Time   time.Time     `json:"time"`
+	Digest  string        `json:"digest"`
+	Source  object.Source `json:"source,omitzero"`
+	Reason  string        `json:"reason,omitempty"`
+	Time    time.Time     `json:"time"`
+	Restart Restart       `json:"restart,omitzero"`
 	// Fields lists what the patch changes, for policy.Overlap.
 	Fields []string `json:"fields"`
 	undo.History
@@ -109,7 +110,7 @@ type Policy struct {
 	program  *policy.Program
 	// exists is set when the cluster had the policy at the start of the run, and isBound when it had the binding too.
 	exists, isBound bool
-	// isEdited is set when the run gives the policy another reason or source.
+	// isEdited is set when the run gives the policy another reason, source or restart.
 	isEdited bool
 	// signature is set when the run gives the policy another history.
 	signature *planner.Signature

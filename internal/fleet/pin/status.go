@@ -89,13 +89,19 @@ func (ps *Pins) Standing(ctx context.Context, live *unstructured.Unstructured, s
 	return s
 }
 
-// PatchedFields is Plan.PatchedFields for a pinned step. A pin knows only of the fields in which it differs from the owner.
-func PatchedFields(plan planner.Plan, step *planner.Step) []planner.PatchedField {
+// PatchedFields is Plan.PatchedFields for a pinned step. A pin that holds knows only of the fields in which it differs from the owner.
+// One that has lapsed remembers none, so its policy says which it would change.
+func (ps *Pins) PatchedFields(plan planner.Plan, step *planner.Step) []planner.PatchedField {
+	mark := markIn(marks.PinsOn(plan.Live), step)
 	// Standing reports a memory that cannot be read.
-	memory, _, _ := policy.Read(plan.Before.Content, markIn(marks.PinsOn(plan.Live), step).Memory)
+	memory, _, _ := policy.Read(plan.Before.Content, mark.Memory)
+	changes, hasLapsed := memory.Changes(plan.Before.Content), memory.Lapsed != ""
+	if p := ps.behind(mark, plan.Ref); p != nil && hasLapsed {
+		changes = policy.Unchanged(p.Fields, plan.Before.Content)
+	}
 	var listed []planner.PatchedField
-	for _, change := range memory.Changes(plan.Before.Content) {
-		listed = append(listed, planner.PatchedField{Path: change.Field, Earlier: change.Owner, Wanted: change.Pinned, Live: change.Live})
+	for _, change := range changes {
+		listed = append(listed, planner.PatchedField{Path: change.Field, Earlier: change.Owner, Wanted: change.Pinned, Live: change.Live, WantedUnknown: hasLapsed})
 	}
 	return listed
 }

@@ -105,7 +105,7 @@ func Overlap(a, b []string) (field string, shared bool) {
 			first, second := strings.Split(ours, stepSeparator), strings.Split(theirs, stepSeparator)
 			n := min(len(first), len(second))
 			if slices.EqualFunc(first[:n], second[:n], mayMeet) {
-				return describeField(first), true
+				return addressOfField(first).String(), true
 			}
 		}
 	}
@@ -131,12 +131,13 @@ func mayMeet(a, b string) bool {
 	return true
 }
 
-func describeField(steps []string) string {
-	return address(each(steps, func(written string) addressStep {
+// addressOfField reads the steps of one of Program.Fields.
+func addressOfField(steps []string) address {
+	return each(steps, func(written string) addressStep {
 		step, err := readStep(unescape(written, textEscapes))
 		if err != nil {
 			return addressStep{entry: &match{given: map[string]any{"name": anyEntry}}}
 		}
 		return step
-	})).String()
+	})
 }

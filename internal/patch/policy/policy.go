@@ -33,6 +33,8 @@ type Program struct {
 	Mutations []string
 	// Quiet is an expression for a validating policy, and false for a write that the pin has overridden. It needs no variables.
 	Quiet string
+	// Lasts is another, and false for the write that makes the pin lapse.
+	Lasts string
 	// Fields lists what the pin changes, for Overlap.
 	Fields []string
 }
@@ -83,7 +85,7 @@ func Compile(in Input) (*Program, error) {
 		return nil, r.err()
 	}
 	s := script{own, c.variables, kind, c.memory, c.slots, c.preconditions}
-	program := &Program{Mutations: s.mutations(), Quiet: s.quiet(), Fields: c.slots.fields()}
+	program := &Program{Mutations: s.mutations(), Quiet: s.quiet(), Lasts: s.lasts(), Fields: c.slots.fields()}
 	program.Variables = *c.variables
 	if r.checkSize(program); r.err() != nil {
 		return nil, r.err()

@@ -23,3 +23,11 @@ func (sc script) quiet() string {
 	})
 	return string(not(and(memory.call("startsWith", text(version+"\t"+holding+"\t")), or(hasNewLine, isByOwner))))
 }
+
+// lasts is false for the write that makes the pin lapse.
+func (sc script) lasts() string {
+	hasLapsed := func(memory expr) expr {
+		return memory.call("matches", text(`^`+version+`\t(`+lapsed+`|`+waiting+`)\t`))
+	}
+	return string(or(not(hasLapsed(sc.get(""))), and(stored.isNot(null), hasLapsed(sc.on(stored, "")))))
+}

@@ -379,10 +379,18 @@ func TestPinRestartsReadersAndLapses(t *testing.T) {
 
 	config("log\nready\n")
 	expectSame(t, "log\nready\nrewrite", strings.TrimSpace(s.jsonpath("{.data.Corefile}", "cm/dns")))
+	s.run(0, "status", "-f", "dns.yaml", "--fields").printed(t, "data.Corefile line 3")
+	lapsing := []string{"patch", "cm/dns", "--field-manager=owner", "--dry-run=server", "-p", `{"data": {"Corefile": "log"}}`}
+	// The server loads the policy that warns in its own time.
+	for deadline := time.Now().Add(policyLoadTime); !strings.Contains(s.start("", "kubectl", lapsing...).wait().stderr, "dns.yaml lapses with this write"); {
+		if time.Now().After(deadline) {
+			t.Fatal("the write that makes the pin lapse gets no warning")
+		}
+	}
 	config("log\n")
-	s.run(1, "status", "-f", "dns.yaml").printed(t, "lapsed")
+	s.run(1, "status", "-f", "dns.yaml", "--fields").printed(t, "lapsed").printed(t, `live:    "log\n"`)
 	config("log\nready\n")
-	s.run(0, "revert", "-f", "dns.yaml", "--restart", "--stable-for=0s")
+	s.run(0, "revert", "-f", "dns.yaml", "--stable-for=0s")
 	expectSame(t, "log\nready", strings.TrimSpace(s.jsonpath("{.data.Corefile}", "cm/dns")))
 	s.expectOfWeb(revision, "3")
 	s.expectPolicies(0)

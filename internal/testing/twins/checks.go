@@ -60,7 +60,7 @@ func (h *history) checkRestored(changed []string, was, is leaves) error {
 	twin := h.leavesOf(h.twin.Object)
 	wrong := slices.DeleteFunc(changed, func(path string) bool {
 		isShell := isEmpty(was[path]) || isEmpty(is[path])
-		return was[path] != twin[path] || isShell || !h.isDecided(path) && h.mayBeRestored(path)
+		return was[path] != twin[path] || isShell || h.isAgreed(path) || !h.isDecided(path) && h.mayBeRestored(path)
 	})
 	if len(wrong) > 0 {
 		return fmt.Errorf("kpatch has undone what another writer decided:%s", describe(wrong, overTime, was, is))
