@@ -20,7 +20,7 @@ import (
 
 // This file judges patches by the live values alone. One that went through render has no record to judge it by.
 
-const renderedHint = "has the patch's values, but no record of it; if the patch went through kpatch render, check it with kpatch status --rendered"
+const renderedHint = "has the patch's values, but no record of it, which apply would add; if the patch went through kpatch render, check it with kpatch status --rendered"
 
 // A comparison is what evaluating a patch against a live object would change.
 type comparison struct {

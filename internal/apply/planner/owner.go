@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,8 @@ import (
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
 )
+
+const helmManager = "helm"
 
 // An owner is the program behind a field manager, as its user knows it.
 type owner struct {
@@ -23,7 +26,7 @@ func ownerBehind(live *unstructured.Unstructured, manager string) (owner, bool) 
 	switch release, controller := annotations["meta.helm.sh/release-name"], metav1.GetControllerOf(live); {
 	case manager == fluxManager && labels[fluxPrefix+"name"] != "":
 		return owner{"the Flux Kustomization " + labels[fluxPrefix+"namespace"] + "/" + labels[fluxPrefix+"name"], "within its interval"}, true
-	case strings.HasPrefix(manager, "helm") && release != "":
+	case strings.HasPrefix(manager, helmManager) && release != "":
 		return owner{"the Helm release " + release, "at its next upgrade"}, true
 	case strings.HasPrefix(manager, "argocd") && application != "":
 		return owner{"the Argo CD Application " + application, "at its next sync"}, true
@@ -39,7 +42,12 @@ func willNotLast(t *trial, manager string, field fields.Path) string {
 	if !isKnown {
 		return ""
 	}
-	text := "; that manager is " + behind.name + ", which sets the field again " + behind.when
+	does := "sets the field again"
+	// Helm 4 applies without force.
+	if slices.ContainsFunc(t.current.Owners[field], func(o fields.Owner) bool { return o.Manager == helmManager && o.Applies() }) && manager == helmManager {
+		does = "fails on a changed field, and puts back a removed one,"
+	}
+	text := "; that manager is " + behind.name + ", which " + does + " " + behind.when
 	if t.Ref.IsSecret() || kinds.IsPod(t.Ref.GroupKind()) || t.patch.Subresource != "" || field == fields.At("spec", "replicas") {
 		return text
 	}

@@ -70,6 +70,7 @@ func (d *draft) revert(step *Step, request Request, method dryRunMethod) {
 		reverted, answer = revertValidly(d.server, d.After, record, options)
 	}
 	if step.Shortfall == nil && !request.KeepValues {
+		step.Notes = append(step.Notes, handEditNotes(d.After.Record(manager), reverted.State)...)
 		step.Shortfall = checkStaleCopy(d.After.Copy(manager), reverted.Content)
 	}
 	if forgotten := reverted.Forget(manager); len(forgotten.Untrusted) < len(reverted.Untrusted) && step.Shortfall == nil {
@@ -114,6 +115,18 @@ func (d *draft) advanceReverted(step *Step, reverted undo.Reverted, answer *unst
 	if !reverted.SameAs(d.After) {
 		d.advance(step, reverted.State, undo.ShapeOf(d.After, reverted.State), Write{Content: reverted.Content, Answer: answer})
 	}
+}
+
+// handEditNotes tells a user who expects the vendor's values where a revert only goes back to a hand edit.
+func handEditNotes(record *undo.Record, reverted undo.State) []string {
+	if record == nil {
+		return nil
+	}
+	paths := record.BackToHandEdits(reverted.Owners)
+	if len(paths) == 0 {
+		return nil
+	}
+	return []string{"leaves " + listPaths(paths) + " as edited by hand before the patch; for the owner's values, apply its manifest again"}
 }
 
 // checkStaleCopy names the patched values that have come back with a copy of the record, and that the revert leaves.

@@ -123,6 +123,11 @@ func (all Fields) Goals() []fields.Path {
 	return paths
 }
 
+// BackToHandEdits lists the values that the patch took from a hand edit, and that are a hand edit's again after its revert.
+func (all Fields) BackToHandEdits(reverted fields.Owners) []fields.Path {
+	return slices.DeleteFunc(all.Goals(), func(path fields.Path) bool { return !isByHand(all.Field(path).Owners) || !isByHand(reverted[path]) })
+}
+
 // StillSet lists the values that the patch changed, and that an object has as the patch left them.
 func (all Fields) StillSet(content map[string]any) []fields.Path {
 	var paths []fields.Path
