@@ -103,8 +103,13 @@ func (p carriedPatch) lastEdit() edit {
 // as when a killed run was finished, or each cluster has a run of its own.
 func (e edit) belongsTo(latest edit) bool {
 	sameContent := e.name == latest.name && e.to.Digest != "" && expand.SamePatch(e.to.Digest, latest.to.Digest)
-	sameCommit := e.to.Commit == latest.to.Commit && isExactCommit(e.to.Commit) && !e.to.TakesValues && !latest.to.TakesValues
+	sameCommit := e.to.Commit == latest.to.Commit && e.cameWithCommit() && latest.cameWithCommit()
 	return e.to.Since.Equal(latest.to.Since) || (sameContent || sameCommit) && e.to.Since.After(latest.from.Since)
+}
+
+// cameWithCommit is false where only the values may have changed, since many such edits can have one commit.
+func (e edit) cameWithCommit() bool {
+	return isExactCommit(e.to.Commit) && (!e.to.TakesValues || e.from.Commit != e.to.Commit)
 }
 
 // CollectPrevious gives each object that the latest edit of the job's patches has reached, in any cluster, an entry for the version before.
@@ -155,6 +160,9 @@ func (c *Cluster) entryForPrevious(ctx context.Context, p carriedPatch) (*entry,
 	source.Settings = manifest.Settings{FieldManager: p.identity.Manager, Reason: version.Reason, Force: &version.Forced, Pin: &p.isPinned}
 	if source.Settings.RestartNamed, err = c.restarter.LastRestarted(ctx, read.Ref, p.record); err != nil {
 		return nil, err
+	}
+	if p.isPinned {
+		source.Settings = c.pins.WithRestarts(source.Settings, &planner.ByName{Identity: p.identity}, read.Live)
 	}
 	c.run.env.Secrets.Add(version.Credentials...)
 	e := c.run.newEntry(source, read.Ref, Patched)

@@ -1,4 +1,4 @@
-// Package heap sets the pace of the garbage collector in the program that imports it. GOGC overrules it.
+// Package heap sets the pace of the garbage collector in the program that imports it. GOGC or GOMEMLIMIT overrules it.
 // It is a package of its own so that it starts before Kubernetes' libraries, whose tables alone would cause a collection.
 package heap
 
@@ -19,7 +19,8 @@ const (
 var ballast []byte
 
 func init() {
-	if os.Getenv("GOGC") != "" {
+	// The ballast would count against a limit.
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
 	// The collector stays off for the moment that this takes, on another core.

@@ -282,9 +282,11 @@ func handOut(owners, give fields.Owners, written map[fields.Path]bool, live *uns
 			continue
 		}
 		// Nobody gets a list entry that has been removed, or a field of one. Those of another API version cannot be looked up.
-		// One that the first write still owns was removed by admission, as under a pin, and so is still its owner's wish.
+		// One that the first write or its owner still owns was removed by admission, as under a pin, and so is still its owner's wish.
 		if !written[path] && (path.IsEntry() && !finder.Find(path).Present || !finder.Find(path.EnclosingEntry()).Present) {
-			group = slices.DeleteFunc(slices.Clone(group), func(owner fields.Owner) bool { return owner.APIVersion == live.GetAPIVersion() })
+			group = slices.DeleteFunc(slices.Clone(group), func(owner fields.Owner) bool {
+				return owner.APIVersion == live.GetAPIVersion() && !owners[path].Has(owner)
+			})
 		}
 		owners.Set(path, group)
 	}

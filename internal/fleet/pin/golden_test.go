@@ -2,6 +2,7 @@ package pin
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,6 +26,16 @@ func golden(t *testing.T, name string) *unstructured.Unstructured {
 		t.Fatal(err)
 	}
 	return obj
+}
+
+func TestStoredRestartAndVersionsOfAPinAreRead(t *testing.T) {
+	record, err := recordIn(golden(t, "policy-edited.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !record.Restart.Readers || record.Previous == nil || !strings.Contains(string(record.Previous.Text), "first") {
+		t.Errorf("got %+v", record)
+	}
 }
 
 // A real server has stored these, for the patch.yaml beside them. The policy is there without its CEL, which kpatch never reads.

@@ -177,7 +177,9 @@ func (c comparison) applyTo(target string) (fleet.Action, error) {
 }
 
 func (c comparison) revertOn(target string) (fleet.Action, error) {
-	return c.actionOf(command.Revert(c.t.Context(), c.env(), command.RevertOptions{Input: c.input(target)}))
+	in := c.input(target)
+	in.Flags.Force = nil
+	return c.actionOf(command.Revert(c.t.Context(), c.env(), command.RevertOptions{Input: in}))
 }
 
 func (c comparison) input(target string) command.Input {

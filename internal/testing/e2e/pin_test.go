@@ -390,9 +390,13 @@ func TestPinRestartsReadersAndLapses(t *testing.T) {
 	config("log\n")
 	s.run(1, "status", "-f", "dns.yaml", "--fields").printed(t, "lapsed").printed(t, `live:    "log\n"`)
 	config("log\nready\n")
+	s.write("dns.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: dns}, data: {Corefile: {$lines: [{text: cache, after: '^ready$'}]}}}`)
+	s.run(0, apply...)
+	s.run(0, "revert", "-f", "dns.yaml", "--to-previous", "--stable-for=0s")
+	s.expectOfWeb(revision, "4")
 	s.run(0, "revert", "-f", "dns.yaml", "--stable-for=0s")
 	expectSame(t, "log\nready", strings.TrimSpace(s.jsonpath("{.data.Corefile}", "cm/dns")))
-	s.expectOfWeb(revision, "3")
+	s.expectOfWeb(revision, "5")
 	s.expectPolicies(0)
 }
 

@@ -20,7 +20,7 @@ var pinTwinCount = flag.Int("pin-twins", 0, "how many twin histories with pins t
 // usualPinTwins are few, since the server compiles a policy for each pin.
 var usualPinTwins = []twins.Case{
 	{Subject: "service", Seed: 10, Mix: twins.Mix{HandEdits: true}},
-	{Subject: "custom", Seed: 16},
+	{Subject: "service", Seed: 127},
 	{Subject: "shapes", Seed: 37},
 }
 
