@@ -23,7 +23,7 @@ func configMapPatches(count int, roundTrip time.Duration) workload {
 func (b *bench) clusterCases() []benchCase {
 	serverSide := []string{b.kubectl(), "apply", "--server-side", "-f", inputFile}
 	ours := func(w workload, runs int, args ...string) *contender {
-		return b.newSite(w).running("kpatch", runs, b.apply(args...)...)
+		return b.newSite(w).running(runs, b.apply(args...)...)
 	}
 	theirs := func(w workload, runs int) *contender {
 		return b.newSite(w).runningKubectl("kubectl", runs, serverSide...)
@@ -53,7 +53,7 @@ func (b *bench) clusterCases() []benchCase {
 		b.compare("A wildcard on 20 Deployments", ours(wildcard, 2, "deployments", "--all", "--force", "--wait=false"),
 			b.newSite(wildcard).runningKubectl("A `kubectl patch` loop", 1, loop...)),
 		b.compare("20 patches in 10 contexts", ours(contexts, 2, "--contexts", "*")),
-		b.compare("Wait for 200 Deployments", ready.running("kpatch", 8, wait...),
+		b.compare("Wait for 200 Deployments", ready.running(8, wait...),
 			ready.runningKubectl("kubectl", 1, b.kubectl(), "rollout", "status", "-f", inputFile)),
 		b.compare("5,000 patches", ours(configMapPatches(5000, far), 1)),
 	}

@@ -12,7 +12,7 @@ func (b *bench) growth(name string, size int, at func(size int) (w workload, com
 	return benchCase{"Growth: " + name, func(ctx context.Context) ([]row, error) {
 		sized := func(size int) *contender {
 			w, command := at(size)
-			return b.newSite(w).running("kpatch", 1, command...)
+			return b.newSite(w).running(1, command...)
 		}
 		usual, large := sized(size), sized(10*size)
 		if err := b.takeTurns(ctx, usual, large); err != nil {

@@ -51,7 +51,7 @@ func (b *bench) measurePins(ctx context.Context) (rows []row, err error) {
 	}
 
 	one := workload{objects: 1, create: createPausedDeployment, input: forEach(1, deploymentHeader+pinnedPatch), roundTrip: far}
-	pinning := pinned.newSite(one).running("kpatch", 2, b.apply("--pin", "--force", "--wait=false")...)
+	pinning := pinned.newSite(one).running(2, b.apply("--pin", "--force", "--wait=false")...)
 	if err := pinned.takeTurns(ctx, pinning); err != nil {
 		return nil, err
 	}

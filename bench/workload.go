@@ -49,9 +49,9 @@ type site struct {
 
 func (b *bench) newSite(w workload) *site { return &site{bench: b, workload: w} }
 
-// running returns a contender whose command finds the workload ready.
-func (s *site) running(name string, runs int, args ...string) *contender {
-	return s.runningAfter(nil, name, runs, args...)
+// running returns kpatch as a contender, whose command finds the workload ready.
+func (s *site) running(runs int, args ...string) *contender {
+	return s.runningAfter(nil, "kpatch", runs, args...)
 }
 
 // runningKubectl is running for a command that uses kubectl, which first gets to fill its cache of this server.

@@ -104,7 +104,7 @@ func readable(h undo.History, moved []string) undo.History {
 
 // historyNotes says what the run could not keep in a policy.
 func (p *Policy) historyNotes() []string {
-	if p.signature == nil || p.History.Text != nil {
+	if p.signature == nil || p.Text != nil {
 		return nil
 	}
 	return []string{"its text is not kept, so revert --to-previous cannot return to it after an edit: it is too large for a policy, or holds a credential"}
@@ -113,7 +113,7 @@ func (p *Policy) historyNotes() []string {
 // sign stores the history that the run has given a policy. It comes before any object moves, so that the rerun of a killed run finds it.
 func (p *Policy) sign(r *Record) {
 	if p.signature != nil {
-		r.History, r.History.AppliedBy = p.History, p.signature.AppliedBy()
+		r.History, r.AppliedBy = p.History, p.signature.AppliedBy()
 		if p.exists {
 			r.Time = p.signature.Began.UTC().Truncate(time.Second)
 		}

@@ -5,6 +5,6 @@ func (t Type) Default(name string) any {
 	if t.atom.Map == nil {
 		return nil
 	}
-	field, _ := t.atom.Map.FindField(name)
+	field, _ := t.atom.FindField(name)
 	return Rewritten(field.Default, nil, wholeNumbers)
 }

@@ -129,7 +129,8 @@ func (p *Patch) in(place int, context string) *Patch {
 // varies reports whether a document has versions. A list has none, though each of its items may.
 func (b *binding) varies(d *document) bool {
 	kind, _ := d.root.Map()["kind"].(string)
-	return b != nil && !(strings.HasSuffix(kind, "List") && d.root.Has("items")) && hasValues(d.root.Value)
+	isList := strings.HasSuffix(kind, "List") && d.root.Has("items")
+	return b != nil && !isList && hasValues(d.root.Value)
 }
 
 // readVersions reads a document with a $value, and returns its template, which holds the versions. It leaves the document as it is.
