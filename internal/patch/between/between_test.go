@@ -90,7 +90,7 @@ initContainers:
     image: b
     ports:
       - {containerPort: 80}
-  - {name: init}`},
+  - {name: init, $patch: update}`},
 		"a variable after its use": {container, `env: [{name: A, value: $(B)}]`, `env: [{name: A, value: $(B)}, {name: B}]`, `
 env:
   - {$patch: replace}
@@ -185,7 +185,7 @@ stringData:
 
 func TestALiveObjectKeepsItsOrderUnsaid(t *testing.T) {
 	in := container.input(t, `args: [--a], env: [{name: A}]`, `args: [--first, --a], env: [{name: FIRST}, {name: A}]`)
-	container.expect(t, in, "args: [{$patch: replace}, --first, --a]\nenv:\n  - {name: FIRST}\n  - {name: A}")
+	container.expect(t, in, "args: [{$patch: replace}, --first, --a]\nenv:\n  - {name: FIRST}\n  - {name: A, $patch: update}")
 	in.Live, in.IsDone = in.After, true
 	container.expect(t, in, "args: [{$patch: merge}, --first]\nenv:\n  - {name: FIRST}")
 }

@@ -187,8 +187,11 @@ func (d *describer) entries(at place, before, after fields.Cell) fields.Cell {
 		was := old[below.path]
 		if part := d.entry(at, was, entry); part.Present {
 			patch.Entries = append(patch.Entries, part.Value)
-		} else if hasMoved || followsNew && showsOrder {
+		} else if hasMoved {
 			patch.Entries = append(patch.Entries, withKeysOf(entry, d.spelledKeys(at, entry), nil))
+		} else if followsNew && showsOrder {
+			// An entry that is named only for its place must not come back empty once its owner has dropped it.
+			patch.Entries = append(patch.Entries, withKeysOf(entry, d.spelledKeys(at, entry), map[string]any{fields.Directive: fields.VerbUpdate}))
 		}
 		followsNew = !was.Present
 	}

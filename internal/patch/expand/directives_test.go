@@ -116,6 +116,14 @@ func TestUpdate(t *testing.T) {
 	})
 }
 
+func TestEntryWithNothingToChangeStillPlacesANewOne(t *testing.T) {
+	const base, want = "{initContainers: [{name: a, image: x}]}", "{initContainers: [{name: first, image: z}, {name: a, image: x}]}"
+	pod.check(t, manifest.NativePatch, map[string]example{
+		"an update":     {base: base, patch: "{initContainers: [{name: first, image: z}, {name: a, $patch: update}]}", want: want},
+		"a set default": {base: base, patch: "{initContainers: [{name: first, image: z}, {name: a, image: {$default: other}}]}", want: want},
+	})
+}
+
 func TestKeys(t *testing.T) {
 	const rules = "{rules: [{id: 1, x: a, tags: [p, q]}, {id: 2, x: b}]}"
 	widget.check(t, manifest.NativePatch, map[string]example{

@@ -53,13 +53,20 @@ func (e *evaluator) entries(at place, patches []*patch.List, keys []string) fiel
 		e.addLayer(l, layer)
 	}
 	// Only a single list of named entries spells out an order.
-	if l.hasWildcard || len(patches) > 1 {
+	spellsOrder := !l.hasWildcard && len(patches) == 1
+	if !spellsOrder {
 		slices.SortStableFunc(l.wanted, func(a, b *wantedEntry) int { return cmp.Compare(l.rank(a), l.rank(b)) })
 	}
 	result := fields.ListPatch{Verb: patches[0].Verb}
+	followsNew := false
 	for _, wanted := range l.wanted {
-		if cell := e.entry(l, wanted); cell.Present {
-			result.Entries = append(result.Entries, cell.Value)
+		cell, places := e.entry(l, wanted), l.places[wanted.id]
+		if !cell.Present && followsNew && len(places) > 0 && spellsOrder && !l.isAtomic() {
+			// An entry with nothing to change still says where the new one before it goes.
+			cell = fields.Holding(l.keysOf(at.base.Entries()[places[0]]))
+		}
+		if cell.Present {
+			result.Entries, followsNew = append(result.Entries, cell.Value), len(places) == 0
 		}
 	}
 	result.Deletions = l.deletions
