@@ -121,12 +121,14 @@ func (r *resolver) resolveList(path Path, patch ListPatch, base Cell, t Type) Ce
 			r.intent.Absent = append(r.intent.Absent, below)
 		}
 	}
-	config := []any{}
+	config, followsNew := []any{}, false
 	for _, entry := range patch.Entries {
 		below := t.EntryPath(path, entry)
 		cell := r.resolve(below, entry, existing[below], t.Entry())
-		if !HasDirective(entry) || r.intent.Replaced[below] || hasMoreThanKeys(cell.Value, t.Keys()) {
-			config = append(config, cell.Value)
+		// An entry that only removes is left out, so that the patch does not own it, unless it says where a new one goes.
+		placesNew := followsNew && existing[below].Present
+		if !HasDirective(entry) || r.intent.Replaced[below] || hasMoreThanKeys(cell.Value, t.Keys()) || placesNew {
+			config, followsNew = append(config, cell.Value), !existing[below].Present
 		} else if !existing[below].Present {
 			r.intent.Unmatched = append(r.intent.Unmatched, below)
 		}

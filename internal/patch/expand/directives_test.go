@@ -120,6 +120,7 @@ func TestEntryWithNothingToChangeStillPlacesANewOne(t *testing.T) {
 	const base, want = "{initContainers: [{name: a, image: x}]}", "{initContainers: [{name: first, image: z}, {name: a, image: x}]}"
 	pod.check(t, manifest.NativePatch, map[string]example{
 		"an update":     {base: base, patch: "{initContainers: [{name: first, image: z}, {name: a, $patch: update}]}", want: want},
+		"a removal":     {base: base, patch: "{initContainers: [{name: first, image: z}, {name: a, image: null}]}", want: "{initContainers: [{name: first, image: z}, {name: a}]}"},
 		"a set default": {base: base, patch: "{initContainers: [{name: first, image: z}, {name: a, image: {$default: other}}]}", want: want},
 	})
 }
