@@ -89,9 +89,11 @@ func (r *run) judgeTogether(ctx context.Context, waiters []*waiter, early *Early
 	defer cancel()
 	markSharing(waiters)
 	fresh := newDirectReads(r.ownerChains)
+	// If one of those that share lists needs fresh ones, those serve the others too.
+	isStale := slices.ContainsFunc(waiters, func(w *waiter) bool { return w.sharesLists && !early.serves(w) })
 	r.client.Each(len(waiters), func(i int) {
 		w, lists := waiters[i], fresh
-		if early.serves(w) {
+		if w.sharesLists && !isStale {
 			lists = early.reads
 		}
 		w.assess(lists.reader(ctx, w.sharesLists))

@@ -17,7 +17,7 @@ func expectRequests(t *testing.T, p *proxy.Proxy, want ...string) {
 		got = append(got, r.Method+" "+r.Path[strings.LastIndex(r.Path, "/")+1:])
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
-		t.Errorf("got requests %q, want %q", got, want)
+		t.Errorf("got requests %q, want %q\n%s", got, want, p.Requests())
 	}
 }
 
