@@ -237,7 +237,7 @@ func (e *editing) apply(ctx context.Context, patch between.Result) fleet.Outcome
 
 func (e *editing) revert(ctx context.Context) fleet.Outcome {
 	options := RevertOptions{Input: e.Apply.Input, Rollout: e.Apply.Rollout, DryRun: e.Apply.DryRun}
-	options.Flags.Name = e.identity.Name
+	options.Flags.Name, options.Flags.Force = e.identity.Name, nil
 	if !e.identity.Explicit {
 		options.Flags.Name = e.identity.Manager
 	}
