@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+func servesPolicies() bool { return shared.Version.AtLeast(version.MajorMinor(1, 34)) }
+
+// A pinBox is a sandbox on a cluster that has admission policies.
+type pinBox struct{ *sandbox }
+
+// pinBoxes limits the tests that pin at one time. The server loads policies in one goroutine, so each test waits for those of all others.
+var pinBoxes = make(chan struct{}, 3)
+
+// newPinBox is for a test that has no parallel subtests.
+func newPinBox(t *testing.T) pinBox {
+	t.Helper()
+	t.Parallel()
+	s := pinBox{newSandbox(t)}
+	if !servesPolicies() {
+		t.Skip("needs MutatingAdmissionPolicy")
+	}
+	pinBoxes <- struct{}{}
+	t.Cleanup(func() { <-pinBoxes })
+	return s
+}
+
+// expectPolicies counts the policies, and those that warn, which mention the namespace.
+func (s pinBox) expectPolicies(want int) {
+	s.t.Helper()
+	for _, kind := range []string{"mutatingadmissionpolicies", "validatingadmissionpolicies"} {
+		listed := s.jsonpath(`{range .items[*]}{.metadata.name} {.spec.matchConstraints.namespaceSelector}{"\n"}{end}`, kind, "-l", "kpatch.io/pin")
+		if got := strings.Count(listed, `"`+s.namespace+`"`); got != want {
+			s.t.Fatalf("%d %s for %s, want %d:\n%s", got, kind, s.namespace, want, listed)
+		}
+	}
+}
+
+func (s pinBox) run(code int, args ...string) outcome {
+	s.t.Helper()
+	return s.kpatch(args...).expect(s.t, code)
+}
+
+// owns applies ConfigMaps as their owner does, with no force.
+func (s pinBox) owns(value string, names ...string) {
+	s.t.Helper()
+	for _, name := range names {
+		s.create("owner", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: web}}, data: {a: %s}}", name, value))
+	}
+}
+
+// expectValues takes the key a of each ConfigMap that owns has made, in the order of their names.
+func (s pinBox) expectValues(want string) {
+	s.t.Helper()
+	expectSame(s.t, want, s.jsonpath("{.items[*].data.a}", "configmaps", "-l", "app=web"))
+}
+
+func pinning(target, value string, flags ...string) []string {
+	return append(append([]string{"apply", "--name=mine", "-p", "data: {a: " + value + "}"}, strings.Fields(target)...), flags...)
+}
+
+const pinnedWeb = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [
+  {name: app, image: "web:pinned", args: [{$patch: merge}, --extra], env: [{name: B, $patch: delete}]}]}}}}`
