@@ -84,9 +84,9 @@ func (k policyKinds) objectOf(resource cluster.Resource, r Record, compiled *pol
 				r.markOn("object"), strconv.Quote(r.Mark.Text()), writer, undo.PendingManager, probeManager)),
 		}
 	case k.warningBinding:
-		obj.Object["spec"] = map[string]any{"policyName": r.Mark.Policy, "validationActions": []any{"Warn"}}
+		obj.Object["spec"] = map[string]any{"policyName": r.Mark.Policy, "matchResources": r.namespaces(), "validationActions": []any{"Warn"}}
 	case k.binding:
-		obj.Object["spec"] = map[string]any{"policyName": r.Mark.Policy}
+		obj.Object["spec"] = map[string]any{"policyName": r.Mark.Policy, "matchResources": r.namespaces()}
 	}
 	return obj
 }
@@ -107,7 +107,7 @@ func annotationPointer(key string) string {
 	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
 }
 
-// constraints keeps the policy from costing other objects any CEL, as far as names and namespaces can.
+// constraints keeps the policy from costing other objects any CEL, as far as names can.
 func (r Record) constraints() map[string]any {
 	resource := r.resource()
 	rule := map[string]any{
@@ -117,12 +117,18 @@ func (r Record) constraints() map[string]any {
 	if r.Scope.Name != "" {
 		rule["resourceNames"] = []string{r.Scope.Name}
 	}
-	var namespaces metav1.LabelSelector
+	return map[string]any{"matchPolicy": "Equivalent", "resourceRules": []any{rule}, "namespaceSelector": map[string]any{}, "objectSelector": map[string]any{}}
+}
+
+// namespaces limits the bindings. The server parses a policy's own selector on every write to the cluster, whatever its kind,
+// and a binding's only once the policy's kind and names have matched.
+func (r Record) namespaces() map[string]any {
+	var selector metav1.LabelSelector
 	if r.Scope.Namespace != "" {
-		namespaces.MatchLabels = map[string]string{corev1.LabelMetadataName: r.Scope.Namespace}
+		selector.MatchLabels = map[string]string{corev1.LabelMetadataName: r.Scope.Namespace}
 	}
-	namespaces.MatchExpressions, _ = requirementsOf(r.Scope.NamespaceSelector)
-	return map[string]any{"matchPolicy": "Equivalent", "resourceRules": []any{rule}, "namespaceSelector": namespaces, "objectSelector": map[string]any{}}
+	selector.MatchExpressions, _ = requirementsOf(r.Scope.NamespaceSelector)
+	return map[string]any{"namespaceSelector": selector}
 }
 
 // requirementsOf reports false for a selector that the API's own form cannot hold, such as one with < or >.

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -29,13 +31,27 @@ func newPinBox(t *testing.T) pinBox {
 	return s
 }
 
-// expectPolicies counts the policies, and those that warn, which mention the namespace.
+// pinRecords has the record of every pin that expectPolicies has seen, by name. The policy that warns has only the name.
+var pinRecords sync.Map
+
+// expectPolicies counts the policies, and those that warn, whose record mentions the namespace.
 func (s pinBox) expectPolicies(want int) {
 	s.t.Helper()
+	mentions := regexp.MustCompile(`\b` + s.namespace + `\b`).MatchString
 	for _, kind := range []string{"mutatingadmissionpolicies", "validatingadmissionpolicies"} {
-		listed := s.jsonpath(`{range .items[*]}{.metadata.name} {.spec.matchConstraints.namespaceSelector}{"\n"}{end}`, kind, "-l", "kpatch.io/pin")
-		if got := strings.Count(listed, `"`+s.namespace+`"`); got != want {
-			s.t.Fatalf("%d %s for %s, want %d:\n%s", got, kind, s.namespace, want, listed)
+		var found []string
+		listed := s.jsonpath(`{range .items[*]}{.metadata.name} {.metadata.annotations.kpatch\.io/pin-record}{"\n"}{end}`, kind, "-l", "kpatch.io/pin")
+		for line := range strings.Lines(listed) {
+			name, record, _ := strings.Cut(strings.TrimSpace(line), " ")
+			if record != "" {
+				pinRecords.Store(name, record)
+			}
+			if known, isKnown := pinRecords.Load(name); isKnown && mentions(known.(string)) {
+				found = append(found, name)
+			}
+		}
+		if len(found) != want {
+			s.t.Fatalf("%s for %s: %v, want %d", kind, s.namespace, found, want)
 		}
 	}
 }
