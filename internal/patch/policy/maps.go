@@ -34,7 +34,9 @@ func (c *compiler) field(p place, key string, n patch.Node) {
 	if isSetWhole(p, key, n) {
 		v := c.whole(n)
 		if !canBeMergedInto(p, key, v) {
-			c.slots = append(c.slots, setSlot(p, key, v))
+			s := setSlot(p, key, v)
+			s.entryStart = entryStartOf(key, v)
+			c.slots = append(c.slots, s)
 			return
 		}
 		n = asReplacement(n)

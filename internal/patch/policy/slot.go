@@ -40,6 +40,8 @@ type slot struct {
 	overrides, removes bool
 	// hasNoDefault is set if a client-side writer that owns the slot must have it in its manifest. Such a writer also owns what the server fills in.
 	hasNoDefault bool
+	// entryStart is set for a list that the pin sets whole. It is the text at which splitEntries cuts that list.
+	entryStart string
 
 	// depth is how many levels the slot's value can have beneath it.
 	depth int
@@ -94,6 +96,7 @@ func (s slot) observe(n int, memory expr) expr {
 			"owned":      and(boolean(!s.in.inAtomic), s.isIn(x, ownersKey)),
 			"gained":     and(boolean(!s.in.inAtomic), or(s.hasGainedOwner(x), s.isAdoptedUnseen(x, memory))),
 			"atomicPart": boolean(s.in.inAtomic && (s.kind == valueSlot || s.kind == createdSlot)),
+			"entryStart": s.entryStartIfEdited(x),
 		}.expr()
 	})
 }

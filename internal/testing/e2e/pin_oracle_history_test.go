@@ -134,6 +134,34 @@ func TestPinMemoryTellsWritersApart(t *testing.T) {
 	p.expect(p.mustWrite(agreed), "", p.rendered(agreed), p.unpinned(agreed))
 }
 
+func TestPinRepeatsAControllersEditOnTheOwnersList(t *testing.T) {
+	t.Parallel()
+	p := actingPin(t, oracleKinds()[0], "lists", `spec: {template: {spec: {containers: [{name: app, args: [{$patch: replace}, run, --level, debug, --old]}],
+		tolerations: [{$patch: replace}, {key: pinned, operator: Exists}]}}}`)
+	const pinned, owners, added = `{"key":"pinned","operator":"Exists"}`, `{"key":"owners","operator":"Exists"}`, `{"key":"added","operator":"Exists"}`
+	owned := p.object(oracleDeployment(oracleDice{}))
+	pod := owned.Object["spec"].(oracleMap)["template"].(oracleMap)["spec"].(oracleMap)
+	pod["tolerations"] = oracleList{oracleMap{"key": "owners", "operator": "Exists"}}
+	owned = edited(t, owned, `"--level=1","--old","serve"`, `"serve","--level","info","--old"`)
+
+	for _, c := range []struct{ about, writer, args, tolerations, wantArgs, wantTolerations string }{
+		{"adds", "controller", `"run","--level","debug","--old","--mode","info","--odd=a| s-b"`, added + "," + pinned, `"serve","--level","info","--old","--mode","info","--odd=a| s-b"`, owners + "," + added},
+		{"removes", "controller", `"run","--level","debug"`, pinned, `"serve","--level","info"`, owners},
+		{"sends its own lists", "controller", `"--old","--other"`, added, `"--old","--other"`, added},
+		{"sends a manifest", "helm", `"--level","debug","--other"`, pinned + "," + added, `"--level","debug","--other"`, pinned + "," + added},
+	} {
+		p.mustWrite(owned)
+		// A controller never sees its edit arrive, and so makes it again.
+		for range 2 {
+			stored := p.patchAs(c.writer, types.StrategicMergePatchType,
+				`{"spec":{"template":{"spec":{"containers":[{"name":"app","args":[`+c.args+`]}],"tolerations":[`+c.tolerations+`]}}}}`)
+			want := edited(t, edited(t, owned, `"serve","--level","info","--old"`, c.wantArgs), owners, c.wantTolerations)
+			t.Log("a writer that " + c.about)
+			p.expect(stored, "", p.rendered(owned), p.unpinned(want))
+		}
+	}
+}
+
 func TestPinGivesWayOnAConfigMap(t *testing.T) {
 	t.Parallel()
 	p := actingPin(t, oracleKinds()[1], "settings", `data: {plain: pinned, policy: {$lines: ["-----BEGIN-----\nours\n-----END-----\n"]}}`)

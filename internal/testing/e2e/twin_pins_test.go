@@ -22,6 +22,7 @@ var usualPinTwins = []twins.Case{
 	{Subject: "service", Seed: 10, Mix: twins.Mix{HandEdits: true}},
 	{Subject: "service", Seed: 127},
 	{Subject: "shapes", Seed: 37},
+	twins.CaseOf(117, []string{"binding"}),
 }
 
 func TestPinnedHistoriesEndLikeTheirTwins(t *testing.T) {
