@@ -188,6 +188,9 @@ func whyCompanion(plan planner.Plan, record *undo.Record) string {
 	case plan.After.Home.Beside:
 		return "the earlier values cannot go in an annotation, which admission drops from this object"
 	case record.Companion != "", changes && (plan.After.StoresCredential(record, plan.Before) || plan.RecordsCredentialValue(record)),
+		changes && slices.ContainsFunc(plan.Before.Records, func(other *undo.Record) bool {
+			return record.ReachesCredentialOf(other)
+		}),
 		slices.ContainsFunc(plan.After.Records, func(other *undo.Record) bool { return record.HasMovedValueOf(other) && isNew(other) }):
 		return "the values to record include a credential"
 	}

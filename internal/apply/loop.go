@@ -139,7 +139,9 @@ func learnFromPlan(secrets *object.Redactor, plan planner.Plan) {
 		secrets.Add(plan.ReplacedCredentials()...)
 		secrets.AddPrivate(plan.ReplacedFromEnvironment()...)
 	}
+	secrets.Add(plan.Before.MarkedCredentials()...)
 	for _, record := range records {
+		secrets.AddPrivate(record.History.FromEnvironment...)
 		if !plan.Ref.IsSecret() {
 			// The history also has those that only the name of a value has shown to be credentials.
 			secrets.Add(slices.Concat(record.Credentials(), record.History.Credentials)...)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/patch/worktree"
 )
 
@@ -14,26 +16,42 @@ import (
 // The step sends nothing, and reads nothing of git: that waits for a patch that needs a write.
 func (r *Run) Signer(dryRun DryRun) func(context.Context, *Cluster) {
 	commits := &worktree.Commits{}
+	var input runInput
+	var reading sync.Once
 	return func(ctx context.Context, c *Cluster) {
 		var author planner.Author
 		if dryRun == NoDryRun {
 			author = c.connection.Client.User(ctx)
 		}
 		for _, e := range where(c.entries, (*entry).appliesPatch) {
-			e.patch().Signature = &planner.Signature{Author: author, Began: r.env.Began, Restores: e.restores, Commit: func() string { return e.commit(ctx, commits) }}
+			e.patch().Signature = &planner.Signature{
+				Author: author, Began: r.env.Began, Restores: e.restores,
+				Commit: func() string { return e.commit(ctx, commits) },
+				Input: func() string {
+					if e.restores != nil {
+						return e.restores.Input
+					}
+					reading.Do(func() { input = inputOf(ctx, r.job, commits) })
+					return input.hashFor(e.source, e.ref)
+				},
+			}
 		}
 	}
 }
 
-// commit is empty for a patch that comes from no file in git.
 func (e *entry) commit(ctx context.Context, commits *worktree.Commits) string {
-	switch source := e.source.Source(); {
-	case e.restores != nil:
+	if e.restores != nil {
 		return e.restores.Commit
-	case source.File == "" || source.PathHash != "":
+	}
+	return commitOf(ctx, e.source, commits)
+}
+
+// commitOf is empty for a patch that comes from no file in git.
+func commitOf(ctx context.Context, patch *manifest.Patch, commits *worktree.Commits) string {
+	if source := patch.Source(); source.File == "" || source.PathHash != "" {
 		return ""
 	}
-	return commits.Of(ctx, e.source.At.File)
+	return commits.Of(ctx, patch.At.File)
 }
 
 // Since returns the outcome of a status with only the patches that were written after a time, newest first. Errors stay, and come last.
@@ -50,9 +68,4 @@ const commitDigits = 12
 func ShortCommit(commit string) string {
 	name := strings.TrimSuffix(commit, worktree.DirtySuffix)
 	return name[:min(len(name), commitDigits)] + commit[len(name):]
-}
-
-// isExactCommit reports whether a commit tells what the patch's file held.
-func isExactCommit(commit string) bool {
-	return commit != "" && !strings.HasSuffix(commit, worktree.DirtySuffix)
 }

@@ -137,7 +137,8 @@ func eachStep(describe stepFunc) resultsFunc {
 			r.addPlanError(ctx, plan)
 			r.addWait(e)
 		}
-		if len(results) > 0 {
+		// The note that a patch goes back would be false of one that was never written.
+		if len(results) > 0 && (e.restores == nil || results[0].Action == Patched || results[0].Action == Unchanged) {
 			results[0].Notes = append(results[0].Notes, e.notes...)
 		}
 		return results

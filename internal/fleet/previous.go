@@ -81,12 +81,6 @@ func (c *Cluster) versionsOf(e *entry, step *planner.Step) carriedPatch {
 	return p
 }
 
-// An edit is the step of a patch on one object from one version to the next. from is zero for a first version.
-type edit struct {
-	name     string
-	from, to undo.Version
-}
-
 // lastEdit is still the same once it has been undone. That is why a second run goes neither further back, nor forward again.
 func (p carriedPatch) lastEdit() edit {
 	last := edit{name: p.identity.Name, to: p.record.Version()}
@@ -99,30 +93,18 @@ func (p carriedPatch) lastEdit() edit {
 	return last
 }
 
-// belongsTo reports whether an edit is part of the latest one. It is if one run made both, or if two brought the same change,
-// as when a killed run was finished, or each cluster has a run of its own.
-func (e edit) belongsTo(latest edit) bool {
-	sameContent := e.name == latest.name && e.to.Digest != "" && expand.SamePatch(e.to.Digest, latest.to.Digest)
-	sameCommit := e.to.Commit == latest.to.Commit && e.cameWithCommit() && latest.cameWithCommit()
-	return e.to.Since.Equal(latest.to.Since) || (sameContent || sameCommit) && e.to.Since.After(latest.from.Since)
-}
-
-// cameWithCommit is false where only the values may have changed, since many such edits can have one commit.
-func (e edit) cameWithCommit() bool {
-	return isExactCommit(e.to.Commit) && (!e.to.TakesValues || e.from.Commit != e.to.Commit)
-}
-
 // CollectPrevious gives each object that the latest edit of the job's patches has reached, in any cluster, an entry for the version before.
 // The others stay as they are, so that taking back a rollout which has stopped halfway leaves all its objects at one version.
 func (r *Run) CollectPrevious(ctx context.Context) {
 	carried := make([][]carriedPatch, len(r.clusters))
 	r.Each(ctx, func(ctx context.Context, c *Cluster) { carried[slices.Index(r.clusters, c)] = c.findVersions(ctx) })
-	var latest edit
+	var edits []edit
 	for _, p := range slices.Concat(carried...) {
-		if p.record != nil && p.lastEdit().to.Since.After(latest.to.Since) {
-			latest = p.lastEdit()
+		if p.record != nil {
+			edits = append(edits, p.lastEdit())
 		}
 	}
+	latest := latestOf(edits)
 	r.Each(ctx, func(ctx context.Context, c *Cluster) {
 		c.entries, c.targets, c.byKey = where(c.entries, func(e *entry) bool { return e.target == nil }), nil, map[targetKey]*target{}
 		for _, e := range where(c.entries, func(e *entry) bool { return e.idle != nil }) {
@@ -135,11 +117,11 @@ func (r *Run) CollectPrevious(ctx context.Context) {
 	})
 }
 
-func (c *Cluster) collectPrevious(ctx context.Context, p carriedPatch, latest edit) {
+func (c *Cluster) collectPrevious(ctx context.Context, p carriedPatch, latest latestEdit) {
 	read := p.found.target.plan
 	left := &entry{source: p.found.source, order: p.found.order, ref: read.Ref, subject: &planner.ByName{Identity: p.identity}, err: p.err}
-	if p.err == nil && !p.lastEdit().belongsTo(latest) {
-		left.absence = "the latest edit, of " + describe(latest.to) + ", did not change it; to take back an older one, name only its objects"
+	if p.err == nil && !latest.includes(p.lastEdit()) {
+		left.absence = "the latest edit, of " + describe(latest.lastRun[0].to) + ", did not change it; to take back an older one, name only its objects"
 	} else if p.err == nil {
 		var e *entry
 		if e, left.err = c.entryForPrevious(ctx, p); left.err == nil {
@@ -165,9 +147,11 @@ func (c *Cluster) entryForPrevious(ctx context.Context, p carriedPatch) (*entry,
 		source.Settings = c.pins.WithRestarts(source.Settings, &planner.ByName{Identity: p.identity}, read.Live)
 	}
 	c.run.env.Secrets.Add(version.Credentials...)
+	c.run.env.Secrets.AddPrivate(slices.Concat(version.FromEnvironment, p.record.History.FromEnvironment)...)
 	e := c.run.newEntry(source, read.Ref, Patched)
 	e.order, e.restores, e.manager = p.found.order, &version, p.identity.Manager
 	e.subject = c.run.newPatch(source, object.Identity{Name: p.identity.Name, Manager: p.identity.Manager, Explicit: true}, e.settings)
+	e.patch().SparesLaterChanges = !isSet(c.run.job.Flags.Force)
 	e.notes = []string{"goes back to the version of " + describe(version)}
 	if p.record.History.Undone != nil {
 		e.notes = []string{"has gone back to the version of " + describe(version) + " already, and keeps none before that"}
@@ -198,7 +182,7 @@ func (p carriedPatch) read(version undo.Version, ref object.Ref) (*manifest.Patc
 	if source == nil || !expand.SamePatch(version.Digest, expand.Digest(source, ref.APIVersion)) {
 		return nil, notKept("its text is damaged, or is for another API version than " + ref.APIVersion)
 	}
-	source.Ref, source.Credentials = ref, version.Credentials
+	source.Ref, source.Credentials, source.FromEnvironment = ref, version.Credentials, version.FromEnvironment
 	if version.Subresource == string(manifest.Resize) {
 		source.Subresource = manifest.Resize
 	}

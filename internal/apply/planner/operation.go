@@ -38,6 +38,8 @@ type Patch struct {
 	Force, ReplaceUnready, NoUndo bool
 	// TakeOver is the user's consent to act against another patch.
 	TakeOver bool
+	// SparesLaterChanges is set for an earlier version that the patch goes back to, unless the user has forced that.
+	SparesLaterChanges bool
 	// Restart is nil unless the workloads that read a ConfigMap or Secret are to roll when the patch changes it.
 	Restart Restarter
 	// PatchSet is the set that the patch is a member of, and Reason what its author says of it. Both go in its record.

@@ -84,6 +84,9 @@ func judge(step *Step, t *trial) error {
 	if err := checkIdentity(t); err != nil {
 		return err
 	}
+	if err := checkGoingBack(t, conflicts); err != nil {
+		return err
+	}
 	step.mayAct = true
 	editNotes, editWarnings := editRemarks(t)
 	step.Notes = slices.Concat(step.Notes, editNotes, consequenceNotes(t))

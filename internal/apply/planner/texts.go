@@ -13,21 +13,6 @@ import (
 
 // This file is about strings that a patch edits with $yaml, $json or $lines.
 
-// keepTextsInPlace leaves a string as it is if the patch's earlier version made the same edit, and that still holds.
-// Made anew, the edit would move behind all that others have added since.
-func keepTextsInPlace(t *trial) {
-	for path, edit := range t.effect.Texts {
-		earlier := textAt(t.earlier, path)
-		if earlier == nil || !fields.Equal(earlier.Directive, edit.Directive) {
-			continue
-		}
-		live := fields.ValueAt(t.current.Content, path)
-		if kept, holds := expand.TextEditor().Keep(earlier, fields.ValueAt(t.unpatched.Content, path), live); holds && fields.Put(t.sent, path, live.Value) {
-			t.effect.Texts[path] = kept
-		}
-	}
-}
-
 func textAt(record *undo.Record, path fields.Path) *textedit.Edit {
 	if record == nil || record.Field(path) == nil {
 		return nil

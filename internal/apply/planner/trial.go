@@ -250,6 +250,7 @@ func (t *trial) expand(schema fields.Schema, edits map[fields.Path]fields.Edit) 
 	t.effect.Intent, t.effect.Content, t.effect.Texts = expanded.Intent, t.sent, expanded.Texts
 	t.meansTheSameOn = meansTheSameOn(in, expanded.Digest)
 	keepTextsInPlace(t)
+	keepEntriesInPlace(t)
 	return cmp.Or(checkRepeatable(t, in), checkResize(t))
 }
 
@@ -279,6 +280,9 @@ func (t *trial) derive() (err error) {
 		return t.errorAt("", problem.Invalid, "%w", err)
 	}
 	t.record = cmp.Or(t.next.Record(t.header.Manager), new(t.header))
+	if len(t.patch.Credentials) > 0 && !t.Ref.IsSecret() {
+		t.record.MarkCredentials(t.patch.Credentials)
+	}
 	dropOneShots(t)
 	return nil
 }

@@ -67,6 +67,7 @@ type storedField struct {
 	Declared     bool           `json:"declared,omitempty"`
 	DeclaredKeys []string       `json:"declaredKeys,omitempty"`
 	Unknown      bool           `json:"unknown,omitempty"`
+	Credential   bool           `json:"credential,omitempty"`
 }
 
 type storedParent struct {
@@ -103,7 +104,7 @@ func (r *Record) store(values bool) storedRecord {
 		}
 	}
 	for _, f := range r.Fields {
-		field := storedField{Path: f.Path.Steps(), Intent: f.Intent, Keys: f.Keys, Owners: stored.list(f.Owners)}
+		field := storedField{Path: f.Path.Steps(), Intent: f.Intent, Keys: f.Keys, Owners: stored.list(f.Owners), Credential: f.HasCredential}
 		if f.Form != fields.Leaf {
 			field.Form = f.Form
 		}
@@ -256,6 +257,7 @@ func (s storedField) load(owners []fields.Owner) (Field, error) {
 	f := Field{
 		Difference: fields.Difference{Path: path, Form: cmp.Or(s.Form, fields.Leaf), Keys: s.Keys, Before: s.Before.load(), After: s.After.load()},
 		Intent:     s.Intent, Edit: s.Edit, Text: s.Text, Declared: s.Declared, DeclaredKeys: s.DeclaredKeys, Unknown: s.Unknown, stored: s.Change,
+		HasCredential: s.Credential,
 	}
 	if f.Owners, err = loadOwners(s.Owners, owners); err != nil {
 		return Field{}, err

@@ -105,6 +105,49 @@ func (r *Record) HasMovedValueOf(other *Record) bool {
 	return slices.ContainsFunc(r.Fields, func(f Field) bool { return len(f.texts()) > 0 && other.movesToSecret(f.Path) })
 }
 
+// MarkCredentials notes which fields have been given one of these values, for the runs that will not know them.
+func (r *Record) MarkCredentials(values []string) {
+	r.Fields = slices.Clone(r.Fields)
+	for i, f := range r.Fields {
+		if !f.Asked() || f.Form != fields.Leaf && !f.IsValue() {
+			continue
+		}
+		given := f.After.Value
+		if f.Intent == Merge {
+			given = []any{f.Edit, f.Text}
+		}
+		text := encode(given)
+		r.Fields[i].HasCredential = slices.ContainsFunc(values, func(value string) bool {
+			firstLine, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
+			return strings.Contains(text, inJSON(firstLine))
+		})
+	}
+}
+
+// ReachesCredentialOf reports whether a record keeps a value at or around a field to which an earlier patch has given a credential.
+func (r *Record) ReachesCredentialOf(other *Record) bool {
+	return r.Manager != other.Manager && r.Sequence > other.Sequence && slices.ContainsFunc(other.Fields, func(theirs Field) bool {
+		return theirs.HasCredential && slices.ContainsFunc(r.Fields, func(f Field) bool {
+			return f.Intent != Displace && (f.Path == theirs.Path || f.IsValue() && theirs.Path.Within(f.Path))
+		})
+	})
+}
+
+// MarkedCredentials returns the strings that patches have set to a credential, and that they still own.
+func (s State) MarkedCredentials() (found []string) {
+	for _, record := range s.Records {
+		for _, f := range record.Fields {
+			if !f.HasCredential || f.Intent != Set || !s.Owners[f.Path].Has(record.Owner()) {
+				continue
+			}
+			if text, isText := f.In(s.Content).Value.(string); isText {
+				found = append(found, text)
+			}
+		}
+	}
+	return found
+}
+
 // inJSON spells a text as it stands inside a stored record.
 func inJSON(text string) string {
 	quoted := encode(text)

@@ -43,6 +43,8 @@ type Field struct {
 	DeclaredKeys []string
 	// Unknown is set when the value from before the patch was not kept.
 	Unknown bool
+	// HasCredential is set when the patch has put a value here that only its name shows to be a credential.
+	HasCredential bool
 
 	// stored is set when the field was stored without its large values, and isEditedSince when those have had to be
 	// worked out from a value that is no longer as the patch left it.

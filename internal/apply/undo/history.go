@@ -15,8 +15,8 @@ type History struct {
 	// AppliedBy is the user of the last write, as the server knows them.
 	AppliedBy string `json:"appliedBy,omitempty"`
 	Commit    string `json:"commit,omitempty"`
-	// TakesValues is set for a patch that can change while its commit stays the same.
-	TakesValues bool `json:"takesValues,omitempty"`
+	// Input is a hash of what the run was given that brought this version. A run that finishes another has the same.
+	Input string `json:"input,omitempty"`
 	// Since is when the run began that brought this version of the patch. It is the same on all the objects of that run.
 	Since time.Time `json:"since,omitzero"`
 	Content
@@ -32,13 +32,15 @@ type Content struct {
 	Text json.RawMessage `json:"text,omitempty"`
 	// Credentials lists those that the text holds. Only a companion may store content that has any.
 	Credentials []string `json:"credentials,omitempty"`
+	// FromEnvironment lists the values that the text has taken from there, so that any later run masks them in Markdown.
+	FromEnvironment []string `json:"fromEnvironment,omitempty"`
 }
 
 // Version is one version of a patch, with all that applying it again takes.
 type Version struct {
 	Digest      string    `json:"digest,omitempty"`
 	Commit      string    `json:"commit,omitempty"`
-	TakesValues bool      `json:"takesValues,omitempty"`
+	Input       string    `json:"input,omitempty"`
 	Since       time.Time `json:"since,omitzero"`
 	Reason      string    `json:"reason,omitempty"`
 	Subresource string    `json:"subresource,omitempty"`
@@ -51,8 +53,8 @@ type Version struct {
 func (r *Record) Version() Version {
 	v := Version{
 		Digest: r.Digest, Commit: r.History.Commit, Since: r.History.Since, Reason: r.Reason, Subresource: r.Subresource, Content: r.History.Content,
-		TakesValues: r.History.TakesValues,
-		Forced:      slices.ContainsFunc(r.Fields, func(f Field) bool { return f.Intent != Implied && len(f.Owners) > 0 }),
+		Input:  r.History.Input,
+		Forced: slices.ContainsFunc(r.Fields, func(f Field) bool { return f.Intent != Implied && len(f.Owners) > 0 }),
 	}
 	if v.Since.IsZero() {
 		v.Since, v.Text = r.Time, r.Patch
@@ -63,7 +65,7 @@ func (r *Record) Version() Version {
 
 // public returns what an annotation may say of a record whose values are elsewhere, or are not kept.
 func (h History) public() History {
-	return History{AppliedBy: h.AppliedBy, Commit: h.Commit, TakesValues: h.TakesValues, Since: h.Since}
+	return History{AppliedBy: h.AppliedBy, Commit: h.Commit, Input: h.Input, Since: h.Since}
 }
 
 // KeptSize is how many bytes WithoutContent would take out.
@@ -99,11 +101,14 @@ func (c Content) Holding(known ...string) Content {
 		return Content{}
 	}
 	text := encode(decoded)
-	held := slices.DeleteFunc(slices.Clone(known), func(value string) bool {
+	lacks := func(value string) bool {
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
 		// Text that is kept as YAML has been quoted twice.
 		return !strings.Contains(text, inJSON(firstLine)) && !strings.Contains(text, inJSON(inJSON(firstLine)))
-	})
+	}
+	held := slices.DeleteFunc(slices.Clone(known), lacks)
+	// A value that went only into a setting, such as a selector, must not be stored just to be masked.
+	c.FromEnvironment = slices.DeleteFunc(slices.Clone(c.FromEnvironment), lacks)
 	c.Credentials = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Credentials, held, credential.In(decoded)))))
 	return c
 }

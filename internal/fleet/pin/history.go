@@ -1,7 +1,9 @@
 package pin
 
 import (
+	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -54,6 +56,19 @@ func (ps *Pins) scopeFor(patch *planner.Patch, given Scope, live *unstructured.U
 		return was.Scope
 	}
 	return given
+}
+
+// checkAllGoBack refuses to take only some objects of a selector's pin back, since new objects can get only one of the two versions.
+func (ps *Pins) checkAllGoBack(ctx context.Context, p *Policy) error {
+	if !p.Scope.Lists || !p.Reach.Open || !slices.ContainsFunc(ps.policies, func(next *Policy) bool { return next != p && next.isReturnedTo && p.givesWayTo(next) }) {
+		return nil
+	}
+	holders, err := ps.store.holders(ctx, p.Record)
+	if staying := without(keysOf(holders), keysOf(p.moving)...); err == nil && len(staying) > 0 {
+		return problem.New(problem.Invalid, "it also holds %s, and takes new objects, so it goes back only as a whole; "+
+			"name no object, and pass -A if it spans namespaces", strings.TrimPrefix(staying[0], "/"))
+	}
+	return err
 }
 
 // follow gives a policy the history that comes of an object's moving to it. Of several earlier versions, the latest is the one to keep.

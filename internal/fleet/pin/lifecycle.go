@@ -78,6 +78,9 @@ func (ps *Pins) Check(ctx context.Context) error {
 		if p.isEnded, err = ps.isLeftByAll(ctx, p); err != nil {
 			return err
 		}
+		if err := ps.checkAllGoBack(ctx, p); err != nil {
+			return err
+		}
 		if len(p.joining) > 0 && !p.isBound {
 			if err := ps.store.create(ctx, p.asPrepared(), p.program, true); err != nil {
 				return err

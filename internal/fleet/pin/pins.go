@@ -138,7 +138,7 @@ func (ps *Pins) Want(ctx context.Context, patch *planner.Patch, resource cluster
 		p = &Policy{Record: record}
 		ps.policies = append(ps.policies, p)
 	}
-	p.program = compiled
+	p.program, p.isReturnedTo = compiled, goesBack(patch)
 	ps.follow(p, patch, live)
 	return p.continuedBy(record), nil
 }

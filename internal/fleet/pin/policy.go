@@ -120,6 +120,8 @@ type Policy struct {
 	isSuperseded, isIdle bool
 	// isEnded is set when the run takes a selector's pin off all its objects, and isGone when only a mark is left to name the policy.
 	isEnded, isGone bool
+	// isReturnedTo is set when objects go back to the policy's version, under revert --to-previous.
+	isReturnedTo bool
 	// isPrepared is set once the run may have written to the policy.
 	isPrepared bool
 }

@@ -154,7 +154,7 @@ func Reorder(obj map[string]any, path Path, keys []string, order []any) {
 	copy(list.Entries(), orderLike(list.Entries(), fingerprints(list.As(List, keys).Entries()), fingerprints(order)))
 }
 
-func fingerprints(list []any) []string {
+func fingerprints[T any](list []T) []string {
 	prints := make([]string, len(list))
 	for i, entry := range list {
 		prints[i] = JSON(entry)

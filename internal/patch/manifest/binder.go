@@ -188,6 +188,7 @@ func (b binder) learn(s site, v values.Value) {
 	if origins := p.origins[s.At]; len(origins) < namedOrigins && !slices.Contains(origins, v.String()) {
 		p.origins[s.At] = append(origins, v.String())
 	}
+	p.Values = append(p.Values, v)
 	name := v.Name
 	if v.IsFromEnvironment() {
 		_, name, _ = strings.Cut(name, ".")

@@ -30,9 +30,6 @@ func (p *Patch) Kept() json.RawMessage {
 	return json.RawMessage(fields.JSON(kept))
 }
 
-// TakesValues reports whether values were filled in, so that the patch's file alone does not tell its content.
-func (p *Patch) TakesValues() bool { return p.template != nil }
-
 // ReadKept is the reverse of Kept. Anybody who can edit an object can edit its record, so it returns nil for all but a valid patch,
 // and gives only the content: no target, selector or setting.
 func ReadKept(text json.RawMessage) *Patch {

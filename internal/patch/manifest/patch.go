@@ -8,6 +8,7 @@ import (
 
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch"
+	"kpatch.io/kpatch/internal/patch/values"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/yamldoc"
 )
@@ -76,7 +77,8 @@ type Patch struct {
 	Warnings []Warning
 	// Credentials holds those among the values that the patch was given. The fields that they are in need not show it.
 	Credentials []string
-	// FromEnvironment holds the values that it has taken from there.
+	// Values holds all that it has taken, and FromEnvironment the spelling of those from there.
+	Values          []values.Value
 	FromEnvironment []string
 	// ValuesMakeEntries is set when another value would make another entry of a list. If such a patch has no name,
 	// the entries count for its identity as they are written, so that a new value is known to be an edit.

@@ -80,7 +80,7 @@ func nodesNamed(n *yamldoc.Node, name string) (found, hiding []*yamldoc.Node) {
 }
 
 func valueAt(n *yamldoc.Node, name string) Value {
-	v := Value{Name: name, Data: n.Value, IsPlain: n.IsPlain(), Origin: n.At.String()}
+	v := Value{Name: name, Data: n.Value, IsPlain: n.IsPlain(), Origin: n.At.String(), File: n.At.File}
 	var isText bool
 	if v.Spelling, isText = n.Value.(string); !isText {
 		v.Spelling, _ = n.Text()

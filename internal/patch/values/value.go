@@ -19,6 +19,8 @@ type Value struct {
 	IsPlain  bool
 	// Origin says where the value was given, in words that follow "from".
 	Origin string
+	// File is empty unless the value is from a values file.
+	File string
 }
 
 // Text returns a value that is a string, whatever it spells.

@@ -120,6 +120,13 @@ func TestVersionsOfEarlierReleasesAreRead(t *testing.T) {
 	s.kpatch(back...).expect(t, 0)
 	s.expectData(target, `{"password":"first-password","size":"0"}`)
 
+	// Only the record knows which values are not to be shown.
+	s, target = restore("third-release", "values")
+	shown := s.kpatch("status", target, "--fields").expect(t, 0).stdout + s.kpatch(append(back, "--dry-run", "-o", "markdown")...).expect(t, 0).stdout
+	if strings.Contains(shown, "very-secret") || strings.Contains(shown, "hooks.example/first") {
+		t.Errorf("a value is not masked:\n%s", shown)
+	}
+
 	s, _ = restore("second-release", "secret")
 	s.kpatch(back...).expect(t, 5).printed(t, "an older kpatch applied the patch")
 }
