@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -127,27 +128,57 @@ func writeCosts(ctx context.Context, plain, pinned *bench) ([]row, error) {
 	}
 	time.Sleep(policyLoadTime)
 
+	// Each comparison has its own turns, since a server that gets more of the writes answers faster.
 	free := objectName(otherPins)
-	alone, beside, under := &writer{site: without, name: free}, &writer{site: with, name: free}, &writer{site: with, name: objectName(0)}
+	earlier, earlierErr := pinned.policyTime(ctx)
+	alone, beside, err := compareWriters(ctx, &writer{site: without, name: free}, &writer{site: with, name: free})
+	later, laterErr := pinned.policyTime(ctx)
+	if err := errors.Join(earlierErr, err, laterErr); err != nil {
+		return nil, err
+	}
+	_, under, err := compareWriters(ctx, &writer{site: without, name: free}, &writer{site: with, name: objectName(0)})
+	return []row{
+		{"Milliseconds for a write, with no pins", alone.String()},
+		{"Times that, with 100 pins on other objects", beside.String()},
+		{"Milliseconds of such a write in admission policies, by the server's metrics", fmt.Sprintf("%.2f", 1000*(later.seconds-earlier.seconds)/(later.writes-earlier.writes))},
+		{"Times the first, if one of the pins is its own", under.String()},
+	}, err
+}
+
+// A policyTime is how long a server's two plugins for admission policies have taken so far, and over how many updates.
+type policyTime struct{ seconds, writes float64 }
+
+var policyMetric = regexp.MustCompile(`(?m)^apiserver_admission_controller_admission_duration_seconds_(sum|count)` +
+	`\{name="(Mutating|Validating)AdmissionPolicy",operation="UPDATE",rejected="false",type="\w+"\} (\S+)$`)
+
+// policyTime shows a cost that the difference between two servers' speeds would hide.
+func (b *bench) policyTime(ctx context.Context) (total policyTime, err error) {
+	metrics, err := b.askKubectl(ctx, "", "get", "--raw", "/metrics")
+	for _, match := range policyMetric.FindAllStringSubmatch(metrics, -1) {
+		value, parseErr := strconv.ParseFloat(match[3], 64)
+		if err = errors.Join(err, parseErr); match[1] == "sum" {
+			total.seconds += value
+		} else if match[2] == "Validating" {
+			total.writes += value
+		}
+	}
+	return total, err
+}
+
+// compareWriters returns the milliseconds of one writer, and how many times as long another takes.
+func compareWriters(ctx context.Context, base, other *writer) (milliseconds, ratio figure, err error) {
 	// The first block warms both servers up.
-	for range 1 + plain.rounds*blocksInARound {
-		if err := timeBlock(ctx, alone, beside, under); err != nil {
-			return nil, err
+	for range 1 + base.rounds*blocksInARound {
+		if err := timeBlock(ctx, base, other); err != nil {
+			return figure{}, figure{}, err
 		}
 	}
 	// Each block has a ratio of its own, since a slow spell falls on all its writes alike.
-	ratio := func(slower, faster *writer) string {
-		var ratios []float64
-		for i := 1; i < len(slower.medians); i++ {
-			ratios = append(ratios, slower.medians[i]/faster.medians[i])
-		}
-		return figureOf(ratios).String()
+	var ratios []float64
+	for i := 1; i < len(base.medians); i++ {
+		ratios = append(ratios, other.medians[i]/base.medians[i])
 	}
-	return []row{
-		{"Milliseconds for a write, with no pins", figureOf(alone.medians[1:]).String()},
-		{"Times that, with 100 pins on other objects", ratio(beside, alone)},
-		{"Times that, if one of them is its own", ratio(under, alone)},
-	}, nil
+	return figureOf(base.medians[1:]), figureOf(ratios), nil
 }
 
 // timeBlock has the writers take turns in a random order, so that none always follows the same one's aftermath.
