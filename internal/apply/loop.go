@@ -141,7 +141,7 @@ func learnFromPlan(secrets *object.Redactor, plan planner.Plan) {
 	}
 	secrets.Add(plan.Before.MarkedCredentials()...)
 	for _, record := range records {
-		secrets.AddPrivate(record.History.FromEnvironment...)
+		secrets.AddPrivate(record.History.Private()...)
 		if !plan.Ref.IsSecret() {
 			// The history also has those that only the name of a value has shown to be credentials.
 			secrets.Add(slices.Concat(record.Credentials(), record.History.Credentials)...)

@@ -23,7 +23,7 @@ func (e edit) run() int64 { return e.to.Since.UnixMilli() }
 // A latestEdit is what the last run has changed, with what the runs that it continues have.
 type latestEdit struct {
 	lastRun []edit
-	// runs has the last one, and the earlier ones that had the same input with no other edit in between.
+	// runs has the last one, and the earlier ones that share a key with it, with no other edit in between.
 	runs sets.Set[int64]
 }
 
@@ -34,12 +34,12 @@ func latestOf(edits []edit) latestEdit {
 	last := slices.MaxFunc(edits, func(a, b edit) int { return a.to.Since.Compare(b.to.Since) }).run()
 	latest := latestEdit{where(edits, func(e edit) bool { return e.run() == last }), sets.New(last)}
 	replaced := slices.MaxFunc(latest.lastRun, func(a, b edit) int { return a.from.Since.Compare(b.from.Since) }).from
-	inputs := sets.New[string]()
+	keys := sets.New[string]()
 	for _, e := range latest.lastRun {
-		inputs.Insert(e.to.Input)
+		keys.Insert(e.to.EditKeys...)
 	}
 	for _, e := range edits {
-		if e.to.Input != "" && inputs.Has(e.to.Input) && e.to.Since.After(replaced.Since) {
+		if keys.HasAny(e.to.EditKeys...) && e.to.Since.After(replaced.Since) {
 			latest.runs.Insert(e.run())
 		}
 	}

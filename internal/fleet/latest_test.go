@@ -10,7 +10,7 @@ import (
 
 func TestWhichEditsGoBackTogether(t *testing.T) {
 	version := func(input, digest string, minute int) undo.Version {
-		return undo.Version{Input: input, Digest: strings.Repeat(digest, 32), Since: time.Date(2026, 1, 1, 0, minute, 0, 0, time.UTC)}
+		return undo.Version{EditKeys: strings.Fields(input), Digest: strings.Repeat(digest, 32), Since: time.Date(2026, 1, 1, 0, minute, 0, 0, time.UTC)}
 	}
 	editOf := func(from, to undo.Version) edit { return edit{name: "web.yaml", from: from, to: to} }
 	for name, c := range map[string]struct {

@@ -77,7 +77,7 @@ func (c *Cluster) collectMembers(ctx context.Context, action Action, membersOn f
 			c.entries = append(c.entries, e)
 		}
 	}
-	c.collectIdleMembers(ctx, action, newMembers)
+	c.collectPinnedMembers(ctx, action, newMembers)
 }
 
 // hasOrphans reports whether the object has a member of the set, plain or pinned, that none of its entries gives.

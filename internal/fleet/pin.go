@@ -43,6 +43,7 @@ func (c *Cluster) loadPins(ctx context.Context) {
 		return e.target != nil && e.target.hasPins() && (e.action.undoes() || pin.Concerns(e.subject, e.target.live))
 	}) {
 		_ = c.pins.Load(ctx)
+		c.run.env.Secrets.AddPrivate(c.pins.Private()...)
 	}
 	for _, e := range where(c.entries, func(e *entry) bool { return e.trigger != nil && e.action.undoes() }) {
 		e.trigger.Settings = c.pins.WithRestarts(e.trigger.Settings, e.subject, e.target.live)
@@ -195,20 +196,33 @@ func mayMean(m find.Match, selection find.Selection, idle pin.Idle) bool {
 		(m.Ref.Name == "" || m.Ref.Name == cmp.Or(idle.Ref.Name, idle.Scope.Name) && m.Query.Lists() == idle.Scope.Lists)
 }
 
-// collectIdleMembers is collectIdlePins for the members of a set. It looks only if an object of the set has lost its members, or is gone.
-func (c *Cluster) collectIdleMembers(ctx context.Context, action Action, newMembers func(object.Ref) *entry) {
-	isVacant := func(e *entry) bool { return e.target != nil && planner.IsGroup(e.subject) && !e.target.hasOrphans() }
-	if !c.set.HasVacancies() && !slices.ContainsFunc(c.entries, isVacant) {
+// collectPinnedMembers adds what a set's inventory lacks: the pins that have no object, and the objects that came under a pin later.
+// It looks only if an object of the set has a pin that the run does not give, has lost its members, or is gone.
+func (c *Cluster) collectPinnedMembers(ctx context.Context, action Action, newMembers func(object.Ref) *entry) {
+	mayLeadOn := func(e *entry) bool {
+		return e.target != nil && planner.IsGroup(e.subject) && (e.target.hasPins() || !e.target.hasOrphans())
+	}
+	if !c.set.HasVacancies() && !slices.ContainsFunc(c.entries, mayLeadOn) {
 		return
 	}
-	isOrphan := func(idle pin.Idle) bool {
-		return idle.Mark.PatchSet == c.set.ID() && !slices.ContainsFunc(c.input().Patches, func(patch *manifest.Patch) bool {
+	isOrphan := func(mark marks.Pin) bool {
+		return mark.PatchSet == c.set.ID() && !slices.ContainsFunc(c.input().Patches, func(patch *manifest.Patch) bool {
 			given := identityOf(patch, c.run.job.Flags)
-			return given.Manager == idle.Mark.Manager || marks.IsRepeatOf(idle.Mark.Name, given.Name)
+			return given.Manager == mark.Manager || marks.IsRepeatOf(mark.Name, given.Name)
 		})
 	}
-	for _, idle := range c.findIdlePins(ctx, action, isOrphan) {
+	for _, idle := range c.findIdlePins(ctx, action, func(idle pin.Idle) bool { return isOrphan(idle.Mark) }) {
 		c.addIdle(newMembers(idle.Ref), idle)
+	}
+	reads, err := c.pins.ReadHolders(ctx, isOrphan, func(ref object.Ref) bool { return c.target(ref) != nil })
+	c.fail(err)
+	for _, read := range reads {
+		e := newMembers(read.Resource.Ref(read.Namespace, read.Name))
+		if e.err = read.Err; e.err == nil {
+			c.add(e, read.Resource, read.Object)
+		} else {
+			c.entries = append(c.entries, e)
+		}
 	}
 }
 

@@ -139,7 +139,7 @@ func (c *Cluster) entryForPrevious(ctx context.Context, p carriedPatch) (*entry,
 	if err != nil {
 		return nil, err
 	}
-	source.Settings = manifest.Settings{FieldManager: p.identity.Manager, Reason: version.Reason, Force: &version.Forced, Pin: &p.isPinned}
+	source.Settings = manifest.Settings{FieldManager: p.identity.Manager, Reason: version.Reason, Force: new(true), Pin: &p.isPinned}
 	if source.Settings.RestartNamed, err = c.restarter.LastRestarted(ctx, read.Ref, p.record); err != nil {
 		return nil, err
 	}
@@ -151,6 +151,7 @@ func (c *Cluster) entryForPrevious(ctx context.Context, p carriedPatch) (*entry,
 	e := c.run.newEntry(source, read.Ref, Patched)
 	e.order, e.restores, e.manager = p.found.order, &version, p.identity.Manager
 	e.subject = c.run.newPatch(source, object.Identity{Name: p.identity.Name, Manager: p.identity.Manager, Explicit: true}, e.settings)
+	// The version has force, which the planner limits unless the user has given it too.
 	e.patch().SparesLaterChanges = !isSet(c.run.job.Flags.Force)
 	e.notes = []string{"goes back to the version of " + describe(version)}
 	if p.record.History.Undone != nil {

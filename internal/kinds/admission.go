@@ -56,6 +56,12 @@ func DefaultedFrom(kind schema.GroupKind, parent, key string) []string {
 	return nil
 }
 
+// RefusedBeside returns the key that the server fills into a map by default, and refuses beside the given fields of it.
+func RefusedBeside(kind schema.GroupKind, parent string, given map[string]any) (key string, isRefused bool) {
+	strategy, _ := given["type"].(string)
+	return "rollingUpdate", strategy != "" && strategy != "RollingUpdate" && slices.Contains(DefaultedFrom(kind, parent, "type"), "rollingUpdate")
+}
+
 // RollingUpdateDefaults returns the field of spec that has a kind's strategy, and the defaults of its rollingUpdate that are not zero.
 func RollingUpdateDefaults(kind schema.GroupKind) (field string, defaults map[string]any) {
 	switch kind.String() {

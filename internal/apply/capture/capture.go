@@ -5,6 +5,7 @@ package capture
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -127,7 +128,14 @@ func newRewinder(live Live, isEditor func(fields.Owner) bool) *rewinder {
 			}
 		}
 	}
-	return &rewinder{Live: live, Edits: edits, isEditor: isEditor, isRemovalAnEdit: func(fields.Path) bool { return true }}
+	unpatched := sync.OnceValue(func() undo.State {
+		state := live.State
+		for _, record := range slices.Backward(live.Records) {
+			state = state.Rewind(record.Manager, record.APIVersion).State
+		}
+		return state
+	})
+	return &rewinder{Live: live, Edits: edits, isEditor: isEditor, isRemovalAnEdit: func(fields.Path) bool { return true }, unpatched: unpatched}
 }
 
 // isEditorNearest reports whether an editor has written at least as near to a removed field as any controller has.

@@ -2,15 +2,12 @@ package planner
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"kpatch.io/kpatch/internal/apply/undo"
-	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/expand"
-	"kpatch.io/kpatch/internal/problem"
 )
 
 // An Author finds out who the server takes the run's user to be.
@@ -26,10 +23,37 @@ type Signature struct {
 	// Author is nil in a run that writes nothing.
 	Author Author
 	Began  time.Time
-	// Commit and Input are called only for a patch that may need a write.
-	Commit, Input func() string
+	// Provenance is called only for a patch that may need a write.
+	Provenance func() Provenance
 	// Restores is set when the patch is a version that a record has kept, and is that version.
 	Restores *undo.Version
+}
+
+// Provenance says where a version of a patch comes from. Its hashes let revert --to-previous know several runs for one edit.
+type Provenance struct {
+	// Commit is empty outside git, and IsCommitted is set if that commit has the patch's file as it is.
+	Commit      string
+	IsCommitted bool
+	// Input is a hash of all the run's patches, and Given one of the values that this patch takes from outside committed files.
+	Input, Given string
+	// IsSecret is set if no hash of the patch may stand on its object, where a reader could test guesses against it.
+	IsSecret bool
+}
+
+// editKeys has one key for a rerun of the same command, and one for other runs from the same commit, such as one for each cluster.
+// A new value from outside is part of the second, since it makes an edit of its own whatever the commit has changed.
+func (p Provenance) editKeys(earlier undo.History) (keys []string) {
+	if !p.IsSecret {
+		keys = append(keys, p.Input)
+	}
+	switch {
+	case !p.IsCommitted || p.Commit == earlier.Commit:
+	case p.Given == earlier.Given:
+		keys = append(keys, object.ShortHash(p.Commit))
+	case !p.IsSecret:
+		keys = append(keys, object.ShortHash(p.Commit+p.Given))
+	}
+	return keys
 }
 
 // AppliedBy waits briefly for the name of the run's user. It is empty if that is not known.
@@ -46,7 +70,9 @@ func (p *Patch) NextHistory(earlier *undo.Record, digest string) undo.History {
 	if s == nil {
 		return undo.History{}
 	}
-	next := undo.History{Commit: s.Commit(), Input: s.Input(), Since: s.Began.UTC().Truncate(time.Millisecond)}
+	from := s.Provenance()
+	next := undo.History{Commit: from.Commit, Given: from.Given, Since: s.Began.UTC().Truncate(time.Millisecond)}
+	next.EditKeys = from.editKeys(cmp.Or(earlier, &undo.Record{}).History)
 	if p.NoUndo {
 		return next
 	}
@@ -59,10 +85,10 @@ func (p *Patch) NextHistory(earlier *undo.Record, digest string) undo.History {
 		// An older release has not noted whether this version is the first.
 		next.Since, next.Previous = current.Since, &undo.Version{}
 	case isSame:
-		next.Since, next.Input, next.Previous, next.Undone = current.Since, current.Input, earlier.History.Previous, earlier.History.Undone
+		next.Since, next.EditKeys, next.Previous, next.Undone = current.Since, current.EditKeys, earlier.History.Previous, earlier.History.Undone
 	case s.Restores != nil:
-		next.Since = cmp.Or(s.Restores.Since, next.Since)
-		next.Undone = &undo.Version{Digest: current.Digest, Commit: current.Commit, Input: current.Input, Since: current.Since}
+		next.Since, next.EditKeys = cmp.Or(s.Restores.Since, next.Since), s.Restores.EditKeys
+		next.Undone = &undo.Version{Digest: current.Digest, Commit: current.Commit, EditKeys: current.EditKeys, Since: current.Since}
 	default:
 		next.Previous = &current
 	}
@@ -75,28 +101,10 @@ func (t *trial) beginHistory() {
 		s.Author.Ask()
 	}
 	t.header.History = t.patch.NextHistory(t.earlier, t.header.Digest)
-}
-
-// checkGoingBack refuses an earlier version that would undo what somebody has decided since the present one was applied.
-// The force that the earlier version had was no consent to that.
-func checkGoingBack(t *trial, conflicts []Conflict) error {
-	if !t.patch.SparesLaterChanges || t.earlier == nil {
-		return nil
-	}
-	var errs []error
-	decided := t.current.Drifted(t.earlier)
-	for _, c := range conflicts {
-		f := t.earlier.Field(c.field)
-		isKnown := slices.ContainsFunc(decided, func(drift undo.Drift) bool { return c.field.Within(drift.Path) })
-		if !isKnown && f != nil && f.Intent == undo.Set && !slices.Contains(f.Shared.Managers(), c.Manager) && t.current.Owners[c.field].Has(fields.Applier(c.Manager, t.Ref.APIVersion)) {
-			decided = append(decided, undo.Drift{Path: c.field, Managers: []string{c.Manager}})
+	if previous := t.header.History.Previous; previous != nil && !expand.SamePatch(t.earlier.Digest, t.header.Digest) {
+		// Those who had taken a field back have decided against that version, so going back to it has no force against them.
+		for _, drift := range t.current.Drifted(t.earlier) {
+			previous.TakenFrom = slices.DeleteFunc(previous.TakenFrom, func(manager string) bool { return slices.Contains(drift.Managers, manager) })
 		}
 	}
-	for _, drift := range decided {
-		if !fields.ValueAt(t.current.Content, drift.Path).Equal(fields.ValueAt(t.next.Content, drift.Path)) {
-			errs = append(errs, problem.New(problem.Conflict, "conflict: %s has been set by %s since the patch was applied, and going back would undo that; "+
-				"pass --force-conflicts if that is meant, or apply a patch that leaves the field out", drift.Path, cmp.Or(strings.Join(drift.Managers, " and "), "somebody")))
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -18,7 +18,7 @@ func keepTextsInPlace(t *trial) {
 		}
 		editor, base, live := expand.TextEditor(), fields.ValueAt(t.unpatched.Content, path), fields.ValueAt(t.current.Content, path)
 		if !fields.Equal(earlier.Directive, edit.Directive) {
-			if placed, moved, moves := editor.KeepPlaces(earlier, edit, base, live, fields.ValueAt(t.sent, path)); moves && fields.Put(t.sent, path, placed.Value) {
+			if placed, moved, moves := editor.KeepPlaces(earlier, edit.Directive, base, live, fields.ValueAt(t.sent, path)); moves && fields.Put(t.sent, path, placed.Value) {
 				t.effect.Texts[path] = moved
 			}
 		} else if kept, holds := editor.Keep(earlier, base, live); holds && fields.Put(t.sent, path, live.Value) {
@@ -38,10 +38,12 @@ func keepEntriesInPlace(t *trial) {
 			continue
 		}
 		base, live := fields.ValueAt(t.unpatched.Content, path), fields.ValueAt(t.current.Content, path)
-		anew := fields.Overlay(earlier.Edit, base, earlier.Keys)
-		entries, moves := fields.KeepPlaces(base.Entries(), live.Entries(), anew.Entries(), fields.ValueAt(t.sent, path).Entries())
-		if placed := fields.Holding(entries); moves && fields.Overlay(edit.Patch, placed, edit.Keys).Equal(placed) {
-			fields.Put(t.sent, path, entries)
+		placing, moves := fields.Versions[any]{
+			Base: base.Entries(), Live: live.Entries(), Anew: fields.Overlay(earlier.Edit, base, earlier.Keys).Entries(),
+			Next: fields.ValueAt(t.sent, path).Entries(), OpensScope: fields.EndsFlags,
+		}.KeepPlaces()
+		if moves && fields.Equal(fields.Overlay(edit.Patch, fields.Holding(placing.Base), edit.Keys).Entries(), placing.Patched) {
+			fields.Put(t.sent, path, placing.Entries)
 		}
 	}
 }

@@ -280,8 +280,8 @@ func (t *trial) derive() (err error) {
 		return t.errorAt("", problem.Invalid, "%w", err)
 	}
 	t.record = cmp.Or(t.next.Record(t.header.Manager), new(t.header))
-	if len(t.patch.Credentials) > 0 && !t.Ref.IsSecret() {
-		t.record.MarkCredentials(t.patch.Credentials)
+	if !t.Ref.IsSecret() && (len(t.patch.Credentials) > 0 || t.earlier != nil && t.earlier.ValuesMissing) {
+		t.record.MarkCredentials(t.patch.Credentials, t.earlier)
 	}
 	dropOneShots(t)
 	return nil

@@ -53,8 +53,12 @@ func (a adoption) beforeHandEdit(f *Field) (earlierValue, bool) {
 		return earlierValue{}, false
 	}
 	for _, node := range slices.Backward(slices.Insert(slices.Collect(f.Path.Ancestors()), 0, f.Path)) {
+		applied, found := a.client.value(node), fields.ValueAt(a.base.Content, node)
+		hasBecomeMap := applied.Value != nil && fields.AllAre[map[string]any](found) && !fields.AllAre[map[string]any](applied)
 		switch {
-		case !isContent(node) || a.client.value(node).Present:
+		case isContent(node) && hasBecomeMap && node != f.Path:
+			return earlierValue{node, applied, a.client.owners}, a.adoptsAllOf(node)
+		case !isContent(node) || applied.Present:
 		case a.adoptsAllOf(node):
 			return earlierValue{path: node}, true
 		case node.IsEntry():

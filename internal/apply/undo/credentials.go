@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -106,7 +107,8 @@ func (r *Record) HasMovedValueOf(other *Record) bool {
 }
 
 // MarkCredentials notes which fields have been given one of these values, for the runs that will not know them.
-func (r *Record) MarkCredentials(values []string) {
+// What an earlier version has merged in stays there if its record has no values, and so does its mark.
+func (r *Record) MarkCredentials(values []string, earlier *Record) {
 	r.Fields = slices.Clone(r.Fields)
 	for i, f := range r.Fields {
 		if !f.Asked() || f.Form != fields.Leaf && !f.IsValue() {
@@ -117,7 +119,8 @@ func (r *Record) MarkCredentials(values []string) {
 			given = []any{f.Edit, f.Text}
 		}
 		text := encode(given)
-		r.Fields[i].HasCredential = slices.ContainsFunc(values, func(value string) bool {
+		stays := earlier != nil && earlier.ValuesMissing && f.Intent == Merge && cmp.Or(earlier.Field(f.Path), &Field{}).HasCredential
+		r.Fields[i].HasCredential = stays || slices.ContainsFunc(values, func(value string) bool {
 			firstLine, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
 			return strings.Contains(text, inJSON(firstLine))
 		})
@@ -126,7 +129,7 @@ func (r *Record) MarkCredentials(values []string) {
 
 // ReachesCredentialOf reports whether a record keeps a value at or around a field to which an earlier patch has given a credential.
 func (r *Record) ReachesCredentialOf(other *Record) bool {
-	return r.Manager != other.Manager && r.Sequence > other.Sequence && slices.ContainsFunc(other.Fields, func(theirs Field) bool {
+	return (r.Manager != other.Manager || other.ValuesMissing) && r.Sequence > other.Sequence && slices.ContainsFunc(other.Fields, func(theirs Field) bool {
 		return theirs.HasCredential && slices.ContainsFunc(r.Fields, func(f Field) bool {
 			return f.Intent != Displace && (f.Path == theirs.Path || f.IsValue() && theirs.Path.Within(f.Path))
 		})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/kube/credential"
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 // History says who applied a patch, and keeps what it takes to go back one version. Records and pins store it under these keys.
@@ -15,8 +16,10 @@ type History struct {
 	// AppliedBy is the user of the last write, as the server knows them.
 	AppliedBy string `json:"appliedBy,omitempty"`
 	Commit    string `json:"commit,omitempty"`
-	// Input is a hash of what the run was given that brought this version. A run that finishes another has the same.
-	Input string `json:"input,omitempty"`
+	// EditKeys are hashes that the runs which made one edit have in common, as when one finishes another.
+	EditKeys []string `json:"editKeys,omitempty"`
+	// Given is a hash of the values that the patch has taken from outside its commit.
+	Given string `json:"given,omitempty"`
 	// Since is when the run began that brought this version of the patch. It is the same on all the objects of that run.
 	Since time.Time `json:"since,omitzero"`
 	Content
@@ -40,12 +43,12 @@ type Content struct {
 type Version struct {
 	Digest      string    `json:"digest,omitempty"`
 	Commit      string    `json:"commit,omitempty"`
-	Input       string    `json:"input,omitempty"`
+	EditKeys    []string  `json:"editKeys,omitempty"`
 	Since       time.Time `json:"since,omitzero"`
 	Reason      string    `json:"reason,omitempty"`
 	Subresource string    `json:"subresource,omitempty"`
-	// Forced is set if the version had taken fields from others.
-	Forced bool `json:"forced,omitempty"`
+	// TakenFrom lists the managers that the version had taken fields from, or shared them with.
+	TakenFrom []string `json:"takenFrom,omitempty"`
 	Content
 }
 
@@ -53,8 +56,8 @@ type Version struct {
 func (r *Record) Version() Version {
 	v := Version{
 		Digest: r.Digest, Commit: r.History.Commit, Since: r.History.Since, Reason: r.Reason, Subresource: r.Subresource, Content: r.History.Content,
-		Input:  r.History.Input,
-		Forced: slices.ContainsFunc(r.Fields, func(f Field) bool { return f.Intent != Implied && len(f.Owners) > 0 }),
+		EditKeys:  r.History.EditKeys,
+		TakenFrom: r.takenFrom(),
 	}
 	if v.Since.IsZero() {
 		v.Since, v.Text = r.Time, r.Patch
@@ -63,9 +66,27 @@ func (r *Record) Version() Version {
 	return v
 }
 
+func (r *Record) takenFrom() []string {
+	var owners fields.Group
+	for _, f := range r.Fields {
+		if f.Intent != Implied {
+			owners = owners.With(f.Owners...).With(f.Shared...)
+		}
+	}
+	return owners.Managers()
+}
+
 // public returns what an annotation may say of a record whose values are elsewhere, or are not kept.
 func (h History) public() History {
-	return History{AppliedBy: h.AppliedBy, Commit: h.Commit, Input: h.Input, Since: h.Since}
+	return History{AppliedBy: h.AppliedBy, Commit: h.Commit, EditKeys: h.EditKeys, Since: h.Since}
+}
+
+// shortestPrivate keeps one patch's values such as "1" or "prod" from being masked all over the output about others.
+const shortestPrivate = 8
+
+// Private returns the values from the environment that a run which does not know them is to mask in Markdown.
+func (c Content) Private() []string {
+	return slices.DeleteFunc(slices.Clone(c.FromEnvironment), func(value string) bool { return len(value) < shortestPrivate })
 }
 
 // KeptSize is how many bytes WithoutContent would take out.

@@ -34,6 +34,14 @@ func (ps *Pins) RecordOn(live *unstructured.Unstructured, patch object.Identity)
 	return p.withHistory(), nil
 }
 
+// Private returns the values that the loaded pins have taken from the environment, for masking.
+func (ps *Pins) Private() (values []string) {
+	for _, p := range ps.policies {
+		values = append(values, p.Private()...)
+	}
+	return values
+}
+
 // holding returns the policy that pins a patch on an object, or nil.
 func (ps *Pins) holding(live *unstructured.Unstructured, patch object.Identity) *Policy {
 	mark, _ := MarkOf(live, patch)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kpatch.io/kpatch/internal/kube/cluster"
@@ -158,8 +159,20 @@ func (ps *Pins) isLeftByAll(ctx context.Context, p *Policy) (bool, error) {
 	if !p.Scope.Lists || len(p.leaving) == 0 || len(p.joining) > 0 {
 		return false, nil
 	}
-	holders, err := ps.store.holders(ctx, p.Record)
-	return sets.New(keysOf(p.leaving)...).HasAll(keysOf(holders)...), err
+	held, err := ps.store.held(ctx, p.Record)
+	leaving := sets.New(keysOf(p.leaving)...)
+	selector, _ := labels.Parse(p.Scope.Selector)
+	for _, obj := range held {
+		switch key := keyOf(object.RefOf(obj)); {
+		case leaving.Has(key):
+		case selector == nil || selector.Matches(labels.Set(obj.GetLabels())) && ps.selectsNamespaceOf(ctx, p.Scope, obj):
+			return false, err
+		default:
+			// The pin's own selectors no longer find this object, so it is no reason to go on taking new ones.
+			p.strayed = append(p.strayed, object.RefOf(obj))
+		}
+	}
+	return true, err
 }
 
 // Settle follows the last write, and any rollback. After a run that has succeeded, the policies that objects have joined are opened.
@@ -194,11 +207,12 @@ func (ps *Pins) settle(ctx context.Context, p *Policy, succeeded bool) error {
 		r.Reach, stays = p.settledReach(r.Reach, holders, successors, succeeded)
 		return stays
 	})
+	late := slices.DeleteFunc(slices.Clone(holders), func(ref object.Ref) bool { return slices.Contains(p.strayed, ref) })
 	switch {
 	case err != nil:
 		return err
-	case succeeded && len(holders) > 0 && (p.isEnded || p.isIdle && p.Scope.Lists):
-		return problem.New(problem.Failed, "%s came under it during the run, and is still pinned; revert the patch there too", holders[0])
+	case succeeded && len(late) > 0 && (p.isEnded || p.isIdle && p.Scope.Lists):
+		return problem.New(problem.Failed, "%s came under it during the run, and is still pinned; revert the patch there too", late[0])
 	case settled == nil && p.Reach.Open && (p.isIdle || len(p.moving) > 0):
 		return ps.store.awaitDropped(ctx, p.Record, p.moving)
 	case settled != nil && len(holders)+len(p.moving) > 0:

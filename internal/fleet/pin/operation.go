@@ -157,7 +157,7 @@ func (d *draft) planPlain() {
 		if isIdle && step.Err == nil {
 			step.Err = d.checkNotMeant(step)
 		}
-		step.Err = cmp.Or(step.Err, d.checkNotPinned(step))
+		step.Err = cmp.Or(d.checkNotPinned(step), step.Err)
 		d.plan.Steps = append(d.plan.Steps, step)
 	}
 	d.plan.After, d.plan.Write, d.plan.Err, d.plan.Replaces = plain.After, plain.Write, plain.Err, plain.Replaces

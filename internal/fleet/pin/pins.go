@@ -159,10 +159,14 @@ func (ps *Pins) newRecord(patch *planner.Patch, resource cluster.Resource, scope
 	mark.APIVersion, mark.Kind, mark.PatchSet = resource.APIVersion(), resource.Kind, cmp.Or(patch.PatchSet, mark.PatchSet)
 	scope.Resource, scope.Namespaced = resource.Resource, resource.Namespaced
 	if !resource.Namespaced {
-		scope.Namespace, scope.NamespaceSelector = "", ""
+		scope.Namespace = ""
+		// The server matches a Namespace itself against a namespace selector, as the run does.
+		if resource.GroupResource() != cluster.Namespaces.GroupResource() {
+			scope.NamespaceSelector = ""
+		}
 	}
 	digest := expand.Digest(patch.Patch, mark.APIVersion)
-	mark.Memory = shortHash([]any{mark.Manager, mark.Kind, mark.PatchSet, scope, digest})
+	mark.Memory = object.ShortHash([]any{mark.Manager, mark.Kind, mark.PatchSet, scope, digest})
 	ownSelectors := patch.Selector
 	if patch.NamespaceSelector != nil {
 		ownSelectors += ";" + *patch.NamespaceSelector
@@ -178,7 +182,7 @@ func policyName(manager string, compiled *policy.Program) string {
 	if !object.IsGenerated(manager) {
 		manager = object.Derived(manager, manager).Manager
 	}
-	return manager[:strings.LastIndex(manager, "-")+1] + shortHash(compiled)
+	return manager[:strings.LastIndex(manager, "-")+1] + object.ShortHash(compiled)
 }
 
 var isPolicyName = regexp.MustCompile(`^kpatch-[a-z0-9-]+-[0-9a-f]{12}$`).MatchString
@@ -244,61 +248,4 @@ func markIn(all []marks.Pin, step *planner.Step) marks.Pin {
 		return all[i]
 	}
 	return marks.Pin{}
-}
-
-// An Idle pin has no object to show it. Its object has been deleted, or a run was killed before its first write or after its last.
-type Idle struct {
-	Record
-	// Ref has no name for a pin whose selector matches nothing.
-	Ref    object.Ref
-	policy *Policy
-}
-
-// FindIdle returns the idle pins that keep accepts. It takes the cluster to have none if the user may not read them,
-// since most users may not, and have none.
-func (ps *Pins) FindIdle(ctx context.Context, keep func(Idle) bool) ([]Idle, error) {
-	if err := ps.Load(ctx); apierrors.IsForbidden(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("look for pins that have no object: %w", err)
-	}
-	var found []Idle
-	for _, p := range ps.policies {
-		names := p.Reach.Names
-		if p.Scope.Lists {
-			names = []string{""}
-		}
-		var candidates []Idle
-		for _, name := range names {
-			if idle := (Idle{p.Record, p.resource().Ref(p.Scope.Namespace, name), p}); p.exists && !p.isWanted && keep(idle) {
-				candidates = append(candidates, idle)
-			}
-		}
-		if len(candidates) == 0 {
-			continue
-		}
-		switch holders, err := ps.store.holders(ctx, p.Record); {
-		case apierrors.IsForbidden(err):
-		case err != nil:
-			return nil, fmt.Errorf("look for the objects that %s is pinned on: %w", p.Mark.Name, err)
-		default:
-			found = append(found, slices.DeleteFunc(candidates, func(idle Idle) bool { return slices.Contains(holders, idle.Ref) || p.Scope.Lists && len(holders) > 0 })...)
-		}
-	}
-	return found, nil
-}
-
-// Acts reports whether the pin would patch an object that came now.
-func (i Idle) Acts() bool { return i.policy.isBound && i.Reach.covers(i.Ref) }
-
-// End has the run take the pin away when it settles. It returns why a subject may not do that, if it may not.
-func (i Idle) End(subject planner.Subject) error {
-	if err := checkOwnership(subject, i.Record); err != nil {
-		return err
-	}
-	i.policy.isIdle = true
-	if !i.Scope.Lists {
-		i.policy.moving = append(i.policy.moving, i.Ref)
-	}
-	return nil
 }

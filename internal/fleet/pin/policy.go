@@ -14,7 +14,6 @@ import (
 	"crypto/rand"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,7 +24,6 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/apply/undo"
 	"kpatch.io/kpatch/internal/kube/cluster"
-	"kpatch.io/kpatch/internal/kube/fields"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch/policy"
 )
@@ -84,7 +82,7 @@ type Revision struct {
 	Number int    `json:"number"`
 }
 
-func newRevision() Revision { return Revision{Series: shortHash(rand.Text())} }
+func newRevision() Revision { return Revision{Series: object.ShortHash(rand.Text())} }
 
 // String is the policy's answer to a probe.
 func (r Revision) String() string { return probeManager + r.Series + "-" + strconv.Itoa(r.Number) }
@@ -97,10 +95,6 @@ func (r Revision) includes(other Revision) bool {
 func keyOf(ref object.Ref) string { return ref.Namespace + "/" + ref.Name }
 
 func (r Reach) covers(ref object.Ref) bool { return r.Open && !slices.Contains(r.Except, keyOf(ref)) }
-
-func shortHash(v any) string {
-	return strings.ReplaceAll(object.UUID(fields.JSON(v)).String(), "-", "")[:12]
-}
 
 // A Policy is one version of a pinned patch in one scope, as the cluster has it or as a run wants it.
 type Policy struct {
@@ -116,6 +110,8 @@ type Policy struct {
 	signature *planner.Signature
 	// joining are the objects that the run puts or keeps under the policy. moving go to another version, and leaving to none.
 	joining, moving, leaving []object.Ref
+	// strayed are the objects that stay under a pin which the run ends, since they have stopped matching its selectors.
+	strayed []object.Ref
 	// isSuperseded is set when another version takes over the policy's scope, and isIdle when the run ends a pin that has no object.
 	isSuperseded, isIdle bool
 	// isEnded is set when the run takes a selector's pin off all its objects, and isGone when only a mark is left to name the policy.

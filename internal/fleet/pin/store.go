@@ -152,32 +152,39 @@ func (s store) update(ctx context.Context, name string, change func(*Record) (st
 	return nil, err
 }
 
-// holders lists the objects that are under a policy now. It returns only their references.
+// holders lists the objects that are under a policy now.
 func (s store) holders(ctx context.Context, r Record) ([]object.Ref, error) {
+	held, err := s.held(ctx, r)
+	var refs []object.Ref
+	for _, obj := range held {
+		refs = append(refs, object.RefOf(obj))
+	}
+	return refs, err
+}
+
+// held returns those objects, of which only the metadata may be there.
+func (s store) held(ctx context.Context, r Record) ([]*unstructured.Unstructured, error) {
 	resource := r.resource()
 	isHeld := func(obj *unstructured.Unstructured) bool { return slices.Contains(marks.PinsOn(obj), r.Mark) }
-	var refs []object.Ref
 	if r.Scope.Lists {
 		found, err := s.client.ListMetadata(ctx, resource, r.Scope.Namespace, "", isHeld)
-		for _, obj := range found {
-			refs = append(refs, object.RefOf(obj))
-		}
 		if apierrors.IsNotFound(err) {
 			return nil, nil
 		}
-		return refs, err
+		return found, err
 	}
 	var reads []*cluster.Read
 	for _, name := range r.Reach.Names {
 		reads = append(reads, &cluster.Read{Resource: resource, Namespace: r.Scope.Namespace, Name: name})
 	}
 	s.client.ReadAll(ctx, reads)
+	var found []*unstructured.Unstructured
 	for _, read := range reads {
 		if read.Err == nil && isHeld(read.Object) {
-			refs = append(refs, object.RefOf(read.Object))
+			found = append(found, read.Object)
 		} else if read.Err != nil && !apierrors.IsNotFound(read.Err) {
 			return nil, read.Err
 		}
 	}
-	return refs, nil
+	return found, nil
 }

@@ -44,6 +44,11 @@ func TestCredentialsAreFound(t *testing.T) {
 		`spec: {url: "https://example.com/hook?token=hunter2&a=b"}`,
 		`spec: {dsn: "app:hunter2@tcp(db:3306)/shop"}`,
 		`spec: {pem: "-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END RSA PRIVATE KEY-----\n"}`,
+		`data: {a.yaml: "db:\n  password: >-\n    hunter2\n  host: a\n"}`,
+		`data: {a.yaml: "- password: |\n    hunter2\n  host: a\n"}`,
+		`data: {a.yaml: "password: # rotated\r\n  'hunter2'\r\nhost: a"}`,
+		`data: {a.xml: "<db><password type=\"plain\">hunter2</password></db>"}`,
+		`data: {redis.conf: "port 6379\nrequirepass hunter2\n"}`,
 		`[{op: replace, path: /spec/password, value: hunter2}]`,
 	} {
 		if got := In(parse(t, text)); !slices.Contains(got, want) {
@@ -64,6 +69,8 @@ func TestOrdinaryValuesAreNoCredentials(t *testing.T) {
 		`metadata: {labels: {token: blue}, annotations: {example.com/auth-secret: basic-auth}}`,
 		`spec: {image: "registry.example:5000/token:1@sha256:abc", url: "https://example.com:8443/@me", git: "git@example.com:a/b"}`,
 		`spec: {arn: "arn:aws:secretsmanager:eu-west-1:1:secret:db", url: "postgres://app:$(PASSWORD)@db"}`,
+		`data: {a.yaml: "secret:\n  - a\ntoken:\nhost: a\npassword:\n  # none\n  file: /a\n", a.xml: "<token><ttl>5</ttl></token><password/>"}`,
+		`data: {nginx.conf: "proxy_pass http://web;\n", notes: "the token expires\npassword must change\n", title: token expired}`,
 		`data: {ca.crt: "-----BEGIN CERTIFICATE-----\nabc\n-----END CERTIFICATE-----\n", a.yaml: "token:\n  ttl: 5\nkey: a\n"}`,
 	} {
 		if got := In(parse(t, text)); len(got) > 0 {

@@ -20,7 +20,7 @@ const (
 
 // endings are the last words of the names of credentials, in lower case and with nothing between them, since PGPASSWORD has no separator.
 var endings = []string{
-	"password", "passwd", "passphrase", "token", "secret", "authorization",
+	"password", "passwd", "passphrase", "requirepass", "token", "secret", "authorization",
 	"apikey", "accesskey", "secretkey", "privatekey", "accountkey", "authkey", "encryptionkey", "licensekey", "masterkey", "sharedkey", "signingkey",
 }
 

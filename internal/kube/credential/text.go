@@ -16,6 +16,11 @@ var (
 	// valueAfterName matches what follows the name in name=value, name: value, "name":"value", --name value, and an entry of env.
 	valueAfterName = regexp.MustCompile(`^(["']?[ \t]*=[ \t]*|["']?:[ \t]+|["']:|["']?,?\s*["']?value["']?:[ \t]*|[ \t]+)` +
 		`("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s&;"'{\[|>][^\s&;"']*)`)
+	// valueBelow matches what follows a key of YAML whose value starts on the next line, and valueInElement the name of an XML element.
+	valueBelow     = regexp.MustCompile(`^["']?:[ \t]*([|>][-+\d]*)?[ \t]*(?:#.*)?\r?\n`)
+	valueInElement = regexp.MustCompile(`^(?:\s[^<>]*)?>\s*([^<\s][^<]*?)\s*</`)
+	// startsCollection matches a line of YAML that is no plain value.
+	startsCollection = regexp.MustCompile(`^(-(\s|$)|[{\[#&*!]|[^\s"']\S*:(\s|$)|["'].*["']:(\s|$))`)
 	// login matches a URL with a password, and the same in the address of a MySQL server.
 	login       = regexp.MustCompile(`://[^\s/:@"']*:([^\s"'/][^\s"']*?)@[^\s@/"']*(?:[\s/"']|$)|^\w+:(\S+)@(?:tcp|unix)\(`)
 	portAndPath = regexp.MustCompile(`^\d+/`)
@@ -67,13 +72,20 @@ func valuesOf(text string, start, end int) []string {
 	if !isCredentialName(name) {
 		return nil
 	}
+	margin := text[strings.LastIndexByte(text[:start], '\n')+1 : start]
+	if value, isApart := valueApart(margin, text[end:]); isApart {
+		return slices.DeleteFunc([]string{value}, func(value string) bool { return !isCredential(name, setting, value) })
+	}
 	match := valueAfterName.FindStringSubmatch(text[end:])
 	if match == nil {
 		return nil
 	}
 	separator, value := match[1], unquoted(match[2])
 	isFlagAndWord := strings.HasPrefix(name, "--") && !strings.HasPrefix(value, "-")
-	if strings.TrimSpace(separator) == "" && !isFlagAndWord || !isCredential(name, setting, value) {
+	// A line of two words is a setting too, as in redis.conf. nginx's proxy_pass shows that a short ending is not enough there.
+	after, _, _ := strings.Cut(text[end+len(match[0]):], "\n")
+	isLineOfTwo := strings.TrimSpace(margin) == "" && strings.Trim(after, " \t\r;") == "" && strings.Contains(text, "\n") && hasEnding(strings.Map(lowerLetter, name), endings)
+	if strings.TrimSpace(separator) == "" && !isFlagAndWord && !isLineOfTwo || !isCredential(name, setting, value) {
 		return nil
 	}
 	// A value with no quotes may have spaces in it, if it has the line to itself.
@@ -83,6 +95,30 @@ func valuesOf(text string, start, end int) []string {
 	}
 	rest, _, _ := strings.Cut(text[end+len(separator):], "\n")
 	return slices.Compact([]string{value, strings.TrimSpace(rest)})
+}
+
+// valueApart returns the content of an XML element, or the lines beneath a key of YAML. margin and rest stand before and after the name.
+// It reports false if the name is neither, and gives an empty value for a map or list.
+func valueApart(margin, rest string) (value string, isApart bool) {
+	if strings.HasSuffix(margin, "<") {
+		match := append(valueInElement.FindStringSubmatch(rest), "", "")
+		return match[1], true
+	}
+	match := valueBelow.FindStringSubmatch(rest)
+	if match == nil {
+		return "", false
+	}
+	below, size := rest[len(match[0]):], 0
+	for line := range strings.Lines(below) {
+		if strings.TrimSpace(line) != "" && len(line)-len(strings.TrimLeft(line, " ")) <= len(strings.TrimRight(margin, `"'`)) {
+			break
+		}
+		size += len(line)
+	}
+	if value = strings.TrimSpace(below[:size]); match[1] == "" && startsCollection.MatchString(value) {
+		return "", true
+	}
+	return unquoted(value), true
 }
 
 func unquoted(value string) string {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"kpatch.io/kpatch/internal/kube/fields"
 )
 
 const maxSlugLength = 40
@@ -32,6 +34,11 @@ type Identity struct {
 // UUID returns the version 5 UUID of a text. Clusters store what comes of it, so it must never change.
 func UUID(text string) uuid.UUID {
 	return uuid.NewSHA1(uuid.NewSHA1(uuid.NameSpaceDNS, []byte("kpatch.io")), []byte(text))
+}
+
+// ShortHash returns twelve digits of the UUID of a value's JSON.
+func ShortHash(v any) string {
+	return strings.ReplaceAll(UUID(fields.JSON(v)).String(), "-", "")[:12]
 }
 
 // Named returns the identity for a name that the user chose. A generated manager stands for itself.

@@ -118,6 +118,10 @@ func (d *describer) keys(at place, before, after fields.Cell) fields.Cell {
 			putField(part, key, cell.Value)
 		}
 	}
+	// Neither version shows the default that the server has filled in for the earlier type, and would refuse beside this one.
+	if key, conflicts := kinds.RefusedBeside(d.ref.GroupKind(), at.path.String(), part); conflicts && !after.Key(key).Present {
+		part[key] = nil
+	}
 	if len(part) == 0 && before.Present {
 		return fields.Cell{}
 	}

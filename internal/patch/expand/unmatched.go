@@ -53,7 +53,9 @@ func (p pairing) absentKeys() (absent, present []string) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(mapOf(p.patch))) {
 		// Go clients write creationTimestamp: null into templates, and mean nothing by it.
-		if mapOf(p.patch)[key] == nil && !p.base.Key(key).Present && key != "creationTimestamp" {
+		// A strategy's type needs the null beside it wherever the object still has the default.
+		isNeeded := key == "rollingUpdate" && mapOf(p.patch)["type"] != nil
+		if mapOf(p.patch)[key] == nil && !p.base.Key(key).Present && key != "creationTimestamp" && !isNeeded {
 			absent = append(absent, key)
 		}
 	}

@@ -46,34 +46,61 @@ func (sc script) withoutPinnedEntries(sent, seen, earlier, byHand expr) expr {
 	return let("sent", sent, func(sent expr) expr {
 		mayBeEdit := and(start.isNot(text("")), not(earlier.isEmpty()), not(byHand), sc.get(replacedNote).isNot(text("true")),
 			isList(sent), or(before.is(text("")), isList(before)), not(sameLeaves(sent, after)))
-		all := list(before, after, sent).mapped("leaves", func(leaves expr) expr { return splitEntries(leaves, start) })
-		return choose(mayBeEdit, let("all", all, func(all expr) expr { return withEdit(all.at(0), all.at(1), all.at(2), start, sent) }), sent)
+		all := list(before, after, sent).mapped("leaves", unnumbered)
+		return choose(mayBeEdit, let("all", all, func(all expr) expr {
+			edited := firstOf(withEdit(all.at(0), all.at(1), all.at(2), start),
+				branch{and(start.is(text(flagStart)), hasWords(all.at(2), all.at(1)), not(hasWords(all.at(0), all.at(1)))), withWordsAround(all.at(0), all.at(1), all.at(2))})
+			return let("edited", edited, func(edited expr) expr { return choose(edited.is(null), sent, numbered(edited)) })
+		}), sent)
 	})
 }
 
-// splitEntries splits the leaves of a list into its entries, and takes the indexes out of their pointers.
-// The first piece is what stands before any entry: nothing, or the words before a command line's first flag.
-func splitEntries(leaves, start expr) expr {
-	unnumbered := leavesBeneath(leaves).mapped("leaf", func(leaf expr) expr {
+// unnumbered spells the entries of a list with no indexes in their pointers, so that they can be compared and moved.
+func unnumbered(leaves expr) expr {
+	return leavesBeneath(leaves).mapped("leaf", func(leaf expr) expr {
 		return sum(text(leafSeparator), leaf.call("substring", leaf.call("find", text(`^/\d+`)).size()))
-	})
-	return dyn(call("string", unnumbered.join("")).call("split", call("string", start)))
+	}).join("")
 }
 
-// withEdit does to the owner's entries what a writer has done to the pin's, and spells the result as leaves.
-// It gives otherwise if the writer has none of the entries that only the pin has.
-func withEdit(owners, pins, writers, start, otherwise expr) expr {
+// numbered is the reverse.
+func numbered(entries expr) expr {
+	leaves := let("pieces", entries.split(anyEntryStart), rest).pairs("i", func(i, entry expr) expr {
+		return leavesAt(sum(text("/"), call("string", i)), sum(text(" "), entry))
+	})
+	return sum(list(text(" "+listLeaf)), leaves).join(leafSeparator)
+}
+
+func rest(entries expr) expr { return entries.slice("1", entries.size()) }
+
+// closed ends the last word of a command line, so that it does not match the start of a longer one.
+func closed(words expr) expr { return sum(call("string", words), text(leafSeparator)) }
+
+func hasWords(line, words expr) expr { return closed(line).call("contains", closed(words)) }
+
+// withWordsAround gives the owner's command line the words that a writer has put before and after the pin's, unless it has them.
+func withWordsAround(owners, pins, writers expr) expr {
+	return let("at", closed(writers).call("indexOf", closed(pins)), func(at expr) expr {
+		around := list(call("string", writers).call("substring", "0", at), call("string", writers).call("substring", sum(at, pins.size())))
+		added := around.mapped("words", func(words expr) expr { return choose(hasWords(owners, words), text(""), words) })
+		return let("added", added, func(added expr) expr { return sum(added.at(0), owners, added.at(1)) })
+	})
+}
+
+// withEdit does to the owner's entries what a writer has done to the pin's. It gives null if the writer has no entry that only the pin has.
+// The first piece of each list is what stands before any entry: nothing, or the words before a command line's first flag.
+func withEdit(owners, pins, writers, start expr) expr {
 	isIn := func(entry, entries expr) expr {
 		return entries.exists("other", func(other expr) expr { return sameLeaves(entry, other) })
 	}
-	rest := func(entries expr) expr { return entries.slice("1", entries.size()) }
-	hasReadPin := rest(pins).exists("entry", func(entry expr) expr { return and(isIn(entry, writers), not(isIn(entry, owners))) })
-	kept := rest(owners).filter("entry", func(entry expr) expr { return or(not(isIn(entry, pins)), isIn(entry, writers)) })
-	added := rest(writers).filter("entry", func(entry expr) expr { return not(or(isIn(entry, pins), isIn(entry, owners))) })
-
-	unnumbered := dyn(sum(list(owners.at(0)), kept, added)).call("join", call("string", start)).split(anyEntryStart)
-	numbered := let("pieces", unnumbered, rest).pairs("i", func(i, entry expr) expr {
-		return leavesAt(sum(text("/"), call("string", i)), sum(text(" "), entry))
+	split := func(entries expr) expr { return dyn(call("string", entries).call("split", call("string", start))) }
+	return let("pieces", list(owners, pins, writers).mapped("entries", split), func(pieces expr) expr {
+		owners, pins, writers := pieces.at(0), pieces.at(1), pieces.at(2)
+		hasReadPin := pins.exists("entry", func(entry expr) expr {
+			return and(entry.isNot(text("")), isIn(entry, writers), not(isIn(entry, owners)))
+		})
+		first := choose(writers.at(0).is(pins.at(0)), owners.at(0), writers.at(0))
+		kept := rest(owners).filter("entry", func(entry expr) expr { return or(not(isIn(entry, pins)), isIn(entry, writers)) })
+		added := rest(writers).filter("entry", func(entry expr) expr { return not(or(isIn(entry, pins), isIn(entry, owners))) })
+		return choose(hasReadPin, dyn(sum(list(first), kept, added)).call("join", call("string", start)), null)
 	})
-	return choose(hasReadPin, sum(list(text(" "+listLeaf)), numbered).join(leafSeparator), otherwise)
 }

@@ -68,13 +68,16 @@ func (c comparison) record() expr {
 		adopted = and(before.is(none), or(c.seen.get("gained"), and(c.seen.get("owned"), c.rewritten)))
 		dropped = and(or(after.is(none), c.seen.get("removes")), or(c.replaced, c.seen.get("abandoned")), not(c.byHand), writer.isNot(text(object.PendingManager)))
 
+		// A hand edit takes the fields that it changes. One that the owner still has was written while the policy did not act.
+		isHandsValue = and(c.byHand, not(and(c.seen.get("owned"), c.seen.get("overrides"), not(c.seen.get("removes")))))
+
 		// With no record, the owner's value was the pin's own.
 		agreed = and(c.held, c.seen.get("overrides"), c.seen.get("named"))
 	)
 	return firstOf(line(choose(or(agreed, and(known, c.seen.get("overrides"))), text(outdated), none), c.sent),
 		branch{carried, choose(or(adopted, dropped), none, line(standing, before))},
 		branch{sameLeaves(c.sent, c.result), none},
-		branch{and(known, or(c.byHand, sameLeaves(c.sent, before))), line(standing, before)},
-		branch{and(c.byHand, agreed), none},
+		branch{and(known, or(isHandsValue, sameLeaves(c.sent, before))), line(standing, before)},
+		branch{and(isHandsValue, agreed), none},
 	)
 }

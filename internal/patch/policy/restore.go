@@ -33,7 +33,11 @@ var restorers = map[slotKind]restorer{
 func (m Memory) Restore(obj map[string]any) map[string]any {
 	content := fields.Holding(obj)
 	for _, r := range slices.Backward(m.records) {
-		if value, isPinned := restorers[r.kind](r, r.place().find(content)); isPinned {
+		value, isPinned := restorers[r.kind](r, r.place().find(content))
+		if !isPinned && r.kind == valueSlot {
+			value, isPinned = restoreExtendedList(r, r.place().find(content))
+		}
+		if isPinned {
 			content = r.place().with(content, value, r.position)
 			if r.kind == keysSlot || r.kind == valueSlot && !value.Present {
 				content = withoutEmpty(content, r.address[:len(r.address)-1])
@@ -66,6 +70,16 @@ func (m Memory) InPlace(obj map[string]any) bool {
 
 func restoreValue(r record, live fields.Cell) (fields.Cell, bool) {
 	return r.before, live.Present == r.after.Present && fields.Equal(live.Value, r.after.Value)
+}
+
+// restoreExtendedList is for a list that somebody has added to while the policy did not act.
+func restoreExtendedList(r record, live fields.Cell) (fields.Cell, bool) {
+	owners, pinned := r.before.Entries(), r.after.Entries()
+	starts := startsOf(live.Entries(), pinned, fields.Equal)
+	if len(starts) == 0 || len(fields.Subtract(pinned, owners)) == 0 {
+		return live, false
+	}
+	return fields.Holding(slices.Concat(live.Entries()[:starts[0]], owners, live.Entries()[starts[0]+len(pinned):])), true
 }
 
 // restoreKeys exchanges the defaults that the server has filled in, if any, for the keys that the pin has removed.

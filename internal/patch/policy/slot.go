@@ -40,7 +40,7 @@ type slot struct {
 	overrides, removes bool
 	// hasNoDefault is set if a client-side writer that owns the slot must have it in its manifest. Such a writer also owns what the server fills in.
 	hasNoDefault bool
-	// entryStart is set for a list that the pin sets whole. It is the text at which splitEntries cuts that list.
+	// entryStart is set for a list that the pin sets whole. It is the text at which withEdit cuts that list.
 	entryStart string
 
 	// depth is how many levels the slot's value can have beneath it.

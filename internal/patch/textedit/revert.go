@@ -77,30 +77,6 @@ func (e Editor) Keep(edit *Edit, base, live fields.Cell) (*Edit, bool) {
 	return edit.rebase(base, live)
 }
 
-// KeepPlaces moves what an edit has added to base, which has given next, to where the patch's earlier edit stands in live.
-// It returns the string and the edit that leads to it, or false if nothing moves.
-func (e Editor) KeepPlaces(earlier, edit *Edit, base, live, next fields.Cell) (fields.Cell, *Edit, bool) {
-	anew, _, err := e.Apply(earlier.Directive, base)
-	if err != nil || anew.Equal(live) {
-		return next, edit, false
-	}
-	linesOf := func(cell fields.Cell) []string {
-		text, _ := edit.textIn(cell)
-		return slices.Collect(strings.Lines(terminated(text)))
-	}
-	lines, moves := fields.KeepPlaces(linesOf(base), linesOf(live), linesOf(anew), linesOf(next))
-	if !moves {
-		return next, edit, false
-	}
-	text := strings.Join(lines, "")
-	if unmoved, _ := edit.textIn(next); unmoved != terminated(unmoved) {
-		text = withoutLineBreak(text)
-	}
-	placed := edit.cellFor(text, next)
-	kept, holds := e.Keep(edit, base, placed)
-	return placed, kept, holds
-}
-
 // rebase gives an edit the bytes of other strings around it, if taking it out of after gives the meaning of before.
 func (edit *Edit) rebase(before, after fields.Cell) (*Edit, bool) {
 	if without, _ := edit.undo(after, false); !edit.equivalent(without, before) {

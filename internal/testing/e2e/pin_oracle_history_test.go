@@ -146,6 +146,8 @@ func TestPinRepeatsAControllersEditOnTheOwnersList(t *testing.T) {
 
 	for _, c := range []struct{ about, writer, args, tolerations, wantArgs, wantTolerations string }{
 		{"adds", "controller", `"run","--level","debug","--old","--mode","info","--odd=a| s-b"`, added + "," + pinned, `"serve","--level","info","--old","--mode","info","--odd=a| s-b"`, owners + "," + added},
+		{"wraps", "controller", `"env","run","--level","debug","--old","file"`, pinned, `"env","serve","--level","info","--old","file"`, owners},
+		{"changes the first word", "controller", `"start","--level","debug","--old"`, pinned, `"start","--level","info","--old"`, owners},
 		{"removes", "controller", `"run","--level","debug"`, pinned, `"serve","--level","info"`, owners},
 		{"sends its own lists", "controller", `"--old","--other"`, added, `"--old","--other"`, added},
 		{"sends a manifest", "helm", `"--level","debug","--other"`, pinned + "," + added, `"--level","debug","--other"`, pinned + "," + added},

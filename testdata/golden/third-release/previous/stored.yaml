@@ -6,7 +6,7 @@ data:
 kind: ConfigMap
 metadata:
   annotations:
-    undo.kpatch.io/503384b4-1: '{"version":3,"name":"mine","manager":"kpatch-mine-914a52ff","object":"configmap/settings","apiVersion":"v1","sequence":2,"time":"2026-12-31T12:42:22.974Z","digest":"139ab2865e4e06e22d503be52a8930a1","origin":"example.com/shop/infra","file":"patches.yaml","appliedBy":"admin","commit":"bfd9ca6da427b096de75b71b0cc49dde64971a0a","since":"2026-12-31T12:42:22.96Z","text":{"body":{"data":{"size":"2"}}},"previous":{"digest":"2e8e46ceca180821633f4978fe4e7f8f","commit":"d575e8524d5e54946227a8568483ae8737a1ecd7","since":"2026-12-31T12:42:22.791Z","forced":true,"text":{"yaml":"{\"data\":
+    undo.kpatch.io/503384b4-1: '{"version":3,"name":"mine","manager":"kpatch-mine-914a52ff","object":"configmap/settings","apiVersion":"v1","sequence":2,"time":"2026-12-31T12:42:22.974Z","digest":"139ab2865e4e06e22d503be52a8930a1","origin":"example.com/shop/infra","file":"patches.yaml","appliedBy":"admin","commit":"bfd9ca6da427b096de75b71b0cc49dde64971a0a","since":"2026-12-31T12:42:22.96Z","text":{"body":{"data":{"size":"2"}}},"previous":{"digest":"2e8e46ceca180821633f4978fe4e7f8f","commit":"d575e8524d5e54946227a8568483ae8737a1ecd7","since":"2026-12-31T12:42:22.791Z","takenFrom":["helm"],"text":{"yaml":"{\"data\":
       {\"app.yaml\": {\"$yaml\": {\"mode\": 0644}}, \"size\": \"1\"}}"}},"owners":[{"manager":"helm","operation":"Apply","apiVersion":"v1"}],"fields":[{"path":["f:data","f:size"],"intent":"set","before":{"value":"0"},"after":{"value":"2"},"owners":[0]}]}'
   creationTimestamp: "2026-12-31T12:42:22Z"
   managedFields:

@@ -3,7 +3,7 @@ data:
   size: "0"
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2026-12-31T22:35:16Z"
+  creationTimestamp: "2026-12-31T23:10:37Z"
   managedFields:
   - apiVersion: v1
     fieldsType: FieldsV1
@@ -12,6 +12,6 @@ metadata:
         f:size: {}
     manager: helm
     operation: Apply
-    time: "2026-12-31T22:35:16Z"
+    time: "2026-12-31T23:10:37Z"
   name: settings
-  uid: 84e7883a-31e4-4ad9-8d5e-6ec9659619b5
+  uid: fe826b36-442f-4230-8251-a329fe3b419a
