@@ -175,6 +175,9 @@ func asWritten(r *Result, e *entry, step *planner.Step) {
 		asPlanned(r, e, step)
 	}
 	r.Revertible = step.Changed && plan.Outcome != apply.NotWritten && !plan.Replaces && step.Record != nil && e.hasOwnUndo()
+	if e.policy != nil && e.policy.Scope.Lists {
+		r.PinScope = &e.policy.Scope
+	}
 	r.Edited = r.Revertible && marks.Carries(plan.Live, step.Identity)
 }
 

@@ -12,15 +12,11 @@ import (
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/fleet/find"
 	"kpatch.io/kpatch/internal/fleet/pin"
-	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
-	"kpatch.io/kpatch/internal/patch/manifest"
 	"kpatch.io/kpatch/internal/problem"
 )
 
 // This file is where a run meets package pin. A run lists the policies if it is to pin or unpin a patch, or means a pin that an object has.
-// Beyond that, it looks for pins that no object shows: in a scan, in a status or revert that misses an object, in a revert that
-// finds nothing to take off one or meets any pin, and for a set that has lost an object or a member.
 
 func (t *target) hasPins() bool { return t.live != nil && len(marks.PinsOn(t.live)) > 0 }
 
@@ -60,11 +56,7 @@ func (c *Cluster) choosePins(ctx context.Context) {
 		isPinned[e.order] = isPinned[e.order] || c.pins.Holds(e.target.live, *e.identity())
 	}
 	for _, e := range where(patches, func(e *entry) bool { return *cmp.Or(e.settings.Pin, new(isPinned[e.order])) }) {
-		m := c.Matches[e.order]
-		scope := pin.Scope{Namespace: m.Ref.Namespace}
-		if m.Query.Lists() {
-			scope.Lists, scope.Name, scope.Selector, scope.NamespaceSelector = true, m.Query.Ref.Name, m.Query.Selector, m.Query.NamespaceSelector
-		}
+		scope := scopeOf(c.Matches[e.order])
 		if scope.Lists && c.run.job.Selection.FieldSelector != "" {
 			e.err = problem.At(e.source.At, problem.Invalid, "cannot be pinned: a policy cannot select by --field-selector; select by labels, or name the objects")
 		} else {
@@ -77,6 +69,14 @@ func (c *Cluster) choosePins(ctx context.Context) {
 		e.isUnplanned = e.err != nil
 	}
 	c.endIdlePins(ctx)
+}
+
+func scopeOf(m find.Match) pin.Scope {
+	scope := pin.Scope{Namespace: m.Ref.Namespace}
+	if m.Query.Lists() {
+		scope.Lists, scope.Name, scope.Selector, scope.NamespaceSelector = true, m.Query.Ref.Name, m.Query.Selector, m.Query.NamespaceSelector
+	}
+	return scope
 }
 
 // checkPins follows the last plan, and tries what the run will write to policies.
@@ -125,6 +125,9 @@ func (r *Run) SettlePins(ctx context.Context, outcome Outcome) Outcome {
 		settling, cancel := d.bound(context.WithoutCancel(ctx))
 		defer cancel()
 		errs[slices.Index(r.clusters, c)] = c.naming(c.pins.Settle(settling, succeeded))
+		for _, text := range c.pins.Warnings() {
+			c.warn(object.Ref{}, text)
+		}
 	})
 	// The failure that stopped the run decides its exit code.
 	if err := errors.Join(errs...); err != nil && succeeded {
@@ -133,124 +136,6 @@ func (r *Run) SettlePins(ctx context.Context, outcome Outcome) Outcome {
 		r.env.Observer.Warn(Warning{Text: "run the command again to settle its policies: " + err.Error()})
 	}
 	return outcome
-}
-
-// collectIdlePins gives status and revert an entry for each pin that they mean, and that no object shows.
-// It looks only where there may be one: in a scan, or when an object or a patch is not found.
-func (c *Cluster) collectIdlePins(ctx context.Context, action Action) {
-	job := c.run.job
-	isMissing := func(e *entry) bool {
-		return e.target == nil || (action.undoes() || isSet(e.settings.Pin)) && e.manager != "" && !marks.Carries(e.target.live, *e.identity())
-	}
-	scans := !job.HasInput && len(job.Selection.Targets) == 0
-	if len(c.errs) > 0 || len(c.entries) > 0 && !scans && !slices.ContainsFunc(c.entries, func(e *entry) bool { return isMissing(e) || e.target.hasPins() }) {
-		return
-	}
-	for _, idle := range c.findIdlePins(ctx, action, func(idle pin.Idle) bool { return c.entryMeaning(idle, action) != nil }) {
-		c.addIdle(c.entryMeaning(idle, action), idle)
-	}
-}
-
-// findIdlePins fails a command that would end them if it cannot tell. For status that costs only a warning.
-func (c *Cluster) findIdlePins(ctx context.Context, action Action, keep func(pin.Idle) bool) []pin.Idle {
-	if !action.Changes() {
-		ctx = cluster.RetryBriefly(ctx)
-	}
-	found, err := c.pins.FindIdle(ctx, keep)
-	if action.Changes() {
-		c.fail(err)
-	} else if err != nil {
-		c.warn(object.Ref{}, "could not "+err.Error())
-	}
-	return found
-}
-
-// entryMeaning returns a new entry for the first query that means an idle pin, or nil.
-func (c *Cluster) entryMeaning(idle pin.Idle, action Action) *entry {
-	for i, m := range c.Matches {
-		if mayMean(m, c.run.job.Selection, idle) {
-			e := c.run.newEntry(m.Query.Patch, idle.Ref, action)
-			if e.order = i; e.manager == "" || marks.StandsFor(*e.identity(), idle.Mark.Identity()) || marks.IsRepeatOf(idle.Mark.Name, e.identity().Name) {
-				return e
-			}
-		}
-	}
-	return nil
-}
-
-// endIdlePins lets --pin=false end a pin that has no object left, as after a run of it that was killed.
-func (c *Cluster) endIdlePins(ctx context.Context) {
-	unpins := func(e *entry) bool { return e != nil && e.settings.Pin != nil && !*e.settings.Pin }
-	if slices.ContainsFunc(c.entries, unpins) {
-		for _, idle := range c.findIdlePins(ctx, Patched, func(idle pin.Idle) bool { return unpins(c.entryMeaning(idle, Patched)) }) {
-			c.fail(idle.End(c.entryMeaning(idle, Patched).subject))
-		}
-	}
-}
-
-// mayMean reports whether a query would have found the objects of an idle pin.
-func mayMean(m find.Match, selection find.Selection, idle pin.Idle) bool {
-	isNarrowed := selection.FieldSelector != "" || selection.Selector != "" && m.Query.Selector != idle.Scope.Selector ||
-		selection.NamespaceSelector != nil && *selection.NamespaceSelector != "" && m.Query.NamespaceSelector != idle.Scope.NamespaceSelector
-	return m.Ref.GroupKind() == idle.Ref.GroupKind() && !isNarrowed && (m.Ref.Namespace == "" || m.Ref.Namespace == idle.Ref.Namespace) &&
-		(m.Ref.Name == "" || m.Ref.Name == cmp.Or(idle.Ref.Name, idle.Scope.Name) && m.Query.Lists() == idle.Scope.Lists)
-}
-
-// collectPinnedMembers adds what a set's inventory lacks: the pins that have no object, and the objects that came under a pin later.
-// It looks only if an object of the set has a pin that the run does not give, has lost its members, or is gone.
-func (c *Cluster) collectPinnedMembers(ctx context.Context, action Action, newMembers func(object.Ref) *entry) {
-	mayLeadOn := func(e *entry) bool {
-		return e.target != nil && planner.IsGroup(e.subject) && (e.target.hasPins() || !e.target.hasOrphans())
-	}
-	if !c.set.HasVacancies() && !slices.ContainsFunc(c.entries, mayLeadOn) {
-		return
-	}
-	isOrphan := func(mark marks.Pin) bool {
-		return mark.PatchSet == c.set.ID() && !slices.ContainsFunc(c.input().Patches, func(patch *manifest.Patch) bool {
-			given := identityOf(patch, c.run.job.Flags)
-			return given.Manager == mark.Manager || marks.IsRepeatOf(mark.Name, given.Name)
-		})
-	}
-	for _, idle := range c.findIdlePins(ctx, action, func(idle pin.Idle) bool { return isOrphan(idle.Mark) }) {
-		c.addIdle(newMembers(idle.Ref), idle)
-	}
-	reads, err := c.pins.ReadHolders(ctx, isOrphan, func(ref object.Ref) bool { return c.target(ref) != nil })
-	c.fail(err)
-	for _, read := range reads {
-		e := newMembers(read.Resource.Ref(read.Namespace, read.Name))
-		if e.err = read.Err; e.err == nil {
-			c.add(e, read.Resource, read.Object)
-		} else {
-			c.entries = append(c.entries, e)
-		}
-	}
-}
-
-// addIdle puts an idle pin's entry in the place of the one that says that its object is missing.
-func (c *Cluster) addIdle(e *entry, idle pin.Idle) {
-	if e.idle, e.idleIn = &idle, c; e.action.undoes() {
-		e.err = idle.End(e.subject)
-	}
-	c.entries = append(slices.DeleteFunc(c.entries, func(other *entry) bool {
-		isAbsent := other.absence != "" || problem.ClassOf(other.err) == problem.NotFound
-		return other.target == nil && other.idle == nil && isAbsent && other.order == e.order
-	}), e)
-}
-
-// idleResult is what revert and status say of an idle pin.
-func idleResult(ctx context.Context, e *entry) *Result {
-	r := newResult(ctx, e)
-	r.Patch, r.FieldManager, r.Policy = e.idle.Mark.Name, e.idle.Mark.Manager, e.idle.Mark.Policy
-	switch {
-	case r.Err != nil || e.action.undoes() && e.idleIn.run.blocked():
-	case e.action.undoes():
-		r.Action, r.Notes = Reverted, []string{"no object is under the pin, so only its policy goes"}
-	case e.idle.Acts():
-		r.Action, r.Standing, r.Notes = Unchanged, NotApplied, []string{"no object is under the pin, but it patches one that comes; revert the patch to end that"}
-	default:
-		r.Action, r.Standing, r.Notes = Unchanged, NotApplied, []string{"a run was cut short, and has left a policy that acts on nothing; run it again, or revert the patch"}
-	}
-	return r
 }
 
 // addPinStanding is addStanding for a pinned patch.

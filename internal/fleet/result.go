@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"kpatch.io/kpatch/internal/apply/planner"
+	"kpatch.io/kpatch/internal/fleet/pin"
 	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/problem"
 	"kpatch.io/kpatch/internal/wait"
@@ -109,6 +110,8 @@ type Result struct {
 	// Revertible is set when the run has written the patch, or may have, and revert could take it off.
 	// Edited then says that the object had an earlier version of the patch, which revert would not bring back.
 	Revertible, Edited bool
+	// PinScope is set when the run has pinned the patch by selectors, so that its objects' names would not end it.
+	PinScope *pin.Scope
 
 	Changes   []Change
 	Conflicts []Conflict

@@ -97,11 +97,30 @@ func revertArgs(results []*fleet.Result) []string {
 	if first.Namespace != "" {
 		args = append(args, "-n", first.Namespace)
 	}
+	if first.PinScope != nil {
+		args = scopeArgs(first)
+	}
 	flag := "--name"
 	if first.Patch == first.FieldManager {
 		flag = "--field-manager"
 	}
 	return slices.Concat([]string{"revert"}, args, []string{flag, first.Patch})
+}
+
+// scopeArgs chooses all that a selector's pin reaches, also the objects that come after this run.
+func scopeArgs(result *fleet.Result) []string {
+	scope := result.PinScope
+	args := []string{strings.TrimSuffix(strings.ToLower(result.GroupKind().String())+"/"+scope.Name, "/")}
+	if scope.Selector != "" {
+		args = append(args, "-l", scope.Selector)
+	}
+	if scope.Namespace != "" {
+		return append(args, "-n", scope.Namespace)
+	}
+	if scope.Namespaced || scope.NamespaceSelector != "" {
+		args = append(args, "--namespace-selector="+scope.NamespaceSelector)
+	}
+	return args
 }
 
 // command spells a command line so that a POSIX shell reads the same words.

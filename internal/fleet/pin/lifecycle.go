@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kpatch.io/kpatch/internal/kube/cluster"
@@ -150,7 +149,7 @@ func (ps *Pins) Prepare(ctx context.Context) error {
 		if err != nil || prepared == nil {
 			return err
 		}
-		return ps.store.awaitLoaded(ctx, *prepared, slices.Concat(p.joining, p.leaving)[0], len(p.joining) == 0)
+		return ps.store.awaitLoaded(ctx, *prepared, ps.toProbe(ctx, p.Record, slices.Concat(p.joining, p.leaving)), len(p.joining) == 0)
 	})
 }
 
@@ -159,20 +158,10 @@ func (ps *Pins) isLeftByAll(ctx context.Context, p *Policy) (bool, error) {
 	if !p.Scope.Lists || len(p.leaving) == 0 || len(p.joining) > 0 {
 		return false, nil
 	}
-	held, err := ps.store.held(ctx, p.Record)
-	leaving := sets.New(keysOf(p.leaving)...)
-	selector, _ := labels.Parse(p.Scope.Selector)
-	for _, obj := range held {
-		switch key := keyOf(object.RefOf(obj)); {
-		case leaving.Has(key):
-		case selector == nil || selector.Matches(labels.Set(obj.GetLabels())) && ps.selectsNamespaceOf(ctx, p.Scope, obj):
-			return false, err
-		default:
-			// The pin's own selectors no longer find this object, so it is no reason to go on taking new ones.
-			p.strayed = append(p.strayed, object.RefOf(obj))
-		}
-	}
-	return true, err
+	// An object that the pin's own selectors no longer find is no reason to go on taking new ones.
+	matching, strayed, err := ps.holdersByScope(ctx, p.Record)
+	p.strayed = strayed
+	return sets.New(keysOf(p.leaving)...).HasAll(keysOf(matching)...), err
 }
 
 // Settle follows the last write, and any rollback. After a run that has succeeded, the policies that objects have joined are opened.
@@ -207,6 +196,9 @@ func (ps *Pins) settle(ctx context.Context, p *Policy, succeeded bool) error {
 		r.Reach, stays = p.settledReach(r.Reach, holders, successors, succeeded)
 		return stays
 	})
+	if succeeded && settled != nil && p.Scope.Lists && len(holders) > 0 && len(p.joining) == 0 && (len(p.leaving) > 0 || p.isIdle) {
+		p.warning = stillPinned(*settled, holders)
+	}
 	late := slices.DeleteFunc(slices.Clone(holders), func(ref object.Ref) bool { return slices.Contains(p.strayed, ref) })
 	switch {
 	case err != nil:
@@ -214,11 +206,37 @@ func (ps *Pins) settle(ctx context.Context, p *Policy, succeeded bool) error {
 	case succeeded && len(late) > 0 && (p.isEnded || p.isIdle && p.Scope.Lists):
 		return problem.New(problem.Failed, "%s came under it during the run, and is still pinned; revert the patch there too", late[0])
 	case settled == nil && p.Reach.Open && (p.isIdle || len(p.moving) > 0):
-		return ps.store.awaitDropped(ctx, p.Record, p.moving)
+		return ps.store.awaitDropped(ctx, p.Record, ps.toProbe(ctx, p.Record, p.moving))
 	case settled != nil && len(holders)+len(p.moving) > 0:
-		return ps.store.awaitLoaded(ctx, *settled, slices.Concat(holders, p.moving)[0], true)
+		return ps.store.awaitLoaded(ctx, *settled, ps.toProbe(ctx, p.Record, slices.Concat(holders, p.moving)), true)
 	}
 	return nil
+}
+
+// stillPinned is for a run that takes a selector's pin off only some of its objects.
+func stillPinned(r Record, holders []object.Ref) string {
+	text := fmt.Sprintf("the patch %s stays pinned on %s", r.Mark.Name, holders[0])
+	if len(holders) > 1 {
+		text += fmt.Sprintf(" and %d more", len(holders)-1)
+	}
+	if r.Reach.Open {
+		text += ", and goes on taking new objects"
+	}
+	where := "-A"
+	if r.Scope.Namespace != "" {
+		where = "-n " + r.Scope.Namespace
+	}
+	return fmt.Sprintf("%s; to end it, run kpatch revert %s --name %s", text, where, r.Mark.Manager)
+}
+
+// Warnings follows Settle.
+func (ps *Pins) Warnings() (warnings []string) {
+	for _, p := range ps.policies {
+		if p.warning != "" {
+			warnings = append(warnings, p.warning)
+		}
+	}
+	return warnings
 }
 
 // settledReach returns a policy's reach at the end of a run, and false if nothing is left of it.

@@ -30,7 +30,7 @@ func compile(ctx context.Context, client *cluster.Client, patch *planner.Patch, 
 	if err != nil {
 		return nil, problem.New(problem.Failed, "%w", err)
 	}
-	if state.Home.Beside && !kinds.PassesAnnotationsOn(r.kind()) {
+	if state.Home.Beside && !kinds.PassesAnnotationsOn(r.Kind()) {
 		return nil, problem.At(patch.At, problem.Invalid, "cannot be pinned: admission drops kpatch's annotations from this object, and a pin keeps its memory in one; apply it without --pin")
 	}
 	if mark, isPinned := MarkOf(live, r.Mark.Identity()); isPinned {
@@ -40,7 +40,7 @@ func compile(ctx context.Context, client *cluster.Client, patch *planner.Patch, 
 	}
 	base := withoutPins(state.Rewind(r.Mark.Manager, r.Mark.APIVersion).Content)
 	in := expand.Input{Patch: patch.Patch, Object: live, Base: base, Live: base, Selected: patch.Selected}
-	in.Schema.KeysOf = func(path fields.Path) []string { return kinds.EntryKeys(r.kind(), path.String()) }
+	in.Schema.KeysOf = func(path fields.Path) []string { return kinds.EntryKeys(r.Kind(), path.String()) }
 	if in.Schema.ParseableType, err = client.Discovery.Schema(ctx, resource); err != nil {
 		return nil, err
 	}

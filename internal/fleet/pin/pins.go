@@ -78,7 +78,7 @@ func (ps *Pins) behind(mark marks.Pin, ref object.Ref) *Policy {
 		return &Policy{Record: Record{Mark: mark, Reach: Reach{Names: []string{ref.Name}}}, exists: true, isBound: true}
 	}
 	p := ps.named(mark.Policy)
-	if p == nil || !p.exists || p.isGone || p.Mark != mark || p.kind() != ref.GroupKind() || !p.sees(ref) {
+	if p == nil || !p.exists || p.isGone || p.Mark != mark || p.Kind() != ref.GroupKind() || !p.sees(ref) {
 		return nil
 	}
 	if scope := p.Scope; scope.Namespace != "" && scope.Namespace != ref.Namespace || scope.Name != "" && scope.Name != ref.Name {
@@ -157,19 +157,15 @@ func (ps *Pins) newRecord(patch *planner.Patch, resource cluster.Resource, scope
 		}
 	}
 	mark.APIVersion, mark.Kind, mark.PatchSet = resource.APIVersion(), resource.Kind, cmp.Or(patch.PatchSet, mark.PatchSet)
-	scope.Resource, scope.Namespaced = resource.Resource, resource.Namespaced
-	if !resource.Namespaced {
-		scope.Namespace = ""
-		// The server matches a Namespace itself against a namespace selector, as the run does.
-		if resource.GroupResource() != cluster.Namespaces.GroupResource() {
-			scope.NamespaceSelector = ""
-		}
-	}
+	scope = scope.of(resource)
 	digest := expand.Digest(patch.Patch, mark.APIVersion)
 	mark.Memory = object.ShortHash([]any{mark.Manager, mark.Kind, mark.PatchSet, scope, digest})
 	ownSelectors := patch.Selector
 	if patch.NamespaceSelector != nil {
 		ownSelectors += ";" + *patch.NamespaceSelector
+	}
+	if scope.Name != "" && scope.Name == patch.Ref.Name {
+		ownSelectors += ";metadata.name=" + scope.Name
 	}
 	return Record{
 		Version: recordFormat, Mark: mark, Scope: scope, OwnSelectors: ownSelectors, Digest: digest,

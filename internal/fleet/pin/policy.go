@@ -65,6 +65,22 @@ type Scope struct {
 	Name     string `json:"name,omitempty"`
 }
 
+// of completes a scope for one kind.
+func (s Scope) of(resource cluster.Resource) Scope {
+	s.Resource, s.Namespaced = resource.Resource, resource.Namespaced
+	if !resource.Namespaced {
+		s.Namespace = ""
+		// The server matches a Namespace itself against a namespace selector, as the run does.
+		if resource.GroupResource() != cluster.Namespaces.GroupResource() {
+			s.NamespaceSelector = ""
+		}
+	}
+	return s
+}
+
+// HasScope reports whether a pin is for the objects that a run chooses in this way.
+func (r Record) HasScope(given Scope) bool { return r.Scope == given.of(r.resource()) }
+
 // Reach says which objects of its scope a policy takes by itself.
 type Reach struct {
 	// Names is for a scope that does not list. The policy sees no other object.
@@ -118,6 +134,8 @@ type Policy struct {
 	isEnded, isGone bool
 	// isReturnedTo is set when objects go back to the policy's version, under revert --to-previous.
 	isReturnedTo bool
+	// warning is what settling has found that the user may not expect.
+	warning string
 	// isPrepared is set once the run may have written to the policy.
 	isPrepared bool
 }
@@ -130,7 +148,8 @@ func (r Record) resource() cluster.Resource {
 	return cluster.Resource{GroupVersionResource: kind.GroupVersion().WithResource(r.Scope.Resource), Kind: kind.Kind, Namespaced: r.Scope.Namespaced}
 }
 
-func (r Record) kind() schema.GroupKind { return r.resource().Ref("", "").GroupKind() }
+// Kind is that of the pinned objects.
+func (r Record) Kind() schema.GroupKind { return r.resource().Ref("", "").GroupKind() }
 
 // asUndoRecord serves the checks of whose patch it is, which pins share with plain patches.
 func (r Record) asUndoRecord() *undo.Record {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -66,21 +67,26 @@ func (s store) awaitLoaded(ctx context.Context, r Record, ref object.Ref, mayBeS
 }
 
 // awaitDropped returns once a deleted policy no longer takes new objects.
-func (s store) awaitDropped(ctx context.Context, r Record, known []object.Ref) error {
+func (s store) awaitDropped(ctx context.Context, r Record, ref object.Ref) error {
 	// The server never had this revision, so only silence ends the wait.
 	r.Revision = newRevision()
-	if len(known) > 0 {
-		return s.awaitLoaded(ctx, r, known[0], true)
+	return s.awaitLoaded(ctx, r, ref, true)
+}
+
+// toProbe returns one of some objects whose namespace the policy's binding selects, or else an object that could be created in such a namespace.
+func (ps *Pins) toProbe(ctx context.Context, r Record, known []object.Ref) object.Ref {
+	if i := slices.IndexFunc(known, func(ref object.Ref) bool { return ps.selectsNamespaceOf(ctx, r.Scope, ref) }); i >= 0 {
+		return known[i]
 	}
 	namespace := r.Scope.Namespace
 	if r.Scope.Namespaced && namespace == "" {
 		// Without a namespace, the probe gets no answer.
 		isLive := func(one *unstructured.Unstructured) bool { return one.GetDeletionTimestamp() == nil }
-		if found, _ := s.client.ListMetadata(ctx, cluster.Namespaces, "", r.Scope.NamespaceSelector, isLive); len(found) > 0 {
+		if found, _ := ps.store.client.ListMetadata(ctx, cluster.Namespaces, "", r.Scope.NamespaceSelector, isLive); len(found) > 0 {
 			namespace = found[0].GetName()
 		}
 	}
-	return s.awaitLoaded(ctx, r, r.resource().Ref(namespace, cmp.Or(r.Scope.Name, probeName)), true)
+	return r.resource().Ref(namespace, cmp.Or(r.Scope.Name, probeName))
 }
 
 // probe returns the revision of the policy that acts on an object, or nil if none does.

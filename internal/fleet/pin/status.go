@@ -80,7 +80,7 @@ func (ps *Pins) Standing(ctx context.Context, live *unstructured.Unstructured, s
 		s.Detail += "its policy could not be read, so it is judged by what the object remembers; allow list on mutatingadmissionpolicies and their bindings"
 	case p == nil || !p.isBound:
 		s.State, s.Detail = Drifted, "no policy holds it, since the policy or its binding was deleted, or the mark is a copy; apply the patch again with --pin, or revert it"
-	case !ps.selectsNamespaceOf(ctx, p.Scope, live):
+	case !ps.selectsNamespaceOf(ctx, p.Scope, object.RefOf(live)):
 		s.State, s.Detail = Drifted, "its namespace no longer matches "+p.Scope.NamespaceSelector+", so the owner's next write wins; revert the patch there"
 	case hasText && len(patch.Body) > 0 && !p.hasTextOf(patch):
 		s.State, s.Detail = OtherVersion, "has another version of the patch pinned; kpatch diff shows the difference"
@@ -108,8 +108,8 @@ func (ps *Pins) PatchedFields(plan planner.Plan, step *planner.Step) []planner.P
 }
 
 // selectsNamespaceOf gives a namespace that cannot be read the benefit of the doubt.
-func (ps *Pins) selectsNamespaceOf(ctx context.Context, scope Scope, obj *unstructured.Unstructured) bool {
-	name := cmp.Or(obj.GetNamespace(), obj.GetName())
+func (ps *Pins) selectsNamespaceOf(ctx context.Context, scope Scope, ref object.Ref) bool {
+	name := cmp.Or(ref.Namespace, ref.Name)
 	selector, err := labels.Parse(scope.NamespaceSelector)
 	if err != nil || selector.Empty() {
 		return true

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"kpatch.io/kpatch/internal/apply/marks"
 	"kpatch.io/kpatch/internal/apply/planner"
 	"kpatch.io/kpatch/internal/kube/cluster"
 	"kpatch.io/kpatch/internal/kube/object"
@@ -19,8 +19,10 @@ import (
 type Idle struct {
 	Record
 	// Ref has no name for a pin whose selector matches nothing.
-	Ref    object.Ref
-	policy *Policy
+	Ref object.Ref
+	// Strayed are the objects that a selector's pin still holds, though they have stopped matching it.
+	Strayed []object.Ref
+	policy  *Policy
 }
 
 // FindIdle returns the idle pins that keep accepts. It takes the cluster to have none if the user may not read them,
@@ -39,22 +41,39 @@ func (ps *Pins) FindIdle(ctx context.Context, keep func(Idle) bool) ([]Idle, err
 		}
 		var candidates []Idle
 		for _, name := range names {
-			if idle := (Idle{p.Record, p.resource().Ref(p.Scope.Namespace, name), p}); p.exists && !p.isWanted && keep(idle) {
+			if idle := (Idle{Record: p.Record, Ref: p.resource().Ref(p.Scope.Namespace, name), policy: p}); p.exists && !p.isWanted && keep(idle) {
 				candidates = append(candidates, idle)
 			}
 		}
 		if len(candidates) == 0 {
 			continue
 		}
-		switch holders, err := ps.store.holders(ctx, p.Record); {
+		switch matching, strayed, err := ps.holdersByScope(ctx, p.Record); {
 		case apierrors.IsForbidden(err):
 		case err != nil:
 			return nil, fmt.Errorf("look for the objects that %s is pinned on: %w", p.Mark.Name, err)
-		default:
-			found = append(found, slices.DeleteFunc(candidates, func(idle Idle) bool { return slices.Contains(holders, idle.Ref) || p.Scope.Lists && len(holders) > 0 })...)
+		case !p.Scope.Lists:
+			found = append(found, slices.DeleteFunc(candidates, func(idle Idle) bool { return slices.Contains(matching, idle.Ref) })...)
+		case len(matching) == 0 && (len(strayed) == 0 || p.Reach.Open):
+			candidates[0].Strayed = strayed
+			found = append(found, candidates[0])
 		}
 	}
 	return found, nil
+}
+
+// holdersByScope divides the objects under a policy into those that its selectors match today, and the others.
+func (ps *Pins) holdersByScope(ctx context.Context, r Record) (matching, strayed []object.Ref, err error) {
+	held, err := ps.store.held(ctx, r)
+	selector, _ := labels.Parse(r.Scope.Selector)
+	for _, obj := range held {
+		if ref := object.RefOf(obj); selector == nil || selector.Matches(labels.Set(obj.GetLabels())) && ps.selectsNamespaceOf(ctx, r.Scope, ref) {
+			matching = append(matching, ref)
+		} else {
+			strayed = append(strayed, ref)
+		}
+	}
+	return matching, strayed, err
 }
 
 // Acts reports whether the pin would patch an object that came now.
@@ -65,7 +84,7 @@ func (i Idle) End(subject planner.Subject) error {
 	if err := checkOwnership(subject, i.Record); err != nil {
 		return err
 	}
-	i.policy.isIdle = true
+	i.policy.isIdle, i.policy.strayed = true, i.Strayed
 	if !i.Scope.Lists {
 		i.policy.moving = append(i.policy.moving, i.Ref)
 	}
@@ -74,11 +93,11 @@ func (i Idle) End(subject planner.Subject) error {
 
 // ReadHolders reads the objects under the selectors' pins that keep accepts, but for those that the run has.
 // It follows FindIdle, which loads the policies.
-func (ps *Pins) ReadHolders(ctx context.Context, keep func(marks.Pin) bool, has func(object.Ref) bool) ([]*cluster.Read, error) {
+func (ps *Pins) ReadHolders(ctx context.Context, keep func(Record) bool, has func(object.Ref) bool) ([]*cluster.Read, error) {
 	var reads []*cluster.Read
 	seen := map[object.Ref]bool{}
 	for _, p := range ps.policies {
-		if !p.exists || !p.Scope.Lists || !keep(p.Mark) {
+		if !p.exists || !p.Scope.Lists || !keep(p.Record) {
 			continue
 		}
 		holders, err := ps.store.holders(ctx, p.Record)

@@ -64,15 +64,26 @@ func (s pinBox) run(code int, args ...string) outcome {
 // owns applies ConfigMaps as their owner does, with no force.
 func (s pinBox) owns(value string, names ...string) {
 	s.t.Helper()
+	s.ownsKey("a", value, names...)
+}
+
+// ownsKey is for a pin that spans namespaces. It needs a key of its own, or kpatch refuses the pins of the tests beside it.
+func (s pinBox) ownsKey(key, value string, names ...string) {
+	s.t.Helper()
 	for _, name := range names {
-		s.create("owner", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: web}}, data: {a: %s}}", name, value))
+		s.create("owner", fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {app: web}}, data: {%s: %s}}", name, key, value))
 	}
 }
 
 // expectValues takes the key a of each ConfigMap that owns has made, in the order of their names.
 func (s pinBox) expectValues(want string) {
 	s.t.Helper()
-	expectSame(s.t, want, s.jsonpath("{.items[*].data.a}", "configmaps", "-l", "app=web"))
+	s.expectKey("a", want)
+}
+
+func (s pinBox) expectKey(key, want string) {
+	s.t.Helper()
+	expectSame(s.t, want, s.jsonpath("{.items[*].data."+key+"}", "configmaps", "-l", "app=web"))
 }
 
 func pinning(target, value string, flags ...string) []string {

@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestPinOnNamespacesKeepsToItsSelector(t *testing.T) {
 	s := newPinBox(t)
@@ -47,31 +50,31 @@ func TestPinAndObjectsThatStopMatching(t *testing.T) {
 	leaving := pinBox{newSandbox(t)}
 	team := "team=" + s.namespace
 	s.kubectl("label", "namespace", s.namespace, leaving.namespace, team)
-	s.owns("old", "a")
-	leaving.owns("old", "a")
+	s.ownsKey("stops", "old", "a")
+	leaving.ownsKey("stops", "old", "a")
 	selecting := []string{"cm", "-l", "app=web", "--namespace-selector", team, "--name=mine"}
-	s.run(0, append([]string{"apply", "--pin", "-p", "data: {a: pinned}"}, selecting...)...)
+	s.run(0, append([]string{"apply", "--pin", "-p", "data: {stops: pinned}"}, selecting...)...)
 	// The server learns of a namespace's labels a moment after the write.
 	awaitTried := func(want string) {
-		leaving.eventually("^"+want+"$", "patch", "cm/a", "--dry-run=server", "-p", `{"data": {"a": "tried"}}`, "-o", "jsonpath={.data.a}")
+		leaving.eventually("^"+want+"$", "patch", "cm/a", "--dry-run=server", "-p", `{"data": {"stops": "tried"}}`, "-o", "jsonpath={.data.stops}")
 	}
 
 	// What the owner writes while the policy does not act is remembered, though a hand edit elsewhere brings the pin back.
 	s.kubectl("label", "namespace", leaving.namespace, "team-")
 	awaitTried("tried")
-	leaving.owns("upgraded", "a")
+	leaving.ownsKey("stops", "upgraded", "a")
 	s.kubectl("label", "namespace", leaving.namespace, team)
 	awaitTried("pinned")
 	leaving.kubectl("annotate", "cm/a", "seen=yes")
-	leaving.expectValues("pinned")
+	leaving.expectKey("stops", "pinned")
 
 	// A revert of all that the selectors find ends the pin for new objects.
 	s.kubectl("label", "namespace", leaving.namespace, "team-")
 	s.run(0, append([]string{"revert"}, selecting...)...)
-	s.owns("old", "b")
-	s.expectValues("old old")
+	s.ownsKey("stops", "old", "b")
+	s.expectKey("stops", "old old")
 	leaving.run(0, "revert", "cm/a", "--name=mine")
-	leaving.expectValues("upgraded")
+	leaving.expectKey("stops", "upgraded")
 	s.expectPolicies(0)
 }
 
@@ -84,4 +87,71 @@ func TestStoppedPinRestoresAListThatWasAddedTo(t *testing.T) {
 		"-p", `{"template": {"spec": {"containers": [{"name": "app", "args": ["pinned", "added"]}]}}}`)
 	s.run(0, "revert", "podtemplate/web", "--name=mine")
 	expectSame(t, `["own","added"]`, s.jsonpath("{..args}", "podtemplate/web"))
+}
+
+func TestPruneTellsTheDocumentsOfAFileApart(t *testing.T) {
+	s := newPinBox(t)
+	document := func(metadata string) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {" + metadata + "}, data: {a: pinned}}\n"
+	}
+	named := func(name string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}, data: {a: old}}"
+	}
+	prune := func(text string) outcome {
+		return s.run(0, "apply", "-f", s.write("all.yaml", text), "--pin", "--patch-set=shop", "--prune")
+	}
+	s.owns("old", "a")
+	s.create("owner", named("kept"))
+	s.create("owner", named("retired"))
+	prune(document("name: kept") + document("name: retired") + document("annotations: {kpatch.io/selector: app=web}"))
+	s.owns("old", "b")
+	s.kubectl("delete", "cm/retired")
+	prune(document("name: kept")).printed(t, "configmap/b reverted")
+
+	s.owns("old", "c")
+	s.expectValues("old old old")
+	s.create("owner", named("retired"))
+	expectSame(t, "pinned old", s.jsonpath("{.items[*].data.a}", "cm/kept", "cm/retired"))
+	s.run(0, "revert", "--patch-set=shop")
+	s.expectPolicies(0)
+}
+
+func TestEachWayOfEndingASelectorsPinEndsIt(t *testing.T) {
+	s := newPinBox(t)
+	s.owns("old", "a")
+	applied := s.run(0, pinning("cm -l app=web", "pinned", "--pin")...)
+	s.owns("old", "b", "c")
+	s.run(0, "revert", "cm/c", "--name=mine").printed(t, "stays pinned on configmap/a and 1 more, and goes on taking new objects")
+	_, hint, _ := strings.Cut(applied.stderr, "to undo: kpatch ")
+	hint, _, _ = strings.Cut(hint, "\n")
+	s.run(0, strings.Fields(hint)...)
+	s.expectValues("old old old")
+	s.expectPolicies(0)
+
+	// The pin's only object has stopped matching.
+	for _, end := range [][]string{{"revert", "cm", "-l", "app=web", "--name=mine"}, pinning("cm -l app=web", "pinned", "--pin=false", "--ignore-not-found")} {
+		s.kubectl("delete", "cm", "-l", "app=web")
+		s.owns("old", "a")
+		s.run(0, pinning("cm -l app=web", "pinned", "--pin")...)
+		s.kubectl("label", "cm/a", "app-")
+		s.run(0, end...).printed(t, "stays pinned on configmap/a;")
+		s.owns("old", "b")
+		s.expectValues("old")
+		s.run(0, "revert", "cm", "--name=mine")
+		s.expectPolicies(0)
+	}
+}
+
+func TestRevertWaitsInANamespaceThatThePinStillSelects(t *testing.T) {
+	s := newPinBox(t)
+	other, team := pinBox{newSandbox(t)}, "team="+s.namespace
+	s.kubectl("label", "namespace", s.namespace, other.namespace, team)
+	s.ownsKey("waits", "old", "a")
+	patch := s.write("patch.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {kpatch.io/namespace-selector: "+team+"}}, data: {waits: pinned}}")
+	s.run(0, "apply", "-f", patch, "--pin")
+	s.kubectl("label", "namespace", s.namespace, "team-")
+	s.run(0, "revert", "-f", patch)
+	other.ownsKey("waits", "old", "a")
+	other.expectKey("waits", "old")
+	s.expectPolicies(0)
 }
