@@ -61,6 +61,7 @@ func captureLive(env fleet.Env, context string, live fleet.Loaded, editsOf func(
 		edits := editsOf(live)
 		c = capturePatch(env, context, between.Input{
 			Ref: live.Ref, Schema: live.Schema, Before: edits.Before, After: edits.After, Unknown: edits.Unknown, Live: live.Content, IsDone: true,
+			Credentials: live.NamedCredentials(),
 		})
 		c.notes = append(c.notes, editNotes(edits, c.Text != "" || !live.Query.Lists())...)
 		if c.Text != "" && live.LastAppliedManifest() == nil {

@@ -162,7 +162,7 @@ func (e *editing) submit(ctx context.Context) fleet.Outcome {
 }
 
 func (e *editing) between(in between.Input) (between.Result, error) {
-	in.Ref, in.Schema = e.opened.Ref, e.opened.Schema
+	in.Ref, in.Schema, in.Credentials = e.opened.Ref, e.opened.Schema, e.opened.NamedCredentials()
 	return between.Patch(in)
 }
 

@@ -22,7 +22,7 @@ func checkGoingBack(t *trial, conflicts []Conflict) error {
 	for _, c := range conflicts {
 		known := t.patch.Signature.Restores.TakenFrom
 		if present := t.earlier.Field(c.field); present != nil {
-			known = slices.Concat(known, present.Owners.Managers(), present.Shared.Managers())
+			known = slices.Concat(known, undo.Fields{*present}.TakenFrom())
 		}
 		isListed := slices.ContainsFunc(decided, func(drift undo.Drift) bool { return c.field.Within(drift.Path) })
 		if !isListed && !slices.Contains(known, c.Manager) && overwritesAt(t, c.field) {
@@ -57,6 +57,9 @@ func overwritesAt(t *trial, path fields.Path) bool {
 		replaced = present.Parts()
 	}
 	return slices.ContainsFunc(f.Text.Parts(), func(part textedit.Part) bool {
-		return part.Before.Present && !slices.ContainsFunc(replaced, func(other textedit.Part) bool { return other.Before.Equal(part.Before) })
+		return part.Before.Present && !slices.ContainsFunc(replaced, func(other textedit.Part) bool {
+			// A line has no name, and its number may have changed.
+			return other.Before.Equal(part.Before) && (other.Path == part.Path || f.Text.Change == nil)
+		})
 	})
 }

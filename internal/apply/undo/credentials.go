@@ -151,6 +151,26 @@ func (s State) MarkedCredentials() (found []string) {
 	return found
 }
 
+// NamedCredentials returns those that patches have put into the object, and that nothing in it shows to be such.
+// Where a record does not list them, the whole string or each entry of the list that holds one stands in.
+func (s State) NamedCredentials() (found []string) {
+	for _, record := range s.Records {
+		found = append(found, record.History.Credentials...)
+		for _, f := range record.Fields {
+			if !f.HasCredential || len(record.History.Credentials) > 0 {
+				continue
+			}
+			live := f.In(s.Content)
+			for _, v := range append(slices.Clip(live.Entries()), live.Value) {
+				if text, isText := v.(string); isText {
+					found = append(found, text)
+				}
+			}
+		}
+	}
+	return found
+}
+
 // inJSON spells a text as it stands inside a stored record.
 func inJSON(text string) string {
 	quoted := encode(text)

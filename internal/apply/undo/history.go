@@ -57,7 +57,7 @@ func (r *Record) Version() Version {
 	v := Version{
 		Digest: r.Digest, Commit: r.History.Commit, Since: r.History.Since, Reason: r.Reason, Subresource: r.Subresource, Content: r.History.Content,
 		EditKeys:  r.History.EditKeys,
-		TakenFrom: r.takenFrom(),
+		TakenFrom: r.TakenFrom(),
 	}
 	if v.Since.IsZero() {
 		v.Since, v.Text = r.Time, r.Patch
@@ -66,14 +66,16 @@ func (r *Record) Version() Version {
 	return v
 }
 
-func (r *Record) takenFrom() []string {
+// TakenFrom lists the managers that a patch has taken one of these fields from, or found on one.
+func (all Fields) TakenFrom() []string {
 	var owners fields.Group
-	for _, f := range r.Fields {
+	for _, f := range all {
 		if f.Intent != Implied {
 			owners = owners.With(f.Owners...).With(f.Shared...)
 		}
 	}
-	return owners.Managers()
+	// All people share the managers of hand edits, so an old edit says nothing about a new one.
+	return slices.DeleteFunc(owners, IsHandEditor).Managers()
 }
 
 // public returns what an annotation may say of a record whose values are elsewhere, or are not kept.

@@ -71,6 +71,9 @@ func TestOrdinaryValuesAreNoCredentials(t *testing.T) {
 		`spec: {arn: "arn:aws:secretsmanager:eu-west-1:1:secret:db", url: "postgres://app:$(PASSWORD)@db"}`,
 		`data: {a.yaml: "secret:\n  - a\ntoken:\nhost: a\npassword:\n  # none\n  file: /a\n", a.xml: "<token><ttl>5</ttl></token><password/>"}`,
 		`data: {nginx.conf: "proxy_pass http://web;\n", notes: "the token expires\npassword must change\n", title: token expired}`,
+		`data: {a.sh: "create_secret app\ncheck_password \"$1\"\nusage: x <token> file </tmp/a\n", a.py: "if token:\n  use(token)\n"}`,
+		`data: {a.conf: "password \"#{ENV['A']}\"\ntoken 3000\n", a.sql: "id int,\n  password text,\n"}`,
+		`data: {a.yaml: "secret:\n  display name: a\nget-token: |\n  set -e\n  cat /run/a\n"}`,
 		`data: {ca.crt: "-----BEGIN CERTIFICATE-----\nabc\n-----END CERTIFICATE-----\n", a.yaml: "token:\n  ttl: 5\nkey: a\n"}`,
 	} {
 		if got := In(parse(t, text)); len(got) > 0 {

@@ -24,6 +24,8 @@ var endings = []string{
 	"apikey", "accesskey", "secretkey", "privatekey", "accountkey", "authkey", "encryptionkey", "licensekey", "masterkey", "sharedkey", "signingkey",
 }
 
+var passwordEndings = []string{"password", "passphrase", "requirepass"}
+
 // shortEndings count only as words of their own, after another: DB_PASS is a credential, and BYPASS and PWD are none.
 var shortEndings = regexp.MustCompile(`(?i:[_.-](pass|pwd))$|[a-z](Pass|Pwd)$`)
 

@@ -18,9 +18,10 @@ var (
 		`("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s&;"'{\[|>][^\s&;"']*)`)
 	// valueBelow matches what follows a key of YAML whose value starts on the next line, and valueInElement the name of an XML element.
 	valueBelow     = regexp.MustCompile(`^["']?:[ \t]*([|>][-+\d]*)?[ \t]*(?:#.*)?\r?\n`)
-	valueInElement = regexp.MustCompile(`^(?:\s[^<>]*)?>\s*([^<\s][^<]*?)\s*</`)
-	// startsCollection matches a line of YAML that is no plain value.
-	startsCollection = regexp.MustCompile(`^(-(\s|$)|[{\[#&*!]|[^\s"']\S*:(\s|$)|["'].*["']:(\s|$))`)
+	valueInElement = regexp.MustCompile(`^(?:\s[^<>]*)?>\s*([^<\s][^<]*?)\s*</([\w.-]+)>`)
+	// startsCollection matches a line of YAML that is no plain value, and isCode a word that is more likely part of a program than a password.
+	startsCollection = regexp.MustCompile(`^(-(\s|$)|[{\[#&*!]|[^"'\n].*:(\s|$)|["'].*["']:(\s|$))`)
+	isCode           = regexp.MustCompile(`^([$<\\]|#\{)|,$`).MatchString
 	// login matches a URL with a password, and the same in the address of a MySQL server.
 	login       = regexp.MustCompile(`://[^\s/:@"']*:([^\s"'/][^\s"']*?)@[^\s@/"']*(?:[\s/"']|$)|^\w+:(\S+)@(?:tcp|unix)\(`)
 	portAndPath = regexp.MustCompile(`^\d+/`)
@@ -73,7 +74,7 @@ func valuesOf(text string, start, end int) []string {
 		return nil
 	}
 	margin := text[strings.LastIndexByte(text[:start], '\n')+1 : start]
-	if value, isApart := valueApart(margin, text[end:]); isApart {
+	if value, isApart := valueApart(margin, name, text[end:]); isApart {
 		return slices.DeleteFunc([]string{value}, func(value string) bool { return !isCredential(name, setting, value) })
 	}
 	match := valueAfterName.FindStringSubmatch(text[end:])
@@ -82,9 +83,10 @@ func valuesOf(text string, start, end int) []string {
 	}
 	separator, value := match[1], unquoted(match[2])
 	isFlagAndWord := strings.HasPrefix(name, "--") && !strings.HasPrefix(value, "-")
-	// A line of two words is a setting too, as in redis.conf. nginx's proxy_pass shows that a short ending is not enough there.
+	// A line of two words is a setting too, as in redis.conf. Scripts have many such lines, so only a password counts there.
 	after, _, _ := strings.Cut(text[end+len(match[0]):], "\n")
-	isLineOfTwo := strings.TrimSpace(margin) == "" && strings.Trim(after, " \t\r;") == "" && strings.Contains(text, "\n") && hasEnding(strings.Map(lowerLetter, name), endings)
+	isLineOfTwo := strings.TrimSpace(margin) == "" && strings.Trim(after, " \t\r;") == "" && strings.Contains(text, "\n") &&
+		hasEnding(strings.Map(lowerLetter, name), passwordEndings) && !isCode(value)
 	if strings.TrimSpace(separator) == "" && !isFlagAndWord && !isLineOfTwo || !isCredential(name, setting, value) {
 		return nil
 	}
@@ -98,14 +100,16 @@ func valuesOf(text string, start, end int) []string {
 }
 
 // valueApart returns the content of an XML element, or the lines beneath a key of YAML. margin and rest stand before and after the name.
-// It reports false if the name is neither, and gives an empty value for a map or list.
-func valueApart(margin, rest string) (value string, isApart bool) {
+// It reports false if the name is neither, and gives an empty value for a map, a list or a script.
+func valueApart(margin, name, rest string) (value string, isApart bool) {
 	if strings.HasSuffix(margin, "<") {
-		match := append(valueInElement.FindStringSubmatch(rest), "", "")
-		return match[1], true
+		if match := valueInElement.FindStringSubmatch(rest); match != nil && match[2] == name {
+			return match[1], true
+		}
+		return "", true
 	}
 	match := valueBelow.FindStringSubmatch(rest)
-	if match == nil {
+	if match == nil || strings.Trim(margin, ` -"'`) != "" {
 		return "", false
 	}
 	below, size := rest[len(match[0]):], 0
@@ -115,7 +119,9 @@ func valueApart(margin, rest string) (value string, isApart bool) {
 		}
 		size += len(line)
 	}
-	if value = strings.TrimSpace(below[:size]); match[1] == "" && startsCollection.MatchString(value) {
+	value = strings.TrimSpace(below[:size])
+	isScript := slices.ContainsFunc(strings.Split(value, "\n")[1:], func(line string) bool { return len(strings.Fields(line)) > 1 })
+	if isScript || match[1] == "" && startsCollection.MatchString(value) {
 		return "", true
 	}
 	return unquoted(value), true

@@ -28,13 +28,18 @@ func (v Versions[T]) KeepPlaces() (Placing[T], bool) {
 	standing, wouldStand := insertionsIn(base, v.Live), insertionsIn(base, v.Anew)
 	for _, next := range insertionsIn(base, v.Next) {
 		for _, usual := range wouldStand {
-			if usual.at != next.at || v.lastScopeIn(usual) != v.lastScopeIn(next) {
+			if usual.at != next.at {
 				continue
 			}
 			isSame := func(other insertion[T]) bool { return slices.Equal(other.spelt, usual.spelt) }
 			hasStayed := slices.ContainsFunc(standing, func(other insertion[T]) bool { return other.at == usual.at && isSame(other) })
-			if i := slices.IndexFunc(standing, isSame); i >= 0 && !hasStayed {
-				return v.moved(next, standing[i].at)
+			i := slices.IndexFunc(standing, isSame)
+			if i < 0 || hasStayed {
+				continue
+			}
+			// What comes to follow the addition must stay in its scope, or open its own.
+			if to := standing[i].at; v.lastScopeIn(usual) == v.lastScopeIn(next) || to < next.at && v.OpensScope(v.Base[to]) {
+				return v.moved(next, to)
 			}
 		}
 	}

@@ -29,6 +29,8 @@ type Input struct {
 	Unknown []fields.Path
 	// HidesSecrets leaves out each change that would put a Secret's value or a credential in the patch.
 	HidesSecrets bool
+	// Credentials are those that the versions may hold without showing it.
+	Credentials []string
 	// Settings holds the annotations that steer kpatch, such as kpatch.io/force.
 	Settings map[string]any
 }

@@ -22,7 +22,7 @@ func credentialsIn(in Input) *object.Redactor {
 		before, after = map[string]any{"metadata": before["metadata"]}, map[string]any{"metadata": after["metadata"]}
 	}
 	known := &object.Redactor{}
-	known.Add(slices.Concat(credential.In(before), credential.In(after), credential.Moved(before, after))...)
+	known.Add(slices.Concat(credential.In(before), credential.In(after), credential.Moved(before, after), in.Credentials)...)
 	return known
 }
 
