@@ -79,7 +79,14 @@ func restoreExtendedList(r record, live fields.Cell) (fields.Cell, bool) {
 	if len(starts) == 0 || len(fields.Subtract(pinned, owners)) == 0 {
 		return live, false
 	}
-	return fields.Holding(slices.Concat(live.Entries()[:starts[0]], owners, live.Entries()[starts[0]+len(pinned):])), true
+	// The memory has an addition already if its writer also made it while the policy acted.
+	unlessKnown := func(added []any) []any {
+		if len(startsOf(owners, added, fields.Equal)) > 0 {
+			return nil
+		}
+		return added
+	}
+	return fields.Holding(slices.Concat(unlessKnown(live.Entries()[:starts[0]]), owners, unlessKnown(live.Entries()[starts[0]+len(pinned):]))), true
 }
 
 // restoreKeys exchanges the defaults that the server has filled in, if any, for the keys that the pin has removed.
