@@ -7,6 +7,7 @@ import (
 
 	"kpatch.io/kpatch/internal/kinds"
 	"kpatch.io/kpatch/internal/kube/fields"
+	"kpatch.io/kpatch/internal/kube/object"
 	"kpatch.io/kpatch/internal/patch"
 )
 
@@ -105,7 +106,7 @@ func (c *compiler) requireAtMostOne(p place, m match) {
 func (c *compiler) removeEntries(l listPatch, named []match) (deleted, unnamed []match) {
 	isAdded := func(x, entry expr) expr {
 		return or(each(named, func(other match) expr {
-			return and(other.test(entry), hasCreated(c.memory, sum(x.get(whereKey), addressOf(other.step()))))
+			return and(other.test(entry), hasCreated(c.memory, sum(x.get(whereKey), addressOf(other.step()))), not(c.isSentByOwner(l.place, x, other)))
 		})...)
 	}
 	for _, given := range l.Deletions {
@@ -131,6 +132,15 @@ func (c *compiler) removeEntries(l listPatch, named []match) (deleted, unnamed [
 			func(x, entry expr) expr { return or(isAdded(x, entry), anyHolds(deleted, entry)) }))
 	}
 	return deleted, unnamed
+}
+
+// isSentByOwner holds in the write in which an owner takes over an entry. The memory then still says that the pin has created it.
+func (c *compiler) isSentByOwner(list place, x expr, entry match) expr {
+	isReplaced := and(c.notes.get(replacedNote).is(text("true")), writer.is(text(object.Replacer)))
+	if list.inAtomic {
+		return or(isReplaced, not(x.get(appliedKey).isEmpty()))
+	}
+	return or(isReplaced, anyHas(x.get(ownersKey), text(list.managedStep(entry))))
 }
 
 func anyHolds(matches []match, entry expr) expr {

@@ -52,6 +52,7 @@ type compiler struct {
 	result map[string]any
 	// memory is the table of the memory's rows.
 	memory expr
+	notes  notes
 
 	slots         slots
 	preconditions []check
@@ -76,7 +77,7 @@ func Compile(in Input) (*Program, error) {
 		tree, _ = patch.Of(expanded.Fields).(*patch.Map)
 		c.quoted = append(c.quoted, expanded.Fields)
 	}
-	c.memory = c.define("memory", tableOf(own.get("")))
+	c.notes, c.memory = own, c.define("memory", tableOf(own.get("")))
 	if tree != nil {
 		c.mapping(c.root(), tree)
 	}

@@ -340,6 +340,20 @@ func TestPinReplacesAndYieldsPartByPart(t *testing.T) {
 	}
 }
 
+func TestPinRemembersThePlaceOfAnEntryThatItsOwnerTakesOver(t *testing.T) {
+	t.Parallel()
+	p := actingPin(t, oracleKinds()[0], "taken", `spec: {template: {spec: {containers: [{name: app, env: [{$patch: replace}, {name: ONLY, value: pinned}]}]}}}`)
+	first := p.object(oracleDeployment(oracleDice{}))
+	takingOver := edited(t, first, `{"name":"DEBUG"`, `{"name":"ONLY","value":"own"},{"name":"DEBUG"`)
+	for _, p.replaces = range []bool{false, true} {
+		for i, obj := range []*unstructured.Unstructured{first, takingOver} {
+			if got := p.tryPair(obj); got != pinHeld {
+				t.Errorf("manifest %d: %s", i, got)
+			}
+		}
+	}
+}
+
 func TestPinnedStrategyKeepsTheOwnersDefaults(t *testing.T) {
 	t.Parallel()
 	p := actingPin(t, oracleKinds()[0], "recreate", `spec: {strategy: {type: Recreate, rollingUpdate: null}, template: {spec: {containers: [{name: app, image: "pinned:9"}]}}}`)

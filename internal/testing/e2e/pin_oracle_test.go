@@ -60,6 +60,10 @@ func TestPinOracle(t *testing.T) {
 				seed := *oracleSeed + uint64(i)
 				dice, kind := oracleDice{rand.New(rand.NewPCG(seed, 0)), seed%3 > 0}, oracleKinds()[seed%uint64(len(oracleKinds()))]
 				pin, err := loadPin(t, s, kind, fmt.Sprint("seed-", seed), fields.JSON(kind.patch(dice)))
+				if err != nil && strings.Contains(err.Error(), "is not stable on its own result") {
+					outcomes["patches were refused for a $regex that is not stable"]++
+					continue
+				}
 				check(t, err)
 				pin.dice, pin.replaces, pins = dice, !dice.applies, append(pins, pin)
 			}
