@@ -70,6 +70,7 @@ func (d *draft) checkNotMeant(step *planner.Step) error {
 }
 
 // checkNotPinned refuses a plain patch on a field that a pin changes. Its record would take the pin's value for the owner's.
+// It also refuses one that the pin would give way to.
 func (d *draft) checkNotPinned(step *planner.Step) error {
 	if step.Record == nil || !step.Changed {
 		return nil
@@ -85,6 +86,9 @@ func (d *draft) checkNotPinned(step *planner.Step) error {
 			if f.Asked() && isPinned && (f.IsValue() || !f.After.Present || !pinned.Find(f.Path).Present || !owners.Find(f.Path).Present) && f.Path != annotationsPath {
 				return problem.New(problem.Conflict, "conflict: %s is held by the pinned patch %s; edit that patch, or revert it first", f.Path, mark.Name)
 			}
+		}
+		if after := standingIn(step.After, mark); !step.Reverts && after.State == Lapsed && standingIn(step.Before, mark).State != Lapsed {
+			return problem.New(problem.Conflict, "conflict: the pinned patch %s would lapse, and all its changes would go: %s; edit that patch, or revert it first", mark.Name, after.Detail)
 		}
 	}
 	return nil

@@ -28,24 +28,31 @@ func entryStartOf(key string, v any) string {
 	return anyEntryStart
 }
 
-// entryStartIfEdited gives an empty string if the list comes from a manifest, and so is no edit of what the writer has read.
-func (s slot) entryStartIfEdited(x expr) expr {
-	if s.entryStart == "" {
+// unlessFromManifest gives an empty string in the place of a text if the write comes from a manifest, and so is no edit of what its writer has read.
+func (s slot) unlessFromManifest(x expr, value string) expr {
+	if value == "" {
 		return text("")
 	}
-	return choose(or(s.isIn(x, appliedKey), s.isIn(x, resentKey), writer.in(texts(object.HelmManagers...))), text(""), text(s.entryStart))
+	return choose(or(s.isIn(x, appliedKey), s.isIn(x, resentKey), writer.in(texts(object.HelmManagers...))), text(""), text(value))
 }
 
-// withoutPinnedEntries returns the leaves that a writer would have sent if there were no pin.
-func (sc script) withoutPinnedEntries(sent, seen, earlier, byHand expr) expr {
-	if !slices.ContainsFunc(sc.slots, func(s slot) bool { return s.entryStart != "" }) {
-		return sent
+// asMeant returns the leaves that a writer would have sent if there were no pin. earlier is the slot's record, or an empty list.
+func (sc script) asMeant(sent, seen, earlier, byHand expr) expr {
+	isEdit := and(not(earlier.isEmpty()), not(byHand), sc.get(replacedNote).isNot(text("true")))
+	if slices.ContainsFunc(sc.slots, func(s slot) bool { return s.entryStart != "" }) {
+		sent = withoutPinnedEntries(sent, seen.get("entryStart"), earlier, isEdit)
 	}
-	start, before, after := seen.get("entryStart"), earlier.at(beforeColumn), earlier.at(afterColumn)
+	if slices.ContainsFunc(sc.slots, func(s slot) bool { return s.partName != "" }) {
+		sent = withRemovedParts(sent, seen.get("partName"), earlier, isEdit)
+	}
+	return sent
+}
+
+func withoutPinnedEntries(sent, start, earlier, isEdit expr) expr {
+	before, after := earlier.at(beforeColumn), earlier.at(afterColumn)
 	isList := func(leaves expr) expr { return leaves.call("startsWith", text(" "+listLeaf)) }
 	return let("sent", sent, func(sent expr) expr {
-		mayBeEdit := and(start.isNot(text("")), not(earlier.isEmpty()), not(byHand), sc.get(replacedNote).isNot(text("true")),
-			isList(sent), or(before.is(text("")), isList(before)), not(sameLeaves(sent, after)))
+		mayBeEdit := and(start.isNot(text("")), isEdit, isList(sent), or(before.is(text("")), isList(before)), not(sameLeaves(sent, after)))
 		all := list(before, after, sent).mapped("leaves", unnumbered)
 		return choose(mayBeEdit, let("all", all, func(all expr) expr {
 			edited := firstOf(withEdit(all.at(0), all.at(1), all.at(2), start),

@@ -171,7 +171,7 @@ func (sc script) remember(observed expr) expr {
 	records := sc.define("records", observed.mapped("o", func(o expr) expr {
 		id := o.get("seen").get("id")
 		return let("earlier", lookUp(sc.memory, id), func(earlier expr) expr {
-			return let("sent", sc.withoutPinnedEntries(sentFor(o), o.get("seen"), earlier, byHand), func(sent expr) expr {
+			return let("sent", sc.asMeant(sentFor(o), o.get("seen"), earlier, byHand), func(sent expr) expr {
 				position := lookUp(positions, id).index("?1").call("or", earlier.index("?"+number(positionColumn))).call("orValue", text("0"))
 				isRewritten := rewritten.exists("start", func(start expr) expr { return sum(id, text(stepSeparator)).call("contains", start) })
 				return comparison{o.get("seen"), sent, o.get("leaves"), earlier, position, held, byHand, sc.get(replacedNote).is(text("true")), isRewritten}.record()

@@ -65,7 +65,7 @@ func otherKeysSlot(p place, named []string) slot {
 	}
 	hasOthers := func(x expr) expr { return x.get(valueKey).exists("key", isOther) }
 	return slot{
-		kind: keysSlot, depth: maxDepth, in: p, step: fieldStep + anyEntry, overrides: true, removes: true,
+		kind: keysSlot, depth: maxDepth, in: p, step: fieldStep + anyEntry, overrides: true, removes: true, partName: anyKeyName,
 		spared: append(each(named, func(key string) string { return fieldStep + key }), itself),
 		read: func(x expr) expr {
 			return choose(hasOthers(x), list(x.get(valueKey).keeping("key", isOther)), emptyList)
@@ -90,7 +90,7 @@ func otherEntriesSlot(l listPatch, named []match, isChosen func(entry expr) expr
 		wildcard[key] = anyEntry
 	}
 	return slot{
-		kind: entriesSlot, depth: maxDepth, in: l.place, step: match{given: wildcard}.step(), overrides: true, removes: true,
+		kind: entriesSlot, depth: maxDepth, in: l.place, step: match{given: wildcard}.step(), overrides: true, removes: true, partName: entryName(l.keys),
 		spared: append(each(named, l.managedStep), itself),
 		read: func(x expr) expr {
 			counted := x.get(valueKey).filter("entry", func(entry expr) expr { return not(isAside(x, entry)) })

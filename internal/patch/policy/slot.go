@@ -42,6 +42,8 @@ type slot struct {
 	hasNoDefault bool
 	// entryStart is set for a list that the pin sets whole. It is the text at which withEdit cuts that list.
 	entryStart string
+	// partName is set for a slot that removes all other keys or entries. It is an expression for the leaves that name one of those.
+	partName string
 
 	// depth is how many levels the slot's value can have beneath it.
 	depth int
@@ -96,7 +98,8 @@ func (s slot) observe(n int, memory expr) expr {
 			"owned":      and(boolean(!s.in.inAtomic), s.isIn(x, ownersKey)),
 			"gained":     and(boolean(!s.in.inAtomic), or(s.hasGainedOwner(x), s.isAdoptedUnseen(x, memory))),
 			"atomicPart": boolean(s.in.inAtomic && (s.kind == valueSlot || s.kind == createdSlot)),
-			"entryStart": s.entryStartIfEdited(x),
+			"entryStart": s.unlessFromManifest(x, s.entryStart),
+			"partName":   s.unlessFromManifest(x, s.partName),
 		}.expr()
 	})
 }

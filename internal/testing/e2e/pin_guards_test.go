@@ -45,6 +45,15 @@ func TestStrayMarksLeadToNoPolicy(t *testing.T) {
 	s.run(0, "revert", "cm/a", "--name=mine")
 }
 
+func TestPlainPatchDoesNotMakeAPinLapse(t *testing.T) {
+	s := newPinBox(t)
+	s.create("owner", ownersWeb("1"))
+	s.run(0, "apply", "deploy/web", "--pin", "--name=mine", "--wait=false", "-p", "spec: {template: {spec: {containers: [{name: app, resources: {limits: {cpu: 1}}}]}}}")
+	s.run(3, "apply", "deploy/web", "--force", "--wait=false", "-p", "spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 2}}}]}}}").
+		printed(t, "the pinned patch mine would lapse")
+	s.run(0, "revert", "deploy/web", "--name=mine", "--wait=false")
+}
+
 func TestSelectorsPinTakesNothingOnceItHasEnded(t *testing.T) {
 	s := newPinBox(t)
 	selecting := func(selector string) string {

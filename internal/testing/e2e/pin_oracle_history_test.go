@@ -164,6 +164,20 @@ func TestPinRepeatsAControllersEditOnTheOwnersList(t *testing.T) {
 	}
 }
 
+func TestPinRemembersAControllersAdditionsBesideWhatItRemoves(t *testing.T) {
+	t.Parallel()
+	p := actingPin(t, oracleKinds()[0], "others", `spec: {template: {spec: {nodeSelector: {$patch: replace, zone: pinned},
+		containers: [{name: app, env: [{$patch: replace}, {name: DEBUG, value: pinned}]}]}}}`)
+	owned := p.object(oracleDeployment(oracleDice{}))
+	p.mustWrite(owned)
+	for _, value := range []string{"first", "second", "second"} {
+		stored := p.patchAs("controller", types.JSONPatchType, `[{"op":"add","path":"/spec/template/spec/nodeSelector/rack","value":"`+value+`"},`+
+			`{"op":"add","path":"/spec/template/spec/containers/0/env/-","value":{"name":"ADDED","value":"`+value+`"}}]`)
+		want := edited(t, edited(t, owned, `"disk":"ssd"`, `"disk":"ssd","rack":"`+value+`"`), `"value":"plain"}`, `"value":"plain"},{"name":"ADDED","value":"`+value+`"}`)
+		p.expect(stored, "", p.rendered(owned), p.unpinned(want))
+	}
+}
+
 func TestPinGivesWayOnAConfigMap(t *testing.T) {
 	t.Parallel()
 	p := actingPin(t, oracleKinds()[1], "settings", `data: {plain: pinned, policy: {$lines: ["-----BEGIN-----\nours\n-----END-----\n"]}}`)
