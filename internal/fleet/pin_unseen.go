@@ -18,7 +18,6 @@ import (
 // an object, in a revert that finds nothing to take off one or meets any pin, and for a set that has a pin or has lost a member.
 
 // collectIdlePins gives status and revert an entry for each pin that they mean, and that no object shows.
-// It looks only where there may be one: in a scan, or when an object or a patch is not found.
 func (c *Cluster) collectIdlePins(ctx context.Context, action Action) {
 	job := c.run.job
 	isMissing := func(e *entry) bool {

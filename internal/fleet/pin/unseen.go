@@ -15,7 +15,7 @@ import (
 
 // This file starts from the policies, to find what a run's own objects do not show: pins with no object, and objects that a pin has taken by itself.
 
-// An Idle pin has no object to show it. Its object has been deleted, or a run was killed before its first write or after its last.
+// An Idle pin has no object to show it. Its objects have been deleted or have stopped matching, or a run was killed before its first write or after its last.
 type Idle struct {
 	Record
 	// Ref has no name for a pin whose selector matches nothing.
