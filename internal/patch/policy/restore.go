@@ -31,13 +31,13 @@ var restorers = map[slotKind]restorer{
 
 // Restore returns a copy of an object as its owner wants it, without this memory. A value that is no longer the pin's stays.
 func (m Memory) Restore(obj map[string]any) map[string]any {
-	content := fields.Holding(obj)
+	content, applied := fields.Holding(obj), lastAppliedIn(obj)
 	for _, r := range slices.Backward(m.records) {
 		value, isPinned := restorers[r.kind](r, r.place().find(content))
 		if !isPinned && r.kind == valueSlot {
 			value, isPinned = restoreExtendedList(r, r.place().find(content))
 		}
-		if isPinned {
+		if isPinned && !r.isAdopted(content, applied) {
 			content = r.place().with(content, value, r.position)
 			if r.kind == keysSlot || r.kind == valueSlot && !value.Present {
 				content = withoutEmpty(content, r.address[:len(r.address)-1])

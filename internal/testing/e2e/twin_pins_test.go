@@ -23,6 +23,7 @@ var usualPinTwins = []twins.Case{
 	{Subject: "service", Seed: 127},
 	{Subject: "shapes", Seed: 37},
 	twins.CaseOf(117, []string{"binding"}),
+	twins.CaseOf(257, []string{"service"}),
 }
 
 func TestPinnedHistoriesEndLikeTheirTwins(t *testing.T) {
