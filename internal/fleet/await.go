@@ -83,8 +83,8 @@ func termsAfterWrite(t *target) (wait.Target, Action) {
 }
 
 // appliedRecords returns the records of the patches that a plan applies, or has found in place.
-func appliedRecords(plan *apply.Result) []*undo.Record {
-	var records []*undo.Record
+func appliedRecords(plan *apply.Result) undo.Records {
+	var records undo.Records
 	for _, step := range plan.Steps {
 		if !step.Reverts && step.Subject != nil && step.Record != nil {
 			records = append(records, step.Record)
@@ -101,11 +101,7 @@ func recordedOn(plan *apply.Result) verdict.Recorded {
 	}
 	recorded.At = slices.MaxFunc(records, func(a, b *undo.Record) int { return a.Time.Compare(b.Time) }).Time.Truncate(time.Second)
 	recorded.Unpatched = sync.OnceValue(func() *unstructured.Unstructured {
-		state := plan.After
-		for _, record := range slices.Backward(records) {
-			state = state.Rewind(record.Manager, record.APIVersion).State
-		}
-		return &unstructured.Unstructured{Object: state.Content}
+		return &unstructured.Unstructured{Object: records.RewoundFrom(plan.After).Content}
 	})
 	return recorded
 }

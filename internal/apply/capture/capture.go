@@ -128,13 +128,7 @@ func newRewinder(live Live, isEditor func(fields.Owner) bool) *rewinder {
 			}
 		}
 	}
-	unpatched := sync.OnceValue(func() undo.State {
-		state := live.State
-		for _, record := range slices.Backward(live.Records) {
-			state = state.Rewind(record.Manager, record.APIVersion).State
-		}
-		return state
-	})
+	unpatched := sync.OnceValue(func() undo.State { return live.RewoundFrom(live.State) })
 	return &rewinder{Live: live, Edits: edits, isEditor: isEditor, isRemovalAnEdit: func(fields.Path) bool { return true }, unpatched: unpatched}
 }
 

@@ -76,7 +76,8 @@ func (p *Patch) NextHistory(earlier *undo.Record, digest string) undo.History {
 	if p.NoUndo {
 		return next
 	}
-	if next.Content = (undo.Content{Text: p.Kept(), FromEnvironment: slices.Compact(slices.Sorted(slices.Values(p.FromEnvironment)))}).Holding(p.Credentials...); earlier == nil {
+	content := undo.Content{Text: p.Kept(), FromEnvironment: slices.Compact(slices.Sorted(slices.Values(p.FromEnvironment)))}
+	if next.Content = content.Holding(p.Credentials...); earlier == nil {
 		return next
 	}
 	current := earlier.Version()

@@ -25,7 +25,7 @@ func (p Plan) values(of func(*Patch) []string) (values []string) {
 // RecordsCredentialValue reports whether a record would hold a value that is a credential, or the first line of one.
 func (p Plan) RecordsCredentialValue(record *undo.Record) bool {
 	return slices.ContainsFunc(p.values(credentialsOf), func(value string) bool {
-		firstLine, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
+		firstLine := credential.FirstLine(value)
 		quoted, text := strconv.Quote(firstLine), record.WithValues()
 		return strings.Contains(text, firstLine) || strings.Contains(text, quoted[1:len(quoted)-1])
 	})

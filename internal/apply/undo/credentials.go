@@ -111,7 +111,7 @@ func (r *Record) HasMovedValueOf(other *Record) bool {
 func (r *Record) MarkCredentials(values []string, earlier *Record) {
 	r.Fields = slices.Clone(r.Fields)
 	for i, f := range r.Fields {
-		if !f.Asked() || f.Form != fields.Leaf && !f.IsValue() {
+		if !f.Asked() || !f.IsValue() {
 			continue
 		}
 		given := f.After.Value
@@ -121,8 +121,7 @@ func (r *Record) MarkCredentials(values []string, earlier *Record) {
 		text := encode(given)
 		stays := earlier != nil && earlier.ValuesMissing && f.Intent == Merge && cmp.Or(earlier.Field(f.Path), &Field{}).HasCredential
 		r.Fields[i].HasCredential = stays || slices.ContainsFunc(values, func(value string) bool {
-			firstLine, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
-			return strings.Contains(text, inJSON(firstLine))
+			return strings.Contains(text, inJSON(credential.FirstLine(value)))
 		})
 	}
 }

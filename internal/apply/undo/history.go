@@ -125,7 +125,7 @@ func (c Content) Holding(known ...string) Content {
 	}
 	text := encode(decoded)
 	lacks := func(value string) bool {
-		firstLine, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
+		firstLine := credential.FirstLine(value)
 		// Text that is kept as YAML has been quoted twice.
 		return !strings.Contains(text, inJSON(firstLine)) && !strings.Contains(text, inJSON(inJSON(firstLine)))
 	}

@@ -86,6 +86,14 @@ func (s State) Rewind(manager, apiVersion string) Reverted {
 	return s.RewindWith(manager, apiVersion, RevertOptions{})
 }
 
+// RewoundFrom returns an object without these patches, of which the last comes off first.
+func (all Records) RewoundFrom(s State) State {
+	for _, record := range slices.Backward(all) {
+		s = s.Rewind(record.Manager, record.APIVersion).State
+	}
+	return s
+}
+
 // RewindWith is Rewind for a caller that can give a DryRun, as one must that records the outcome.
 func (s State) RewindWith(manager, apiVersion string, options RevertOptions) Reverted {
 	rewound := Reverted{State: s}

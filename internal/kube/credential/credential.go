@@ -127,6 +127,12 @@ func Moved(before, after any) []string {
 	return moved
 }
 
+// FirstLine returns as much of a value as is looked for in a stored text, where its later lines may be indented or escaped.
+func FirstLine(value string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(value), "\n")
+	return line
+}
+
 // telltale is how many bytes of a credential are too many to store.
 const telltale = 4
 

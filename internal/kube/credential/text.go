@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // stems are looked for first, since a regular expression is slow on a large file. The name of every credential has one.
@@ -73,7 +74,7 @@ func valuesOf(text string, start, end int) []string {
 	if !isCredentialName(name) {
 		return nil
 	}
-	margin := text[strings.LastIndexByte(text[:start], '\n')+1 : start]
+	margin := marginBefore(text[:start])
 	if value, isApart := valueApart(margin, name, text[end:]); isApart {
 		return slices.DeleteFunc([]string{value}, func(value string) bool { return !isCredential(name, setting, value) })
 	}
@@ -84,8 +85,7 @@ func valuesOf(text string, start, end int) []string {
 	separator, value := match[1], unquoted(match[2])
 	isFlagAndWord := strings.HasPrefix(name, "--") && !strings.HasPrefix(value, "-")
 	// A line of two words is a setting too, as in redis.conf. Scripts have many such lines, so only a password counts there.
-	after, _, _ := strings.Cut(text[end+len(match[0]):], "\n")
-	isLineOfTwo := strings.TrimSpace(margin) == "" && strings.Trim(after, " \t\r;") == "" && strings.Contains(text, "\n") &&
+	isLineOfTwo := strings.TrimSpace(margin) == "" && endsLine(text[end+len(match[0]):]) && strings.Contains(text, "\n") &&
 		hasEnding(strings.Map(lowerLetter, name), passwordEndings) && !isCode(value)
 	if strings.TrimSpace(separator) == "" && !isFlagAndWord && !isLineOfTwo || !isCredential(name, setting, value) {
 		return nil
@@ -97,6 +97,18 @@ func valuesOf(text string, start, end int) []string {
 	}
 	rest, _, _ := strings.Cut(text[end+len(separator):], "\n")
 	return slices.Compact([]string{value, strings.TrimSpace(rest)})
+}
+
+// marginBefore returns the spaces, dashes and quotes that end a text's last line, with the byte before them if that is on the line too.
+// It looks no further back, since a large JSON file may be all one line.
+func marginBefore(text string) string {
+	rest := strings.TrimRightFunc(text, func(r rune) bool { return r != '\n' && (unicode.IsSpace(r) || strings.ContainsRune(`-"'`, r)) })
+	return strings.TrimPrefix(text[max(len(rest)-1, 0):], "\n")
+}
+
+func endsLine(rest string) bool {
+	rest = strings.TrimLeft(rest, " \t\r;")
+	return rest == "" || rest[0] == '\n'
 }
 
 // valueApart returns the content of an XML element, or the lines beneath a key of YAML. margin and rest stand before and after the name.

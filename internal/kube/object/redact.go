@@ -76,7 +76,7 @@ func (r *Redactor) Add(credentials ...string) {
 
 // AddPrivate remembers values that the user may see, and the readers of a pull request may not.
 func (r *Redactor) AddPrivate(values ...string) {
-	if r == nil {
+	if r == nil || len(values) == 0 {
 		return
 	}
 	r.mutex.Lock()

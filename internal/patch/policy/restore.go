@@ -33,9 +33,10 @@ var restorers = map[slotKind]restorer{
 func (m Memory) Restore(obj map[string]any) map[string]any {
 	content, applied := fields.Holding(obj), lastAppliedIn(obj)
 	for _, r := range slices.Backward(m.records) {
-		value, isPinned := restorers[r.kind](r, r.place().find(content))
+		live := r.place().find(content)
+		value, isPinned := restorers[r.kind](r, live)
 		if !isPinned && r.kind == valueSlot {
-			value, isPinned = restoreExtendedList(r, r.place().find(content))
+			value, isPinned = restoreExtendedList(r, live)
 		}
 		if isPinned && !r.isAdopted(content, applied) {
 			content = r.place().with(content, value, r.position)
